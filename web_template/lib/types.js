@@ -1,0 +1,112 @@
+/** The types that the library's modules and its callers share. This module holds no code. */
+
+/** @typedef {"webgpu" | "wasm"} Backend */
+/** @typedef {"fp16" | "fp32"} Compute The type in which a graph does its arithmetic. */
+
+/**
+ * @typedef {object} Tensor
+ * @property {Int32Array | BigInt64Array | Float32Array | Uint8Array} data `Uint8Array` holds booleans.
+ * @property {number[]} dims
+ */
+
+/** @typedef {(feeds: Record<string, Tensor>) => Promise<Record<string, Tensor>>} RunGraph */
+
+/**
+ * What the worker hands to a model family's `create`.
+ * @typedef {object} FamilyContext
+ * @property {any} meta The model's `meta.json`.
+ * @property {"web" | "portable"} target
+ * @property {RunGraph} run
+ * @property {(name: string) => Promise<any>} readJson Reads one of the model's files, such as `tokenizer.json`.
+ * @property {() => Promise<typeof import("@huggingface/tokenizers")>} importTokenizers
+ */
+
+/**
+ * One choice that a model made, in the raw form that `tabship check` compares with PyTorch's.
+ * @typedef {object} Decision
+ * @property {string} name
+ * @property {number[]} tokens
+ * @property {number[]} logits
+ * @property {number[]} probabilities After the temperature, before rounding.
+ * @property {Record<string, number>} extras Further probabilities, such as `act_probability`.
+ */
+
+/**
+ * @typedef {object} Verdict
+ * @property {string} model
+ * @property {string} variant
+ * @property {Compute} compute
+ * @property {Backend | "cpu"} backend
+ * @property {"passed" | "failed" | "not run"} status
+ * @property {boolean} cut Whether a graph cut to a few layers was judged in place of the whole model.
+ * @property {boolean} emulated Whether fp16 arithmetic was emulated on the CPU.
+ * @property {number} cases
+ * @property {number} cases_total
+ * @property {string} reason Why it failed or was not run.
+ * @property {string | null} adapter
+ * @property {{decisions: number, agreement: number, mean_dp: number, worst_dp: number} | null} metrics
+ */
+
+/**
+ * @typedef {object} Choice One way to run a model.
+ * @property {Backend} backend
+ * @property {string} variant `fp32`, `fp16` or `int8`.
+ * @property {Compute} compute
+ * @property {boolean} cut True only when `tabship check` asks for the graph that is cut to a few layers.
+ * @property {number} bytes Everything that this choice needs, the runtime included.
+ */
+
+/**
+ * @typedef {object} LoadOptions
+ * @property {string} [model] Which of the site's models; the first by default.
+ * @property {Backend} [backend] Insist on a backend. Without it, the best one that passes the probe is used.
+ * @property {string} [variant]
+ * @property {Compute} [compute]
+ * @property {boolean} [cut]
+ * @property {boolean} [logPlacement] Have the runtime log which nodes run on which device.
+ * @property {(progress: Progress) => void} [onProgress]
+ */
+
+/**
+ * @typedef {object} Progress
+ * @property {"download" | "start" | "probe"} stage
+ * @property {Choice} choice What is being loaded; it changes when the library falls back.
+ * @property {number} loadedBytes
+ * @property {number} totalBytes
+ */
+
+/**
+ * What `describe` learns without downloading a model.
+ * @typedef {object} Description
+ * @property {string} title
+ * @property {string[]} models The names of all the site's models.
+ * @property {string} name
+ * @property {string} family
+ * @property {{name: string, revision: string | null, license: string | null}} source
+ * @property {number} parameters
+ * @property {string[]} variants
+ * @property {Choice} choice What `load` would try first, given the same options.
+ * @property {number} cachedBytes How much of `choice.bytes` is in the browser's cache already.
+ * @property {string[]} notes Why a faster backend is passed over, as sentences.
+ * @property {any} meta The model's `meta.json`.
+ * @property {string} examplesUrl
+ * @property {Verdict[]} verdicts Empty when no gate has run.
+ */
+
+/**
+ * What is really running.
+ * @typedef {object} ModelInfo
+ * @property {string} name
+ * @property {string} family
+ * @property {Backend} backend
+ * @property {string} variant
+ * @property {Compute} compute
+ * @property {boolean} cut
+ * @property {string | null} adapter
+ * @property {number} threads
+ * @property {string[]} notes Why a faster backend was passed over or given up, as sentences.
+ * @property {number} downloadedBytes Fetched from the network by this load; the rest came from the cache.
+ * @property {number} loadMs
+ */
+
+export {};
