@@ -1,0 +1,91 @@
+/** One answer: its verdict, a bar for each outcome, and what qualifies it. */
+
+import { tag } from "../controls.js";
+import { element } from "../dom.js";
+import { count, percent } from "../wording.js";
+import { outcomesOf } from "./outcomes.js";
+import { textOf } from "./question-draft.js";
+
+/** @import { Outcome } from "./outcomes.js" */
+/** @import { Answer, Usage } from "./types.js" */
+
+const MOST_BARS_IN_ORDER = 10;
+const LEADING_BARS = 6;
+
+/**
+ * @param {string} id
+ * @param {Map<string, any>} question
+ * @param {Answer} answer
+ * @param {Usage} usage
+ */
+export function answerCard(id, question, answer, usage) {
+  const outcomes = outcomesOf(answer, question.get("criteria"));
+  const verdict =
+    answer.type === "score"
+      ? [element("small", {}, "expected level "), answer.score?.toFixed(2) ?? ""]
+      : [outcomes.find(({ top }) => top)?.label ?? ""];
+  return element(
+    "article",
+    { class: "answer", "data-abstention": answer.abstention ?? false },
+    element(
+      "header",
+      {},
+      element("h3", { dir: "auto" }, id),
+      element("p", { class: "verdict", dir: "auto" }, ...verdict),
+    ),
+    element("p", { class: "asked hint", dir: "auto" }, textOf(question.get("instructions"))),
+    ...bars(outcomes, answer.type === "choice"),
+    element("p", { class: "qualifiers hint" }, ...qualifiers(id, answer, usage)),
+  );
+}
+
+/**
+ * @param {Outcome[]} outcomes
+ * @param {boolean} mayReorder
+ */
+function bars(outcomes, mayReorder) {
+  /** @param {Outcome[]} some */
+  const list = (some) => element("ul", { class: "bars" }, ...some.map(bar));
+  if (!mayReorder || outcomes.length <= MOST_BARS_IN_ORDER) return [list(outcomes)];
+  const ranked = outcomes.toSorted((a, b) => b.probability - a.probability || Number(b.top) - Number(a.top));
+  const rest = ranked.slice(LEADING_BARS);
+  const summary = element("summary", {}, element("span", {}, count(rest.length, "less likely option")));
+  return [list(ranked.slice(0, LEADING_BARS)), element("details", {}, summary, list(rest))];
+}
+
+/** @param {Outcome} outcome */
+function bar({ label, probability, top }) {
+  const track = element("span", { class: "track" });
+  track.style.setProperty("--probability", String(probability));
+  return element(
+    "li",
+    { class: top && "top" },
+    element("span", {}, element("span", { dir: "auto" }, label)),
+    track,
+    element("span", { class: "amount" }, percent(probability)),
+  );
+}
+
+/**
+ * @param {string} id
+ * @param {Answer} answer
+ * @param {Usage} usage
+ */
+function qualifiers(id, answer, usage) {
+  const { abstention, window } = answer;
+  const threshold = percent(answer.abstention_threshold ?? 0);
+  const collapsed = usage.options && Object.hasOwn(usage.options, id) ? usage.options[id] : null;
+  /** @type {(text: string, title: string) => HTMLElement} */
+  const fact = (text, title) => element("span", { title }, text);
+  return [
+    fact(`Confidence ${percent(answer.answer_confidence)}`, "answer_confidence, which the gate reads"),
+    answer.type !== "noul" && fact(`by entropy ${percent(answer.confidence)}`, "confidence: 1 − entropy / ln(options)"),
+    abstention === "abstained" && tag(`Abstained: below ${threshold}`, "warning"),
+    abstention === "passed" && tag(`Clears the ${threshold} gate`, "good"),
+    abstention === "unevaluated" && tag("The gate could not judge this"),
+    usage.truncated_questions.includes(id) && tag("State truncated", "warning"),
+    collapsed && tag(`Only ${collapsed.distinct} of ${collapsed.total} options stayed distinct`, "warning"),
+    window !== undefined &&
+      tag(`Window ${window.index + 1} of ${window.count}, tokens ${window.token_start}–${window.token_end}`),
+  ];
+}

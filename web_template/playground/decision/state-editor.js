@@ -1,0 +1,105 @@
+/** The editor for the state, as plain text or as JSON. */
+
+import { parseJson, pretty } from "../../lib/tabship.js";
+import { modeSwitch } from "../controls.js";
+import { element, setText } from "../dom.js";
+import { messageOf } from "../wording.js";
+
+/** @typedef {"text" | "json"} Mode */
+
+/** @param {() => void} onEdit */
+export function createStateEditor(onEdit) {
+  /** @type {Mode} */
+  let mode = "text";
+  // Kept beside the textarea, which would turn an example's CRLF into LF and so change its tokens.
+  let text = "";
+
+  const area = element("textarea", { id: "state", rows: 6, "aria-describedby": "state-problem" });
+  const problem = element("p", { id: "state-problem", class: "problem" });
+  const modes = modeSwitch(
+    "State format",
+    [
+      ["text", "Text"],
+      ["json", "JSON"],
+    ],
+    (wanted) => {
+      if (wanted === mode) return;
+      show(wanted, convert(text, wanted));
+      onEdit();
+    },
+  );
+  area.addEventListener("input", () => {
+    text = area.value;
+    validate();
+    onEdit();
+  });
+
+  /**
+   * @param {Mode} newMode
+   * @param {string} newText
+   */
+  function show(newMode, newText) {
+    mode = newMode;
+    text = newText;
+    area.value = text;
+    area.dir = mode === "json" ? "ltr" : "auto";
+    area.spellcheck = mode === "text";
+    area.classList.toggle("code", mode === "json");
+    modes.show(mode);
+    validate();
+  }
+
+  function read() {
+    try {
+      return mode === "json" ? parseJson(text) : text;
+    } catch (error) {
+      throw new Error(`State: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  function validate() {
+    try {
+      read();
+      setText(problem, "");
+    } catch (error) {
+      setText(problem, messageOf(error));
+    }
+    area.ariaInvalid = String(problem.textContent !== "");
+  }
+
+  return {
+    element: element(
+      "section",
+      {},
+      element(
+        "div",
+        { class: "section-head" },
+        element("h2", {}, element("label", { for: "state" }, "State")),
+        element("span", { class: "hint" }, "What the model reads"),
+        modes.element,
+      ),
+      area,
+      problem,
+    ),
+    read,
+    /** @param {unknown} state */
+    write: (state) => (typeof state === "string" ? show("text", state) : show("json", pretty(state))),
+    /** Returns a function that brings back what is in the editor now, valid or not. */
+    snapshot: () => show.bind(null, mode, text),
+  };
+}
+
+/**
+ * Prose gains or loses its quotes, so that it stays the same state. Anything that looks like JSON is left as typed.
+ * @param {string} text
+ * @param {Mode} mode The mode being entered.
+ */
+function convert(text, mode) {
+  if (mode === "json") return /^\s*([[{]|$)/.test(text) ? text : pretty(text);
+  try {
+    const value = parseJson(text);
+    return typeof value === "string" ? value : text;
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,90 @@
+/** The panel that says what would be loaded, how far the load has got, and what is really running. */
+
+import { byId, element, fill, setText } from "./dom.js";
+import { BACKEND_NAMES, CUT_WARNING, choiceSummary, megabytes, milliseconds, runtimeSummary } from "./wording.js";
+
+/** @import { ModelHost } from "./model-host.js" */
+
+const STAGES = Object.freeze({
+  download: "Fetching the model…",
+  start: "Starting the runtime…",
+  probe: "Checking its answers on this device…",
+});
+
+/** @param {ModelHost} host */
+export function connectLoaderPanel(host) {
+  const loadButton = byId("load");
+  loadButton.addEventListener("click", () => {
+    if (loadButton.ariaDisabled === "true") return;
+    // The host reports a failed load through its `error`.
+    if (host.optionsAccepted) host.use(async () => {}).catch(() => {});
+    else host.configure(host.options);
+  });
+
+  host.addEventListener("change", () => {
+    const { status, detail, action, notes } = wordsFor(host);
+    setText(byId("loader-status"), status);
+    setText(byId("loader-detail"), detail);
+    setText(loadButton, action);
+    // Unlike `disabled`, this keeps the keyboard's focus on the button.
+    loadButton.ariaDisabled = String(host.state !== "idle" && host.state !== "error");
+    fill(byId("loader-notes"), ...notes.map((note) => element("li", {}, note)));
+    const cut = host.model?.info.cut ?? (host.optionsAccepted && host.description?.choice.cut);
+    setText(byId("cut-warning"), cut ? CUT_WARNING : "");
+    setText(byId("error"), host.error);
+    showProgress(host);
+  });
+}
+
+/**
+ * @param {ModelHost} host
+ * @returns {{status: string, detail: string, action: string, notes: string[]}}
+ */
+function wordsFor(host) {
+  const { state, description, model, progress } = host;
+  if (model) {
+    const { info } = model;
+    const origin = info.downloadedBytes > 0 ? `${megabytes(info.downloadedBytes)} downloaded` : "from the cache";
+    return {
+      status: `Ready on ${BACKEND_NAMES[info.backend]}`,
+      detail: `${runtimeSummary(info)} · loaded in ${milliseconds(info.loadMs)}, ${origin}`,
+      action: "Loaded",
+      notes: info.notes,
+    };
+  }
+  if (state === "error" && !host.optionsAccepted) {
+    return { status: "The model is not available", detail: "", action: "Try again", notes: [] };
+  }
+  if (state === "starting" || !description) {
+    return { status: "Starting…", detail: "Finding out what this device can run.", action: "Load model", notes: [] };
+  }
+  const { choice, notes } = description;
+  if (state === "loading") {
+    const amount = progress ? `${megabytes(progress.loadedBytes)} of ${megabytes(progress.totalBytes)} · ` : "";
+    return {
+      status: STAGES[progress?.stage ?? "download"],
+      detail: amount + choiceSummary(progress?.choice ?? choice),
+      action: "Loading…",
+      notes,
+    };
+  }
+  const size = host.missingBytes > 0 ? `${megabytes(host.missingBytes)} download` : "cached";
+  const reason = host.options.backend ? "the backend you asked for" : "the best backend on offer here";
+  return {
+    status: state === "error" ? "The model did not load" : "The model is not loaded yet",
+    detail: `Will use ${choiceSummary(choice)}: ${reason}.`,
+    action: `${state === "error" ? "Try again" : "Load model"} (${size})`,
+    notes,
+  };
+}
+
+/** @param {ModelHost} host */
+function showProgress({ state, progress }) {
+  const bar = byId("progress");
+  bar.hidden = state !== "loading";
+  if (progress?.stage === "download" && progress.totalBytes > 0) {
+    bar.setAttribute("value", String(progress.loadedBytes / progress.totalBytes));
+  } else {
+    bar.removeAttribute("value");
+  }
+}

@@ -1,0 +1,71 @@
+/** Starts the playground: connects the shell to the model host, and mounts the view for the model's family. */
+
+import { byId, element, fill } from "./dom.js";
+import { showFooter } from "./footer.js";
+import { connectLoaderPanel } from "./loader-panel.js";
+import { ModelHost } from "./model-host.js";
+import { showProof } from "./proof.js";
+import { readQuery } from "./query.js";
+import { connectSelectors } from "./selectors.js";
+
+/** @import { Description } from "../lib/types.js" */
+
+/**
+ * What `createView(host)` in `<family>/view.js` returns. Its styles are in `<family>/view.css`.
+ * @typedef {object} View
+ * @property {HTMLElement} element
+ * @property {string} usage An example call for the footer's snippet.
+ * @property {(description: Description) => Promise<void>} showModel Called for each model that the person turns to.
+ * @property {() => void} run
+ */
+
+/** @type {Map<string, View>} */
+const viewsByFamily = new Map();
+/** @type {{name: string, view: View} | null} */
+let shown = null;
+
+const host = new ModelHost(new URL(".", location.href), async (description) => {
+  if (shown?.name === description.name) return;
+  showProof(description.verdicts);
+  const view = viewsByFamily.get(description.family) ?? (await importView(description.family));
+  await view.showModel(description);
+  fill(byId("view"), view.element);
+  showFooter(description, view.usage);
+  shown = { name: description.name, view };
+});
+
+/**
+ * @param {string} family
+ * @returns {Promise<View>}
+ */
+async function importView(family) {
+  const sheet = element("link", { rel: "stylesheet", href: new URL(`./${family}/view.css`, import.meta.url).href });
+  const styled = new Promise((resolve) => {
+    sheet.addEventListener("load", resolve);
+    sheet.addEventListener("error", resolve);
+  });
+  document.head.append(sheet);
+  const [{ createView }] = await Promise.all([import(`./${family}/view.js`), styled]);
+  const view = createView(host);
+  viewsByFamily.set(family, view);
+  return view;
+}
+
+connectLoaderPanel(host);
+connectSelectors(host);
+
+// `tabship check` waits on the body's state, then drives the model through `window.tabship`.
+host.addEventListener("change", () => {
+  Object.assign(window, { tabship: host.model ? { model: host.model } : undefined });
+  document.body.dataset.state = host.state;
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing) return;
+  // On a link, the same keys open a new tab.
+  if (event.target instanceof HTMLAnchorElement) return;
+  event.preventDefault();
+  shown?.view.run();
+});
+
+host.configure(readQuery());

@@ -1,0 +1,55 @@
+/** How the page spells sizes, durations, probabilities and the names of backends. */
+
+export const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM", cpu: "Native CPU" });
+
+export const CUT_WARNING =
+  "This is a test graph, cut to a few layers. It is not the whole model, and its answers mean nothing.";
+
+/** @param {number} bytes */
+export function megabytes(bytes) {
+  const amount = bytes / 1e6;
+  return `${amount < 10 ? amount.toFixed(1) : Math.round(amount).toLocaleString("en")} MB`;
+}
+
+/** @param {number} ms */
+export function milliseconds(ms) {
+  return `${ms < 10 ? ms.toFixed(1) : Math.round(ms).toLocaleString("en")} ms`;
+}
+
+/**
+ * Never rounds up to 100%, which would claim a certainty or an agreement that is not there.
+ * @param {number} fraction
+ */
+export function percent(fraction) {
+  if (fraction === 1) return "100%";
+  return `${Math.min(fraction * 100, 99.9).toFixed(1)}%`;
+}
+
+/** @param {number} dp A difference between probabilities. */
+export function difference(dp) {
+  if (dp === 0) return "0";
+  return dp < 0.00005 ? dp.toExponential(1) : dp.toFixed(4);
+}
+
+/**
+ * @param {number} amount
+ * @param {string} noun In the singular.
+ */
+export function count(amount, noun) {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** @param {{backend: keyof typeof BACKEND_NAMES, variant: string, compute: string}} choice */
+export function choiceSummary({ backend, variant, compute }) {
+  return `${BACKEND_NAMES[backend]} · ${variant} weights · ${compute} compute`;
+}
+
+/** @param {import("../lib/types.js").ModelInfo} info */
+export function runtimeSummary(info) {
+  return [choiceSummary(info), info.adapter, count(info.threads, "thread")].filter(Boolean).join(" · ");
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
