@@ -19,7 +19,8 @@ export function showFooter({ source, parameters, models, name }, usage) {
   const lines = [
     'import { load } from "./lib/tabship.js";',
     "",
-    `const model = await load(new URL(".", location.href)${options});`,
+    'const site = new URL(".", location.href);',
+    `const model = await load(site${options});`,
     usage,
   ];
   setText(byId("snippet"), lines.join("\n"));

@@ -69,10 +69,10 @@ function wordsFor(host) {
     };
   }
   const size = host.missingBytes > 0 ? `${megabytes(host.missingBytes)} download` : "cached";
-  const reason = host.options.backend ? "the backend you asked for" : "the best backend on offer here";
+  const reason = host.options.backend || host.options.variant ? "as you asked" : "the first choice for this device";
   return {
     status: state === "error" ? "The model did not load" : "The model is not loaded yet",
-    detail: `Will use ${choiceSummary(choice)}: ${reason}.`,
+    detail: `Will use ${choiceSummary(choice)}, ${reason}.`,
     action: `${state === "error" ? "Try again" : "Load model"} (${size})`,
     notes,
   };

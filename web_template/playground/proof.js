@@ -6,7 +6,7 @@ import { BACKEND_NAMES, count, difference, percent } from "./wording.js";
 
 /** @import { Verdict } from "../lib/types.js" */
 
-const COLUMNS = ["Variant", "Ran on", "Status", "Cases", "Same top answer", "Mean Δp", "Worst Δp"];
+const COLUMNS = ["Variant", "Ran on", "Status", "Cases", "Top answer", "Mean Δp", "Worst Δp"];
 
 /** @param {Verdict[]} verdicts */
 export function showProof(verdicts) {
@@ -44,7 +44,7 @@ function rowGroup(verdict) {
     [BACKEND_NAMES[verdict.backend], verdict.adapter !== null && aside(verdict.adapter)],
     [tag(status, tone), verdict.cut && tag("cut", "warning"), verdict.emulated && tag("emulated", "warning")],
     [`${verdict.cases.toLocaleString("en")} of ${verdict.cases_total.toLocaleString("en")}`],
-    metrics ? [percent(metrics.agreement), aside(`of ${count(metrics.decisions, "decision")}`)] : null,
+    metrics ? [`${percent(metrics.agreement)} agree`, aside(`of ${count(metrics.decisions, "decision")}`)] : null,
     metrics ? [difference(metrics.mean_dp)] : null,
     metrics ? [difference(metrics.worst_dp)] : null,
   ];

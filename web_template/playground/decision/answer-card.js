@@ -79,7 +79,8 @@ function qualifiers(id, answer, usage) {
   const fact = (text, title) => element("span", { title }, text);
   return [
     fact(`Confidence ${percent(answer.answer_confidence)}`, "answer_confidence, which the gate reads"),
-    answer.type !== "noul" && fact(`by entropy ${percent(answer.confidence)}`, "confidence: 1 − entropy / ln(options)"),
+    answer.type !== "noul" &&
+      fact(`(${percent(answer.confidence)} by entropy)`, "confidence: 1 − entropy / ln(options)"),
     abstention === "abstained" && tag(`Abstained: below ${threshold}`, "warning"),
     abstention === "passed" && tag(`Clears the ${threshold} gate`, "good"),
     abstention === "unevaluated" && tag("The gate could not judge this"),

@@ -85,6 +85,11 @@ function match(live, recorded) {
   return element("p", { class: agreeing === total ? "match hint" : "match notice warning" }, text);
 }
 
+/** @param {string[]} ids */
+function quoted(ids) {
+  return new Intl.ListFormat("en-GB").format(ids.map((id) => `“${id}”`));
+}
+
 /** @param {Usage} usage */
 function usageNotices(usage) {
   const notices = [];
@@ -94,13 +99,13 @@ function usageNotices(usage) {
   } else if (usage.truncated) {
     notices.push(
       `Truncated: up to ${usage.state_tokens_dropped.toLocaleString("en")} of the state's ` +
-        `${count(usage.state_tokens, "token")} were dropped for ${usage.truncated_questions.join(", ")}. ` +
+        `${count(usage.state_tokens, "token")} were dropped for ${quoted(usage.truncated_questions)}. ` +
         "Turn on “Scan long inputs” to read all of it.",
     );
   }
   if (usage.options) {
     notices.push(
-      `The options of ${Object.keys(usage.options).join(", ")} were shortened to fit, and some became identical. ` +
+      `The options of ${quoted(Object.keys(usage.options))} were shortened to fit, and some became identical. ` +
         "Use fewer or shorter options.",
     );
   }

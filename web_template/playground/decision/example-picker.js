@@ -1,4 +1,4 @@
-/** The row of examples, with a last entry that keeps the person's own edits within reach. */
+/** The row of examples, with one more entry that keeps the person's own edits within reach. */
 
 import { element, fill } from "../dom.js";
 
@@ -31,7 +31,7 @@ export function createExamplePicker(onPick) {
     offer(examples) {
       const chips = examples.map((example) => chip(example.name, example));
       if (!edits.input.checked) chips[0].input.checked = true;
-      fill(row, ...chips.map(({ label }) => label), edits.label);
+      fill(row, edits.label, ...chips.map(({ label }) => label));
     },
     selectEdits() {
       edits.label.hidden = false;

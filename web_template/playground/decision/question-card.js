@@ -15,7 +15,7 @@ const FORM_KEYS = ["type", "instructions", "criteria"];
  * @param {() => void} onRemove
  */
 export function questionCard(draft, onEdit, onRemove) {
-  const id = element("input", { class: "code", dir: "auto", "aria-label": "Question id", spellcheck: "false" });
+  const id = element("input", { class: "code", dir: "auto", "aria-label": "Question id" });
   const remove = button({ class: "remove" }, "×", onRemove);
   const head = element("div", { class: "question-head" }, id, remove);
   const card = element("div", { class: "question", role: "group" }, head);

@@ -29,7 +29,6 @@ export function createQuestionsEditor(onEdit) {
     id: "questions-json",
     class: "code",
     rows: 16,
-    spellcheck: "false",
     "aria-label": "Questions as JSON",
     "aria-describedby": "questions-problem",
   });

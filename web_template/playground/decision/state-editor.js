@@ -43,7 +43,6 @@ export function createStateEditor(onEdit) {
     text = newText;
     area.value = text;
     area.dir = mode === "json" ? "ltr" : "auto";
-    area.spellcheck = mode === "text";
     area.classList.toggle("code", mode === "json");
     modes.show(mode);
     validate();
