@@ -1,0 +1,130 @@
+/** The decision family: Laya checkpoints, which answer typed questions about a state in one forward pass. */
+
+import { TabshipError } from "../../errors.js";
+import { dumps } from "../../python-json.js";
+import { createTokenizer } from "../../tokenizer.js";
+import { applyThresholds, toDecision, toResult } from "./answers.js";
+import { runSequences } from "./feeds.js";
+import { readOptions } from "./options.js";
+import { readQuestions } from "./questions.js";
+import { mergeWindows, planWindows } from "./scan.js";
+import { buildHead, buildSequence, readState } from "./sequence.js";
+
+/** @import { Decision, FamilyContext } from "../../types.js" */
+/** @import { Result } from "./answers.js" */
+/** @import { Output } from "./feeds.js" */
+/** @import { Meta } from "./meta.js" */
+/** @import { Head, State } from "./sequence.js" */
+
+/** @typedef {{minConfidence?: number | Record<string, number> | Map<string, number> | null}} DecideOptions */
+/** @typedef {DecideOptions & {window?: number | null, stride?: number | null}} ScanOptions Sizes are in tokens. */
+
+/** @param {Output} output */
+function hasFiniteLogits({ logits, actLogits }) {
+  return logits.every(Number.isFinite) && actLogits.every(Number.isFinite);
+}
+
+/** @param {FamilyContext} context */
+export async function create(context) {
+  /** @type {Meta} */
+  const meta = context.meta;
+  const [library, definition] = await Promise.all([context.importTokenizers(), context.readJson("tokenizer.json")]);
+  const tokenizer = createTokenizer(library, definition, { cleanUpSpaces: meta.clean_up_tokenization_spaces });
+
+  /**
+   * A MASK marks an option, so the caller's text must not be able to spell one.
+   * @param {string} text
+   */
+  const encode = (text) => tokenizer.encode(text.replaceAll(meta.special_tokens.mask_text, " "));
+
+  /**
+   * @param {unknown} state
+   * @param {unknown} definitions
+   */
+  function readRequest(state, definitions) {
+    const questions = readQuestions(definitions);
+    const heads = questions.map((question) => buildHead(question, encode, meta));
+    return { state: readState(state, encode), questions, heads };
+  }
+
+  /**
+   * @param {State[]} states
+   * @param {Head[]} heads
+   */
+  function forward(states, heads) {
+    const sequences = states.flatMap((state) => heads.map((head) => buildSequence(head, state, meta)));
+    return runSequences(sequences, context);
+  }
+
+  /**
+   * @param {State[]} states
+   * @param {Head[]} heads
+   * @returns {Promise<Result[]>} One for each state.
+   */
+  async function answer(states, heads) {
+    const outputs = await forward(states, heads);
+    const broken = outputs.find((output) => !hasFiniteLogits(output));
+    if (broken) {
+      throw new TabshipError(
+        "backend",
+        `The model gave NaN or an infinity for question ${dumps(broken.sequence.head.question.id)}. This usually ` +
+          'means that 16-bit arithmetic overflowed; load it with compute: "fp32" or backend: "wasm".',
+      );
+    }
+    return states.map((state, i) => toResult(outputs.slice(i * heads.length, (i + 1) * heads.length), state, meta));
+  }
+
+  return {
+    /**
+     * Answers like `laya`'s `predict`. A state that does not fit is cut, and `usage` says so.
+     * @param {unknown} state Text, or anything that JSON can express.
+     * @param {unknown} questions An object or Map from id to definition.
+     * @param {DecideOptions} [options]
+     * @returns {Promise<Result>}
+     */
+    async decide(state, questions, options) {
+      const { minConfidence } = readOptions(options, ["minConfidence"]);
+      const request = readRequest(state, questions);
+      const [result] = await answer([request.state], request.heads);
+      return applyThresholds(result, request.questions, minConfidence);
+    },
+
+    /**
+     * Answers like `laya`'s `predict_long`, which reads all of a long state in overlapping windows.
+     * @param {unknown} state
+     * @param {unknown} questions
+     * @param {ScanOptions} [options]
+     * @returns {Promise<Result>}
+     */
+    async decideLong(state, questions, options) {
+      const settings = readOptions(options, ["window", "stride", "minConfidence"]);
+      const request = readRequest(state, questions);
+      const { tokens } = request.state;
+      const spans = planWindows(tokens.length, request.heads, settings, meta);
+      // Python passes each window through text, which can change the tokens at its edges.
+      const windows = spans?.map(({ start, end }) => readState(tokenizer.decode(tokens.slice(start, end)), encode));
+      const results = await answer(windows ?? [request.state], request.heads);
+      const result = spans
+        ? mergeWindows(results, spans, request.questions)
+        : { ...results[0], usage: { ...results[0].usage, windows: 1 } };
+      return applyThresholds(result, request.questions, settings.minConfidence);
+    },
+
+    /**
+     * `decide`, with the tokens and raw numbers behind each answer. The result is null when a logit is not finite.
+     * @param {unknown} state
+     * @param {unknown} questions
+     * @param {DecideOptions} [options]
+     * @returns {Promise<{result: Result | null, decisions: Decision[]}>}
+     */
+    async trace(state, questions, options) {
+      const { minConfidence } = readOptions(options, ["minConfidence"]);
+      const request = readRequest(state, questions);
+      const outputs = await forward([request.state], request.heads);
+      const result = outputs.every(hasFiniteLogits)
+        ? applyThresholds(toResult(outputs, request.state, meta), request.questions, minConfidence)
+        : null;
+      return { result, decisions: outputs.map((output) => toDecision(output, meta)) };
+    },
+  };
+}
