@@ -1,4 +1,4 @@
-/** Calls the decision family over a fake graph. Arguments and results are cloned, as they are on the way to a worker. */
+/** Calls the decision family over a fake graph. Arguments and results are cloned, as they are for a worker. */
 
 import { create } from "../../web_template/lib/families/decision/index.js";
 import { parseJson } from "../../web_template/lib/python-json.js";
