@@ -13,14 +13,14 @@ ROOT = Path(__file__).parent
 RUNTIME = ROOT / "web_template" / "runtime"
 RUNTIME_FILES = {
     "onnxruntime-web": [
-        "ort.webgpu.min.mjs",
-        "ort-wasm-simd-threaded.asyncify.mjs",
-        "ort-wasm-simd-threaded.asyncify.wasm",
-        "ort.wasm.min.mjs",
-        "ort-wasm-simd-threaded.mjs",
-        "ort-wasm-simd-threaded.wasm",
+        "dist/ort.webgpu.min.mjs",
+        "dist/ort-wasm-simd-threaded.asyncify.mjs",
+        "dist/ort-wasm-simd-threaded.asyncify.wasm",
+        "dist/ort.wasm.min.mjs",
+        "dist/ort-wasm-simd-threaded.mjs",
+        "dist/ort-wasm-simd-threaded.wasm",
     ],
-    "@huggingface/tokenizers": ["tokenizers.min.mjs"],
+    "@huggingface/tokenizers": ["dist/tokenizers.min.mjs", "LICENSE"],
 }
 
 
@@ -42,7 +42,7 @@ def fetch_runtime() -> None:
         subprocess.run([npm, "ci", "--omit=dev", "--ignore-scripts", "--no-audit"], cwd=scratch, check=True)
         for package, files in RUNTIME_FILES.items():
             for name in files:
-                shutil.copy(Path(scratch, "node_modules", package, "dist", name), RUNTIME)
+                shutil.copy(Path(scratch, "node_modules", package, name), RUNTIME)
     stamp_path.write_text(stamp, encoding="utf-8")
 
 

@@ -1,0 +1,1 @@
+"""Checkpoint to graphs and weights."""

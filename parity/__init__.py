@@ -1,0 +1,1 @@
+"""Metrics, gates and reports, for any model family and any backend."""

@@ -1,6 +1,43 @@
 """Ship a small PyTorch model to a browser tab, with proof that it gives the same answers there.
 
-Each command is a function in `tabship.commands`.
+Each command is a function of the same name, such as `tabship.build(source, out="site")`. They are imported on first
+use, since some bring in torch.
 """
 
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from tabship.core.errors import InputError
+
 __version__ = "0.1.0"
+__all__ = ["InputError", "build", "bundle", "check", "export", "parity", "predict", "serve"]
+
+if TYPE_CHECKING:
+    from tabship.commands.build import build
+    from tabship.commands.bundle import bundle
+    from tabship.commands.check import check
+    from tabship.commands.export import export
+    from tabship.commands.parity import parity
+    from tabship.commands.predict import predict
+    from tabship.commands.serve import serve
+
+
+def _command(name: str) -> Any:
+    return getattr(import_module(f"tabship.commands.{name}"), name)
+
+
+class _ParityPackage(ModuleType):
+    """`tabship.parity` names both a subpackage and a command, so calling the one runs the other."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return _command("parity")(*args, **kwargs)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'tabship' has no attribute {name!r}")
+    return _command(name)
+
+
+import_module("tabship.parity").__class__ = _ParityPackage

@@ -1,0 +1,1 @@
+"""Driving the real page in headless Chromium."""

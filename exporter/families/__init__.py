@@ -1,0 +1,13 @@
+"""The model families. Adding one means adding its subpackage here, and its module to the browser library."""
+
+from tabship.core.errors import InputError
+from tabship.exporter.families.decision import DecisionFamily
+from tabship.exporter.families.protocol import Family
+
+FAMILIES: dict[str, Family] = {family.name: family for family in [DecisionFamily()]}
+
+
+def family_named(name: str) -> Family:
+    if name not in FAMILIES:
+        raise InputError(f"This tabship does not know the model family {name!r}. Upgrade tabship.")
+    return FAMILIES[name]

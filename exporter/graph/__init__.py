@@ -1,0 +1,1 @@
+"""Graph blocks that the model families share."""

@@ -1,0 +1,1 @@
+"""How weights are stored, and the nodes that multiply by them."""

@@ -1,0 +1,1 @@
+"""One module per command. Each joins the stages, returns data and prints nothing."""

@@ -1,0 +1,1 @@
+"""What every stage shares: errors, stored formats, cases and safe output. Nothing here imports torch."""

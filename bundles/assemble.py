@@ -1,0 +1,160 @@
+"""Writing a site from exports."""
+
+import html
+import io
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from tabship import __version__
+from tabship.bundles import parts
+from tabship.bundles.notices import write_notices
+from tabship.bundles.record import write_record
+from tabship.bundles.site import SITE_NAME, PageInput, Runtime, Site, SiteGraph, SiteModel, SiteVariant, StoredFile
+from tabship.bundles.widening import widened_graph
+from tabship.core.documents import Document
+from tabship.core.errors import InputError
+from tabship.core.manifest import MODEL_LICENSE_NAME, Export, Precision, Provenance
+from tabship.core.outcomes import Case
+from tabship.core.output import write_text
+from tabship.parity.answers import Answers
+from tabship.parity.verdicts import Verdict
+
+TEMPLATE = Path(str(files("tabship.web_template")))
+_CODE_FOLDERS = ("lib", "playground")
+_TOKENIZERS = "runtime/tokenizers.min.mjs"
+# The WebGPU build cannot run the quantized embedding on its CPU path, so WASM has a build of its own.
+_RUNTIMES = {
+    "webgpu": ("runtime/ort.webgpu.min.mjs", "runtime/ort-wasm-simd-threaded.asyncify"),
+    "wasm": ("runtime/ort.wasm.min.mjs", "runtime/ort-wasm-simd-threaded"),
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """An export, and what a site stores beside it. None of it may come from the user's private cases."""
+
+    export: Export
+    builtin: Answers
+    examples: Answers
+    probe: Case
+    probe_logits: Mapping[tuple[Precision, bool], list[float]]
+    """By precision, and by whether the graph is cut."""
+    verdicts: Sequence[Verdict]
+
+
+class Example(PageInput):
+    name: str
+    result: dict[str, Any] | None
+
+
+class Examples(Document):
+    format: str = "tabship-examples"
+    version: int = 1
+    examples: list[Example]
+
+
+def page_input(case: Case) -> PageInput:
+    state_json, questions_json = (json.dumps(value, ensure_ascii=False) for value in (case.state, case.questions))
+    return PageInput(state_json=state_json, questions_json=questions_json, min_confidence=case.min_confidence)
+
+
+def require_runtime() -> None:
+    if not (TEMPLATE / _TOKENIZERS).is_file():
+        raise InputError(f"The browser runtime is missing from {TEMPLATE / 'runtime'}. Install tabship again with pip.")
+
+
+def assemble(folder: Path, contents: Sequence[Contents], title: str | None, license: str | None) -> Site:
+    """Fill the empty `folder`. The first model's files stand beside index.html, and the others' under models/."""
+    models: list[SiteModel] = []
+    verdicts: list[Verdict] = []
+    for number, content in enumerate(contents, 1):
+        name = content.export.manifest.source.name
+        if any(model.name == name for model in models):
+            name = f"{name} ({number})"
+        models.append(_add_model(folder, f"models/{number}/" if models else "", name, content, license))
+        verdicts += [verdict.model_copy(update={"model": name}) for verdict in content.verdicts]
+    title = title or models[0].name
+    site = Site(
+        tabship_version=__version__,
+        title=title,
+        license=license or models[0].source.license,
+        models=models,
+        runtimes={backend: _add_runtime(folder, *names) for backend, names in _RUNTIMES.items()},
+        tokenizers=_TOKENIZERS,
+        code=_add_code(folder, title),
+    )
+    write_text(folder / SITE_NAME, site.to_json())
+    write_notices(folder, site, TEMPLATE)
+    write_record(folder, site, verdicts)
+    return site
+
+
+def _add_runtime(folder: Path, script: str, stem: str) -> Runtime:
+    with (TEMPLATE / f"{stem}.wasm").open("rb") as binary:
+        return Runtime(script=script, loader=f"{stem}.mjs", binary=parts.store(binary, folder, f"{stem}.wasm"))
+
+
+def _add_code(folder: Path, title: str) -> list[str]:
+    paths = [path for name in _CODE_FOLDERS for path in (TEMPLATE / name).rglob("*") if path.is_file()]
+    names = sorted(path.relative_to(TEMPLATE).as_posix() for path in (*paths, *TEMPLATE.glob("runtime/*.mjs")))
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(TEMPLATE / name, folder / name)
+    page = (TEMPLATE / "index.html").read_text(encoding="utf-8")
+    write_text(folder / "index.html", page.replace("{{title}}", html.escape(title)))
+    return ["index.html", *names]
+
+
+def _add_model(folder: Path, prefix: str, name: str, content: Contents, license: str | None) -> SiteModel:
+    export, manifest = content.export, content.export.manifest
+    graph_names = [graph.file for variant in manifest.variants for graph in variant.graphs]
+    widened = {file: graph for file in graph_names if (graph := widened_graph(export.folder / file))}
+    stored: dict[str, StoredFile] = {}
+    for file in manifest.files:
+        with io.BytesIO(widened[file]) if file in widened else (export.folder / file).open("rb") as source:
+            stored[file] = parts.store(source, folder, prefix + file)
+    stored.pop(MODEL_LICENSE_NAME, None)
+
+    examples = [
+        Example(name=row.case.name, result=row.outcome.result, **page_input(row.case).model_dump())
+        for row in content.examples
+    ]
+    write_text(folder / f"{prefix}examples.json", Examples(examples=examples).to_json())
+    shutil.copyfile(content.builtin.path, folder / f"{prefix}answers.jsonl")
+    variants = [
+        SiteVariant(
+            **variant.model_dump(exclude={"graphs"}),
+            graphs=[
+                SiteGraph(
+                    **graph.model_dump(),
+                    widen=graph.file in widened,
+                    probe_logits=content.probe_logits[variant.precision, graph.cut],
+                )
+                for graph in variant.graphs
+            ],
+        )
+        for variant in manifest.variants
+    ]
+    source = manifest.source
+    return SiteModel(
+        name=name,
+        family=manifest.family,
+        target=manifest.target,
+        source=Provenance(
+            name=source.name, revision=source.revision, license=source.license or license, sha256=source.sha256
+        ),
+        model_sha256=manifest.model_sha256,
+        parameters=manifest.parameters,
+        multiply_adds_per_token=manifest.multiply_adds_per_token,
+        assets=manifest.assets,
+        variants=variants,
+        files=stored,
+        probe=page_input(content.probe),
+        examples=f"{prefix}examples.json",
+        answers=f"{prefix}answers.jsonl",
+    )

@@ -1,0 +1,94 @@
+"""The gate in the browser: which graphs to run on which backend, and the verdict on each."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tabship.bundles.browser.chromium import Chromium
+from tabship.bundles.browser.page import LoadedPage, PageFailure, open_page
+from tabship.bundles.record import unjudged
+from tabship.bundles.site import SiteModel
+from tabship.core.manifest import pick_variant
+from tabship.core.progress import Progress
+from tabship.core.time_limits import TimeLimits
+from tabship.parity.answers import Answers
+from tabship.parity.limits import DEFAULT_LIMITS, LimitOverrides
+from tabship.parity.metrics import Comparison
+from tabship.parity.verdicts import Backend, Verdict
+
+MIN_SAMPLE_DECISIONS = 8
+# SwiftShader manages well under a billion of these a second, so a larger model takes many seconds per question.
+_MAX_SOFTWARE_MULTIPLY_ADDS = 20_000_000
+
+
+@dataclass(frozen=True)
+class BrowserGate:
+    chromium: Chromium
+    url: str
+    overrides: LimitOverrides
+    recorded: Sequence[Verdict]
+    """The site's record. A variant is held to the limits that parity used for it, unless overridden."""
+    cut: bool | None
+    time_limits: TimeLimits
+    progress: Progress
+
+    def verdicts(self, model: SiteModel, answers: Answers, backend: Backend) -> Iterator[Verdict]:
+        adapter = self.chromium.adapter
+        for blank in unjudged(model, backend):
+            gated = (v.limits for v in self.recorded if v.key[:2] == blank.key[:2] and v.backend == "cpu")
+            limits = self.overrides.apply(next(gated, DEFAULT_LIMITS[blank.variant]), blank.variant)
+            verdict = blank.model_copy(update={"limits": limits, "cases_total": len(answers), "reason": ""})
+            if backend != "webgpu":
+                yield self._run(verdict, model, answers, self.time_limits.budget_s)
+                continue
+            if adapter is None:
+                yield verdict.failed("the browser has no WebGPU adapter", "Use a newer Chromium, or --backend wasm.")
+                continue
+            verdict.adapter = adapter.name
+            budget_s = self.time_limits.software_budget_s if adapter.software else self.time_limits.budget_s
+            too_slow = adapter.software and model.multiply_adds_per_token > _MAX_SOFTWARE_MULTIPLY_ADDS
+            has_cut = pick_variant(model.variants, verdict.variant).graph(verdict.compute, cut=True) is not None
+            if verdict.compute == "fp16" and not adapter.fp16:
+                yield verdict.skipped("the adapter has no shader-f16")
+            elif has_cut and (too_slow if self.cut is None else self.cut):
+                yield verdict.skipped("too slow on a software GPU" if too_slow else "a cut graph was asked for")
+                yield self._run(verdict.model_copy(update={"cut": True}), model, answers, budget_s)
+            else:
+                yield self._run(verdict, model, answers, budget_s)
+
+    def _run(self, verdict: Verdict, model: SiteModel, answers: Answers, budget_s: float) -> Verdict:
+        self.progress.note(f"Loading {verdict.label} in Chromium")
+        try:
+            with open_page(self.chromium.browser, self.url, verdict, self.time_limits.step_s) as page:
+                if verdict.backend == "webgpu":
+                    verdict = verdict.model_copy(
+                        update={"adapter": page.info["adapter"], "cpu_nodes": page.cpu_nodes()}
+                    )
+                comparison = self._compare(page, verdict, answers, budget_s)
+                if not verdict.cut and not comparison.metrics.not_finite:
+                    page.press_run()
+        except PageFailure as failure:
+            return verdict.failed(str(failure), "Open it with `tabship serve`. On a slow machine, raise --timeout.")
+
+        verdict = verdict.judged(comparison)
+        if verdict.status == "failed":
+            return verdict
+        if verdict.cpu_nodes and model.target == "web":
+            reason = f"{len(verdict.cpu_nodes)} nodes ran on the CPU, each a round trip from the GPU"
+            return verdict.failed(reason, "Export and bundle with the same version of tabship.")
+        if comparison.cases < len(answers) and comparison.metrics.decisions < MIN_SAMPLE_DECISIONS:
+            covered = comparison.metrics.decisions
+            return verdict.skipped(f"{budget_s:g} s covered {covered} questions; a pass needs {MIN_SAMPLE_DECISIONS}")
+        return verdict
+
+    def _compare(self, page: LoadedPage, verdict: Verdict, answers: Answers, budget_s: float) -> Comparison:
+        comparison = Comparison()
+        deadline = time.monotonic() + budget_s
+        for row in self.progress.track(verdict.label, answers, len(answers)):
+            expected = row.cut_outcome if verdict.cut else row.outcome
+            if expected is None:
+                break
+            comparison.add(row.case.name, expected, page.answer(row.case))
+            if time.monotonic() > deadline:
+                break
+        return comparison

@@ -1,0 +1,56 @@
+"""A site given as a folder or as an address."""
+
+import tempfile
+import urllib.request
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+from urllib.parse import quote, urljoin, urlsplit
+
+from tabship.bundles.server import serving
+from tabship.bundles.site import SITE_NAME, Site, open_site
+from tabship.core.errors import InputError, first_line
+from tabship.core.files import parse_json
+
+_FETCH_TIMEOUT_S = 60
+
+
+@dataclass(frozen=True)
+class OpenSite:
+    site: Site
+    url: str
+    folder: Path
+    """Holds the site, or for a remote one, the files fetched so far."""
+    is_local: bool
+
+    def file(self, name: str) -> Path:
+        if not self.is_local:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(_fetch(urljoin(self.url, quote(name))))
+        return self.folder / name
+
+
+def _fetch(url: str) -> bytes:
+    try:
+        with urllib.request.urlopen(url, timeout=_FETCH_TIMEOUT_S) as response:
+            return bytes(response.read())
+    except (OSError, HTTPException, ValueError) as error:
+        raise InputError(f"{url} could not be fetched ({first_line(error)}). Give the site's own address.") from error
+
+
+@contextmanager
+def open_location(location: str | Path) -> Iterator[OpenSite]:
+    """A folder is served for as long as the block lasts."""
+    with ExitStack() as stack:
+        address = urlsplit(str(location))
+        if address.scheme in ("http", "https"):
+            path = address.path.removesuffix("index.html").rstrip("/") + "/"
+            url = address._replace(path=path, query="", fragment="").geturl()
+            origin = urljoin(url, SITE_NAME)
+            site = Site.parse(parse_json(_fetch(origin).decode(errors="replace"), origin), origin)
+            yield OpenSite(site, url, Path(stack.enter_context(tempfile.TemporaryDirectory())), is_local=False)
+        else:
+            folder = Path(location)
+            yield OpenSite(open_site(folder), stack.enter_context(serving(folder)), folder, is_local=True)

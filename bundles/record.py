@@ -1,0 +1,57 @@
+"""A site's `verdicts.json`: every graph on every backend, as passed, failed or not run."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tabship.bundles.site import VERDICTS_NAME, Site, SiteModel
+from tabship.core.output import write_text
+from tabship.parity.limits import DEFAULT_LIMITS
+from tabship.parity.verdicts import Backend, Report, Verdict
+
+BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
+
+
+def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
+    """One verdict for each whole graph that the page or the CPU gate could run on `backend`."""
+    command = "parity" if backend == "cpu" else "check"
+    for variant in model.variants:
+        for graph in variant.graphs:
+            if not graph.cut and (backend, graph.compute) != ("wasm", "fp16"):
+                yield Verdict(
+                    model=model.name,
+                    variant=variant.precision,
+                    compute=graph.compute,
+                    backend=backend,
+                    reason=f"`tabship {command}` has not run it",
+                    limits=DEFAULT_LIMITS[variant.precision],
+                )
+
+
+def variants_without_a_pass(site: Site, verdicts: list[Verdict], backends: Iterable[Backend]) -> list[str]:
+    """Variants whose whole model has passed on none of `backends`."""
+    passed = {(v.model, v.variant) for v in verdicts if v.status == "passed" and not v.cut and v.backend in backends}
+    return [
+        f"{variant.precision} of {model.name}"
+        for model in site.models
+        for variant in model.variants
+        if (model.name, variant.precision) not in passed
+    ]
+
+
+def write_record(folder: Path, site: Site, verdicts: Iterable[Verdict]) -> None:
+    """Later verdicts replace earlier ones. The worst cases are left out, since they may be the user's own."""
+    blank = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
+    record = list({v.key: v.model_copy(update={"worst": []}) for v in (*blank, *verdicts)}.values())
+    failed = any(verdict.status == "failed" for verdict in record)
+    passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
+    report = Report(stage="site", passed=passed, verdicts=record, files=site.judged_files(folder.joinpath))
+    write_text(folder / VERDICTS_NAME, report.to_json())
+
+
+def update_record(folder: Path, site: Site, fresh: list[Verdict]) -> None:
+    """Keep the browser verdicts of other runs only if they were about the same bytes."""
+    earlier = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again.")
+    unchanged = earlier.files == site.judged_files(folder.joinpath)
+    kept = [verdict for verdict in earlier.verdicts if unchanged or verdict.backend == "cpu"]
+    ran = {verdict.key for verdict in kept if verdict.status != "not run"}
+    write_record(folder, site, [*kept, *(v for v in fresh if v.status != "not run" or v.key not in ran)])

@@ -1,0 +1,96 @@
+"""A site's `site.json`: what the browser library reads first."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from tabship.core.documents import Document, RelativePath
+from tabship.core.errors import InputError
+from tabship.core.files import require_file, sha256_of_file
+from tabship.core.manifest import FileRecord, Graph, Provenance, Target, VariantOf
+
+SITE_NAME = "site.json"
+VERDICTS_NAME = "verdicts.json"
+
+
+class Part(FileRecord):
+    path: RelativePath
+
+
+class StoredFile(FileRecord):
+    """A file as the byte slices that the page fetches, verifies and joins."""
+
+    parts: list[Part]
+
+
+class SiteGraph(Graph):
+    widen: bool
+    """The graph reads its fp16 weight files as fp32, so the page converts them while loading."""
+    probe_logits: list[float]
+    """What these weights give for the probe in fp32 on a CPU."""
+
+
+SiteVariant = VariantOf[SiteGraph]
+
+
+class PageInput(BaseModel):
+    """A case as JSON texts, since JavaScript's own parser loses key order and the spelling of floats."""
+
+    state_json: str
+    questions_json: str
+    min_confidence: float | dict[str, float] | None
+
+
+class SiteModel(BaseModel):
+    name: str
+    family: str
+    target: Target
+    source: Provenance
+    model_sha256: str
+    parameters: int
+    multiply_adds_per_token: int
+    assets: list[RelativePath]
+    variants: list[SiteVariant]
+    files: dict[str, StoredFile]
+    probe: PageInput
+    examples: RelativePath
+    answers: RelativePath
+
+
+class Runtime(BaseModel):
+    script: RelativePath
+    loader: RelativePath
+    binary: StoredFile
+
+
+class Site(Document):
+    format: str = "tabship-site"
+    version: int = 1
+    tabship_version: str
+    title: str
+    license: str | None
+    models: list[SiteModel]
+    runtimes: dict[str, Runtime]
+    tokenizers: RelativePath
+    code: list[RelativePath]
+    """The page and the scripts that it runs."""
+
+    def model(self, name: str | None) -> SiteModel:
+        """The model of that name, or the first."""
+        for model in self.models:
+            if name in (None, model.name):
+                return model
+        raise InputError(f"The site has no model {name!r}. Choose from: {', '.join(m.name for m in self.models)}.")
+
+    def judged_files(self, path_of: Callable[[str], Path]) -> dict[str, str]:
+        """The hashes that a verdict is about. The page proves the stored files' hashes as it loads them."""
+        return {
+            **{name: sha256_of_file(require_file(path_of(name), "Run `tabship bundle` again.")) for name in self.code},
+            **{f"runtime:{backend}": runtime.binary.sha256 for backend, runtime in self.runtimes.items()},
+            **{f"{model.name}:{name}": file.sha256 for model in self.models for name, file in model.files.items()},
+        }
+
+
+def open_site(folder: Path) -> Site:
+    return Site.read(folder / SITE_NAME, "Point to a folder that `tabship bundle` wrote.")

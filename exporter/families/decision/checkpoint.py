@@ -1,0 +1,188 @@
+"""Loading and validating a Laya checkpoint, which is only ever read."""
+
+import json
+import math
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from tabship.core.cases import read_questions
+from tabship.core.documents import validate
+from tabship.core.errors import InputError, first_line
+from tabship.core.files import read_json, sha256_of_file, sha256_of_json
+from tabship.core.manifest import META_NAME, Precision, Variant
+from tabship.core.output import write_text
+from tabship.core.progress import Progress
+from tabship.exporter import hub
+from tabship.exporter.families.decision.config import TOKENIZER_NAME, AgentConfig, DecisionMeta, SpecialTokens
+from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, DecisionGraph
+from tabship.exporter.families.protocol import ExportOptions, Reference
+from tabship.exporter.graph.modernbert import EncoderConfig
+from tabship.exporter.tensors import TensorFile
+from tabship.exporter.variants import write_variant
+
+_CONFIG_NAME = "rl_agent_config.json"
+_TOKENIZER_FILES = (TOKENIZER_NAME, "tokenizer_config.json", "special_tokens_map.json")
+
+
+class DecisionCheckpoint:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        config_path = folder / _CONFIG_NAME
+        self._raw_config = read_json(config_path)
+        self._config = validate(AgentConfig, self._raw_config, str(config_path), "Correct it, or restore the file.")
+        self._tensors = TensorFile(folder / "model.safetensors")
+        encoder_path = self._part("encoder", ["config.json"]) / "config.json"
+        self._encoder = EncoderConfig.read(encoder_path)
+        expected = {**self._encoder.shapes("encoder."), **self._config.head_shapes(self._encoder.hidden_size)}
+        self._tensors.require_exactly(expected, f"the two configuration files ({config_path}, {encoder_path})")
+
+        self._tokenizer_folder = self._part("tokenizer", list(_TOKENIZER_FILES))
+        self._json_files = {_CONFIG_NAME: config_path, "encoder/config.json": encoder_path}
+        for name in _TOKENIZER_FILES:
+            if name != "special_tokens_map.json" or (self._tokenizer_folder / name).exists():
+                self._json_files[f"tokenizer/{name}"] = self._tokenizer_folder / name
+
+    def _part(self, name: str, files: list[str]) -> Path:
+        """The checkpoint's own subfolder, or else the base encoder's files, as laya falls back to."""
+        for folder in (self._folder / name, Path(self._config.encoder)):
+            if folder.is_dir():
+                return folder
+        try:
+            return hub.download(self._config.encoder, None, files)
+        except InputError as error:
+            raise InputError(f"{self._folder / name} is missing, so the base encoder's was tried: {error}") from error
+
+    @property
+    def parameters(self) -> int:
+        return self._tensors.parameters
+
+    @property
+    def multiply_adds_per_token(self) -> int:
+        return sum(math.prod(shape) for name, shape in self._tensors.shapes.items() if ".layers." in name)
+
+    def sha256(self) -> str:
+        # laya.load rewrites tokenizer_config.json in place, to no effect on the answers.
+        paths = [path for name, path in self._json_files.items() if name != "tokenizer/tokenizer_config.json"]
+        return sha256_of_json([sha256_of_file(path) for path in (self._tensors.path, *paths)])
+
+    @contextmanager
+    def _view(self) -> Iterator[Path]:
+        """A stand-in folder for laya and transformers, which may rewrite files, and would run code named there."""
+        from laya.agent import _fix_tokenizer_config
+
+        with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
+            view = Path(scratch)
+            for name, path in self._json_files.items():
+                content = read_json(path, "The checkpoint needs this file.")
+                if not isinstance(content, dict):
+                    raise InputError(f"{path} should hold a JSON object. Restore it from the checkpoint's source.")
+                content.pop("auto_map", None)
+                write_text(view / name, json.dumps(content))
+            (view / "model.safetensors").symlink_to(self._tensors.path.resolve())
+            _fix_tokenizer_config(scratch)
+            yield view
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        remedy = "Restore the tokenizer that the checkpoint was trained with."
+        with self._view() as view:
+            try:
+                tokenizer = AutoTokenizer.from_pretrained(view / "tokenizer", trust_remote_code=False)
+            except Exception as error:  # The tokenizers library raises the bare class.
+                raise InputError(f"{self._tokenizer_folder} does not load ({first_line(error)}). {remedy}") from error
+        for role in ("cls", "sep", "mask", "pad"):
+            if getattr(tokenizer, f"{role}_token_id") is None:
+                raise InputError(f"{self._tokenizer_folder} names no {role}_token. {remedy}")
+        if (count := max(tokenizer.get_vocab().values()) + 1) > self._encoder.vocab_size:
+            rows = self._encoder.vocab_size
+            raise InputError(f"{self._tokenizer_folder} has {count} tokens, but the embedding has {rows}. {remedy}")
+        return tokenizer
+
+    def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
+        config, tokenizer = self._config, self._tokenizer
+        calibrated = self._calibration(options.laya_calibration, progress)
+        meta = DecisionMeta(
+            max_len=config.max_len,
+            head_max_len=config.head_max_len,
+            row_len=config.row_len,
+            window_radius=self._encoder.window_radius,
+            option_layout=config.option_layout,
+            special_tokens=SpecialTokens(
+                cls=tokenizer.cls_token_id,
+                sep=tokenizer.sep_token_id,
+                mask=tokenizer.mask_token_id,
+                pad=tokenizer.pad_token_id,
+                mask_text=tokenizer.mask_token,
+            ),
+            clean_up_tokenization_spaces=bool(tokenizer.clean_up_tokenization_spaces),
+            temperature=calibrated.temperature,
+            temperature_by_options=calibrated.temperature_by_options,
+            binning_map=calibrated.binning_map or {},
+            questions=self._own_questions(progress),
+            min_confidence=(config.training and config.training.abstention_thresholds) or None,
+        )
+        write_text(folder / META_NAME, meta.to_json())
+        # The tokenizer as transformers runs it, which its config may have changed from the file.
+        backend = tokenizer.backend_tokenizer
+        backend.no_truncation()
+        backend.no_padding()
+        write_text(folder / TOKENIZER_NAME, backend.to_str())
+        return [META_NAME, TOKENIZER_NAME]
+
+    def _calibration(self, path: Path | None, progress: Progress) -> SimpleNamespace:
+        """The temperatures as laya would apply them: cleaned, and replaced by a calibration file's."""
+        from laya.calibrate import apply_calibration_payload
+
+        payload = (
+            read_json(path) if path else self._config.model_dump(include={"temperature", "temperature_by_options"})
+        )
+        agent = SimpleNamespace(cfg=self._raw_config)
+        if isinstance(payload, dict):
+            # laya warns when the checkpoint has merely moved. Only a different configuration is worth a warning.
+            agent.model_id_or_path, agent.subfolder = payload.get("model_id_or_path"), payload.get("subfolder")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                apply_calibration_payload(agent, payload)
+            except ValueError as error:
+                raise InputError(f"{path}: {first_line(error)}. Write it with laya's `save_calibration`.") from error
+        if path and any("fitted for" in str(warning.message) for warning in caught):
+            progress.warn(f"{path} was fitted for a checkpoint with another configuration. It is applied all the same.")
+        return agent
+
+    def _own_questions(self, progress: Progress) -> dict[str, Any] | None:
+        from laya import Agent
+
+        path = self._folder / "questions.json"
+        if not path.exists():
+            return None
+        usable = {}
+        for name, question in read_questions(path).items():
+            try:
+                Agent._check_question(name, question)
+                usable[name] = question
+            except ValueError as error:
+                # laya-train lists the questions that it skipped as well.
+                progress.warn(f"{path}: left out {first_line(error)}.")
+        return usable or None
+
+    def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
+        added = self._tokenizer.added_tokens_decoder
+        special_ids = sorted({*self._tokenizer.all_special_ids, *(id_ for id_ in added if added[id_].special)})
+        graph = DecisionGraph(self._config, self._encoder, special_ids, options.target)
+        with_cut = self._encoder.num_hidden_layers > CUT_ENCODER_LAYERS
+        return write_variant(folder, precision, options, self._tensors, graph.build, with_cut)
+
+    def reference(self, assets: Path) -> Reference:
+        from tabship.exporter.families.decision.agents import load_reference
+
+        with self._view() as view:
+            return load_reference(view, DecisionMeta.read(assets / META_NAME))

@@ -1,0 +1,88 @@
+"""Encoded questions to graph inputs. The browser library does the same in JavaScript."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tabship.core.manifest import Target
+from tabship.exporter.families.decision.config import DecisionMeta
+from tabship.exporter.families.protocol import Arrays
+
+_PADDED_ROWS_PER_RUN = 4
+
+
+@dataclass(frozen=True)
+class Question:
+    ids: list[int]
+    markers: list[int]
+    qtype: int
+    positions: list[int]
+    option_ids: list[int] | None
+
+
+def _groups(questions: Sequence[Question], fits: Callable[[list[int]], bool]) -> Iterator[list[Question]]:
+    group: list[Question] = []
+    for question in questions:
+        if group and not fits([len(member.ids) for member in (*group, question)]):
+            yield group
+            group = []
+        group.append(question)
+    yield group
+
+
+def _table(rows: Sequence[Sequence[int]], dtype: DTypeLike, fill: int = 0) -> NDArray[Any]:
+    table = np.full((len(rows), max(2, *map(len, rows))), fill, dtype)
+    for index, row in enumerate(rows):
+        table[index, : len(row)] = row
+    return table
+
+
+def packed_feeds(questions: Sequence[Question], meta: DecisionMeta) -> Iterator[Arrays]:
+    for row in _groups(questions, lambda lengths: sum(lengths) <= meta.row_len):
+        starts = accumulate((len(q.ids) for q in row), initial=0)
+        cls_index = list(accumulate((1 + len(q.markers) for q in row[:-1]), initial=0))
+        per_token = {
+            "input_ids": [q.ids for q in row],
+            "position_ids": [q.positions for q in row],
+            "segment_ids": [[segment] * len(q.ids) for segment, q in enumerate(row)],
+            "qtype": [[q.qtype] * len(q.ids) for q in row],
+        }
+        if meta.option_layout == "parallel":
+            per_token["option_ids"] = [q.option_ids or [] for q in row]
+        feeds = {name: np.concatenate(parts, dtype=np.int32)[None] for name, parts in per_token.items()}
+        read_rows = [start + offset for start, q in zip(starts, row, strict=False) for offset in (0, *q.markers)]
+        marker_index = [range(cls + 1, cls + 1 + len(q.markers)) for cls, q in zip(cls_index, row, strict=True)]
+        yield {
+            **feeds,
+            "rotary_positions": feeds["position_ids"].astype(np.int64),
+            "read_rows": np.array(read_rows, np.int32),
+            "cls_index": np.array(cls_index, np.int32),
+            "marker_index": _table(marker_index, np.int32),
+            "marker_mask": _table([[1] * len(q.markers) for q in row], np.float32),
+        }
+
+
+def padded_feeds(questions: Sequence[Question], meta: DecisionMeta) -> Iterator[Arrays]:
+    budget = _PADDED_ROWS_PER_RUN * meta.row_len
+    for batch in _groups(questions, lambda lengths: len(lengths) * max(lengths) <= budget):
+        feeds = {
+            "input_ids": _table([q.ids for q in batch], np.int64, meta.special_tokens.pad),
+            "attention_mask": _table([[1] * len(q.ids) for q in batch], np.int64),
+            "marker_pos": _table([q.markers for q in batch], np.int64),
+            "marker_mask": _table([[1] * len(q.markers) for q in batch], np.bool_),
+            "qtype": np.array([q.qtype for q in batch], np.int64),
+        }
+        if meta.option_layout == "parallel":
+            feeds["position_ids"] = _table([q.positions for q in batch], np.int64)
+            feeds["option_ids"] = _table([q.option_ids or [] for q in batch], np.int64)
+        yield feeds
+
+
+FEEDS: dict[Target, Callable[[Sequence[Question], DecisionMeta], Iterator[Arrays]]] = {
+    "web": packed_feeds,
+    "portable": padded_feeds,
+}

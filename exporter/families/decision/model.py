@@ -1,0 +1,103 @@
+"""An exported decision model: the cases to put to it, and how to put them."""
+
+import bisect
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tabship.core.cases import CasesFile
+from tabship.core.errors import InputError, first_line
+from tabship.core.files import read_json
+from tabship.core.manifest import META_NAME, Target
+from tabship.core.outcomes import Case
+from tabship.exporter.families.decision.agents import WeightlessAgent
+from tabship.exporter.families.decision.config import DecisionMeta
+from tabship.exporter.families.protocol import Answer, RunGraph
+
+_PROBE_TOKENS = 72
+_OWN_QUESTION_STATES = 4
+_SHORT_QUESTION = {"late": {"type": "choice", "instructions": "Is it late?", "criteria": ["yes", "no", "unsure"]}}
+
+
+class DecisionModel:
+    def __init__(self, assets: Path) -> None:
+        self._meta = DecisionMeta.read(assets / META_NAME)
+        self._agent = WeightlessAgent(assets, self._meta)
+        self._library = read_json(Path(__file__).with_name("builtin_cases.json"))
+
+    def answerer(self, run: RunGraph, target: Target) -> Answer:
+        return self._agent.answerer(run, target)
+
+    def read_cases(self, file: CasesFile) -> Iterator[Case]:
+        for origin, case in file.read(self._meta.questions):
+            if not case.questions:
+                raise InputError(
+                    f"{origin}: the case has no questions. Pass --questions FILE, or for a CSV, a --label-column "
+                    "with at least two labels."
+                )
+            try:
+                self._agent.lengths("", case.questions)
+            except ValueError as error:
+                raise InputError(f"{origin}: {first_line(error)}.") from error
+            yield case
+
+    def builtin_cases(self) -> list[Case]:
+        radius, limit = self._meta.window_radius, self._meta.max_len
+        # At radius + 2 tokens the window first hides one, and at 2 * radius + 2 it hides one from every token.
+        lengths = sorted({n for n in (radius + 1, radius + 2, 2 * radius + 1, 2 * radius + 2) if n < limit})
+        sized = [self._of_length(f"length-{length}", length) for length in (*lengths, limit)]
+        over = Case(name="list-over-the-limit", state=self._filler_words(limit), questions=_SHORT_QUESTION)
+        written = self._written("cases")
+        # A software GPU gets through the first cases only, so one beyond the window comes early.
+        return [*written[:1], *sized[-2:-1], *written[1:], *sized[:-2], sized[-1], over, *self.own_cases()]
+
+    def own_cases(self) -> list[Case]:
+        questions = self._fitting(self._meta.questions or {})
+        if not questions:
+            return []
+        states = [case.state for case in self._written("examples")[:_OWN_QUESTION_STATES]]
+        return [
+            Case(name=f"own-questions-{n}", state=state, questions=questions, min_confidence=self._meta.min_confidence)
+            for n, state in enumerate(states, 1)
+        ]
+
+    def example_cases(self) -> list[Case]:
+        own = [case.model_copy(update={"name": "This checkpoint's questions"}) for case in self.own_cases()[:1]]
+        return own + self._written("examples")
+
+    def probe_case(self) -> Case:
+        return self._of_length("probe", min(_PROBE_TOKENS, self._meta.max_len))
+
+    def _written(self, section: str) -> list[Case]:
+        """The cases that come with tabship. They name their questions, which are listed once."""
+        cases = []
+        for row in self._library[section]:
+            if questions := self._fitting({name: self._library["questions"][name] for name in row["questions"]}):
+                cases.append(Case(name=row["name"], state=row["state"], questions=questions))
+        return cases
+
+    def _fitting(self, questions: dict[str, Any]) -> dict[str, Any]:
+        """Leave out questions with more options than this model's `max_len` holds."""
+        fitting = {}
+        for name, question in questions.items():
+            try:
+                self._agent.lengths("", {name: question})
+                fitting[name] = question
+            except ValueError:
+                continue
+        return fitting
+
+    def _filler_words(self, count: int) -> list[str]:
+        return list(itertools.islice(itertools.cycle(self._library["filler"].split()), count))
+
+    def _of_length(self, name: str, length: int) -> Case:
+        """A case whose one question has `length` tokens, or the fewest above that the tokenizer allows."""
+        text = " ".join(self._filler_words(length))
+
+        def tokens(characters: int) -> int:
+            return self._agent.lengths(text[:characters], _SHORT_QUESTION)[0]
+
+        return Case(
+            name=name, state=text[: bisect.bisect_left(range(len(text)), length, key=tokens)], questions=_SHORT_QUESTION
+        )

@@ -1,0 +1,123 @@
+"""A thin layer over onnx-ir for writing graphs by hand."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+from numpy.typing import ArrayLike, DTypeLike
+
+from tabship import __version__
+from tabship.core.manifest import Compute
+
+OPSET = 17
+IR_VERSION = 8
+MICROSOFT = "com.microsoft"
+FLOAT = ir.DataType.FLOAT
+FLOAT_TYPES: dict[Compute, ir.DataType] = {"fp32": FLOAT, "fp16": ir.DataType.FLOAT16}
+
+Operand = ir.Value | float | None
+
+
+class Builder:
+    """Collects nodes. Every value gets an element type, which the fp16 emulation relies on."""
+
+    def __init__(self, compute: Compute) -> None:
+        self.compute = compute
+        self.float_type = FLOAT_TYPES[compute]
+        self.scope = "input"
+        """Prefixes the names of new nodes, so that a report can say which layer a node is in."""
+        self._graph = ir.Graph([], [], nodes=[], name="tabship", opset_imports={"": OPSET})
+        self._constants: dict[tuple[str, tuple[int, ...], bytes], ir.Value] = {}
+
+    def input(self, name: str, dtype: ir.DataType, shape: Sequence[int | str]) -> ir.Value:
+        value = ir.Value(name=name, type=ir.TensorType(dtype), shape=ir.Shape(shape))
+        self._graph.inputs.append(value)
+        return value
+
+    def output(self, value: ir.Value, name: str, shape: Sequence[int | str]) -> None:
+        value.name = name
+        value.shape = ir.Shape(shape)
+        self._graph.outputs.append(value)
+
+    def initializer(self, tensor: ir.TensorProtocol) -> ir.Value:
+        value = ir.Value(name=tensor.name, type=ir.TensorType(tensor.dtype), const_value=tensor)
+        self._graph.register_initializer(value)
+        return value
+
+    def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> ir.Value:
+        """A small tensor stored in the graph itself, in the compute type by default."""
+        array = np.asarray(values, dtype=dtype or self.float_type.numpy(), order="C")
+        key = (array.dtype.str, array.shape, array.tobytes())
+        if key not in self._constants:
+            self._constants[key] = self.initializer(ir.Tensor(array, name=f"constant_{len(self._constants)}"))
+        return self._constants[key]
+
+    def ints(self, *values: int) -> ir.Value:
+        return self.constant(values, np.int64)
+
+    def node(
+        self,
+        op_type: str,
+        *operands: Operand,
+        outputs: int,
+        domain: str = "",
+        dtype: ir.DataType | None = None,
+        **attributes: Any,
+    ) -> Sequence[ir.Value]:
+        """Add a node. Plain numbers, and the outputs unless `dtype` is given, take the first value's type."""
+        leading_type = next(operand.dtype for operand in operands if isinstance(operand, ir.Value))
+        assert leading_type is not None
+        inputs = [
+            self.constant(operand, leading_type.numpy()) if isinstance(operand, int | float) else operand
+            for operand in operands
+        ]
+        while inputs[-1] is None:
+            inputs.pop()
+        name = f"{self.scope}/{op_type}_{len(self._graph)}"
+        node = ir.node(op_type, inputs, attributes, domain=domain, num_outputs=outputs, name=name)
+        for index, value in enumerate(node.outputs):
+            value.name = f"{name}:{index}"
+            value.dtype = dtype or leading_type
+        if domain:
+            self._graph.opset_imports[domain] = 1
+        self._graph.append(node)
+        return node.outputs
+
+    def op(self, op_type: str, *operands: Operand, **settings: Any) -> ir.Value:
+        return self.node(op_type, *operands, outputs=1, **settings)[0]
+
+    def cast(self, value: ir.Value, dtype: ir.DataType | None = None) -> ir.Value:
+        """Convert to `dtype`, or to the compute type."""
+        dtype = dtype or self.float_type
+        return value if value.dtype == dtype else self.op("Cast", value, to=int(dtype), dtype=dtype)
+
+    def scale(self, value: ir.Value, factor: float) -> ir.Value:
+        return value if factor == 1 else self.op("Mul", value, factor)
+
+    def unsqueeze(self, value: ir.Value, *axes: int) -> ir.Value:
+        return self.op("Unsqueeze", value, self.ints(*axes))
+
+    def reshape(self, value: ir.Value, *shape: int) -> ir.Value:
+        return self.op("Reshape", value, self.ints(*shape))
+
+    def split(self, value: ir.Value, count: int) -> Sequence[ir.Value]:
+        return self.node("Split", value, outputs=count, axis=-1)
+
+    def concat(self, values: Sequence[ir.Value], axis: int = -1) -> ir.Value:
+        return values[0] if len(values) == 1 else self.op("Concat", *values, axis=axis)
+
+    def save(self, path: Path) -> None:
+        """Write the graph. Its external tensors are on disk already."""
+        _drop_unused(self._graph)
+        model = ir.Model(self._graph, ir_version=IR_VERSION, producer_name="tabship", producer_version=__version__)
+        path.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
+
+
+def _drop_unused(graph: ir.Graph) -> None:
+    for node in reversed(graph):
+        if not any(value.uses() or value.is_graph_output() for value in node.outputs):
+            graph.remove(node, safe=True)
+    for name in [name for name, value in graph.initializers.items() if not value.uses()]:
+        del graph.initializers[name]

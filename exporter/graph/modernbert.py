@@ -1,0 +1,164 @@
+"""The ModernBERT encoder: its configuration, its tensors and its graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import onnx_ir as ir
+from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from tabship.core.documents import validate
+from tabship.core.errors import InputError
+from tabship.core.files import read_json
+from tabship.exporter.graph import masks
+from tabship.exporter.graph.layers import Layers
+from tabship.exporter.graph.operators import Heads
+from tabship.exporter.tensors import Matrix, Shapes
+
+LayerType = Literal["full_attention", "sliding_attention"]
+_MAX_LAYERS = 1024
+
+
+class _Rope(BaseModel):
+    rope_type: Literal["default"] = "default"
+    rope_theta: PositiveFloat | None = None
+
+
+class _RopeParameters(_Rope):
+    full_attention: _Rope | None = None
+    sliding_attention: _Rope | None = None
+
+
+class EncoderConfig(BaseModel):
+    """The keys of a transformers config that shape the computation, with that library's defaults."""
+
+    vocab_size: PositiveInt = 50368
+    hidden_size: PositiveInt = 768
+    intermediate_size: PositiveInt = 1152
+    num_hidden_layers: PositiveInt = 22
+    num_attention_heads: PositiveInt = 12
+    hidden_activation: Literal["gelu"] = "gelu"
+    norm_eps: PositiveFloat = 1e-5
+    norm_bias: bool = False
+    attention_bias: bool = False
+    mlp_bias: bool = False
+    local_attention: NonNegativeInt = 128
+    # transformers 5 writes `layer_types` and `rope_parameters`; version 4 writes the keys below each.
+    layer_types: list[LayerType] | None = None
+    global_attn_every_n_layers: PositiveInt = 3
+    rope_parameters: _RopeParameters | None = None
+    global_rope_theta: PositiveFloat = 160_000.0
+    local_rope_theta: PositiveFloat | None = 10_000.0
+    rope_scaling: None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.hidden_size % (2 * self.num_attention_heads):
+            raise ValueError("`hidden_size` does not divide into attention heads of even width")
+        if self.num_hidden_layers > _MAX_LAYERS:
+            raise ValueError(f"`num_hidden_layers` is over the limit of {_MAX_LAYERS}")
+        if self.layer_types is not None and len(self.layer_types) != self.num_hidden_layers:
+            raise ValueError("`layer_types` does not have one entry for each of `num_hidden_layers`")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        data: Any = read_json(path, "The checkpoint needs its encoder's configuration.")
+        if isinstance(data, dict) and data.get("model_type") != "modernbert":
+            raise InputError(
+                f"{path}: the architecture is {data.get('model_type')!r}, which tabship cannot export. "
+                "The encoder must be a ModernBERT, as mmBERT and Ettin also are."
+            )
+        return validate(cls, data, str(path), "tabship exports ModernBERT encoders with GELU and unscaled RoPE.")
+
+    @property
+    def heads(self) -> Heads:
+        return Heads(self.num_attention_heads, self.hidden_size // self.num_attention_heads)
+
+    @property
+    def window_radius(self) -> int:
+        return self.local_attention // 2
+
+    def layer_type(self, index: int) -> LayerType:
+        if self.layer_types is not None:
+            return self.layer_types[index]
+        return "sliding_attention" if index % self.global_attn_every_n_layers else "full_attention"
+
+    def rope_theta(self, layer_type: LayerType) -> float:
+        parameters = self.rope_parameters or _RopeParameters()
+        if layer_type == "full_attention":
+            return (parameters.full_attention or parameters).rope_theta or self.global_rope_theta
+        theta = (parameters.sliding_attention or parameters).rope_theta
+        return theta or self.local_rope_theta or self.global_rope_theta
+
+    def shapes(self, prefix: str) -> Shapes:
+        width, inner = self.hidden_size, self.intermediate_size
+        shapes: dict[str, tuple[int, ...]] = {f"{prefix}embeddings.tok_embeddings.weight": (self.vocab_size, width)}
+
+        def add(name: str, shape: tuple[int, ...], has_bias: bool) -> None:
+            shapes[f"{prefix}{name}.weight"] = shape
+            if has_bias:
+                shapes[f"{prefix}{name}.bias"] = shape[:1]
+
+        add("embeddings.norm", (width,), self.norm_bias)
+        for index in range(self.num_hidden_layers):
+            if index > 0:
+                add(f"layers.{index}.attn_norm", (width,), self.norm_bias)
+            add(f"layers.{index}.attn.Wqkv", (3 * width, width), self.attention_bias)
+            add(f"layers.{index}.attn.Wo", (width, width), self.attention_bias)
+            add(f"layers.{index}.mlp_norm", (width,), self.norm_bias)
+            add(f"layers.{index}.mlp.Wi", (2 * inner, width), self.mlp_bias)
+            add(f"layers.{index}.mlp.Wo", (width, inner), self.mlp_bias)
+        add("final_norm", (width,), self.norm_bias)
+        return shapes
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The encoder's inputs, each shaped [batch, tokens]."""
+
+    ids: ir.Value
+    positions: ir.Value
+    rotary_positions: ir.Value
+    """The positions again, as int64."""
+    barriers: list[ir.Value]
+    max_count: int
+
+
+def encode(
+    layers: Layers, config: EncoderConfig, prefix: str, tokens: Tokens, special_ids: Sequence[int], depth: int
+) -> ir.Value:
+    """The output of the first `depth` layers and the final norm, times `layers.stream_scale`."""
+    b, operators, scale = layers.builder, layers.operators, layers.stream_scale
+    window = masks.beyond_window(b, tokens.positions, config.window_radius)
+    biases: dict[LayerType, ir.Value] = {
+        "full_attention": masks.attention_bias(b, tokens.barriers),
+        "sliding_attention": masks.attention_bias(b, [*tokens.barriers, window]),
+    }
+    rotations = {
+        kind: operators.rotary(tokens.rotary_positions, config.heads, config.rope_theta(kind), tokens.max_count)
+        for kind in biases
+    }
+
+    b.scope = f"{prefix}embeddings"
+    table = Matrix(layers.tensors, f"{prefix}embeddings.tok_embeddings.weight")
+    embedded = layers.weights.embed(b, tokens.ids, table, special_ids)
+    stream = normed = operators.norm(embedded, layers.norm(f"{prefix}embeddings.norm", config.norm_eps, 1, scale))
+
+    for index in range(depth):
+        b.scope = layer = f"{prefix}layers.{index}"
+        kind = config.layer_type(index)
+        # Attention is linear in its values, so a scaled input gives a scaled update. Only the scores need undoing.
+        q, k, v = b.split(layers.linear(normed, f"{layer}.attn.Wqkv.", scale), 3)
+        score_scale = config.heads.width**-0.5 / scale**2
+        context = operators.attend(rotations[kind](q), rotations[kind](k), v, biases[kind], config.heads, score_scale)
+        update = layers.linear(context, f"{layer}.attn.Wo.", scale)
+        mlp_norm = layers.norm(f"{layer}.mlp_norm", config.norm_eps, scale, 1)
+        stream, normed = operators.add_and_norm(stream, update, mlp_norm)
+
+        hidden, gate = b.split(layers.linear(normed, f"{layer}.mlp.Wi."), 2)
+        update = layers.linear(b.op("Mul", operators.gelu(hidden), b.scale(gate, scale)), f"{layer}.mlp.Wo.", scale)
+        following = f"{prefix}layers.{index + 1}.attn_norm" if index + 1 < depth else f"{prefix}final_norm"
+        stream, normed = operators.add_and_norm(stream, update, layers.norm(following, config.norm_eps, scale, scale))
+    return normed

@@ -1,0 +1,124 @@
+"""The operations that differ by target: fused for onnxruntime-web, or spelled in standard ONNX."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import onnx_ir as ir
+from numpy.typing import NDArray
+
+from tabship.core.manifest import Target
+from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
+
+Rotate = Callable[[ir.Value], ir.Value]
+
+
+@dataclass(frozen=True)
+class Norm:
+    gain: ir.Value
+    bias: ir.Value | None
+    epsilon: float
+
+
+@dataclass(frozen=True)
+class Heads:
+    count: int
+    width: int
+
+
+class Operators(ABC):
+    """Activations are shaped [batch, tokens, features] throughout."""
+
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+
+    def norm(self, x: ir.Value, norm: Norm) -> ir.Value:
+        return self.builder.op("LayerNormalization", x, norm.gain, norm.bias, axis=-1, epsilon=norm.epsilon)
+
+    @abstractmethod
+    def add_and_norm(self, stream: ir.Value, update: ir.Value, norm: Norm) -> tuple[ir.Value, ir.Value]:
+        """Return the updated residual stream, and its normalised copy."""
+
+    @abstractmethod
+    def gelu(self, x: ir.Value) -> ir.Value:
+        """The exact form, by the error function."""
+
+    @abstractmethod
+    def rotary(self, positions: ir.Value, heads: Heads, theta: float, max_tokens: int) -> Rotate:
+        """Return a function that applies rotate-half RoPE at the int64 `positions`."""
+
+    @abstractmethod
+    def attend(self, q: ir.Value, k: ir.Value, v: ir.Value, bias: ir.Value, heads: Heads, scale: float) -> ir.Value:
+        """Softmax attention. `bias` broadcasts to [batch, heads, queries, keys]."""
+
+
+def _frequencies(heads: Heads, theta: float) -> NDArray[np.float32]:
+    exponents = np.arange(0, heads.width, 2) / heads.width
+    return np.asarray(theta**-exponents, dtype=np.float32)
+
+
+class FusedOperators(Operators):
+    def add_and_norm(self, stream: ir.Value, update: ir.Value, norm: Norm) -> tuple[ir.Value, ir.Value]:
+        operands = (update, stream, norm.gain, norm.bias)
+        normed, mean, deviation, total = self.builder.node(
+            "SkipLayerNormalization", *operands, outputs=4, domain=MICROSOFT, epsilon=norm.epsilon
+        )
+        mean.name = deviation.name = ""
+        mean.type = deviation.type = None
+        return total, normed
+
+    def gelu(self, x: ir.Value) -> ir.Value:
+        return self.builder.op("Gelu", x, domain=MICROSOFT)
+
+    def rotary(self, positions: ir.Value, heads: Heads, theta: float, max_tokens: int) -> Rotate:
+        # The product is rounded to fp32 as PyTorch's is.
+        angles = np.outer(np.arange(max_tokens, dtype=np.float32), _frequencies(heads, theta)).astype(np.float64)
+        cos, sin = self.builder.constant(np.cos(angles)), self.builder.constant(np.sin(angles))
+        return lambda x: self.builder.op("RotaryEmbedding", x, positions, cos, sin, domain=MICROSOFT)
+
+    def attend(self, q: ir.Value, k: ir.Value, v: ir.Value, bias: ir.Value, heads: Heads, scale: float) -> ir.Value:
+        return self.builder.op(
+            "MultiHeadAttention", q, k, v, None, None, bias, domain=MICROSOFT, num_heads=heads.count, scale=scale
+        )
+
+
+class StandardOperators(Operators):
+    def add_and_norm(self, stream: ir.Value, update: ir.Value, norm: Norm) -> tuple[ir.Value, ir.Value]:
+        total = self.builder.op("Add", stream, update)
+        return total, self.norm(total, norm)
+
+    def gelu(self, x: ir.Value) -> ir.Value:
+        b = self.builder
+        error_function = b.op("Erf", b.op("Div", x, math.sqrt(2)))
+        return b.op("Mul", b.op("Mul", x, 0.5), b.op("Add", error_function, 1.0))
+
+    def rotary(self, positions: ir.Value, heads: Heads, theta: float, max_tokens: int) -> Rotate:
+        # Angles are computed per call, so that a caller may go beyond `max_tokens`.
+        b = self.builder
+        frequencies = _frequencies(heads, theta)
+        doubled = b.constant(np.concatenate([frequencies, frequencies]), np.float32)
+        angles = b.op("Mul", b.unsqueeze(b.cast(positions, FLOAT), 2, 3), doubled)
+        signs = b.constant(np.repeat([-1, 1], heads.width // 2), np.float32)
+        cos, signed_sin = b.cast(b.op("Cos", angles)), b.cast(b.op("Mul", b.op("Sin", angles), signs))
+
+        def rotate(x: ir.Value) -> ir.Value:
+            x = b.reshape(x, 0, 0, heads.count, heads.width)
+            swapped = b.concat(b.split(x, 2)[::-1])
+            return b.reshape(b.op("Add", b.op("Mul", x, cos), b.op("Mul", swapped, signed_sin)), 0, 0, -1)
+
+        return rotate
+
+    def attend(self, q: ir.Value, k: ir.Value, v: ir.Value, bias: ir.Value, heads: Heads, scale: float) -> ir.Value:
+        b = self.builder
+
+        def by_head(x: ir.Value, *order: int) -> ir.Value:
+            return b.op("Transpose", b.reshape(x, 0, 0, heads.count, heads.width), perm=order)
+
+        scores = b.scale(b.op("MatMul", by_head(q, 0, 2, 1, 3), by_head(k, 0, 2, 3, 1)), scale)
+        context = b.op("MatMul", b.op("Softmax", b.op("Add", scores, bias), axis=-1), by_head(v, 0, 2, 1, 3))
+        return b.reshape(b.op("Transpose", context, perm=(0, 2, 1, 3)), 0, 0, -1)
+
+
+OPERATORS: dict[Target, Callable[[Builder], Operators]] = {"web": FusedOperators, "portable": StandardOperators}

@@ -1,0 +1,32 @@
+"""Downloads from the Hugging Face Hub, with its failures put in plain words."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from huggingface_hub import constants, errors, snapshot_download
+
+from tabship.core.errors import InputError, first_line
+
+_LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
+
+
+def download(repo_id: str, revision: str | None, patterns: Sequence[str]) -> Path:
+    """Return the cached snapshot, whose folder is named after its commit."""
+    try:
+        return Path(snapshot_download(repo_id, revision=revision, allow_patterns=list(patterns)))
+    except errors.HFValidationError as error:
+        raise InputError(f"{repo_id} is neither a folder here nor a Hub id (owner/name). Check it.") from error
+    except errors.GatedRepoError as error:
+        raise InputError(f"{repo_id} is gated. Accept its terms on its Hub page, then {_LOG_IN}.") from error
+    except errors.RevisionNotFoundError as error:
+        raise InputError(f"{repo_id} has no revision {revision!r}. Give a branch, tag or commit.") from error
+    except errors.RepositoryNotFoundError as error:
+        raise InputError(
+            f"{repo_id} is neither a folder here nor a repository that the Hub shows you. "
+            f"Check the name; if it is private, {_LOG_IN}."
+        ) from error
+    except Exception as error:  # The HTTP library beneath, and so its errors, differ by huggingface_hub's version.
+        raise InputError(
+            f"{repo_id} could not be downloaded from {constants.ENDPOINT} ({first_line(error.__cause__ or error)}). "
+            "Check the connection and your access, or download it elsewhere and pass its folder."
+        ) from error

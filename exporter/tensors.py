@@ -1,0 +1,92 @@
+"""A safetensors file, read a tensor at a time and without torch."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401  Teaches numpy the bfloat16 that safetensors asks it for.
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from tabship.core.errors import InputError, first_line
+from tabship.core.files import require_file
+
+Floats = NDArray[np.float32]
+Shapes = Mapping[str, tuple[int, ...]]
+_FLOAT_TYPES = ("F16", "BF16", "F32")
+
+
+class TensorFile:
+    def __init__(self, path: Path) -> None:
+        self.path = require_file(path, "A checkpoint needs its weights in this file.")
+        try:
+            with safe_open(path, framework="np") as file:
+                names = file.keys()
+                self.shapes: Shapes = {name: tuple(file.get_slice(name).get_shape()) for name in names}
+                self._types = {name: file.get_slice(name).get_dtype() for name in names}
+        except SafetensorError as error:
+            raise InputError(
+                f"{path} is truncated or not a safetensors file ({first_line(error)}). Copy or download it again."
+            ) from error
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.shapes
+
+    @property
+    def parameters(self) -> int:
+        return sum(math.prod(shape) for shape in self.shapes.values())
+
+    def require_exactly(self, expected: Shapes, described_by: str) -> None:
+        remedy = f"The weights and {described_by} must come from the same checkpoint."
+        for name, shape in expected.items():
+            if name not in self.shapes:
+                raise InputError(f"{self.path} lacks the tensor `{name}`. {remedy}")
+            if self.shapes[name] != shape:
+                raise InputError(
+                    f"{self.path}: `{name}` has shape {list(self.shapes[name])}, not {list(shape)}. {remedy}"
+                )
+            if self._types[name] not in _FLOAT_TYPES:
+                raise InputError(f"{self.path}: `{name}` is {self._types[name]}. Save it as fp16, bf16 or fp32.")
+        if unexpected := sorted(set(self.shapes) - set(expected)):
+            raise InputError(f"{self.path} has an unexpected tensor, `{unexpected[0]}`. {remedy}")
+
+    def read(self, name: str, rows: slice | list[int] = slice(None), columns: slice | None = None) -> Floats:
+        # Mapped afresh each time: pages of one long-lived mapping would count towards the process's memory.
+        with safe_open(self.path, framework="np") as file:
+            stored = file.get_tensor(name)[rows]
+        values: Floats = (stored if columns is None else stored[:, columns]).astype(np.float32)
+        if not np.isfinite(values).all():
+            raise InputError(f"{self.path}: `{name}` holds NaN or infinity. Use a checkpoint saved before it diverged.")
+        return values
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Part of a two-dimensional tensor, shaped [outputs, inputs] as PyTorch stores it. Nothing is read until asked."""
+
+    file: TensorFile
+    name: str
+    rows: slice = field(default_factory=lambda: slice(None))
+    columns: slice = field(default_factory=lambda: slice(None))
+
+    @property
+    def _ranges(self) -> tuple[range, range]:
+        height, width = self.file.shapes[self.name]
+        return range(height)[self.rows], range(width)[self.columns]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, columns = self._ranges
+        return len(rows), len(columns)
+
+    @property
+    def key(self) -> str:
+        if self.shape == self.file.shapes[self.name]:
+            return self.name
+        rows, columns = self._ranges
+        return f"{self.name}[{rows.start}:{rows.stop},{columns.start}:{columns.stop}]"
+
+    def read(self) -> Floats:
+        return self.file.read(self.name, self.rows, self.columns)

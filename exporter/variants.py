@@ -1,0 +1,35 @@
+"""Writing one variant: its weights once, and a graph for each way of computing over them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from tabship.core.manifest import Graph, Precision, Variant
+from tabship.exporter.families.protocol import ExportOptions
+from tabship.exporter.graph.builder import Builder
+from tabship.exporter.graph.layers import Layers
+from tabship.exporter.tensors import TensorFile
+from tabship.exporter.weights.formats import WEIGHT_FORMATS
+from tabship.exporter.weights.store import WeightStore
+
+BuildGraph = Callable[[Layers, bool], None]
+"""Adds a model's inputs, nodes and outputs to `layers.builder`. The flag asks for the cut graph."""
+
+
+def write_variant(
+    folder: Path, precision: Precision, options: ExportOptions, tensors: TensorFile, build: BuildGraph, with_cut: bool
+) -> Variant:
+    stem = f"model.{precision}"
+    store = WeightStore(folder, stem)
+    weights = WEIGHT_FORMATS[precision, options.target](store)
+    main, *others = (compute for compute in weights.computes if compute != "fp16" or options.fp16_compute)
+    graphs = [Graph(file=f"{stem}.onnx", compute=main)]
+    graphs += [Graph(file=f"{stem}.compute-{compute}.onnx", compute=compute) for compute in others]
+    if with_cut:
+        graphs.append(Graph(file=f"{stem}.cut.onnx", compute="fp32", cut=True))
+    for graph in graphs:
+        builder = Builder(graph.compute)
+        build(Layers(builder, options.target, tensors, weights), graph.cut)
+        builder.save(folder / graph.file)
+    return Variant(
+        precision=precision, weights=store.files, graphs=graphs, largest_tensor_bytes=store.largest_tensor_bytes
+    )

@@ -1,0 +1,56 @@
+"""Rounding weights to 8 bits."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabship.exporter.tensors import Floats
+
+# onnxruntime's tiled WebGPU kernel serves this block size alone.
+BLOCK = 32
+_ZERO_POINT = 128
+_ROWS_AT_A_TIME = 256
+
+
+class Blocks(NamedTuple):
+    """A weight is `(value - 128) * scale_code * row_scale`.
+
+    One byte per block and one float per row give blocks of 32 at the size of fp16 scales over blocks of 64.
+    """
+
+    values: NDArray[np.uint8]
+    """[rows, blocks, BLOCK]"""
+    scale_codes: NDArray[np.uint8]
+    """[rows, blocks]"""
+    row_scales: Floats
+    """[rows, 1]"""
+
+
+def _nonzero(scales: Floats) -> Floats:
+    return np.where(scales > 0, scales, np.float32(1))
+
+
+def quantize_blocks(weights: Floats) -> Blocks:
+    rows, columns = weights.shape
+    blocks = -(-columns // BLOCK)
+    result = Blocks(
+        np.empty((rows, blocks, BLOCK), np.uint8), np.empty((rows, blocks), np.uint8), np.empty((rows, 1), np.float32)
+    )
+    for start in range(0, rows, _ROWS_AT_A_TIME):
+        band = slice(start, start + _ROWS_AT_A_TIME)
+        grouped = np.pad(weights[band], ((0, 0), (0, -columns % BLOCK))).reshape(-1, blocks, BLOCK)
+        wanted = np.abs(grouped).max(axis=2) / np.float32(127)
+        row_scales = _nonzero(wanted.max(axis=1, keepdims=True) / np.float32(255))
+        # Rounded up, so that no weight is clipped.
+        codes = np.clip(np.ceil(wanted / row_scales), 1, 255)
+        grouped /= (codes * row_scales)[:, :, None]
+        result.values[band] = np.rint(grouped, out=grouped) + _ZERO_POINT
+        result.scale_codes[band], result.row_scales[band] = codes, row_scales
+    return result
+
+
+def quantize_rows(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Symmetric, with one scale for each row."""
+    scales = _nonzero(np.abs(weights).max(axis=1) / np.float32(127))
+    return np.rint(weights / scales[:, None]).astype(np.int8), scales

@@ -1,0 +1,50 @@
+"""The gate on the CPU: every graph of an export under onnxruntime, against PyTorch's answers."""
+
+from pathlib import Path
+
+from tabship.core.manifest import Export
+from tabship.core.output import write_text
+from tabship.core.progress import Progress
+from tabship.exporter.families.protocol import Model
+from tabship.parity.answers import Answers
+from tabship.parity.limits import DEFAULT_LIMITS, LimitOverrides
+from tabship.parity.metrics import Comparison
+from tabship.parity.sessions import open_graph
+from tabship.parity.verdicts import Report, Verdict
+
+
+def _report_path(export: Export) -> Path:
+    return export.gate_folder / "parity.json"
+
+
+def last_report(export: Export) -> Report | None:
+    """The stored report, if it judged the files that the export has now."""
+    report = Report.read(_report_path(export)) if _report_path(export).exists() else None
+    return report if report and report.files == export.file_hashes else None
+
+
+def gate_on_cpu(
+    export: Export, model: Model, answers: Answers, overrides: LimitOverrides, progress: Progress
+) -> Report:
+    verdicts = []
+    for variant in export.manifest.variants:
+        for graph in variant.whole_graphs:
+            verdict = Verdict(
+                model=export.manifest.source.name,
+                variant=variant.precision,
+                compute=graph.compute,
+                backend="cpu",
+                emulated=graph.compute == "fp16",
+                cases_total=len(answers),
+                limits=overrides.apply(DEFAULT_LIMITS[variant.precision], variant.precision),
+            )
+            answer = model.answerer(open_graph(export.folder, graph), export.manifest.target)
+            comparison = Comparison()
+            for row in progress.track(verdict.label, answers, len(answers)):
+                comparison.add(row.case.name, row.outcome, answer(row.case))
+            verdicts.append(verdict.judged(comparison))
+            del answer  # Frees the session before the next one loads.
+    passed = all(verdict.status == "passed" for verdict in verdicts)
+    report = Report(stage="parity", passed=passed, verdicts=verdicts, files=export.file_hashes)
+    write_text(_report_path(export), report.to_json())
+    return report

@@ -1,0 +1,28 @@
+"""The command line. Only this package prints or picks an exit status."""
+
+import signal
+import sys
+import traceback
+
+from tabship.cli.app import app
+from tabship.core.errors import InputError
+
+CANNOT_RUN = 2
+
+
+def main() -> None:
+    # So that a terminated run clears away its partial output and its browser, as an interrupted one does.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app(prog_name="tabship")
+    except InputError as error:
+        sys.stderr.write(f"error: {error}\n")
+        sys.exit(CANNOT_RUN)
+    except OSError as error:
+        sys.stderr.write(f"error: {error}. Check the path, its permissions and the free space.\n")
+        sys.exit(CANNOT_RUN)
+    except Exception:
+        # Python's own status, 1, would read as a failed gate.
+        traceback.print_exc()
+        sys.stderr.write("error: tabship itself is at fault. Please report the lines above.\n")
+        sys.exit(CANNOT_RUN)

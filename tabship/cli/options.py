@@ -1,0 +1,65 @@
+"""The flags, each declared once for all the commands that take it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _option(panel: str, help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
+
+
+def _limit(text: str) -> Any:
+    """`0.4` for every variant, or `int8=0.4,fp16=0.05`."""
+    try:
+        if "=" not in text:
+            return float(text)
+        return {name.strip(): float(value) for name, value in (pair.split("=") for pair in text.split(","))}
+    except ValueError as error:
+        raise typer.BadParameter(f"{text!r} is neither a number nor a list such as int8=0.4,fp16=0.05") from error
+
+
+def _limit_option(help: str) -> Any:
+    return _option("Limits (one number, or one per precision: int8=0.4,fp16=0.05)", help, parser=_limit, metavar="N")
+
+
+Source = Annotated[str, typer.Argument(help="A checkpoint's folder or Hub id.", show_default=False)]
+Out = Annotated[Path, typer.Option(help="The folder to write.", show_default=False)]
+Json = Annotated[Path | None, typer.Option(help="Also write the report to this file.")]
+MovedSource = Annotated[str | None, typer.Option("--source", help="The export's checkpoint, if it has moved.")]
+
+Precisions = Annotated[str | None, _option("Export", "fp32, fp16 or int8; several with commas. Default: int8.")]
+Target = Annotated[str, _option("Export", "web is tuned for the browser; portable uses standard operators only.")]
+Revision = Annotated[str | None, _option("Export", "A branch, tag or commit of the Hub repository.")]
+Subfolder = Annotated[str | None, _option("Export", "The checkpoint's folder within SOURCE.")]
+LayaCalibration = Annotated[Path | None, _option("Export", "A file from laya's save_calibration.")]
+Fp16Compute = Annotated[bool, _option("Export", "Write graphs that compute in fp16, for GPUs that can.")]
+
+Cases = Annotated[Path | None, _option("Cases", "Your cases (.jsonl, .json, .csv or text). They stay private.")]
+Questions = Annotated[Path | None, _option("Cases", "A JSON file of questions, for rows that have none.")]
+TextColumn = Annotated[str, _option("Cases", "The CSV column that holds the state.")]
+LabelColumn = Annotated[str, _option("Cases", "The CSV column whose labels make the question.")]
+
+MaxMeanDp = Annotated[Any, _limit_option("Mean Δp. Default: int8 0.03.")]
+MaxWorstDp = Annotated[Any, _limit_option("Worst Δp. Default: fp32 0.0001, fp16 0.02, int8 0.15.")]
+MaxLogitDiff = Annotated[Any, _limit_option("Largest |Δlogit|. Default: no limit.")]
+TieMargin = Annotated[Any, _limit_option("Lead up to which a top answer may change. Default: fp16 0.02, int8 0.1.")]
+MinAgreement = Annotated[Any, _limit_option("Share of equal top answers, from 0 to 1. Default: fp32 1.")]
+
+App = Annotated[str, _option("Site", "The pages to include.")]
+Examples = Annotated[
+    Path | None, _option("Site", "Cases to offer on the page, with PyTorch's answers. They are public.")
+]
+Title = Annotated[str | None, _option("Site", "The page's title. Default: the model's name.")]
+License = Annotated[str | None, _option("Site", "The licence to state, where the checkpoint states none.")]
+
+Backends = Annotated[str, _option("Browser", "The backends to check.")]
+Require = Annotated[str | None, _option("Browser", "Fail unless every variant passes whole on this backend.")]
+Cut = Annotated[bool | None, _option("Browser", "Gate WebGPU on a few layers. Default: if large and there is no GPU.")]
+Timeout = Annotated[float, _option("Browser", "Seconds allowed for loading the model, and for each case.")]
+Budget = Annotated[float, _option("Browser", "Seconds to spend on one graph's cases; the rest go uncovered.")]
+SoftwareBudget = Annotated[float, _option("Browser", "The same for software WebGPU.")]
+ChromiumFlags = Annotated[
+    list[str] | None, _option("Browser", "Replaces the GPU flags that tabship picks. Repeatable.", "--chromium-flag")
+]

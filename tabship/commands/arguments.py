@@ -1,0 +1,43 @@
+"""Arguments that several commands take, checked before any work starts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from tabship.core.cases import CasesFile
+from tabship.core.errors import InputError
+
+PathLike = str | Path
+Names = str | Sequence[str]
+Name = TypeVar("Name", bound=str)
+
+
+def choose_many(flag: str, given: Names, allowed: Sequence[Name]) -> list[Name]:
+    """Read a list, or names with commas between them."""
+    names = given.split(",") if isinstance(given, str) else given
+    if not names:
+        raise InputError(f"{flag} is empty. Choose from: {', '.join(allowed)}.")
+    return list(dict.fromkeys(choose(flag, name, allowed) for name in names))
+
+
+def choose(flag: str, given: str, allowed: Sequence[Name]) -> Name:
+    for name in allowed:
+        if name == given.strip().lower():
+            return name
+    raise InputError(f"{flag} cannot be {given!r}. Choose from: {', '.join(allowed)}.")
+
+
+def cases_file(
+    cases: PathLike | None, questions: PathLike | None, text_column: str, label_column: str
+) -> CasesFile | None:
+    if cases is None:
+        if questions is not None:
+            raise InputError("--questions supplies the questions for the rows of a file. Pass that file as well.")
+        return None
+    return CasesFile(Path(cases), Path(questions) if questions else None, text_column, label_column)
+
+
+def report_file(path: PathLike | None) -> Path | None:
+    if path is not None and Path(path).is_dir():
+        raise InputError(f"--json {path} is a folder. Give the name of a file.")
+    return None if path is None else Path(path)

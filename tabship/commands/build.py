@@ -1,0 +1,143 @@
+"""`tabship build`"""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+from tabship.bundles.assemble import assemble, require_runtime
+from tabship.bundles.browser.chromium import require_chromium
+from tabship.bundles.location import open_location
+from tabship.bundles.record import BROWSER_BACKENDS
+from tabship.commands.arguments import Names, PathLike, cases_file, choose_many, report_file
+from tabship.commands.bundle import APPS, gather
+from tabship.commands.check import CheckPlan, check_site
+from tabship.commands.export import export
+from tabship.commands.opened import OpenedExport
+from tabship.core.errors import InputError
+from tabship.core.files import require_file
+from tabship.core.manifest import Export
+from tabship.core.output import require_replaceable, staged_folder, write_text
+from tabship.core.progress import SILENT, Progress
+from tabship.core.time_limits import TimeLimits
+from tabship.parity.gate import gate_on_cpu
+from tabship.parity.limits import LimitArguments, LimitOverrides
+from tabship.parity.verdicts import Report
+
+
+@dataclass(frozen=True)
+class Build:
+    export: Export
+    parity: Report
+    check: Report | None
+    """None when parity failed."""
+    site: Path | None
+    """`out` if the build passed, a folder under `work` if the browser check failed, and None if parity did."""
+    work: Path
+
+    @property
+    def passed(self) -> bool:
+        return self.check is not None and self.check.passed
+
+    @property
+    def report(self) -> Report:
+        """Both gates in one."""
+        verdicts = self.parity.verdicts + (self.check.verdicts if self.check else [])
+        return (self.check or self.parity).model_copy(update={"stage": "build", "verdicts": verdicts})
+
+
+class _Rejected(Exception):
+    """Leaves the staging block, so that a site that failed does not replace the last good one."""
+
+
+def build(
+    source: PathLike,
+    out: PathLike,
+    *,
+    work: PathLike | None = None,
+    precision: Names | None = None,
+    target: str = "web",
+    revision: str | None = None,
+    subfolder: str | None = None,
+    laya_calibration: PathLike | None = None,
+    fp16_compute: bool = True,
+    cases: PathLike | None = None,
+    examples: PathLike | None = None,
+    questions: PathLike | None = None,
+    text_column: str = "text",
+    label_column: str = "label",
+    app: Names = "playground",
+    title: str | None = None,
+    license: str | None = None,
+    backend: Names = BROWSER_BACKENDS,
+    require: Names | None = None,
+    cut: bool | None = None,
+    timeout: float = TimeLimits.step_s,
+    budget: float = TimeLimits.budget_s,
+    software_budget: float = TimeLimits.software_budget_s,
+    chromium_flags: Sequence[str] | None = None,
+    json: PathLike | None = None,
+    progress: Progress = SILENT,
+    **limits: Unpack[LimitArguments],
+) -> Build:
+    """Export, gate, bundle and check. `out` changes only if every gate passes."""
+    out = Path(out)
+    require_replaceable(out, "site")
+    work = Path(work) if work else out.parent / f"{out.name}.work"
+    if work.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(work.resolve() / "export"):
+        raise InputError(f"--work {work} and --out {out} overlap, so private cases could be published. Part them.")
+    require_replaceable(work / "reports", "reports")
+    require_replaceable(work / "rejected-site", "site")
+    overrides, json_path = LimitOverrides(limits), report_file(json)
+    plan = CheckPlan.of(backend, require, cut, TimeLimits(timeout, budget, software_budget), chromium_flags)
+    private = cases_file(cases, None if examples and not cases else questions, text_column, label_column)
+    examples_file = cases_file(examples, questions, text_column, label_column) if examples else None
+    for path in filter(None, (cases, examples, questions, laya_calibration)):
+        require_file(Path(path))
+    choose_many("--app", app, APPS)
+    require_runtime()
+    require_chromium()
+
+    exported = export(
+        source,
+        work / "export",
+        precision=precision,
+        target=target,
+        revision=revision,
+        subfolder=subfolder,
+        laya_calibration=laya_calibration,
+        fp16_compute=fp16_compute,
+        progress=progress,
+    )
+    opened = OpenedExport(exported, None, progress)
+    # Every set of answers now, while PyTorch is loaded anyway.
+    private_answers = opened.private_answers(private) if private else None
+    opened.example_answers(examples_file)
+    builtin_answers = opened.builtin_answers()
+    opened.release_pytorch()
+    parity = gate_on_cpu(exported, opened.model, private_answers or builtin_answers, overrides, progress)
+
+    result = Build(exported, parity, None, None, work)
+    if parity.passed:
+        with suppress(_Rejected), staged_folder(out, "site") as folder:
+            progress.note("Writing the site")
+            assemble(folder, [gather(opened, examples_file)], title, license)
+            with open_location(folder) as site:
+                checked = check_site(site, plan, private_answers, overrides, progress)
+            result = Build(exported, parity, checked, out if checked.passed else work / "rejected-site", work)
+            if not checked.passed:
+                with staged_folder(work / "rejected-site", "site") as kept:
+                    shutil.copytree(folder, kept, dirs_exist_ok=True)
+                raise _Rejected
+    _write_reports(result, json_path)
+    return result
+
+
+def _write_reports(result: Build, json_path: Path | None) -> None:
+    with staged_folder(result.work / "reports", "reports") as folder:
+        for report in filter(None, (result.parity, result.check)):
+            write_text(folder / f"{report.stage}.json", report.to_json())
+    if json_path:
+        write_text(json_path, result.report.to_json())

@@ -1,0 +1,107 @@
+"""`tabship check`"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, Unpack
+
+from tabship.bundles.browser.chromium import open_chromium
+from tabship.bundles.browser.gate import BrowserGate
+from tabship.bundles.location import OpenSite, open_location
+from tabship.bundles.record import BROWSER_BACKENDS, update_record, variants_without_a_pass
+from tabship.bundles.site import VERDICTS_NAME
+from tabship.commands.arguments import Names, PathLike, choose_many, report_file
+from tabship.core.errors import InputError
+from tabship.core.manifest import Export
+from tabship.core.output import write_text
+from tabship.core.progress import SILENT, Progress
+from tabship.core.time_limits import TimeLimits
+from tabship.parity.answers import Answers
+from tabship.parity.limits import LimitArguments, LimitOverrides
+from tabship.parity.references import private_answers
+from tabship.parity.verdicts import Backend, Report, Verdict
+
+
+@dataclass(frozen=True)
+class CheckPlan:
+    backends: list[Backend]
+    required: list[Backend]
+    cut: bool | None
+    time_limits: TimeLimits
+    chromium_flags: Sequence[str] | None
+
+    @classmethod
+    def of(
+        cls,
+        backend: Names,
+        require: Names | None,
+        cut: bool | None,
+        time_limits: TimeLimits,
+        chromium_flags: Sequence[str] | None,
+    ) -> Self:
+        backends = choose_many("--backend", backend, BROWSER_BACKENDS)
+        required = [] if require is None else choose_many("--require", require, BROWSER_BACKENDS)
+        if missing := set(required) - set(backends):
+            raise InputError(f"--require names {missing.pop()}, which --backend leaves out. Add it there.")
+        return cls(backends, required, cut, time_limits, chromium_flags)
+
+
+def check(
+    site: PathLike,
+    *,
+    backend: Names = BROWSER_BACKENDS,
+    require: Names | None = None,
+    reference: PathLike | None = None,
+    cut: bool | None = None,
+    timeout: float = TimeLimits.step_s,
+    budget: float = TimeLimits.budget_s,
+    software_budget: float = TimeLimits.software_budget_s,
+    chromium_flags: Sequence[str] | None = None,
+    json: PathLike | None = None,
+    progress: Progress = SILENT,
+    **limits: Unpack[LimitArguments],
+) -> Report:
+    """Hold a site's real page to PyTorch's answers in headless Chromium. A local site keeps the verdicts."""
+    plan = CheckPlan.of(backend, require, cut, TimeLimits(timeout, budget, software_budget), chromium_flags)
+    overrides, json_path = LimitOverrides(limits), report_file(json)
+    private = private_answers(Export.open(Path(reference))) if reference else None
+    if reference and not private:
+        raise InputError(f"{reference} has no private cases. Run `tabship parity {reference} --cases FILE` first.")
+    with open_location(site) as opened:
+        report = check_site(opened, plan, private, overrides, progress)
+    if json_path:
+        write_text(json_path, report.to_json())
+    return report
+
+
+def check_site(
+    opened: OpenSite, plan: CheckPlan, private: Answers | None, overrides: LimitOverrides, progress: Progress
+) -> Report:
+    site = opened.site
+    answers = {model.name: Answers.open(opened.file(model.answers)) for model in site.models}
+    if private:
+        owners = [model.name for model in site.models if model.model_sha256 == private.header.model_sha256]
+        if not owners:
+            raise InputError(f"{private.path} is for a model that this site does not hold. Pass its own export.")
+        answers |= dict.fromkeys(owners, private)
+    recorded = Report.read(opened.file(VERDICTS_NAME), "Run `tabship bundle` again.").verdicts
+    files = site.judged_files(opened.file)
+
+    verdicts: list[Verdict] = []
+    with open_chromium(plan.chromium_flags) as chromium:
+        gate = BrowserGate(chromium, opened.url, overrides, recorded, plan.cut, plan.time_limits, progress)
+        for model in site.models:
+            for backend in plan.backends:
+                verdicts += gate.verdicts(model, answers[model.name], backend)
+    if opened.is_local:
+        update_record(opened.folder, site, verdicts)
+
+    problems = [
+        f"{variant} has passed whole on no backend."
+        for variant in variants_without_a_pass(site, verdicts, plan.backends)
+    ]
+    for backend in plan.required:
+        unproven = variants_without_a_pass(site, verdicts, [backend])
+        problems += [f"{backend} is required, and {variant} has not passed whole on it." for variant in unproven]
+    passed = not problems and all(verdict.status != "failed" for verdict in verdicts)
+    return Report(stage="check", passed=passed, problems=problems, verdicts=verdicts, files=files)

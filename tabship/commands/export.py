@@ -1,0 +1,38 @@
+"""`tabship export`"""
+
+from pathlib import Path
+from typing import get_args
+
+from tabship.commands.arguments import Names, PathLike, choose, choose_many
+from tabship.core.manifest import Export, Precision, Target
+from tabship.core.output import require_replaceable
+from tabship.core.progress import SILENT, Progress
+from tabship.exporter.families.protocol import ExportOptions
+from tabship.exporter.source import locate
+from tabship.exporter.writer import write_export
+
+
+def export(
+    source: PathLike,
+    out: PathLike,
+    *,
+    precision: Names | None = None,
+    target: str = "web",
+    revision: str | None = None,
+    subfolder: str | None = None,
+    laya_calibration: PathLike | None = None,
+    fp16_compute: bool = True,
+    progress: Progress = SILENT,
+) -> Export:
+    """Write a checkpoint's graphs, weights and manifest to the folder `out`."""
+    precisions: list[Precision] = (
+        [] if precision is None else choose_many("--precision", precision, get_args(Precision))
+    )
+    options = ExportOptions(
+        target=choose("--target", target, get_args(Target)),
+        fp16_compute=fp16_compute,
+        laya_calibration=Path(laya_calibration) if laya_calibration else None,
+    )
+    require_replaceable(Path(out), "export")
+    located = locate(str(source), revision, subfolder)
+    return write_export(located, Path(out), precisions or [located.family.default_precision], options, progress)

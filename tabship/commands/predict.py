@@ -1,0 +1,100 @@
+"""`tabship predict`"""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, get_args
+
+from tabship.bundles import parts
+from tabship.bundles.browser.chromium import open_chromium
+from tabship.bundles.browser.page import PageFailure, open_page
+from tabship.bundles.server import serving
+from tabship.bundles.site import SITE_NAME, open_site
+from tabship.commands.arguments import PathLike, choose
+from tabship.core.cases import CasesFile
+from tabship.core.errors import InputError
+from tabship.core.manifest import Export, pick_variant
+from tabship.core.time_limits import TimeLimits
+from tabship.exporter.families import family_named
+from tabship.exporter.families.protocol import Answer, Model
+from tabship.parity.sessions import open_graph
+from tabship.parity.verdicts import Backend, Run
+
+
+def predict(
+    folder: PathLike,
+    cases: PathLike,
+    *,
+    precision: str | None = None,
+    backend: str = "cpu",
+    model: str | None = None,
+    questions: PathLike | None = None,
+    text_column: str = "text",
+    label_column: str = "label",
+    timeout: float = TimeLimits.step_s,
+) -> Iterator[dict[str, Any]]:
+    """Yield the result for each case, from an export or a site. No checkpoint is needed."""
+    chosen: Backend = choose("--backend", backend, get_args(Backend))
+    file = CasesFile(Path(cases), Path(questions) if questions else None, text_column, label_column)
+    try:
+        with ExitStack() as stack:
+            if (Path(folder) / SITE_NAME).exists():
+                opened, answer = _from_site(
+                    stack, Path(folder), model, precision, chosen, file, TimeLimits(timeout).step_s
+                )
+            elif chosen == "cpu":
+                opened, answer = _from_export(Export.open(Path(folder)), precision, file)
+            else:
+                raise InputError(f"{folder} is not a site, which {chosen} needs. Run `tabship bundle` first.")
+            for case in opened.read_cases(file):
+                if (result := answer(case).result) is None:
+                    raise InputError(f"The model gives NaN on {case.name}. Run `tabship parity` on its export.")
+                yield result
+    except PageFailure as failure:
+        raise InputError(f"{folder} on {chosen}: {failure}") from failure
+
+
+def _open_model(family: str, assets: Path, file: CasesFile) -> Model:
+    """Reads the whole file once, so that a malformed case is found before any result is printed."""
+    model = family_named(family).open_model(assets)
+    for _ in model.read_cases(file):
+        pass
+    return model
+
+
+def _from_export(export: Export, precision: str | None, file: CasesFile) -> tuple[Model, Answer]:
+    graph = pick_variant(export.manifest.variants, precision).graph("fp32")
+    assert graph is not None
+    model = _open_model(export.manifest.family, export.folder, file)
+    return model, model.answerer(open_graph(export.folder, graph), export.manifest.target)
+
+
+def _from_site(
+    stack: ExitStack,
+    folder: Path,
+    name: str | None,
+    precision: str | None,
+    backend: Backend,
+    file: CasesFile,
+    timeout_s: float,
+) -> tuple[Model, Answer]:
+    entry = open_site(folder).model(name)
+    variant = pick_variant(entry.variants, precision)
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    for asset in entry.assets:
+        parts.rejoin(folder, entry.files[asset], scratch / asset)
+    model = _open_model(entry.family, scratch, file)
+    if backend == "cpu":
+        graph = variant.graph("fp32")
+        assert graph is not None
+        parts.rejoin(folder, entry.files[graph.file], scratch / graph.file)
+        for weights in variant.weights:
+            parts.rejoin(folder, entry.files[weights], scratch / weights, widen=graph.widen)
+        return model, model.answerer(open_graph(scratch, graph), entry.target)
+
+    chromium = stack.enter_context(open_chromium())
+    fp16 = backend == "webgpu" and chromium.adapter and chromium.adapter.fp16 and variant.graph("fp16")
+    run = Run(model=entry.name, variant=variant.precision, compute="fp16" if fp16 else "fp32", backend=backend)
+    url = stack.enter_context(serving(folder))
+    return model, stack.enter_context(open_page(chromium.browser, url, run, timeout_s)).answer

@@ -1,0 +1,14 @@
+"""`tabship serve`"""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from tabship.bundles.server import serving
+from tabship.bundles.site import open_site
+from tabship.commands.arguments import PathLike
+
+
+def serve(site: PathLike, *, port: int = 8000) -> AbstractContextManager[str]:
+    """Serve a site on this machine alone, for as long as the block lasts: `with serve("site") as url`."""
+    open_site(Path(site))
+    return serving(Path(site), port)

@@ -1,0 +1,136 @@
+"""An export folder and its `manifest.json`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel
+
+from tabship.core.documents import Document, RelativePath
+from tabship.core.errors import InputError
+from tabship.core.files import require_file, sha256_of_file, sha256_of_json
+
+MANIFEST_NAME = "manifest.json"
+META_NAME = "meta.json"
+MODEL_LICENSE_NAME = "MODEL_LICENSE.txt"
+
+Precision = Literal["fp32", "fp16", "int8"]
+Compute = Literal["fp32", "fp16"]
+Target = Literal["web", "portable"]
+
+
+class Provenance(BaseModel):
+    """Where a model came from, in terms that are safe to publish."""
+
+    name: str
+    revision: str | None
+    license: str | None
+    sha256: str
+    """One digest over every checkpoint file that the export read."""
+
+
+class Source(Provenance):
+    location: str
+    """A Hub id or an absolute path. The gates find the checkpoint by it; it never reaches a site."""
+    subfolder: str | None
+
+
+class FileRecord(BaseModel):
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        return cls(bytes=path.stat().st_size, sha256=sha256_of_file(path))
+
+
+class Graph(BaseModel):
+    file: RelativePath
+    compute: Compute
+    cut: bool = False
+    """Only a few of the layers, for gating WebGPU where a software adapter is all there is."""
+
+
+GraphType = TypeVar("GraphType", bound=Graph)
+
+
+class VariantOf(BaseModel, Generic[GraphType]):
+    """One set of weights, and the graphs that share it."""
+
+    precision: Precision
+    weights: list[RelativePath]
+    graphs: list[GraphType]
+    largest_tensor_bytes: int
+
+    def graph(self, compute: Compute, cut: bool = False) -> GraphType | None:
+        return next((graph for graph in self.graphs if (graph.compute, graph.cut) == (compute, cut)), None)
+
+    @property
+    def whole_graphs(self) -> list[GraphType]:
+        return [graph for graph in self.graphs if not graph.cut]
+
+
+Variant = VariantOf[Graph]
+
+
+def pick_variant(variants: Sequence[VariantOf[GraphType]], precision: str | None) -> VariantOf[GraphType]:
+    """The variant of that precision, or the first."""
+    for variant in variants:
+        if precision in (None, variant.precision):
+            return variant
+    raise InputError(f"There is no {precision} variant. Choose from: {', '.join(v.precision for v in variants)}.")
+
+
+class Manifest(Document):
+    format: str = "tabship-export"
+    version: int = 1
+    tabship_version: str
+    family: str
+    target: Target
+    source: Source
+    parameters: int
+    multiply_adds_per_token: int
+    assets: list[RelativePath]
+    """The files that every variant needs, such as `meta.json` and the tokenizer."""
+    variants: list[Variant]
+    files: dict[RelativePath, FileRecord]
+
+    @property
+    def model_sha256(self) -> str:
+        """Changes exactly when PyTorch's answers may: with the checkpoint or its calibration, not the precision."""
+        return sha256_of_json([self.source.sha256, *(self.files[name].sha256 for name in self.assets)])
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Read an export folder, and prove that its files are the ones that the manifest lists."""
+        manifest = Manifest.read(folder / MANIFEST_NAME, "Point to a folder that `tabship export` wrote.")
+        for name, record in manifest.files.items():
+            found = FileRecord.of(require_file(folder / name, "Run `tabship export` again."))
+            if found != record:
+                cause = (
+                    "has changed" if found.bytes == record.bytes else f"has {found.bytes} bytes, not {record.bytes},"
+                )
+                raise InputError(f"{folder / name} {cause} since it was exported. Run `tabship export` again.")
+        return cls(folder, manifest)
+
+    @property
+    def gate_folder(self) -> Path:
+        """Where the gates keep PyTorch's answers and their last report."""
+        return self.folder / "gate"
+
+    @property
+    def file_hashes(self) -> dict[str, str]:
+        return {name: record.sha256 for name, record in self.manifest.files.items()}
+
+    def download_bytes(self, variant: Variant) -> int:
+        """What a visitor fetches for this variant, the runtime aside."""
+        files = self.manifest.files
+        graph_bytes = max(files[graph.file].bytes for graph in variant.graphs)
+        return graph_bytes + sum(files[name].bytes for name in (*self.manifest.assets, *variant.weights))

@@ -1,0 +1,39 @@
+"""A case, and what a model made of it, in a form that any family and any backend can fill."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class Case(BaseModel):
+    name: str
+    state: Any
+    questions: dict[str, Any] | None = None
+    min_confidence: float | dict[str, float] | None = None
+
+
+class Decision(BaseModel):
+    """One choice among options."""
+
+    name: str
+    tokens: list[int]
+    logits: list[float]
+    probabilities: list[float]
+    """After the temperature, before rounding."""
+    extras: dict[str, float] = {}
+    """Further probabilities that are held to the same limit, such as `act_probability`."""
+
+
+class Outcome(BaseModel):
+    result: dict[str, Any] | None
+    """What the user sees. None when the model's output is not finite."""
+    decisions: list[Decision]
+
+
+class Answered(BaseModel):
+    """A case with PyTorch's outcome."""
+
+    case: Case
+    outcome: Outcome
+    cut_outcome: Outcome | None = None
+    """What the layers of the cut graph give. Only the first cases of a set have it."""

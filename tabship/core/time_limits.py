@@ -1,0 +1,19 @@
+"""How long the browser check may take."""
+
+from dataclasses import dataclass
+
+from tabship.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class TimeLimits:
+    step_s: float = 240
+    """For loading the model, and for each case. Going over it is a failure."""
+    budget_s: float = 400
+    """For the cases of one graph on one backend. Those left over are reported as not covered."""
+    software_budget_s: float = 75
+    """The same on a software GPU."""
+
+    def __post_init__(self) -> None:
+        if not all(0 < seconds < 10**6 for seconds in (self.step_s, self.budget_s, self.software_budget_s)):
+            raise InputError("--timeout, --budget and --software-budget are seconds, above 0 and under a million.")

@@ -1,0 +1,67 @@
+import shutil
+
+import pytest
+
+import tabship
+from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, open_chromium
+from tiny_checkpoint import write_checkpoint
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    return write_checkpoint(tmp_path_factory.mktemp("checkpoint") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def export(checkpoint, tmp_path_factory):
+    """All three precisions for the web target, gated on the built-in cases. Tests that change it take a copy."""
+    exported = tabship.export(checkpoint, tmp_path_factory.mktemp("export") / "tiny", precision="int8,fp16,fp32")
+    assert tabship.parity(exported.folder).passed
+    return exported.folder
+
+
+@pytest.fixture(scope="session")
+def site(export, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site") / "site"
+    tabship.bundle(export, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site_url(site):
+    with tabship.serve(site, port=0) as url:
+        yield url
+
+
+def _copy(folder, tmp_path, name):
+    return shutil.copytree(folder, tmp_path / name)
+
+
+@pytest.fixture
+def checkpoint_copy(checkpoint, tmp_path):
+    return _copy(checkpoint, tmp_path, "checkpoint")
+
+
+@pytest.fixture
+def export_copy(export, tmp_path):
+    return _copy(export, tmp_path, "export")
+
+
+@pytest.fixture
+def site_copy(site, tmp_path):
+    return _copy(site, tmp_path, "site")
+
+
+# Module scope, because a second Playwright, such as `check` starts, cannot run inside the first.
+@pytest.fixture(scope="module")
+def browser():
+    with open_chromium(SOFTWARE_FLAGS) as chromium:
+        yield chromium.browser
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context()
+    context.set_default_timeout(90_000)
+    yield context.new_page()
+    context.close()

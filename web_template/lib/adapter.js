@@ -1,0 +1,29 @@
+/** What the visitor's GPU can do. */
+
+/**
+ * @typedef {object} Adapter
+ * @property {string} name
+ * @property {boolean} software
+ * @property {boolean} fp16
+ * @property {number} maxTensorBytes
+ */
+
+/**
+ * @param {GPUAdapter} adapter
+ * @returns {Adapter}
+ */
+export function describeAdapter({ info, features, limits }) {
+  const name = [info.vendor, info.architecture, info.description].filter(Boolean).join(" ") || "unnamed adapter";
+  return {
+    name,
+    software: info.isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|warp/i.test(name),
+    fp16: features.has("shader-f16"),
+    maxTensorBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
+  };
+}
+
+/** @returns {Promise<Adapter | null>} */
+export async function findAdapter() {
+  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => null);
+  return adapter ? describeAdapter(adapter) : null;
+}

@@ -1,0 +1,111 @@
+/** Decides, before any download, which variants and backends to try and in what order. */
+
+import { findAdapter } from "./adapter.js";
+import { TabshipError } from "./errors.js";
+import { filesOf } from "./site.js";
+
+/** @import { Adapter } from "./adapter.js" */
+/** @import { Graph, Site, Variant } from "./site.js" */
+/** @import { Backend, Choice, LoadOptions } from "./types.js" */
+
+/** @type {readonly Backend[]} */
+const BACKENDS = Object.freeze(["webgpu", "wasm"]);
+
+/**
+ * Why this graph should not run on WebGPU here, or null if it can.
+ * @param {Adapter | null} adapter
+ * @param {Variant} variant
+ * @param {Graph} graph
+ * @param {boolean} insisted
+ */
+function gpuObstacle(adapter, variant, graph, insisted) {
+  if (!adapter) return "This browser offers no WebGPU adapter.";
+  if (adapter.software && !insisted) return `WebGPU here is software (${adapter.name}), which is slower than WASM.`;
+  if (graph.compute === "fp16" && !adapter.fp16) return "This GPU does not offer fp16 arithmetic (shader-f16).";
+  if (variant.largest_tensor_bytes * (graph.widen ? 2 : 1) > adapter.maxTensorBytes) {
+    return `A tensor of the ${variant.precision} variant is larger than this GPU's buffers.`;
+  }
+  return null;
+}
+
+/**
+ * Best first: WebGPU before WASM, then the smallest download, then fp16 arithmetic before fp32.
+ * @param {Site} site
+ * @param {LoadOptions} options
+ * @returns {Promise<{choices: Choice[], notes: string[]}>}
+ */
+export async function planChoices(site, options) {
+  const adapter = options.backend === "wasm" ? null : await findAdapter();
+  /** @type {Choice[]} */
+  const choices = [];
+  /** @type {Set<string>} */
+  const notes = new Set();
+  for (const backend of BACKENDS) {
+    for (const variant of site.model.variants) {
+      for (const graph of variant.graphs) {
+        const choice = { backend, variant: variant.precision, compute: graph.compute, cut: graph.cut };
+        if (!isWanted(choice, options) || (backend === "wasm" && graph.compute === "fp16")) continue;
+        const obstacle = backend === "webgpu" && gpuObstacle(adapter, variant, graph, options.backend === "webgpu");
+        const bytes = Object.values(filesOf(site, choice)).reduce((total, file) => total + file.bytes, 0);
+        if (obstacle) notes.add(obstacle);
+        else choices.push({ ...choice, bytes });
+      }
+    }
+  }
+  if (choices.length === 0) {
+    if (notes.size > 0) throw new TabshipError("backend", [...notes].join(" "));
+    const variants = site.model.variants.map(({ precision }) => precision).join(", ");
+    const offer = `The variants are ${variants}; the backends are webgpu and wasm, which computes in fp32.`;
+    throw new TabshipError("input", `The site has nothing that matches these options. ${offer}`);
+  }
+
+  /** @param {Choice} choice */
+  const rank = (choice) => [
+    Number(hasFailed(site, choice)),
+    BACKENDS.indexOf(choice.backend),
+    weightBytes(site, choice),
+    Number(choice.compute === "fp32"),
+  ];
+  choices.sort((a, b) => rank(a).reduce((order, value, index) => order || value - rank(b)[index], 0));
+  if (choices.some((choice) => hasFailed(site, choice))) {
+    const outcome = hasFailed(site, choices[0]) ? "This choice failed" : "A choice was passed over because it failed";
+    notes.add(`${outcome} the site's gate against PyTorch.`);
+  }
+  // One variant for each backend, so that a faulty GPU does not cost the visitor every download that the site has.
+  const kept = choices.filter(
+    ({ backend, variant }) => variant === choices.find((first) => first.backend === backend)?.variant,
+  );
+  return { choices: kept, notes: [...notes] };
+}
+
+/**
+ * @param {Omit<Choice, "bytes">} choice
+ * @param {LoadOptions} options
+ */
+function isWanted(choice, options) {
+  const keys = /** @type {const} */ (["backend", "variant", "compute"]);
+  return choice.cut === (options.cut ?? false) && keys.every((key) => choice[key] === (options[key] ?? choice[key]));
+}
+
+/**
+ * @param {Site} site
+ * @param {Choice} choice
+ */
+function hasFailed(site, { variant, compute, backend }) {
+  return site.verdicts.some(
+    (verdict) =>
+      verdict.status === "failed" &&
+      verdict.variant === variant &&
+      verdict.compute === compute &&
+      [backend, "cpu"].includes(verdict.backend),
+  );
+}
+
+/**
+ * @param {Site} site
+ * @param {Choice} choice
+ */
+function weightBytes({ model }, choice) {
+  const names = model.variants.find(({ precision }) => precision === choice.variant)?.weights ?? [];
+  return names.reduce((total, name) => total + model.files[name].bytes, 0);
+}

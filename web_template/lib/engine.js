@@ -1,0 +1,144 @@
+/** The page's side of the workers: one for each backend, shared by all models, behind one queue. */
+
+import { TabshipError } from "./errors.js";
+
+/** @import { Site } from "./site.js" */
+/** @import { Backend, Choice } from "./types.js" */
+
+/** @typedef {"download" | "start" | "probe" | "call" | "release"} Action */
+/** @typedef {{id: number, slot: number, action: Action, args: any[]}} Request */
+/** @typedef {{id: number, value?: any, loadedBytes?: number, error?: Pick<TabshipError, "code" | "message">}} Reply */
+/** @typedef {{resolve: (value: any) => void, reject: (error: Error) => void, onProgress?: (n: number) => void}} Waiter */
+
+/** @type {Map<Backend, Engine>} */
+const engines = new Map();
+/** @type {Promise<unknown>} */
+let queueTail = Promise.resolve();
+let lastId = 0;
+
+/**
+ * The runtime is not re-entrant, and overlapping runs freeze it.
+ * @template T
+ * @param {() => Promise<T>} task
+ */
+function enqueue(task) {
+  const result = queueTail.then(task);
+  queueTail = result.catch(() => {});
+  return result;
+}
+
+function startWorker() {
+  if (new URL(import.meta.url).origin === location.origin) {
+    return new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+  }
+  // A worker's own script must be of the page's origin, though what it imports need not be.
+  const source = `import ${JSON.stringify(import.meta.resolve("./worker.js"))};`;
+  return new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), { type: "module" });
+}
+
+export class Engine {
+  #backend;
+  #worker = startWorker();
+  /** @type {Map<number, Waiter>} */
+  #waiters = new Map();
+  /** @type {TabshipError | undefined} */
+  #stoppedBy;
+  slots = 0;
+
+  /**
+   * Reserves a place for one model.
+   * @param {Backend} backend
+   */
+  static open(backend) {
+    const engine = engines.get(backend) ?? new Engine(backend);
+    engines.set(backend, engine);
+    engine.slots++;
+    return new Slot(engine);
+  }
+
+  /** @param {Backend} backend */
+  constructor(backend) {
+    this.#backend = backend;
+    this.#worker.onmessage = (/** @type {MessageEvent<Reply>} */ { data }) => this.#receive(data);
+    this.#worker.onerror = (event) => this.stop(`its worker failed (${event.message ?? "a script did not load"}).`);
+  }
+
+  /** @param {Reply} reply */
+  #receive({ id, value, loadedBytes, error }) {
+    const waiter = this.#waiters.get(id);
+    if (loadedBytes !== undefined) return waiter?.onProgress?.(loadedBytes);
+    this.#waiters.delete(id);
+    if (error) waiter?.reject(new TabshipError(error.code, error.message));
+    else waiter?.resolve(value);
+  }
+
+  /**
+   * @param {Omit<Request, "id">} request
+   * @param {Waiter["onProgress"]} [onProgress]
+   * @returns {Promise<any>}
+   */
+  send(request, onProgress) {
+    return new Promise((resolve, reject) => {
+      if (this.#stoppedBy) throw this.#stoppedBy;
+      const id = ++lastId;
+      this.#worker.postMessage({ ...request, id });
+      this.#waiters.set(id, { resolve, reject, onProgress });
+    });
+  }
+
+  /**
+   * Ends the worker, which is the only way to give WASM memory back.
+   * @param {string} reason
+   */
+  stop(reason) {
+    this.#stoppedBy ??= new TabshipError("backend", reason);
+    this.#worker.terminate();
+    if (engines.get(this.#backend) === this) engines.delete(this.#backend);
+    for (const waiter of this.#waiters.values()) waiter.reject(this.#stoppedBy);
+    this.#waiters.clear();
+  }
+}
+
+export class Slot {
+  #engine;
+  #id = ++lastId;
+  /** @type {Promise<void> | undefined} */
+  #closing;
+
+  /** @param {Engine} engine */
+  constructor(engine) {
+    this.#engine = engine;
+  }
+
+  /**
+   * Not queued, so that other models keep answering meanwhile.
+   * @param {{site: Site, choice: Choice}} plan
+   * @param {(loadedBytes: number) => void} onProgress
+   * @returns {Promise<number>}
+   */
+  download(plan, onProgress) {
+    return this.#engine.send({ slot: this.#id, action: "download", args: [plan] }, onProgress);
+  }
+
+  /**
+   * @param {Action} action
+   * @param {unknown[]} args
+   * @param {number} [timeoutMs]
+   */
+  async run(action, args, timeoutMs) {
+    if (this.#closing) throw new TabshipError("input", "This model has been disposed of. Load it again.");
+    const request = { slot: this.#id, action, args };
+    return enqueue(() => {
+      const timer = timeoutMs && setTimeout(() => this.#engine.stop(`it hung for ${timeoutMs / 1000} s.`), timeoutMs);
+      return this.#engine.send(request).finally(() => clearTimeout(timer));
+    });
+  }
+
+  close() {
+    this.#closing ??= enqueue(async () => {
+      if (--this.#engine.slots === 0) return this.#engine.stop("its worker was shut down.");
+      await this.#engine.send({ slot: this.#id, action: "release", args: [] }).catch(() => {});
+    });
+    return this.#closing;
+  }
+}

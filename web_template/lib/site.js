@@ -1,0 +1,104 @@
+/** Reads a site's `site.json`. */
+
+import { TabshipError } from "./errors.js";
+
+/** @import { Backend, Choice, Compute, Description, Verdict } from "./types.js" */
+
+/** @typedef {{path: string, bytes: number, sha256: string}} Part */
+/** @typedef {{bytes: number, sha256: string, parts: Part[]}} StoredFile */
+/** @typedef {{file: string, compute: Compute, cut: boolean, widen: boolean, probe_logits: number[]}} Graph */
+/** @typedef {{precision: string, weights: string[], graphs: Graph[], largest_tensor_bytes: number}} Variant */
+
+/**
+ * @typedef {object} SiteModel
+ * @property {string} name
+ * @property {string} family
+ * @property {"web" | "portable"} target
+ * @property {Description["source"]} source
+ * @property {number} parameters
+ * @property {string[]} assets
+ * @property {Variant[]} variants
+ * @property {Record<string, StoredFile>} files
+ * @property {{state_json: string, questions_json: string}} probe
+ * @property {string} examples
+ */
+
+/**
+ * @typedef {object} SiteIndex
+ * @property {string} title
+ * @property {SiteModel[]} models
+ * @property {Record<Backend, {script: string, loader: string, binary: StoredFile}>} runtimes
+ * @property {string} tokenizers
+ */
+
+/** @typedef {{url: string, index: SiteIndex, model: SiteModel, verdicts: Verdict[]}} Site */
+
+const NEWEST_VERSION = 1;
+export const RUNTIME_BINARY = "the runtime";
+
+/**
+ * @param {URL} url
+ * @param {string} format
+ */
+async function fetchDocument(url, format) {
+  const response = await fetch(url, { cache: "no-cache" }).catch(() => {
+    throw new TabshipError("download", `${url} could not be reached. Check the address, the connection and CORS.`);
+  });
+  if (!response.ok) throw new TabshipError("site", `${url} gave status ${response.status}. Check the site's address.`);
+  const document = await response.json().catch(() => null);
+  if (document?.format !== format) throw new TabshipError("site", `${url} is not a ${format} file. Check the address.`);
+  if (document.version > NEWEST_VERSION) {
+    throw new TabshipError("site", `${url} is newer than this library. Use the lib/ folder of that site.`);
+  }
+  return document;
+}
+
+/**
+ * @param {string | URL} address
+ * @param {string} [modelName]
+ * @returns {Promise<Site>}
+ */
+export async function openSite(address, modelName) {
+  if (!globalThis.isSecureContext) {
+    throw new TabshipError("site", "The model needs a secure page to verify its weights. Use https or localhost.");
+  }
+  const given = new URL(address, location.href);
+  const url = new URL(given.pathname.replace(/\/(index\.html|site\.json)?$|$/, "/"), given).href;
+  const [index, record] = await Promise.all([
+    /** @type {Promise<SiteIndex>} */ (fetchDocument(new URL("site.json", url), "tabship-site")),
+    // The model runs without its record of verdicts.
+    fetchDocument(new URL("verdicts.json", url), "tabship-report").catch(() => ({ verdicts: [] })),
+  ]);
+  const model = index.models.find(({ name }) => name === (modelName ?? name));
+  if (!model) {
+    const names = index.models.map(({ name }) => name).join(", ");
+    throw new TabshipError("input", `The site has no model named "${modelName}". It has: ${names}.`);
+  }
+  const verdicts = /** @type {Verdict[]} */ (record.verdicts).filter((verdict) => verdict.model === model.name);
+  return { url, index, model, verdicts };
+}
+
+/**
+ * @param {Site} site
+ * @param {Omit<Choice, "bytes">} choice
+ */
+export function graphOf(site, choice) {
+  const variant = /** @type {Variant} */ (site.model.variants.find(({ precision }) => precision === choice.variant));
+  const graph = variant.graphs.find(({ compute, cut }) => compute === choice.compute && cut === choice.cut);
+  return { variant, graph: /** @type {Graph} */ (graph) };
+}
+
+/**
+ * Every file that a choice needs, by name.
+ * @param {Site} site
+ * @param {Omit<Choice, "bytes">} choice
+ * @returns {Record<string, StoredFile>}
+ */
+export function filesOf(site, choice) {
+  const { variant, graph } = graphOf(site, choice);
+  const names = [...site.model.assets, graph.file, ...variant.weights];
+  return {
+    [RUNTIME_BINARY]: site.index.runtimes[choice.backend].binary,
+    ...Object.fromEntries(names.map((name) => [name, site.model.files[name]])),
+  };
+}

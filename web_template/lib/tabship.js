@@ -1,0 +1,94 @@
+/**
+ * Runs a tabship site's model in this page.
+ *
+ *     const model = await load("https://example.org/my-site/");
+ *     const { answers } = await model.decide("I was charged twice.", { upset: { type: "noul", instructions: "…" } });
+ */
+
+import { cachedBytes, pruneCache } from "./cache.js";
+import { planChoices } from "./choices.js";
+import { fetchFile } from "./download.js";
+import { Engine } from "./engine.js";
+import { TabshipError } from "./errors.js";
+import { Model } from "./model.js";
+import { filesOf, openSite } from "./site.js";
+
+export { float, parseJson, pretty } from "./python-json.js";
+export { Model, TabshipError };
+
+/** @import { Description, LoadOptions, ModelInfo } from "./types.js" */
+
+const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM" });
+// A GPU that hangs on the probe gives no error, so one that has a fallback is given up after this long.
+const GPU_START_TIMEOUT_MS = 90_000;
+
+/**
+ * Says what `load` would do, without downloading the model.
+ * @param {string | URL} url The folder that holds the site's index.html.
+ * @param {LoadOptions} [options]
+ * @returns {Promise<Description>}
+ */
+export async function describe(url, options = {}) {
+  const site = await openSite(url, options.model);
+  const { choices, notes } = await planChoices(site, options);
+  const { name, family, source, parameters, variants, files, examples } = site.model;
+  const meta = await fetchFile(site.url, "meta.json", files["meta.json"]);
+  const stored = Object.values(filesOf(site, choices[0]));
+  return {
+    title: site.index.title,
+    models: site.index.models.map((model) => model.name),
+    name,
+    family,
+    source,
+    parameters,
+    variants: variants.map((variant) => variant.precision),
+    choice: choices[0],
+    cachedBytes: await cachedBytes(site.url, stored),
+    notes,
+    meta: JSON.parse(new TextDecoder().decode(meta)),
+    examplesUrl: new URL(examples, site.url).href,
+    verdicts: site.verdicts,
+  };
+}
+
+/**
+ * Downloads a model and starts it in a worker, on the first backend that reproduces the site's stored probe.
+ * @param {string | URL} url The folder that holds the site's index.html.
+ * @param {LoadOptions} [options]
+ * @returns {Promise<Model>}
+ */
+export async function load(url, options = {}) {
+  const startedAt = performance.now();
+  const site = await openSite(url, options.model);
+  const { choices, notes } = await planChoices(site, options);
+  let downloadedBytes = 0;
+  for (const [index, choice] of choices.entries()) {
+    const isLast = index === choices.length - 1;
+    const slot = Engine.open(choice.backend);
+    /** @type {(stage: "download" | "start" | "probe", loadedBytes?: number) => void} */
+    const report = (stage, loadedBytes = choice.bytes) =>
+      options.onProgress?.({ stage, choice, loadedBytes, totalBytes: choice.bytes });
+    try {
+      downloadedBytes += await slot.download({ site, choice }, (loadedBytes) => report("download", loadedBytes));
+      const timeoutMs = choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined;
+      report("start");
+      const { adapter, threads, meta } = await slot.run("start", [options.logPlacement ?? false], timeoutMs);
+      report("probe");
+      await slot.run("probe", [], timeoutMs);
+      await pruneCache(site);
+      const { name, family } = site.model;
+      const { backend, variant, compute, cut } = choice;
+      const loadMs = performance.now() - startedAt;
+      /** @type {ModelInfo} */
+      const info = { name, family, backend, variant, compute, cut, adapter, threads, notes, downloadedBytes, loadMs };
+      return new Model(slot, info, meta);
+    } catch (error) {
+      await slot.close();
+      // Another backend would not mend a broken download or site.
+      if (!(error instanceof TabshipError) || error.code !== "backend") throw error;
+      const what = `${BACKEND_NAMES[choice.backend]} (${choice.variant}, ${choice.compute} compute)`;
+      notes.push(`${what} was given up: ${error.message}`);
+    }
+  }
+  throw new TabshipError("backend", notes.join(" "));
+}
