@@ -6,7 +6,7 @@ import { BACKEND_NAMES, count, difference, percent } from "./wording.js";
 
 /** @import { Verdict } from "../lib/types.js" */
 
-const COLUMNS = ["Variant", "Ran on", "Status", "Cases", "Top answer", "Mean Δp", "Worst Δp"];
+const COLUMNS = ["Variant", "Backend", "Status", "Cases", "Top answer", "Mean Δp", "Worst Δp"];
 
 /** @param {Verdict[]} verdicts */
 export function showProof(verdicts) {
@@ -39,25 +39,33 @@ function legend(label, meaning) {
 function rowGroup(verdict) {
   const { metrics, status } = verdict;
   const tone = /** @type {const} */ ({ passed: "good", failed: "danger", "not run": "neutral" })[status];
-  const cells = [
+  const subject = [
     [element("strong", {}, verdict.variant), aside(`${verdict.compute} compute`)],
     [BACKEND_NAMES[verdict.backend], verdict.adapter !== null && aside(verdict.adapter)],
     [tag(status, tone), verdict.cut && tag("cut", "warning"), verdict.emulated && tag("emulated", "warning")],
-    [`${verdict.cases.toLocaleString("en")} of ${verdict.cases_total.toLocaleString("en")}`],
-    metrics ? [`${percent(metrics.agreement)} agree`, aside(`of ${count(metrics.decisions, "decision")}`)] : null,
-    metrics ? [difference(metrics.mean_dp)] : null,
-    metrics ? [difference(metrics.worst_dp)] : null,
   ];
-  const row = cells.map((children, column) =>
-    element("td", { "data-column": COLUMNS[column], class: !children && "blank" }, ...(children ?? ["–"])),
+  const figures = metrics && [
+    [`${verdict.cases.toLocaleString("en")} of ${verdict.cases_total.toLocaleString("en")}`],
+    [`${percent(metrics.agreement)} agree`, aside(`of ${count(metrics.decisions, "decision")}`)],
+    [difference(metrics.mean_dp)],
+    [difference(metrics.worst_dp)],
+  ];
+  const cells = [...subject, ...(figures ?? [])].map((children, column) =>
+    element("td", { "data-column": COLUMNS[column] }, ...children),
   );
+  /** @param {number} colspan */
+  const reason = (colspan) => element("td", { class: "reason", colspan }, ...withCode(verdict.reason));
   return element(
     "tbody",
     { "data-status": status },
-    element("tr", {}, ...row),
-    verdict.reason !== "" &&
-      element("tr", { class: "reason" }, element("td", { colspan: COLUMNS.length }, verdict.reason)),
+    element("tr", {}, ...cells, !figures && reason(COLUMNS.length - cells.length)),
+    figures && verdict.reason !== "" && element("tr", {}, reason(COLUMNS.length)),
   );
+}
+
+/** @param {string} text In which commands stand between backticks. */
+function withCode(text) {
+  return text.split(/`([^`]+)`/).map((piece, index) => (index % 2 === 1 ? element("code", {}, piece) : piece));
 }
 
 /** @param {string} text */

@@ -8,12 +8,12 @@ export const CUT_WARNING =
 /** @param {number} bytes */
 export function megabytes(bytes) {
   const amount = bytes / 1e6;
-  return `${amount < 10 ? amount.toFixed(1) : Math.round(amount).toLocaleString("en")} MB`;
+  return `${amount < 10 ? amount.toFixed(1) : Math.round(amount).toLocaleString("en")}\u00a0MB`;
 }
 
 /** @param {number} ms */
 export function milliseconds(ms) {
-  return `${ms < 10 ? ms.toFixed(1) : Math.round(ms).toLocaleString("en")} ms`;
+  return `${ms < 10 ? ms.toFixed(1) : Math.round(ms).toLocaleString("en")}\u00a0ms`;
 }
 
 /**

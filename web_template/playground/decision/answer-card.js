@@ -83,8 +83,7 @@ function qualifiers(id, answer, usage) {
       fact(`(${percent(answer.confidence)} by entropy)`, "confidence: 1 − entropy / ln(options)"),
     abstention === "abstained" && tag(`Abstained: below ${threshold}`, "warning"),
     abstention === "passed" && tag(`Clears the ${threshold} gate`, "good"),
-    abstention === "unevaluated" && tag("The gate could not judge this"),
-    usage.truncated_questions.includes(id) && tag("State truncated", "warning"),
+    !window && (usage.truncated_questions ?? []).includes(id) && tag("State truncated", "warning"),
     collapsed && tag(`Only ${collapsed.distinct} of ${collapsed.total} options stayed distinct`, "warning"),
     window !== undefined &&
       tag(`Window ${window.index + 1} of ${window.count}, tokens ${window.token_start}–${window.token_end}`),

@@ -92,15 +92,15 @@ function quoted(ids) {
 
 /** @param {Usage} usage */
 function usageNotices(usage) {
+  const { truncated, truncated_questions = [], state_tokens = 0, state_tokens_dropped = 0, windows = 1 } = usage;
+  const dropped = count(state_tokens_dropped, "token");
   const notices = [];
-  if (usage.truncated && (usage.windows ?? 1) > 1) {
-    const cut = count(Number(usage.truncated), "window");
-    notices.push(`Truncated: ${cut} did not fit, and lost ${count(usage.state_tokens_dropped, "token")} in all.`);
-  } else if (usage.truncated) {
+  if (truncated && windows > 1) {
+    notices.push(`Truncated: ${count(Number(truncated), "window")} did not fit, and lost ${dropped} in all.`);
+  } else if (truncated) {
     notices.push(
-      `Truncated: up to ${usage.state_tokens_dropped.toLocaleString("en")} of the state's ` +
-        `${count(usage.state_tokens, "token")} were dropped for ${quoted(usage.truncated_questions)}. ` +
-        "Turn on “Scan long inputs” to read all of it.",
+      `Truncated: ${quoted(truncated_questions)} lost up to ${dropped} of the state's ` +
+        `${state_tokens.toLocaleString("en")}. Turn on “Scan long inputs” to read all of it.`,
     );
   }
   if (usage.options) {

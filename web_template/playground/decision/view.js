@@ -10,7 +10,7 @@ import { createRunButton } from "./run-button.js";
 import { createSettingsEditor } from "./settings-editor.js";
 import { createStateEditor } from "./state-editor.js";
 
-/** @import { Example, Request, Result } from "./types.js" */
+/** @import { Example, Request } from "./types.js" */
 
 const USAGE = `const { answers } = await model.decide("I was charged twice.", {
   refund: { type: "noul", instructions: "Is a refund due?" },
@@ -87,9 +87,8 @@ export function createView(host) {
       const request = read();
       if (request.questions.size === 0) throw new Error("Add a question first.");
       await host.use(async (model) => {
-        const options = request.minConfidence === null ? {} : { minConfidence: request.minConfidence };
+        const options = { minConfidence: request.minConfidence };
         const startedMs = performance.now();
-        /** @type {Result} */
         const result = await model[request.scan ? "decideLong" : "decide"](request.state, request.questions, options);
         const elapsedMs = performance.now() - startedMs;
         const key = keyOf(request);
@@ -155,7 +154,7 @@ async function fetchExamples(url) {
 function requestOf(example) {
   return {
     state: parseJson(example.state_json),
-    questions: /** @type {Map<string, any>} */ (parseJson(example.questions_json)),
+    questions: parseJson(example.questions_json),
     minConfidence: example.min_confidence,
     scan: false,
   };
