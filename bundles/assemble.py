@@ -28,7 +28,7 @@ TEMPLATE = Path(str(files("tabship.web_template")))
 _CODE_FOLDERS = ("lib", "playground")
 _TOKENIZERS = "runtime/tokenizers.min.mjs"
 # The WebGPU build cannot run the quantized embedding on its CPU path, so WASM has a build of its own.
-_RUNTIMES = {
+RUNTIMES = {
     "webgpu": ("runtime/ort.webgpu.min.mjs", "runtime/ort-wasm-simd-threaded.asyncify"),
     "wasm": ("runtime/ort.wasm.min.mjs", "runtime/ort-wasm-simd-threaded"),
 }
@@ -84,7 +84,7 @@ def assemble(folder: Path, contents: Sequence[Contents], title: str | None, lice
         title=title,
         license=license or models[0].source.license,
         models=models,
-        runtimes={backend: _add_runtime(folder, *names) for backend, names in _RUNTIMES.items()},
+        runtimes={backend: _add_runtime(folder, *names) for backend, names in RUNTIMES.items()},
         tokenizers=_TOKENIZERS,
         code=_add_code(folder, title),
     )
@@ -116,8 +116,8 @@ def _add_model(folder: Path, prefix: str, name: str, content: Contents, license:
     widened = {file: graph for file in graph_names if (graph := widened_graph(export.folder / file))}
     stored: dict[str, StoredFile] = {}
     for file in manifest.files:
-        with io.BytesIO(widened[file]) if file in widened else (export.folder / file).open("rb") as source:
-            stored[file] = parts.store(source, folder, prefix + file)
+        with io.BytesIO(widened[file]) if file in widened else (export.folder / file).open("rb") as stream:
+            stored[file] = parts.store(stream, folder, prefix + file)
     stored.pop(MODEL_LICENSE_NAME, None)
 
     examples = [

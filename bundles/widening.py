@@ -28,7 +28,7 @@ def widened_graph(path: Path) -> bytes | None:
         for cast in value.consumers():
             ir.convenience.replace_all_uses_with(cast.outputs[0], value)
             graph.remove(cast, safe=True)
-    return ir.to_proto(model).SerializeToString(deterministic=True)
+    return bytes(ir.to_proto(model).SerializeToString(deterministic=True))
 
 
 def _only_widened(weight: ir.Value) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from tabship.core.documents import Document
 from tabship.core.manifest import Compute, Precision
@@ -109,7 +109,7 @@ class Report(Document):
     version: int = 1
     stage: Literal["parity", "check", "build", "site"]
     passed: bool
-    problems: list[str] = []
+    problems: list[str] = Field(default_factory=list)
     """Why the stage failed although no verdict did, such as a required backend that was not run."""
     verdicts: list[Verdict]
     files: dict[str, str]

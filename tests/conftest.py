@@ -1,9 +1,14 @@
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 
 import tabship
+from support.files import write_cases
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, open_chromium
+from tabship.cli import main
 from tiny_checkpoint import write_checkpoint
 
 
@@ -65,3 +70,24 @@ def page(browser):
     context.set_default_timeout(90_000)
     yield context.new_page()
     context.close()
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process, which spares each test the import of torch."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tabship", *map(str, arguments)])
+        monkeypatch.setattr(signal, "signal", lambda *_: None)
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        captured = capsys.readouterr()
+        return subprocess.CompletedProcess(arguments, stopped.value.code, captured.out, captured.err)
+
+    return run
+
+
+@pytest.fixture
+def few_cases(tmp_path):
+    return write_cases(tmp_path / "few.jsonl")

@@ -53,7 +53,7 @@ class Chromium:
 
 
 def evaluate(page: Page, function: str, argument: object, timeout_s: float) -> Any:
-    """Await a JavaScript function. Unlike `page.evaluate`, this times out from outside, so a frozen page cannot hang it."""
+    """Await a JavaScript function. Unlike `page.evaluate`, this times out even if the page is frozen."""
     wrapped = f"async (argument) => JSON.stringify([await ({function})(argument)])"
     return json.loads(page.wait_for_function(wrapped, arg=argument, timeout=timeout_s * 1000).json_value())[0]
 

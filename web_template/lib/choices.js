@@ -55,8 +55,10 @@ export async function planChoices(site, options) {
   if (choices.length === 0) {
     if (notes.size > 0) throw new TabshipError("backend", [...notes].join(" "));
     const variants = site.model.variants.map(({ precision }) => precision).join(", ");
+    const { backend, variant, compute, cut } = options;
+    const asked = JSON.stringify({ backend, variant, compute, cut });
     const offer = `The variants are ${variants}; the backends are webgpu and wasm, which computes in fp32.`;
-    throw new TabshipError("input", `The site has nothing that matches these options. ${offer}`);
+    throw new TabshipError("input", `The site has nothing for ${asked}. ${offer}`);
   }
 
   /** @param {Choice} choice */

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+NODE_INSTALLED := node_modules/.package-lock.json
+TYPED := build/typed/tabship
+
+.PHONY: test demo bench lint format chromium constraints
+
+test: lint chromium
+	$(BIN)/pytest
+
+demo: chromium
+	rm -rf build/demo/support-tickets
+	$(BIN)/python examples/support_tickets.py build/demo/support-tickets
+	$(BIN)/tabship build build/demo/support-tickets --out build/demo/site --title "Support tickets" --software-budget 20
+	@echo "From this checkout, that is: $(BIN)/tabship serve build/demo/site"
+
+bench: chromium
+	$(BIN)/python benchmarks/run.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
+
+# mypy knows nothing of setuptools' package-dir, so it reads the package through a folder of links.
+lint: $(INSTALLED) $(NODE_INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(TYPED) && mkdir -p $(TYPED)
+	cd $(TYPED) && ln -s ../../../tabship/* ../../../exporter ../../../parity ../../../bundles .
+	MYPYPATH=build/typed $(BIN)/mypy $(TYPED) benchmarks examples setup.py
+	npm run --silent lint
+	npm run --silent types
+
+format: $(INSTALLED) $(NODE_INSTALLED)
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	npm run --silent format
+
+FIND_CHROMIUM := $(BIN)/python -c "from tabship.bundles.browser.chromium import require_chromium; require_chromium()"
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+
+chromium: $(INSTALLED)
+	@$(FIND_CHROMIUM) 2>/dev/null \
+	  || $(BIN)/playwright install --with-deps --no-shell chromium \
+	  || { $(AS_ROOT) apt-get update && $(AS_ROOT) apt-get install -y chromium; }
+	@$(FIND_CHROMIUM)
+
+$(INSTALLED): pyproject.toml setup.py constraints.txt package-lock.json
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'tabship needs Python 3.11 or newer.')"
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+$(NODE_INSTALLED): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+
+constraints:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

@@ -1,0 +1,91 @@
+"""The usual way to get Laya into a browser, as the peer: trace it, then quantize the trace.
+
+    python benchmarks/traced_route.py CHECKPOINT OUT_DIR
+
+torch.onnx.export (dynamo, opset 18), onnxruntime's 8-bit MatMulNBits in blocks of 128, and int8 embedding rows.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_ir as ir
+
+GRAPH_NAME, CLEANED_NAME, WEIGHTS_NAME = "traced.onnx", "cleaned.onnx", "traced.data"
+
+
+def trace(checkpoint: Path, path: Path) -> None:
+    import torch
+    from laya.train import load_checkpoint
+
+    model = load_checkpoint(str(checkpoint))[0].float().eval()
+    # Sizes that differ and are above 1, or the tracer fixes those axes.
+    example = {
+        "input_ids": torch.full((2, 17), 5),
+        "attention_mask": torch.ones(2, 17, dtype=torch.int64),
+        "marker_pos": torch.tensor([[3, 5, 7]] * 2),
+        "marker_mask": torch.ones(2, 3, dtype=torch.bool),
+        "qtype": torch.zeros(2, dtype=torch.int64),
+    }
+    rows, markers = {0: "batch", 1: "sequence"}, {0: "batch", 1: "markers"}
+    torch.onnx.export(
+        model,
+        tuple(example.values()),
+        path,
+        input_names=list(example),
+        output_names=["logits", "act_logits"],
+        dynamic_shapes=(rows, rows, markers, markers, {0: "batch"}),
+        opset_version=18,
+        dynamo=True,
+        verbose=False,
+    )
+
+
+def quantize(path: Path) -> ir.Model:
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    quantizer = MatMulNBitsQuantizer(onnx.load(path), bits=8, block_size=128, is_symmetric=True)
+    quantizer.process()
+    model: ir.Model = ir.from_proto(quantizer.model.model)
+    graph = model.graph
+    table = next(value for name, value in graph.initializers.items() if "tok_embeddings" in name)
+    (gather,) = table.consumers()
+    assert table.const_value is not None
+    weights = table.const_value.numpy()
+    scales = np.abs(weights).max(axis=1, keepdims=True).clip(1e-12) / 127
+    tape = ir.tape.Tape()
+    codes = tape.initializer(ir.tensor(np.rint(weights / scales).astype(np.int8)), "embedding_codes")
+    row_scales = tape.initializer(ir.tensor(scales), "embedding_scales")
+    rows = tape.op("Cast", [tape.op("Gather", [codes, gather.inputs[1]])], {"to": int(ir.DataType.FLOAT)})
+    embedded = tape.op("Mul", [rows, tape.op("Gather", [row_scales, gather.inputs[1]])])
+    ir.convenience.replace_nodes_and_values(graph, gather, [gather], tape.nodes, gather.outputs, [embedded])
+    for value in tape.initializers:
+        graph.register_initializer(value)
+    del graph.initializers[str(table.name)]
+    return model
+
+
+def write_cleaned(folder: Path) -> int:
+    """Write the same graph without its `Where(IsNaN(x), 0, x)` guards, and count them."""
+    model = ir.load(folder / GRAPH_NAME)
+    guards = [node for node in model.graph if node.op_type == "IsNaN"]
+    for guard in guards:
+        (where,) = guard.outputs[0].consumers()
+        assert guard.inputs[0] is not None
+        ir.convenience.replace_all_uses_with(where.outputs[0], guard.inputs[0])
+        model.graph.remove([where, guard], safe=True)
+    (folder / CLEANED_NAME).write_bytes(ir.to_proto(model).SerializeToString())
+    return len(guards)
+
+
+def main(checkpoint: Path, out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        trace(checkpoint, Path(scratch, "fp32.onnx"))
+        ir.save(quantize(Path(scratch, "fp32.onnx")), out / GRAPH_NAME, external_data=WEIGHTS_NAME)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

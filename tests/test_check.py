@@ -1,0 +1,169 @@
+"""The browser gate, in real Chromium. WebGPU is SwiftShader wherever there is no GPU."""
+
+import json
+import time
+
+import onnx_ir as ir
+import pytest
+
+import tabship
+from support import js_tokenizers
+from support.differential import rounding_slips
+from support.files import assert_refused, drop_window, editing_graph, hashes, write_cases
+from tabship.bundles.browser import gate
+from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
+from tiny_checkpoint import write_checkpoint
+
+
+def by_run(report):
+    return {(v.variant, v.compute, v.backend, v.cut): v for v in report.verdicts}
+
+
+def recorded(site):
+    verdicts = json.loads((site / "verdicts.json").read_text())["verdicts"]
+    return {(v["variant"], v["compute"], v["backend"], v["cut"]): v for v in verdicts}
+
+
+@pytest.fixture
+def small(checkpoint, tmp_path, few_cases):
+    """An int8 export with a few private cases, and a function that bundles it and checks it on those."""
+
+    def check(**options):
+        if not check.site.exists():
+            tabship.bundle(check.export, check.site)
+        options = {"reference": check.export, "chromium_flags": SOFTWARE_FLAGS} | options
+        return tabship.check(check.site, **options)
+
+    check.export, check.site = tabship.export(checkpoint, tmp_path / "export").folder, tmp_path / "site"
+    tabship.parity(check.export, cases=few_cases)
+    return check
+
+
+def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_copy, site_copy, few_cases):
+    tabship.parity(export_copy, cases=few_cases)
+    report = tabship.check(site_copy, reference=export_copy, require="webgpu,wasm", chromium_flags=SOFTWARE_FLAGS)
+    assert report.passed
+    for (_, compute, backend, _), verdict in by_run(report).items():
+        if compute == "fp16":
+            assert (verdict.status, verdict.reason) == ("not run", "the adapter has no shader-f16")
+            continue
+        assert (verdict.status, verdict.cases, verdict.cases_total) == ("passed", 3, 3)
+        if backend == "webgpu":
+            assert ("swiftshader" in verdict.adapter, verdict.cpu_nodes) == (True, [])
+    assert {key: v["status"] for key, v in recorded(site_copy).items() if key[2] != "cpu"} == {
+        key: verdict.status for key, verdict in by_run(report).items()
+    }
+    assert "few.jsonl" not in (site_copy / "verdicts.json").read_text()
+
+
+def test_address_alone_is_enough(cli, site_url, tmp_path):
+    run = cli("check", site_url + "index.html", "--backend", "wasm", "--json", tmp_path / "report.json")
+    assert run.returncode == 0
+    verdicts = json.loads((tmp_path / "report.json").read_text())["verdicts"]
+    assert [verdict["metrics"]["decisions"] >= 100 for verdict in verdicts] == [True] * 3
+    assert_refused(cli("check", site_url + "lib"), "site.json", "404")
+
+
+def test_two_models_one_portable_and_one_parallel_with_mmberts_tokenizer(checkpoint, tmp_path):
+    other = write_checkpoint(
+        tmp_path / "other", {"hidden_size": 48}, {"option_layout": "parallel"}, js_tokenizers.gemma_style()
+    )
+    portable = tabship.export(checkpoint, tmp_path / "a", target="portable").folder
+    tabship.bundle([portable, tabship.export(other, tmp_path / "b").folder], tmp_path / "my site")
+    report = tabship.check(tmp_path / "my site", software_budget=4, chromium_flags=SOFTWARE_FLAGS)
+    assert report.passed, [verdict.reason for verdict in report.verdicts]
+    assert {verdict.model for verdict in report.verdicts if verdict.status == "passed"} == {"tiny", "other"}
+    # A portable graph may leave the GPU. That is reported, and is no failure.
+    assert any("Cast" in node for node in report.verdicts[0].cpu_nodes)
+
+
+def test_wrong_graph_fails_on_both_backends(small):
+    with editing_graph(small.export, "model.int8.onnx") as graph:
+        drop_window(graph)
+    report = small(max_worst_dp=0.02)
+    assert not report.passed
+    for backend in ("wasm", "webgpu"):
+        assert "worst Δp" in by_run(report)["int8", "fp32", backend, False].reason
+        assert recorded(small.site)["int8", "fp32", backend, False]["status"] == "failed"
+
+
+def test_limits_default_to_those_that_parity_used(small, few_cases):
+    tabship.parity(small.export, cases=few_cases, max_worst_dp=1e-6)
+    assert not small(backend="wasm").passed
+    assert small(backend="wasm", max_worst_dp=0.15).passed
+
+
+def test_node_on_the_cpu_fails_the_web_target(small):
+    with editing_graph(small.export, "model.int8.onnx") as graph:
+        gelu = next(node for node in graph if node.op_type == "Gelu")
+        source = gelu.inputs[0]
+        guard = ir.node("IsNaN", [source], name="planted")
+        choose = ir.node("Where", [guard.outputs[0], source, source])
+        graph.insert_before(gelu, [guard, choose])
+        gelu.replace_input_with(0, choose.outputs[0])
+    verdict = small(backend="webgpu").verdicts[0]
+    assert (verdict.status, verdict.cpu_nodes) == ("failed", ["IsNaN (planted)"])
+
+
+def test_asking_for_webgpu_and_not_getting_it_fails(small):
+    report = small(chromium_flags=["--disable-gpu", "--disable-software-rasterizer"])
+    assert not report.passed
+    assert {v.backend: v.status for v in report.verdicts} == {"webgpu": "failed", "wasm": "passed"}
+
+
+def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
+    monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 1000)
+    report = small()
+    assert report.passed
+    assert by_run(report)["int8", "fp32", "webgpu", False].status == "not run"
+    assert by_run(report)["int8", "fp32", "webgpu", True].status == "passed"
+    assert by_run(report)["int8", "fp32", "wasm", False].cases == 3
+    required = small(require="webgpu")
+    assert not required.passed
+    assert "webgpu is required" in required.problems[0]
+
+
+def test_too_small_a_sample_is_not_a_pass(small):
+    report = small(backend="wasm", budget=0.001)
+    assert (report.passed, report.verdicts[0].status, report.verdicts[0].cases) == (False, "not run", 1)
+
+
+def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
+    assert small(backend="wasm").passed
+    model = small.site / "lib" / "model.js"
+    model.write_text(
+        model.read_text().replace("async #call(method, ...args) {", "async #call(method, ...args) { for (;;);")
+    )
+    started = time.monotonic()
+    report = small(backend="webgpu", timeout=15)
+    assert "did not respond within 15 s" in report.verdicts[0].reason
+    assert time.monotonic() - started < 120
+    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "not run"
+
+
+def test_predict_in_the_browser_equals_predict_on_the_cpu(site, few_cases):
+    expected = list(tabship.predict(site, few_cases))
+    for backend in ("wasm", "webgpu"):
+        for found, wanted in zip(
+            tabship.predict(site, few_cases, backend=backend, precision="int8"), expected, strict=True
+        ):
+            assert sum(rounding_slips(found, wanted)) <= 2
+
+
+def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, tmp_path):
+    site, work = tmp_path / "site", tmp_path / "site.work"
+    command = ["build", checkpoint, "--out", site, "--backend", "wasm", "--cases", write_cases(tmp_path / "c.jsonl")]
+    assert cli(*command).returncode == 0
+    assert json.loads((site / "verdicts.json").read_text())["passed"]
+    before = hashes(site)
+
+    run = cli(*command, "--max-worst-dp", "0", "--title", "New")
+    assert (run.returncode, "--precision fp16" in run.stdout) == (1, True)
+    assert not json.loads((work / "reports" / "parity.json").read_text())["passed"]
+    assert (work / "export" / "model.int8.onnx").exists()
+    assert not (work / "reports" / "check.json").exists()
+
+    assert cli(*command, "--budget", "0.001", "--title", "New").returncode == 1
+    assert not json.loads((work / "reports" / "check.json").read_text())["passed"]
+    assert "New" in (work / "rejected-site" / "index.html").read_text()
+    assert hashes(site) == before

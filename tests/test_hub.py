@@ -1,0 +1,85 @@
+"""Checkpoints by name, through the real Hub client against a local server."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from support.files import assert_refused
+from support.mock_hub import COMMIT, hub_handler
+from tabship.bundles.server import serving
+from tiny_checkpoint import write_checkpoint
+
+
+@pytest.fixture(scope="module")
+def repository(checkpoint, tmp_path_factory):
+    """Laid out as convaiinnovations/laya is: one checkpoint at the root, and others in subfolders."""
+    root = shutil.copytree(checkpoint, tmp_path_factory.mktemp("hub") / "laya")
+    write_checkpoint(root / "multilingual", agent={"max_len": 256})
+    (root / "README.md").write_text("---\nlicense: apache-2.0\n---\n")
+    return root
+
+
+def run_against(endpoint, tmp_path, *arguments):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+    environment |= {"HF_ENDPOINT": endpoint.rstrip("/"), "HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_XET": "1"}
+    command = [sys.executable, "-m", "tabship", *arguments]
+    return subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+
+
+@pytest.fixture
+def hub(repository, tmp_path):
+    def run(*arguments):
+        return run_against(url, tmp_path, *arguments)
+
+    run.requested = []
+    repositories = {"convaiinnovations/laya": repository, "owner/gated": None, "owner/other": repository / "encoder"}
+    with serving(tmp_path, handler=hub_handler(repositories, run.requested)) as url:
+        yield run
+
+
+@pytest.mark.parametrize(
+    ("source", "prefix"),
+    [
+        (["convaiinnovations/laya"], ""),
+        (["convaiinnovations/laya", "--subfolder", "multilingual", "--revision", COMMIT], "multilingual/"),
+        (["multilingual"], "multilingual/"),
+    ],
+)
+def test_published_layout_by_name(source, prefix, hub, tmp_path):
+    run = hub("export", *source, "--out", "out")
+    assert run.returncode == 0, run.stderr
+    recorded = json.loads((tmp_path / "out" / "manifest.json").read_text())["source"]
+    name = f"convaiinnovations/laya/{prefix}".rstrip("/")
+    assert recorded.items() >= {"name": name, "revision": COMMIT, "license": "apache-2.0"}.items()
+    assert json.loads((tmp_path / "out" / "meta.json").read_text())["max_len"] == (256 if prefix else 192)
+    assert {name for name in hub.requested if name.endswith(".safetensors")} == {f"{prefix}model.safetensors"}
+
+
+def test_parity_finds_the_hub_checkpoint_again(hub, few_cases):
+    assert hub("export", "convaiinnovations/laya/multilingual", "--out", "out").returncode == 0
+    assert hub("parity", "out", "--cases", few_cases).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (["owner/gated"], "is gated. Accept its terms"),
+        (["owner/absent"], "if it is private"),
+        (["owner/other"], "not a checkpoint that tabship knows"),
+        (["convaiinnovations/laya", "--revision", "v9"], "no revision 'v9'"),
+        (["convaiinnovations/laya", "--subfolder", "french"], "--subfolder"),
+    ],
+)
+def test_repository_that_cannot_be_used(source, cause, hub):
+    assert_refused(hub("export", *source, "--out", "out"), source[0], cause)
+
+
+def test_unreachable_hub(tmp_path):
+    with serving(tmp_path) as closed_since:
+        pass
+    run = run_against(closed_since, tmp_path, "export", "owner/name", "--out", "out")
+    assert_refused(run, "owner/name", "Check the connection")

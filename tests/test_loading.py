@@ -1,0 +1,147 @@
+"""The browser library's loader, queue and fallback, from a page of someone else's."""
+
+import json
+
+import pytest
+
+import tabship
+from support.files import LFS_POINTER, QUESTIONS
+from tabship.bundles import parts
+from tabship.bundles.browser.chromium import evaluate
+from tabship.bundles.server import SiteHandler, serving
+
+WEIGHTS = "model.int8.0.data"
+# Passes the software adapter off as hardware, to the page though not to its worker.
+PRETEND_HARDWARE = """
+Object.defineProperty(GPUAdapter.prototype, "info", { get: () => ({ vendor: "pretend", isFallbackAdapter: false }) });
+"""
+
+
+class Visitor:
+    """A page at /mine.html that imports the library of the site at `site_url`."""
+
+    def __init__(self, page, site_url, own_url=None):
+        self.page, self.site_url, self.requests = page, site_url, []
+        page.context.on("request", lambda request: self.requests.append(request.url))
+        page.goto((own_url or site_url) + "mine.html")
+
+    def run(self, body):
+        function = f"""async ({{ url, questions }}) => {{
+          const {{ load, describe }} = await import(url + "lib/tabship.js");
+          {body}
+        }}"""
+        return evaluate(self.page, function, {"url": self.site_url, "questions": QUESTIONS}, 120)
+
+    def load_error(self, options="{}"):
+        return self.run(f"return load(url, {options}).then(() => null, (error) => [error.code, error.message]);")
+
+    def fetched(self, word):
+        return [url for url in self.requests if word in url]
+
+
+@pytest.fixture
+def served(site_copy):
+    (site_copy / "mine.html").write_text("<!doctype html><title>Mine</title>")
+    with serving(site_copy) as url:
+        yield url
+
+
+def test_software_gpu_is_passed_over_before_any_download(page, served):
+    visitor = Visitor(page, served)
+    described = visitor.run("return describe(url);")
+    assert described["choice"].items() >= {"backend": "wasm", "variant": "int8", "compute": "fp32"}.items()
+    assert "software" in described["notes"][0]
+    assert visitor.fetched(".data") == visitor.fetched("runtime/") == []
+    info = visitor.run("return (await load(url)).info;")
+    assert (info["backend"], info["downloadedBytes"] > 10**7, info["threads"] > 1) == ("wasm", True, True)
+    assert visitor.fetched("asyncify") == visitor.fetched("fp16") == []
+    assert all(url.startswith(served) for url in visitor.requests if url.startswith("http"))
+
+
+def test_gpu_that_fails_the_probe_is_given_up_for_wasm(page, served, site_copy):
+    page.add_init_script(PRETEND_HARDWARE)
+    assert Visitor(page, served).run("return (await load(url)).info.backend;") == "webgpu"
+
+    # With the workaround off, SwiftShader's attention really is wrong, and says nothing.
+    runtime = site_copy / "lib" / "runtime.js"
+    runtime.write_text(runtime.read_text().replace("MIN_SOUND_SUBGROUP_SIZE = 8", "MIN_SOUND_SUBGROUP_SIZE = 0"))
+    visitor = Visitor(page, served)
+    info, answers = visitor.run(
+        "const m = await load(url); return [m.info, (await m.decide('Hi', questions)).answers];"
+    )
+    assert (info["backend"], list(answers)) == ("wasm", list(QUESTIONS))
+    assert "missed the stored probe" in info["notes"][-1]
+    assert visitor.load_error("{ backend: 'webgpu' }")[0] == "backend"
+
+
+def test_tensor_beyond_the_gpus_buffers_is_seen_before_download(page, served):
+    page.add_init_script(PRETEND_HARDWARE)
+    page.add_init_script(
+        'Object.defineProperty(GPUSupportedLimits.prototype, "maxStorageBufferBindingSize", { get: () => 1000 });'
+    )
+    described = Visitor(page, served).run("return describe(url);")
+    assert described["choice"]["backend"] == "wasm"
+    assert any("larger than this GPU's buffers" in note for note in described["notes"])
+
+
+@pytest.mark.parametrize("backend", ["wasm", "webgpu"])
+def test_overlapping_calls_queue_and_survive_an_invalid_one(backend, page, served):
+    together, serial, after_dispose = Visitor(page, served).run(f"""
+      const model = await load(url, {{ backend: "{backend}" }});
+      const ask = (n) => model.decide(`Case ${{n}}`, n === 2 ? {{ bad: {{ type: "maybe" }} }} : {{ q: questions.desk }})
+        .catch((error) => error.code);
+      const numbers = [0, 1, 2, 3, 4, 5, 6, 7];
+      const together = await Promise.all(numbers.map(ask));
+      const serial = [];
+      for (const n of numbers) serial.push(await ask(n));
+      await model.dispose();
+      return [together, serial, await ask(0)];
+    """)
+    assert together == serial
+    assert together[2] == after_dispose == "input"
+    assert len({json.dumps(result) for result in together}) == 8
+
+
+def test_parts_are_verified_reported_and_cached(page, export, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "MAX_PART_BYTES", 2**18)
+    site = tmp_path / "repo" / "my site"
+    stored = tabship.bundle(export, site).models[0].files[WEIGHTS]
+    (tmp_path / "mine.html").write_text("<!doctype html>")
+    damaged = site / stored.parts[1].path
+    good = damaged.read_bytes()
+    with serving(tmp_path) as url:
+        visitor = Visitor(page, url + "repo/my%20site/", url)
+        for content, cause in [
+            (b"<!DOCTYPE html><p>Not found", "HTML page"),
+            (LFS_POINTER.encode(), "Git LFS pointer"),
+            (good[:-1], "cut short"),
+            (good[:-1] + bytes([good[-1] ^ 1]), "SHA-256"),
+            (good + b"\0", "SHA-256"),
+        ]:
+            damaged.write_bytes(content)
+            code, message = visitor.load_error()
+            assert (code, damaged.name in message, cause in message) == ("download", True, True)
+
+        damaged.write_bytes(good)
+        events = visitor.run("const seen = []; await load(url, { onProgress: (p) => seen.push(p) }); return seen;")
+        assert [event["stage"] for event in events[-3:]] == ["download", "start", "probe"]
+        assert 0 < events[0]["loadedBytes"] < events[0]["totalBytes"]
+
+        again = Visitor(page, visitor.site_url, url)
+        described, info = again.run("return [await describe(url), (await load(url)).info];")
+        assert (described["cachedBytes"], info["downloadedBytes"]) == (described["choice"]["bytes"], 0)
+        assert again.fetched("parts/") == []
+
+
+def test_library_and_model_load_from_another_origin_without_isolation(page, site, tmp_path):
+    class PlainHost(SiteHandler):
+        def end_headers(self):
+            self.send_header("access-control-allow-origin", "*")
+            super(SiteHandler, self).end_headers()
+
+    (tmp_path / "mine.html").write_text("<!doctype html>")
+    with serving(site, handler=PlainHost) as site_url, serving(tmp_path, handler=PlainHost) as own_url:
+        threads, result = Visitor(page, site_url, own_url).run(
+            "const m = await load(url); return [m.info.threads, await m.decideLong('Hi '.repeat(300), questions)];"
+        )
+    assert (threads, result["usage"]["windows"] > 1) == (1, True)
