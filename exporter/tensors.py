@@ -70,6 +70,8 @@ class Matrix:
     name: str
     rows: slice = field(default_factory=lambda: slice(None))
     columns: slice = field(default_factory=lambda: slice(None))
+    fragile: bool = False
+    """Rounding errors here count for more than elsewhere, so a format should take more care."""
 
     @property
     def _ranges(self) -> tuple[range, range]:

@@ -36,9 +36,11 @@ class Layers:
         assert gain is not None
         return Norm(gain, self.vector(f"{prefix}.bias", scale_out, dtype), epsilon * scale_in**2)
 
-    def linear(self, x: ir.Value, prefix: str, scale: float = 1.0, rows: slice = slice(None)) -> ir.Value:
+    def linear(
+        self, x: ir.Value, prefix: str, scale: float = 1.0, rows: slice = slice(None), fragile: bool = False
+    ) -> ir.Value:
         """Apply `rows` of a linear layer to `scale` times its true input. `prefix` includes its separator."""
-        product = self.weights.multiply(self.builder, x, Matrix(self.tensors, f"{prefix}weight", rows))
+        product = self.weights.multiply(self.builder, x, Matrix(self.tensors, f"{prefix}weight", rows, fragile=fragile))
         return self._add_bias(product, prefix, scale, rows)
 
     def float_linear(self, x: ir.Value, prefix: str) -> ir.Value:

@@ -18,6 +18,8 @@ from tabship.exporter.tensors import Matrix, Shapes
 
 LayerType = Literal["full_attention", "sliding_attention"]
 _MAX_LAYERS = 1024
+# On ModernBERT-large, the answers that quantization moves most owe nearly all of that to the first layers.
+_FRAGILE_LAYERS = 6
 
 
 class _Rope(BaseModel):
@@ -148,17 +150,18 @@ def encode(
 
     for index in range(depth):
         b.scope = layer = f"{prefix}layers.{index}"
-        kind = config.layer_type(index)
+        kind, early = config.layer_type(index), index < _FRAGILE_LAYERS
         # Attention is linear in its values, so a scaled input gives a scaled update. Only the scores need undoing.
-        q, k, v = b.split(layers.linear(normed, f"{layer}.attn.Wqkv.", scale), 3)
+        q, k, v = b.split(layers.linear(normed, f"{layer}.attn.Wqkv.", scale, fragile=early), 3)
         score_scale = config.heads.width**-0.5 / scale**2
         context = operators.attend(rotations[kind](q), rotations[kind](k), v, biases[kind], config.heads, score_scale)
         update = layers.linear(context, f"{layer}.attn.Wo.", scale)
         mlp_norm = layers.norm(f"{layer}.mlp_norm", config.norm_eps, scale, 1)
         stream, normed = operators.add_and_norm(stream, update, mlp_norm)
 
-        hidden, gate = b.split(layers.linear(normed, f"{layer}.mlp.Wi."), 2)
-        update = layers.linear(b.op("Mul", operators.gelu(hidden), b.scale(gate, scale)), f"{layer}.mlp.Wo.", scale)
+        hidden, gate = b.split(layers.linear(normed, f"{layer}.mlp.Wi.", fragile=early), 2)
+        gated = b.op("Mul", operators.gelu(hidden), b.scale(gate, scale))
+        update = layers.linear(gated, f"{layer}.mlp.Wo.", scale, fragile=early)
         following = f"{prefix}layers.{index + 1}.attn_norm" if index + 1 < depth else f"{prefix}final_norm"
         stream, normed = operators.add_and_norm(stream, update, layers.norm(following, config.norm_eps, scale, scale))
     return normed

@@ -1,7 +1,9 @@
 """One class per way of storing matrices. Each writes a matrix, and adds the nodes that use it to a graph."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from tabship.core.errors import InputError
 from tabship.core.manifest import Compute, Precision, Target
 from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
 from tabship.exporter.tensors import Floats, Matrix
-from tabship.exporter.weights.quantize import BLOCK, Blocks, quantize_blocks, quantize_rows
+from tabship.exporter.weights.quantize import BLOCK, Blocks, outlier_columns, quantize_blocks, quantize_rows
 from tabship.exporter.weights.store import WeightStore
 
 # Four bytes each, this many values fill WebGPU's baseline limit of 128 MiB for one binding.
@@ -34,7 +36,7 @@ class WeightFormat:
         return self.multiply_unquantized(b, x, matrix)
 
     def multiply_unquantized(self, b: Builder, x: ir.Value, matrix: Matrix) -> ir.Value:
-        (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix).T])
+        (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix, matrix.read()).T])
         return b.op("MatMul", x, b.cast(stored, x.dtype))
 
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
@@ -45,15 +47,14 @@ class WeightFormat:
         return b.concat([self._gather(b, ids, shard, exact_ids) for shard in shards])
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
-        (stored,) = self._stored(b, shard, lambda: [self._narrow(shard)])
+        (stored,) = self._stored(b, shard, lambda: [self._narrow(shard, shard.read())])
         # Cast first: that is folded at load, whereas a Gather of fp16 needs a GPU with shader-f16.
         return b.op("Gather", b.cast(stored), ids)
 
     def _stored(self, b: Builder, matrix: Matrix, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
         return [b.initializer(tensor) for tensor in self.store.tensors(matrix.key, encode)]
 
-    def _narrow(self, matrix: Matrix) -> NDArray[np.floating[Any]]:
-        values = matrix.read()
+    def _narrow(self, matrix: Matrix, values: Floats) -> NDArray[np.floating[Any]]:
         if np.abs(values).max() > np.finfo(self.float_storage).max:
             raise InputError(f"{matrix.file.path}: `{matrix.name}` exceeds the range of fp16. Use --precision fp32.")
         return values.astype(self.float_storage)
@@ -64,8 +65,33 @@ class HalfFormat(WeightFormat):
     float_storage = np.float16
 
 
-class _Int8Format(WeightFormat):
+class _Int8Format(WeightFormat, ABC):
     float_storage = np.float16
+
+    @abstractmethod
+    def _multiply_quantized(self, b: Builder, x: ir.Value, matrix: Matrix, read: Callable[[], Floats]) -> ir.Value: ...
+
+    def _spares_outliers(self, matrix: Matrix) -> bool:
+        return matrix.fragile
+
+    def multiply(self, b: Builder, x: ir.Value, matrix: Matrix) -> ir.Value:
+        if not self._spares_outliers(matrix):
+            return self._multiply_quantized(b, x, matrix, matrix.read)
+        # A few columns cause most of the error. They are zero in the quantized matrix, and get a product of their own.
+        read = cache(matrix.read)
+        columns = cache(lambda: outlier_columns(read()))
+
+        def without_outliers() -> Floats:
+            values = read().copy()
+            values[:, columns()] = 0
+            return values
+
+        stored = self.store.tensors(
+            f"{matrix.key}/outliers", lambda: [columns(), self._narrow(matrix, read()[:, columns()]).T]
+        )
+        indices, outliers = map(b.initializer, stored)
+        exact = b.op("MatMul", b.op("Gather", x, indices, axis=-1), b.cast(outliers))
+        return b.op("Add", self._multiply_quantized(b, x, matrix, without_outliers), exact)
 
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         # The special tokens' rows carry most of the error of a quantized table. They are zero there, and added here.
@@ -87,8 +113,8 @@ class BlockInt8Format(_Int8Format):
 
     computes = ("fp32", "fp16")
 
-    def multiply(self, b: Builder, x: ir.Value, matrix: Matrix) -> ir.Value:
-        values, scales = self._blocks(b, matrix, lambda: quantize_blocks(matrix.read()))
+    def _multiply_quantized(self, b: Builder, x: ir.Value, matrix: Matrix, read: Callable[[], Floats]) -> ir.Value:
+        values, scales = self._blocks(b, matrix, lambda: quantize_blocks(read()))
         outputs, inputs = matrix.shape
         sizes = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK}
         return b.op("MatMulNBits", x, values, b.cast(scales), domain=MICROSOFT, **sizes)
@@ -114,8 +140,12 @@ class BlockInt8Format(_Int8Format):
 class ChannelInt8Format(_Int8Format):
     """For standard ONNX, whose DequantizeLinear has one scale per channel and gives fp32 at opset 17."""
 
-    def multiply(self, b: Builder, x: ir.Value, matrix: Matrix) -> ir.Value:
-        values, scales = self._stored(b, matrix, lambda: quantize_rows(matrix.read()))
+    def _spares_outliers(self, matrix: Matrix) -> bool:
+        # With one scale for a whole row, an outlier coarsens every other weight in it.
+        return True
+
+    def _multiply_quantized(self, b: Builder, x: ir.Value, matrix: Matrix, read: Callable[[], Floats]) -> ir.Value:
+        values, scales = self._stored(b, matrix, lambda: quantize_rows(read()))
         weights = b.op("DequantizeLinear", values, scales, axis=0, dtype=FLOAT)
         # Without the Transpose between them, onnxruntime fuses the pair into a kernel that rounds activations too.
         return b.op("MatMul", x, b.op("Transpose", weights, perm=(1, 0)))
