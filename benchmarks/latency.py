@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from tabship.bundles.assemble import RUNTIMES, TEMPLATE
-from tabship.bundles.browser.chromium import evaluate, open_chromium
+from tabship.bundles.browser.chromium import open_chromium
 from tabship.bundles.server import serving
 from tabship.core.manifest import META_NAME, Export, Target
 from tabship.exporter.families.decision.config import DecisionMeta
@@ -79,8 +79,9 @@ def measure(work: Path, export: Export, traced: Path) -> Latencies:
                 "loads": _loads(meta, target),
                 **_REPEATS[backend],
             }
-            with chromium.browser.new_page() as page:
+            with chromium.start() as process, process.deadline(_TIMEOUT_S):
+                page, version = process.browser.new_page(), process.browser.version
                 page.goto(url)
-                milliseconds[label] = evaluate(page, _MEASURE, job, _TIMEOUT_S)
-        device = f"Chromium {chromium.browser.version}, {f'WebGPU on {gpu.name}' if gpu else 'WASM'}"
+                milliseconds[label] = page.evaluate(_MEASURE, job)
+        device = f"Chromium {version}, {f'WebGPU on {gpu.name}' if gpu else 'WASM'}"
     return Latencies(device, gpu is not None, milliseconds)

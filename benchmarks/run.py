@@ -47,6 +47,8 @@ def main() -> None:
     checkpoint: Path = arguments.checkpoint or work / "stand-in"
     if not arguments.checkpoint and not checkpoint.exists():
         run(_HERE / "stand_in.py", "answerdotai/ModernBERT-large", checkpoint)
+    if not checkpoint.is_dir():
+        parser.error(f"{checkpoint} is not a folder")
 
     start_up_s = statistics.median(run("-m", "tabship", "--help").seconds for _ in range(_START_UPS))
     # So that neither route pays for reading the libraries from disk.

@@ -60,8 +60,8 @@ def site_copy(site, tmp_path):
 # Module scope, because a second Playwright, such as `check` starts, cannot run inside the first.
 @pytest.fixture(scope="module")
 def browser():
-    with open_chromium(SOFTWARE_FLAGS) as chromium:
-        yield chromium.browser
+    with open_chromium(SOFTWARE_FLAGS) as chromium, chromium.start() as process, process.deadline(900):
+        yield process.browser
 
 
 @pytest.fixture

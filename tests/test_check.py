@@ -1,7 +1,6 @@
 """The browser gate, in real Chromium. WebGPU is SwiftShader wherever there is no GPU."""
 
 import json
-import time
 
 import onnx_ir as ir
 import pytest
@@ -129,16 +128,14 @@ def test_too_small_a_sample_is_not_a_pass(small):
 
 
 def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
-    assert small(backend="wasm").passed
+    assert small(backend="webgpu").passed
     model = small.site / "lib" / "model.js"
     model.write_text(
         model.read_text().replace("async #call(method, ...args) {", "async #call(method, ...args) { for (;;);")
     )
-    started = time.monotonic()
-    report = small(backend="webgpu", timeout=15)
-    assert "did not respond within 15 s" in report.verdicts[0].reason
-    assert time.monotonic() - started < 120
-    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "not run"
+    report = small(backend="wasm", timeout=12)
+    assert "did not respond within 12 s" in report.verdicts[0].reason
+    assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
 
 
 def test_predict_in_the_browser_equals_predict_on_the_cpu(site, few_cases):

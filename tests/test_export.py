@@ -207,3 +207,13 @@ def test_block_quantization_clips_nothing_and_survives_zeros_and_outliers():
     restored = ((values.astype(np.float32) - 128) * steps).reshape(300, -1)[:, :70]
     assert (np.abs(restored - weights) <= np.repeat(steps, 32, axis=2).reshape(300, -1)[:, :70] * 0.5001).all()
     assert np.abs(restored - weights)[3:].max() < 0.02
+
+
+@pytest.mark.filterwarnings("ignore:laya")
+@pytest.mark.parametrize("temperature", [[0.1, 2, 9.5], [True, "2.5", None], [-1, 0, 1e300]])
+def test_temperatures_are_those_that_laya_applies(temperature, checkpoint_copy, tmp_path):
+    with editing_json(checkpoint_copy / "rl_agent_config.json") as config:
+        config["temperature"] = temperature
+    meta = json.loads((tabship.export(checkpoint_copy, tmp_path / "out").folder / "meta.json").read_text())
+    agent = laya.load(str(checkpoint_copy), device="cpu")
+    assert (meta["temperature"], meta["temperature_by_options"]) == (agent.temperature, agent.temperature_by_options)

@@ -7,7 +7,6 @@ import pytest
 import tabship
 from support.files import LFS_POINTER, QUESTIONS
 from tabship.bundles import parts
-from tabship.bundles.browser.chromium import evaluate
 from tabship.bundles.server import SiteHandler, serving
 
 WEIGHTS = "model.int8.0.data"
@@ -30,7 +29,7 @@ class Visitor:
           const {{ load, describe }} = await import(url + "lib/tabship.js");
           {body}
         }}"""
-        return evaluate(self.page, function, {"url": self.site_url, "questions": QUESTIONS}, 120)
+        return self.page.evaluate(function, {"url": self.site_url, "questions": QUESTIONS})
 
     def load_error(self, options="{}"):
         return self.run(f"return load(url, {options}).then(() => null, (error) => [error.code, error.message]);")

@@ -1,16 +1,16 @@
 """Finding and starting Chromium, with the best WebGPU adapter that the machine has."""
 
-import json
 import os
 import shutil
+import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from playwright.sync_api import Browser, Error, Page, Playwright, sync_playwright
+from playwright.sync_api import Browser, Error, Playwright, sync_playwright
 
 from tabship.core.errors import InputError, first_line
 
@@ -26,7 +26,8 @@ _VULKAN_FLAGS = (
 # Without --enable-unsafe-webgpu, which would expose features that visitors do not have.
 HARDWARE_FLAGS = ("--enable-gpu", *(_VULKAN_FLAGS if sys.platform == "linux" else ()))
 SOFTWARE_FLAGS = ("--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader")
-_ADAPTER_TIMEOUT_S = 20
+_ADAPTER_TIMEOUT_S = 30
+_CLOSE_TIMEOUT_S = 10
 # A secure context that needs no server.
 _BLANK_PAGE = "http://localhost/"
 _READ_ADAPTER = """async () => {
@@ -46,16 +47,65 @@ class Adapter:
     fp16: bool
 
 
+class Unresponsive(Exception):
+    """The browser was killed for taking too long."""
+
+
+class BrowserProcess:
+    def __init__(self, browser: Browser) -> None:
+        self.browser = browser
+        processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+        self._pid: int = next(process["id"] for process in processes if process["type"] == "browser")
+
+    @contextmanager
+    def deadline(self, seconds: float) -> Iterator[None]:
+        """Kill the browser if the block takes longer. Playwright's own timeouts wait for a frozen page for ever."""
+        expired = threading.Event()
+
+        def kill() -> None:
+            expired.set()
+            with suppress(OSError):
+                if sys.platform == "win32":
+                    os.kill(self._pid, signal.SIGTERM)
+                else:
+                    # Playwright starts the browser in a process group of its own, which holds its renderers too.
+                    os.killpg(os.getpgid(self._pid), signal.SIGKILL)
+
+        timer = threading.Timer(seconds, kill)
+        timer.start()
+        try:
+            yield
+        except Error as error:
+            if expired.is_set():
+                raise Unresponsive(f"the page did not respond within {seconds:g} s") from error
+            raise
+        finally:
+            timer.cancel()
+
+
 @dataclass(frozen=True)
 class Chromium:
-    browser: Browser
-    adapter: Adapter | None
+    playwright: Playwright
+    flags: Sequence[str]
+    adapter: Adapter | None = None
 
-
-def evaluate(page: Page, function: str, argument: object, timeout_s: float) -> Any:
-    """Await a JavaScript function. Unlike `page.evaluate`, this times out even if the page is frozen."""
-    wrapped = f"async (argument) => JSON.stringify([await ({function})(argument)])"
-    return json.loads(page.wait_for_function(wrapped, arg=argument, timeout=timeout_s * 1000).json_value())[0]
+    @contextmanager
+    def start(self) -> Iterator[BrowserProcess]:
+        """A fresh browser, so that one run's memory, crash or hang cannot touch the next."""
+        executable = _find_executable(self.playwright)
+        try:
+            browser = self.playwright.chromium.launch(executable_path=executable, args=[*_BASE_FLAGS, *self.flags])
+        except Error as error:
+            raise InputError(
+                f"{executable} did not start ({first_line(error)}). Run `python -m playwright install-deps chromium`, "
+                f"or set {EXECUTABLE_VARIABLE} to another Chromium."
+            ) from error
+        process = BrowserProcess(browser)
+        try:
+            yield process
+        finally:
+            with suppress(Error, Unresponsive), process.deadline(_CLOSE_TIMEOUT_S):
+                browser.close()
 
 
 def _find_executable(playwright: Playwright) -> str:
@@ -78,36 +128,22 @@ def require_chromium() -> str:
         return _find_executable(playwright)
 
 
-def _launch(playwright: Playwright, flags: Sequence[str]) -> Chromium:
-    executable = _find_executable(playwright)
-    try:
-        browser = playwright.chromium.launch(executable_path=executable, args=[*_BASE_FLAGS, *flags])
-    except Error as error:
-        raise InputError(
-            f"{executable} did not start ({first_line(error)}). Run `python -m playwright install-deps chromium`, "
-            f"or set {EXECUTABLE_VARIABLE} to another Chromium."
-        ) from error
-    page = browser.new_page()
-    try:
+def _with_adapter(chromium: Chromium) -> Chromium:
+    # Some Vulkan drivers hang for good when asked for an adapter.
+    with chromium.start() as process, suppress(Error, Unresponsive), process.deadline(_ADAPTER_TIMEOUT_S):
+        page = process.browser.new_page()
         page.route(_BLANK_PAGE + "**", lambda route: route.fulfill(body="", content_type="text/html"))
         page.goto(_BLANK_PAGE)
-        found = evaluate(page, _READ_ADAPTER, None, _ADAPTER_TIMEOUT_S)
-        page.close()
-    except Error:
-        # Some Vulkan drivers hang for good when asked for an adapter.
-        found = None
-    return Chromium(browser, Adapter(**found) if found else None)
+        if found := page.evaluate(_READ_ADAPTER):
+            return replace(chromium, adapter=Adapter(**found))
+    return chromium
 
 
 @contextmanager
 def open_chromium(flags: Sequence[str] | None = None) -> Iterator[Chromium]:
-    """Start on a hardware GPU if there is one and on SwiftShader if not. `flags` replaces that choice."""
+    """Choose a hardware GPU if there is one and SwiftShader if not. `flags` replaces that choice."""
     with sync_playwright() as playwright:
-        chromium = _launch(playwright, HARDWARE_FLAGS if flags is None else flags)
+        chromium = _with_adapter(Chromium(playwright, HARDWARE_FLAGS if flags is None else flags))
         if flags is None and (chromium.adapter is None or chromium.adapter.software):
-            chromium.browser.close()
-            chromium = _launch(playwright, SOFTWARE_FLAGS)
-        try:
-            yield chromium
-        finally:
-            chromium.browser.close()
+            chromium = _with_adapter(Chromium(playwright, SOFTWARE_FLAGS))
+        yield chromium

@@ -59,7 +59,7 @@ class BrowserGate:
     def _run(self, verdict: Verdict, model: SiteModel, answers: Answers, budget_s: float) -> Verdict:
         self.progress.note(f"Loading {verdict.label} in Chromium")
         try:
-            with open_page(self.chromium.browser, self.url, verdict, self.time_limits.step_s) as page:
+            with open_page(self.chromium, self.url, verdict, self.time_limits.step_s) as page:
                 if verdict.backend == "webgpu":
                     verdict = verdict.model_copy(
                         update={"adapter": page.info["adapter"], "cpu_nodes": page.cpu_nodes()}

@@ -1,16 +1,16 @@
 """A site's own page, with one model loaded as a visitor would load it."""
 
-import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode, urljoin
 
-from playwright.sync_api import Browser, Error, Page, TimeoutError
+from playwright.sync_api import Error, Page
 
 from tabship.bundles.assemble import page_input
-from tabship.bundles.browser.chromium import evaluate
+from tabship.bundles.browser.chromium import BrowserProcess, Chromium, Unresponsive
 from tabship.core.errors import first_line
 from tabship.core.outcomes import Case, Outcome
 from tabship.parity.verdicts import Run
@@ -30,27 +30,30 @@ class PageFailure(Exception):
 
 
 class LoadedPage:
-    def __init__(self, page: Page, log: list[str], timeout_s: float) -> None:
-        self._page = page
-        self._log = log
-        self._timeout_s = timeout_s
-        self.info: dict[str, Any] = evaluate(page, "() => window.tabship.model.info", None, timeout_s)
+    def __init__(self, process: BrowserProcess, url: str, timeout_s: float) -> None:
+        self._step = partial(process.deadline, timeout_s)
+        self._log: list[str] = []
+        with self._step():
+            self._page = page = process.browser.new_page()
+            page.set_default_timeout(0)
+            page.on("console", lambda message: self._log.append(message.text))
+            page.goto(url)
+            _wait_for_state(page, "idle")
+            page.click("#load")
+            _wait_for_state(page, "ready")
+            self.info: dict[str, Any] = page.evaluate("window.tabship.model.info")
 
     def answer(self, case: Case) -> Outcome:
-        traced = evaluate(self._page, _TRACE, page_input(case).model_dump(), self._timeout_s)
-        for decision in traced["decisions"]:
-            # JSON has turned NaN and infinity into null.
-            for key in ("logits", "probabilities"):
-                decision[key] = [math.nan if value is None else value for value in decision[key]]
-            decision["extras"] = {k: math.nan if value is None else value for k, value in decision["extras"].items()}
-        return Outcome.model_validate(traced)
+        with self._step():
+            return Outcome.model_validate(self._page.evaluate(_TRACE, page_input(case).model_dump()))
 
     def press_run(self) -> None:
         """Prove that the page itself, and not only its library, gives an answer."""
-        self._page.click("#run")
-        self._page.wait_for_selector("#answers[data-source=live], #run-error:not(:empty)", state="attached")
-        if message := self._page.text_content("#run-error"):
-            raise PageFailure(f"the page's Run button gave an error: {message}")
+        with self._step():
+            self._page.click("#run")
+            self._page.wait_for_selector("#answers[data-source=live], #run-error:not(:empty)", state="attached")
+            if message := self._page.text_content("#run-error"):
+                raise PageFailure(f"the page's Run button gave an error: {message}")
 
     def cpu_nodes(self) -> list[str] | None:
         """None if the runtime's log does not say."""
@@ -66,31 +69,20 @@ class LoadedPage:
 
 
 @contextmanager
-def open_page(browser: Browser, url: str, wanted: Run, timeout_s: float) -> Iterator[LoadedPage]:
+def open_page(chromium: Chromium, url: str, wanted: Run, timeout_s: float) -> Iterator[LoadedPage]:
     """Load exactly the graph and backend of `wanted`. No step may take longer than `timeout_s`."""
     choice = wanted.model_dump(include={"model", "backend", "variant", "compute"})
     switches = {name: 1 for name, on in {"cut": wanted.cut, "placement": wanted.backend == "webgpu"}.items() if on}
-    context = browser.new_context()
-    context.set_default_timeout(timeout_s * 1000)
-    log: list[str] = []
-    try:
-        page = context.new_page()
-        page.on("console", lambda message: log.append(message.text))
-        page.goto(urljoin(url, f"index.html?{urlencode(choice | switches)}"))
-        _wait_for_state(page, "idle")
-        page.click("#load")
-        _wait_for_state(page, "ready")
-        loaded = LoadedPage(page, log, timeout_s)
-        if any(loaded.info[key] != getattr(wanted, key) for key in ("backend", "variant", "compute", "cut")):
-            raise PageFailure(f"the page ran {loaded.info['variant']} on {loaded.info['backend']} instead")
-        yield loaded
-    except TimeoutError as error:
-        raise PageFailure(f"the page did not respond within {timeout_s:g} s") from error
-    except Error as error:
-        raise PageFailure(f"the page failed: {first_line(error)}") from error
-    finally:
-        with suppress(Error):
-            context.close()
+    with chromium.start() as process:
+        try:
+            loaded = LoadedPage(process, urljoin(url, f"index.html?{urlencode(choice | switches)}"), timeout_s)
+            if any(loaded.info[key] != getattr(wanted, key) for key in ("backend", "variant", "compute", "cut")):
+                raise PageFailure(f"the page ran {loaded.info['variant']} on {loaded.info['backend']} instead")
+            yield loaded
+        except Unresponsive as error:
+            raise PageFailure(str(error)) from error
+        except Error as error:
+            raise PageFailure(f"the page failed: {first_line(error)}") from error
 
 
 def _wait_for_state(page: Page, state: str) -> None:

@@ -97,4 +97,4 @@ def _from_site(
     fp16 = backend == "webgpu" and chromium.adapter and chromium.adapter.fp16 and variant.graph("fp16")
     run = Run(model=entry.name, variant=variant.precision, compute="fp16" if fp16 else "fp32", backend=backend)
     url = stack.enter_context(serving(folder))
-    return model, stack.enter_context(open_page(chromium.browser, url, run, timeout_s)).answer
+    return model, stack.enter_context(open_page(chromium, url, run, timeout_s)).answer

@@ -3,12 +3,10 @@
 import json
 import math
 import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from tabship.core.cases import read_questions
@@ -19,6 +17,7 @@ from tabship.core.manifest import META_NAME, Precision, Variant
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter import hub
+from tabship.exporter.families.decision.calibration import calibration
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, AgentConfig, DecisionMeta, SpecialTokens
 from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, DecisionGraph
 from tabship.exporter.families.protocol import ExportOptions, Reference
@@ -28,6 +27,20 @@ from tabship.exporter.variants import write_variant
 
 _CONFIG_NAME = "rl_agent_config.json"
 _TOKENIZER_FILES = (TOKENIZER_NAME, "tokenizer_config.json", "special_tokens_map.json")
+
+
+def _load_tokenizer(folder: Path) -> Any:
+    """The tokenizer that laya gets. AutoTokenizer is avoided where it can be, since it imports torch."""
+    import transformers
+
+    config = read_json(folder / "tokenizer_config.json")
+    generic = config.get("tokenizer_class") in (None, "PreTrainedTokenizerFast", "TokenizersBackend")
+    loader = transformers.PreTrainedTokenizerFast if generic else transformers.AutoTokenizer
+    # transformers 5 saves a list here, and 4 reads only a map.
+    if isinstance(extra := config.get("extra_special_tokens"), list):
+        config["extra_special_tokens"] = {f"extra_{index}": token for index, token in enumerate(extra)}
+        write_text(folder / "tokenizer_config.json", json.dumps(config))
+    return loader.from_pretrained(folder, trust_remote_code=False)
 
 
 class DecisionCheckpoint:
@@ -74,8 +87,6 @@ class DecisionCheckpoint:
     @contextmanager
     def _view(self) -> Iterator[Path]:
         """A stand-in folder for laya and transformers, which may rewrite files, and would run code named there."""
-        from laya.agent import _fix_tokenizer_config
-
         with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
             view = Path(scratch)
             for name, path in self._json_files.items():
@@ -85,17 +96,14 @@ class DecisionCheckpoint:
                 content.pop("auto_map", None)
                 write_text(view / name, json.dumps(content))
             (view / "model.safetensors").symlink_to(self._tensors.path.resolve())
-            _fix_tokenizer_config(scratch)
             yield view
 
     @cached_property
     def _tokenizer(self) -> Any:
-        from transformers import AutoTokenizer
-
         remedy = "Restore the tokenizer that the checkpoint was trained with."
         with self._view() as view:
             try:
-                tokenizer = AutoTokenizer.from_pretrained(view / "tokenizer", trust_remote_code=False)
+                tokenizer = _load_tokenizer(view / "tokenizer")
             except Exception as error:  # The tokenizers library raises the bare class.
                 raise InputError(f"{self._tokenizer_folder} does not load ({first_line(error)}). {remedy}") from error
         for role in ("cls", "sep", "mask", "pad"):
@@ -108,7 +116,7 @@ class DecisionCheckpoint:
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         config, tokenizer = self._config, self._tokenizer
-        calibrated = self._calibration(options.laya_calibration, progress)
+        calibrated = calibration(config, self._raw_config, options.laya_calibration, progress)
         meta = DecisionMeta(
             max_len=config.max_len,
             head_max_len=config.head_max_len,
@@ -125,7 +133,7 @@ class DecisionCheckpoint:
             clean_up_tokenization_spaces=bool(tokenizer.clean_up_tokenization_spaces),
             temperature=calibrated.temperature,
             temperature_by_options=calibrated.temperature_by_options,
-            binning_map=calibrated.binning_map or {},
+            binning_map=calibrated.binning_map,
             questions=self._own_questions(progress),
             min_confidence=(config.training and config.training.abstention_thresholds) or None,
         )
@@ -137,33 +145,12 @@ class DecisionCheckpoint:
         write_text(folder / TOKENIZER_NAME, backend.to_str())
         return [META_NAME, TOKENIZER_NAME]
 
-    def _calibration(self, path: Path | None, progress: Progress) -> SimpleNamespace:
-        """The temperatures as laya would apply them: cleaned, and replaced by a calibration file's."""
-        from laya.calibrate import apply_calibration_payload
-
-        payload = (
-            read_json(path) if path else self._config.model_dump(include={"temperature", "temperature_by_options"})
-        )
-        agent = SimpleNamespace(cfg=self._raw_config)
-        if isinstance(payload, dict):
-            # laya warns when the checkpoint has merely moved. Only a different configuration is worth a warning.
-            agent.model_id_or_path, agent.subfolder = payload.get("model_id_or_path"), payload.get("subfolder")
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            try:
-                apply_calibration_payload(agent, payload)
-            except ValueError as error:
-                raise InputError(f"{path}: {first_line(error)}. Write it with laya's `save_calibration`.") from error
-        if path and any("fitted for" in str(warning.message) for warning in caught):
-            progress.warn(f"{path} was fitted for a checkpoint with another configuration. It is applied all the same.")
-        return agent
-
     def _own_questions(self, progress: Progress) -> dict[str, Any] | None:
-        from laya import Agent
-
         path = self._folder / "questions.json"
         if not path.exists():
             return None
+        from laya import Agent
+
         usable = {}
         for name, question in read_questions(path).items():
             try:
