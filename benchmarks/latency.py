@@ -28,7 +28,7 @@ class Latencies:
     device: str
     on_gpu: bool
     milliseconds: dict[str, dict[str, float]]
-    """By graph, then by load. The last graph is the one that a page would pick here."""
+    """By graph, then by load."""
 
 
 def _plain(runs: Iterable[Arrays]) -> list[dict[str, Any]]:

@@ -74,7 +74,7 @@ def main() -> None:
     measured = latency.measure(work, export, work / "traced")
     print(f"Median ms per call, {measured.device}. The cleaned graph lacks {guards} NaN guards.\n")
     times = measured.milliseconds
-    *_, picked = times.values()
+    picked = times["tabship, fp32 compute"]  # What a page picks for int8.
     rows = [[label, *(f"{ms:.0f}" for ms in by_load.values())] for label, by_load in times.items()]
     for peer in ("traced", "cleaned"):
         rows.append([f"speed-up over {peer}", *(f"{times[peer][load] / picked[load]:.1f}×" for load in picked)])

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tabship
-from support.files import LFS_POINTER, QUESTIONS
+from support.files import LFS_POINTER, QUESTIONS, editing_json
 from tabship.bundles import parts
 from tabship.bundles.server import SiteHandler, serving
 
@@ -144,3 +144,21 @@ def test_library_and_model_load_from_another_origin_without_isolation(page, site
             "const m = await load(url); return [m.info.threads, await m.decideLong('Hi '.repeat(300), questions)];"
         )
     assert (threads, result["usage"]["windows"] > 1) == (1, True)
+
+
+def test_fp16_arithmetic_is_chosen_only_where_a_gpu_has_passed_it(page, served, site_copy):
+    page.add_init_script(PRETEND_HARDWARE + "GPUSupportedFeatures.prototype.has = () => true;")
+    visitor = Visitor(page, served)
+
+    def chosen(**options):
+        return visitor.run(f"return (await describe(url, {json.dumps(options)})).choice;")
+
+    assert (chosen(variant="fp16")["compute"], chosen(variant="fp16", compute="fp16")["compute"]) == ("fp32", "fp16")
+    with editing_json(site_copy / "verdicts.json") as record:
+        for verdict in record["verdicts"]:
+            verdict["status"] = "passed"
+    assert (chosen(variant="fp16")["compute"], chosen(variant="int8")["compute"]) == ("fp16", "fp32")
+    with editing_json(site_copy / "verdicts.json") as record:
+        for verdict in record["verdicts"]:
+            verdict["status"] = "failed" if verdict["variant"] == "int8" else "passed"
+    assert chosen()["variant"] == "fp16"

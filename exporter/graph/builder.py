@@ -26,6 +26,7 @@ class Builder:
     def __init__(self, compute: Compute) -> None:
         self.compute = compute
         self.float_type = FLOAT_TYPES[compute]
+        """The type of new constants and casts. A stretch of an fp16 graph may set it to fp32."""
         self.scope = "input"
         """Prefixes the names of new nodes, so that a report can say which layer a node is in."""
         self._graph = ir.Graph([], [], nodes=[], name="tabship", opset_imports={"": OPSET})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,14 +13,13 @@ from tabship.core.documents import validate
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.exporter.graph import masks
+from tabship.exporter.graph.builder import FLOAT
 from tabship.exporter.graph.layers import Layers
-from tabship.exporter.graph.operators import Heads
+from tabship.exporter.graph.operators import Heads, Rotate
 from tabship.exporter.tensors import Matrix, Shapes
 
 LayerType = Literal["full_attention", "sliding_attention"]
 _MAX_LAYERS = 1024
-# On ModernBERT-large, the answers that quantization moves most owe nearly all of that to the first layers.
-_FRAGILE_LAYERS = 6
 
 
 class _Rope(BaseModel):
@@ -82,6 +82,14 @@ class EncoderConfig(BaseModel):
     def window_radius(self) -> int:
         return self.local_attention // 2
 
+    @property
+    def fragile_layers(self) -> int:
+        """The first layers, which compute in fp32 in every graph, and whose outlier columns are not quantized.
+
+        On ModernBERT-large, the answers that rounding moves most owe nearly all of that to these.
+        """
+        return min(6, self.num_hidden_layers // 4)
+
     def layer_type(self, index: int) -> LayerType:
         if self.layer_types is not None:
             return self.layer_types[index]
@@ -134,27 +142,30 @@ def encode(
     """The output of the first `depth` layers and the final norm, times `layers.stream_scale`."""
     b, operators, scale = layers.builder, layers.operators, layers.stream_scale
     window = masks.beyond_window(b, tokens.positions, config.window_radius)
-    biases: dict[LayerType, ir.Value] = {
-        "full_attention": masks.attention_bias(b, tokens.barriers),
-        "sliding_attention": masks.attention_bias(b, [*tokens.barriers, window]),
-    }
-    rotations = {
-        kind: operators.rotary(tokens.rotary_positions, config.heads, config.rope_theta(kind), tokens.max_count)
-        for kind in biases
-    }
+
+    @cache
+    def bias_and_rotation(kind: LayerType, _float_type: ir.DataType) -> tuple[ir.Value, Rotate]:
+        barriers = [*tokens.barriers, window] if kind == "sliding_attention" else tokens.barriers
+        rotate = operators.rotary(tokens.rotary_positions, config.heads, config.rope_theta(kind), tokens.max_count)
+        return masks.attention_bias(b, barriers), rotate
 
     b.scope = f"{prefix}embeddings"
     table = Matrix(layers.tensors, f"{prefix}embeddings.tok_embeddings.weight")
     embedded = layers.weights.embed(b, tokens.ids, table, special_ids)
-    stream = normed = operators.norm(embedded, layers.norm(f"{prefix}embeddings.norm", config.norm_eps, 1, scale))
+    compute_type, b.float_type = b.float_type, FLOAT
+    embedding_norm = layers.norm(f"{prefix}embeddings.norm", config.norm_eps, 1, scale)
+    stream = normed = operators.norm(b.cast(embedded), embedding_norm)
 
     for index in range(depth):
         b.scope = layer = f"{prefix}layers.{index}"
-        kind, early = config.layer_type(index), index < _FRAGILE_LAYERS
+        early = index < config.fragile_layers
+        b.float_type = FLOAT if early else compute_type
+        stream, normed = b.cast(stream), b.cast(normed)
+        bias, rotate = bias_and_rotation(config.layer_type(index), b.float_type)
         # Attention is linear in its values, so a scaled input gives a scaled update. Only the scores need undoing.
         q, k, v = b.split(layers.linear(normed, f"{layer}.attn.Wqkv.", scale, fragile=early), 3)
         score_scale = config.heads.width**-0.5 / scale**2
-        context = operators.attend(rotations[kind](q), rotations[kind](k), v, biases[kind], config.heads, score_scale)
+        context = operators.attend(rotate(q), rotate(k), v, bias, config.heads, score_scale)
         update = layers.linear(context, f"{layer}.attn.Wo.", scale)
         mlp_norm = layers.norm(f"{layer}.mlp_norm", config.norm_eps, scale, 1)
         stream, normed = operators.add_and_norm(stream, update, mlp_norm)

@@ -40,7 +40,7 @@ class WeightFormat:
         return b.op("MatMul", x, b.cast(stored, x.dtype))
 
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
-        """Look up rows, in the compute type. Those of `exact_ids` are not quantized."""
+        """Look up rows, in fp32 or the compute type. Those of `exact_ids` are not quantized."""
         rows, columns = table.shape
         width = max(BLOCK, MAX_SHARD_VALUES // rows // BLOCK * BLOCK)
         shards = (replace(table, columns=slice(start, start + width)) for start in range(0, columns, width))
@@ -99,7 +99,7 @@ class _Int8Format(WeightFormat, ABC):
         distance = b.op("Abs", b.op("Sub", b.unsqueeze(b.cast(ids, FLOAT), -1), b.constant(exact_ids, np.float32)))
         one_hot = b.op("Relu", b.op("Sub", 1.0, distance))
         exact = b.op("MatMul", one_hot, b.constant(exact_rows, np.float32))
-        return b.cast(b.op("Add", super().embed(b, ids, table, exact_ids), exact))
+        return b.op("Add", super().embed(b, ids, table, exact_ids), exact)
 
     @staticmethod
     def _without_rows(shard: Matrix, ids: Sequence[int]) -> Floats:

@@ -34,7 +34,7 @@ def predict(
     label_column: str = "label",
     timeout: float = TimeLimits.step_s,
 ) -> Iterator[dict[str, Any]]:
-    """Yield the result for each case, from an export or a site. No checkpoint is needed."""
+    """Yield the result for each case, from an export or a site. It computes in fp32, and needs no checkpoint."""
     chosen: Backend = choose("--backend", backend, get_args(Backend))
     file = CasesFile(Path(cases), Path(questions) if questions else None, text_column, label_column)
     try:
@@ -94,7 +94,6 @@ def _from_site(
         return model, model.answerer(open_graph(scratch, graph), entry.target)
 
     chromium = stack.enter_context(open_chromium())
-    fp16 = backend == "webgpu" and chromium.adapter and chromium.adapter.fp16 and variant.graph("fp16")
-    run = Run(model=entry.name, variant=variant.precision, compute="fp16" if fp16 else "fp32", backend=backend)
+    run = Run(model=entry.name, variant=variant.precision, compute="fp32", backend=backend)
     url = stack.enter_context(serving(folder))
     return model, stack.enter_context(open_page(chromium, url, run, timeout_s)).answer

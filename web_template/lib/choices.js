@@ -2,7 +2,7 @@
 
 import { findAdapter } from "./adapter.js";
 import { TabshipError } from "./errors.js";
-import { filesOf } from "./site.js";
+import { filesOf, graphOf } from "./site.js";
 
 /** @import { Adapter } from "./adapter.js" */
 /** @import { Graph, Site, Variant } from "./site.js" */
@@ -29,7 +29,7 @@ function gpuObstacle(adapter, variant, graph, insisted) {
 }
 
 /**
- * Best first: WebGPU before WASM, then the smallest download, then fp16 arithmetic before fp32.
+ * Best first: WebGPU before WASM, then the smallest download, then the arithmetic that suits the weights.
  * @param {Site} site
  * @param {LoadOptions} options
  * @returns {Promise<{choices: Choice[], notes: string[]}>}
@@ -45,6 +45,7 @@ export async function planChoices(site, options) {
       for (const graph of variant.graphs) {
         const choice = { backend, variant: variant.precision, compute: graph.compute, cut: graph.cut };
         if (!isWanted(choice, options) || (backend === "wasm" && graph.compute === "fp16")) continue;
+        if (graph.compute === "fp16" && options.compute !== "fp16" && !hasPassedOnGpu(site, choice)) continue;
         const obstacle = backend === "webgpu" && gpuObstacle(adapter, variant, graph, options.backend === "webgpu");
         const bytes = Object.values(filesOf(site, choice)).reduce((total, file) => total + file.bytes, 0);
         if (obstacle) notes.add(obstacle);
@@ -66,7 +67,7 @@ export async function planChoices(site, options) {
     Number(hasFailed(site, choice)),
     BACKENDS.indexOf(choice.backend),
     weightBytes(site, choice),
-    Number(choice.compute === "fp32"),
+    Number(choice.compute !== bestCompute(site, choice)),
   ];
   choices.sort((a, b) => rank(a).reduce((order, value, index) => order || value - rank(b)[index], 0));
   if (choices.some((choice) => hasFailed(site, choice))) {
@@ -87,6 +88,27 @@ export async function planChoices(site, options) {
 function isWanted(choice, options) {
   const keys = /** @type {const} */ (["backend", "variant", "compute"]);
   return choice.cut === (options.cut ?? false) && keys.every((key) => choice[key] === (options[key] ?? choice[key]));
+}
+
+/**
+ * A GPU sums fp16 products in fp16, which no emulation shows. So fp16 arithmetic is used only if proved on a real one.
+ * @param {Site} site
+ * @param {Omit<Choice, "bytes">} choice
+ */
+function hasPassedOnGpu(site, { variant, compute }) {
+  const proof = { variant, compute, backend: "webgpu", status: "passed", cut: false };
+  return site.verdicts.some((verdict) =>
+    Object.entries(proof).every(([key, value]) => Reflect.get(verdict, key) === value),
+  );
+}
+
+/**
+ * fp16 arithmetic halves the GPU memory of fp16 weights. Over int8 weights it saves none, and measured slower.
+ * @param {Site} site
+ * @param {Choice} choice
+ */
+function bestCompute(site, choice) {
+  return graphOf(site, { ...choice, compute: "fp32" }).graph.widen ? "fp16" : "fp32";
 }
 
 /**
