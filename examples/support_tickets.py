@@ -45,7 +45,12 @@ def fine_tune(out: Path, epochs: int = 12) -> Path:
         paths = {"data": write_tickets(Path(scratch, "tickets.jsonl")), "base": write_checkpoint(Path(scratch, "base"))}
         settings = {"out": out, "epochs": epochs, "grad-accum": 1, "encoder-lr": 1e-3, "head-lr": 1e-3}
         flags = [f"--{name}={value}" for name, value in {**paths, **settings, "loss": "soft-ce"}.items()]
-        subprocess.run([sys.executable, "-m", "laya.train_cli", *flags], check=True, stdout=subprocess.DEVNULL)
+        # laya-train warns, rightly, that so few rows calibrate poorly.
+        subprocess.run(
+            [sys.executable, "-Wignore::RuntimeWarning", "-m", "laya.train_cli", *flags],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
     return out
 
 

@@ -1,5 +1,6 @@
 """The command line. Only this package prints or picks an exit status."""
 
+import io
 import signal
 import sys
 import traceback
@@ -13,6 +14,9 @@ CANNOT_RUN = 2
 def main() -> None:
     # So that a terminated run clears away its partial output and its browser, as an interrupted one does.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    # Results are JSON and reports say "Δp", which a locale's own encoding may not hold.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="tabship")
     except InputError as error:
