@@ -38,7 +38,7 @@ def variants_without_a_pass(site: Site, verdicts: list[Verdict], backends: Itera
     ]
 
 
-def write_record(folder: Path, site: Site, verdicts: Iterable[Verdict]) -> None:
+def write_record(folder: Path, site: Site, verdicts: Iterable[Verdict]) -> Report:
     """Later verdicts replace earlier ones. The worst cases are left out, since they may be the user's own."""
     blank = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
     record = list({v.key: v.model_copy(update={"worst": []}) for v in (*blank, *verdicts)}.values())
@@ -46,12 +46,27 @@ def write_record(folder: Path, site: Site, verdicts: Iterable[Verdict]) -> None:
     passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
     report = Report(stage="site", passed=passed, verdicts=record, files=site.judged_files(folder.joinpath))
     write_text(folder / VERDICTS_NAME, report.to_json())
+    return report
 
 
-def update_record(folder: Path, site: Site, fresh: list[Verdict]) -> None:
+def update_record(folder: Path, site: Site, fresh: list[Verdict]) -> Report:
     """Keep the browser verdicts of other runs only if they were about the same bytes."""
     earlier = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again.")
     unchanged = earlier.files == site.judged_files(folder.joinpath)
-    kept = [verdict for verdict in earlier.verdicts if unchanged or verdict.backend == "cpu"]
-    ran = {verdict.key for verdict in kept if verdict.status != "not run"}
-    write_record(folder, site, [*kept, *(v for v in fresh if v.status != "not run" or v.key not in ran)])
+    record = {verdict.key: verdict for verdict in earlier.verdicts if unchanged or verdict.backend == "cpu"}
+    for verdict in fresh:
+        if verdict.backend == "webgpu" and verdict.adapter is None:
+            # That fails the command, but it is the machine's fault, and says nothing about the site.
+            verdict = verdict.skipped(verdict.reason)
+        if _supersedes(verdict, record.get(verdict.key)):
+            record[verdict.key] = verdict
+            if verdict.status == "passed" and not verdict.cut:
+                record.pop(verdict.model_copy(update={"cut": True}).key, None)
+    return write_record(folder, site, record.values())
+
+
+def _supersedes(fresh: Verdict, earlier: Verdict | None) -> bool:
+    if earlier is None or earlier.status == "not run" or fresh.status == "failed":
+        return True
+    # A failure stands until the cases that showed it pass.
+    return fresh.status == "passed" and (earlier.status == "passed" or earlier.private == fresh.private)

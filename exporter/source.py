@@ -84,7 +84,8 @@ def locate(source: str, revision: str | None = None, subfolder: str | None = Non
 def relocate(source: Source, override: str | None) -> Located:
     """Find an export's checkpoint again."""
     if override:
-        return locate(override)
+        holds_subfolder = source.subfolder and (Path(override) / source.subfolder).is_dir()
+        return locate(override, subfolder=source.subfolder if holds_subfolder else None)
     is_local = Path(source.location).is_absolute()
     if is_local and not Path(source.location).is_dir():
         raise InputError(f"{source.location}, the export's checkpoint, is gone. Pass its new place with --source.")

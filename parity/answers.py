@@ -22,6 +22,7 @@ class AnswersHeader(Document):
     """Of the checkpoint and the export's assets."""
     cases_sha256: str
     count: int
+    private: bool
 
 
 @dataclass(frozen=True)

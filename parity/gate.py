@@ -35,6 +35,7 @@ def gate_on_cpu(
                 compute=graph.compute,
                 backend="cpu",
                 emulated=graph.compute == "fp16",
+                private=answers.header.private,
                 cases_total=len(answers),
                 limits=overrides.apply(DEFAULT_LIMITS[variant.precision], variant.precision),
             )

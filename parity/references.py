@@ -56,7 +56,9 @@ class References:
             digest.update(json.dumps(case.model_dump()).encode())
             count += 1
         model_sha256 = self._export.manifest.model_sha256
-        header = AnswersHeader(model_sha256=model_sha256, cases_sha256=digest.hexdigest(), count=count)
+        header = AnswersHeader(
+            model_sha256=model_sha256, cases_sha256=digest.hexdigest(), count=count, private=name == "private"
+        )
         path = self._export.gate_folder / f"{name}.jsonl"
         if path.exists() and (stored := Answers.open(path)).header == header:
             return stored

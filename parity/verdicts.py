@@ -31,6 +31,8 @@ class Verdict(Run):
     reason: str = ""
     """Why it failed or was not run. It names no case, so that a site can carry it."""
     advice: str = ""
+    private: bool = False
+    """Judged on the user's own cases."""
     cases: int = 0
     cases_total: int = 0
     limits: Limits

@@ -8,7 +8,7 @@ import pytest
 import tabship
 from support import js_tokenizers
 from support.differential import rounding_slips
-from support.files import assert_refused, drop_window, editing_graph, hashes, write_cases
+from support.files import QUESTIONS, assert_refused, drop_window, editing_graph, hashes, write_cases
 from tabship.bundles.browser import gate
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 from tiny_checkpoint import write_checkpoint
@@ -108,6 +108,7 @@ def test_asking_for_webgpu_and_not_getting_it_fails(small):
     report = small(chromium_flags=["--disable-gpu", "--disable-software-rasterizer"])
     assert not report.passed
     assert {v.backend: v.status for v in report.verdicts} == {"webgpu": "failed", "wasm": "passed"}
+    assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
 
 
 def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
@@ -164,3 +165,16 @@ def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, tm
     assert not json.loads((work / "reports" / "check.json").read_text())["passed"]
     assert "New" in (work / "rejected-site" / "index.html").read_text()
     assert hashes(site) == before
+    assert cli(*command).returncode == 0
+    assert not (work / "rejected-site").exists()
+
+
+def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small, tmp_path):
+    tabship.parity(small.export, cases=write_cases(tmp_path / "one.jsonl", ["Hi"], {"q": QUESTIONS["desk"]}))
+    assert not small(backend="wasm", reference=None, max_worst_dp=0).passed
+    run = cli("check", small.site, "--backend", "wasm", "--reference", small.export, "--json", tmp_path / "r.json")
+    assert (run.returncode, "still records a failure" in run.stderr) == (0, True)
+    assert json.loads((tmp_path / "r.json").read_text())["verdicts"][0]["metrics"]["decisions"] >= 8
+    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "failed"
+    assert small(backend="wasm", reference=None).passed
+    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "passed"

@@ -79,3 +79,15 @@ def test_foreign_folders_are_never_overwritten(cli, checkpoint_copy, export_copy
     monkeypatch.chdir(export_copy)
     assert_refused(cli("export", checkpoint_copy, "--out", "."), "current directory")
     assert hashes(tmp_path) == before
+
+
+def test_reports_replace_only_reports_and_stay_out_of_sites(cli, checkpoint, export_copy, site_copy, few_cases):
+    before = hashes(few_cases.parent)
+    assert_refused(cli("parity", export_copy, "--cases", few_cases, "--json", few_cases), "not a report")
+    assert_refused(cli("check", site_copy, "--json", site_copy / "verdicts.json"), "would be published")
+    assert_refused(cli("export", checkpoint, "--out", site_copy / "export"), "would be published")
+    new = few_cases.parent / "new"
+    assert_refused(cli("build", checkpoint, "--out", new, "--json", new / "report.json"), "would be published")
+    assert hashes(few_cases.parent) == before
+    for _ in range(2):
+        assert cli("parity", export_copy, "--json", few_cases.parent / "report.json").returncode == 0

@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import onnx_ir as ir
 import pytest
@@ -180,3 +181,9 @@ def test_reference_must_be_the_exported_checkpoint(cli, checkpoint_copy, tmp_pat
     with editing_weights(moved) as tensors:
         tensors["scorer.3.bias"] += 1
     assert_refused(cli("parity", out, "--source", moved), "has changed since")
+
+
+def test_moved_source_keeps_its_subfolder(checkpoint, tmp_path, few_cases):
+    shutil.copytree(checkpoint, tmp_path / "repository" / "inner")
+    out = tabship.export(tmp_path / "repository", tmp_path / "out", subfolder="inner").folder
+    assert tabship.parity(out, cases=few_cases, source=(tmp_path / "repository").rename(tmp_path / "moved")).passed

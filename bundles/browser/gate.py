@@ -3,12 +3,14 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from tabship.bundles.browser.chromium import Chromium
 from tabship.bundles.browser.page import LoadedPage, PageFailure, open_page
 from tabship.bundles.record import unjudged
 from tabship.bundles.site import SiteModel
 from tabship.core.manifest import pick_variant
+from tabship.core.outcomes import Answered
 from tabship.core.progress import Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.parity.answers import Answers
@@ -19,6 +21,28 @@ from tabship.parity.verdicts import Backend, Verdict
 MIN_SAMPLE_DECISIONS = 8
 # SwiftShader manages well under a billion of these a second, so a larger model takes many seconds per question.
 _MAX_SOFTWARE_MULTIPLY_ADDS = 20_000_000
+
+
+class Sample:
+    """The cases for one model: the user's if there are any, topped up with built-in ones to the minimum sample."""
+
+    def __init__(self, builtin: Answers, private: Answers | None) -> None:
+        self.private = private is not None
+        self._answers = private or builtin
+        self._extra: list[Answered] = []
+        if private:
+            decisions = sum(len(row.outcome.decisions) for row in islice(private, MIN_SAMPLE_DECISIONS))
+            for row in builtin:
+                if decisions >= MIN_SAMPLE_DECISIONS:
+                    break
+                self._extra.append(row)
+                decisions += len(row.outcome.decisions)
+
+    def __len__(self) -> int:
+        return len(self._answers) + len(self._extra)
+
+    def __iter__(self) -> Iterator[Answered]:
+        return chain(self._answers, self._extra)
 
 
 @dataclass(frozen=True)
@@ -32,12 +56,14 @@ class BrowserGate:
     time_limits: TimeLimits
     progress: Progress
 
-    def verdicts(self, model: SiteModel, answers: Answers, backend: Backend) -> Iterator[Verdict]:
+    def verdicts(self, model: SiteModel, answers: Sample, backend: Backend) -> Iterator[Verdict]:
         adapter = self.chromium.adapter
         for blank in unjudged(model, backend):
             gated = (v.limits for v in self.recorded if v.key[:2] == blank.key[:2] and v.backend == "cpu")
             limits = self.overrides.apply(next(gated, DEFAULT_LIMITS[blank.variant]), blank.variant)
-            verdict = blank.model_copy(update={"limits": limits, "cases_total": len(answers), "reason": ""})
+            verdict = blank.model_copy(
+                update={"limits": limits, "cases_total": len(answers), "private": answers.private, "reason": ""}
+            )
             if backend != "webgpu":
                 yield self._run(verdict, model, answers, self.time_limits.budget_s)
                 continue
@@ -56,7 +82,7 @@ class BrowserGate:
             else:
                 yield self._run(verdict, model, answers, budget_s)
 
-    def _run(self, verdict: Verdict, model: SiteModel, answers: Answers, budget_s: float) -> Verdict:
+    def _run(self, verdict: Verdict, model: SiteModel, answers: Sample, budget_s: float) -> Verdict:
         self.progress.note(f"Loading {verdict.label} in Chromium")
         try:
             with open_page(self.chromium, self.url, verdict, self.time_limits.step_s) as page:
@@ -76,12 +102,12 @@ class BrowserGate:
         if verdict.cpu_nodes and model.target == "web":
             reason = f"{len(verdict.cpu_nodes)} nodes ran on the CPU, each a round trip from the GPU"
             return verdict.failed(reason, "Export and bundle with the same version of tabship.")
-        if comparison.cases < len(answers) and comparison.metrics.decisions < MIN_SAMPLE_DECISIONS:
+        if comparison.metrics.decisions < MIN_SAMPLE_DECISIONS:
             covered = comparison.metrics.decisions
             return verdict.skipped(f"{budget_s:g} s covered {covered} questions; a pass needs {MIN_SAMPLE_DECISIONS}")
         return verdict
 
-    def _compare(self, page: LoadedPage, verdict: Verdict, answers: Answers, budget_s: float) -> Comparison:
+    def _compare(self, page: LoadedPage, verdict: Verdict, answers: Sample, budget_s: float) -> Comparison:
         comparison = Comparison()
         deadline = time.monotonic() + budget_s
         for row in self.progress.track(verdict.label, answers, len(answers)):

@@ -1,6 +1,7 @@
 """The command line. Only this package prints or picks an exit status."""
 
 import io
+import logging
 import signal
 import sys
 import traceback
@@ -14,6 +15,8 @@ CANNOT_RUN = 2
 def main() -> None:
     # So that a terminated run clears away its partial output and its browser, as an interrupted one does.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    # Playwright logs a traceback there when Ctrl+C has reached its driver first.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     # Results are JSON and reports say "Δp", which a locale's own encoding may not hold.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -52,7 +52,7 @@ Examples = Annotated[
     Path | None, _option("Site", "Cases to offer on the page, with PyTorch's answers. They are public.")
 ]
 Title = Annotated[str | None, _option("Site", "The page's title. Default: the model's name.")]
-License = Annotated[str | None, _option("Site", "The licence to state, where the checkpoint states none.")]
+License = Annotated[str | None, _option("Site", "The site's licence, and the model's if its checkpoint states none.")]
 
 Backends = Annotated[str, _option("Browser", "The backends to check.")]
 Require = Annotated[str | None, _option("Browser", "Fail unless every variant passes whole on this backend.")]

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
+from tabship.core.output import require_outside_sites
+from tabship.parity.verdicts import Report
 
 PathLike = str | Path
 Names = str | Sequence[str]
@@ -38,6 +40,14 @@ def cases_file(
 
 
 def report_file(path: PathLike | None) -> Path | None:
-    if path is not None and Path(path).is_dir():
-        raise InputError(f"--json {path} is a folder. Give the name of a file.")
-    return None if path is None else Path(path)
+    """Where `--json` may write: to a new or empty file, or over an earlier report."""
+    if path is None:
+        return None
+    path = Path(path)
+    require_outside_sites(path)
+    if path.exists() and not (path.is_file() and path.stat().st_size == 0):
+        try:
+            Report.read(path)
+        except InputError as error:
+            raise InputError(f"--json would replace {path}, which is not a report. Choose another path.") from error
+    return path

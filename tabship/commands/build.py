@@ -91,6 +91,8 @@ def build(
     require_replaceable(work / "reports", "reports")
     require_replaceable(work / "rejected-site", "site")
     overrides, json_path = LimitOverrides(limits), report_file(json)
+    if json_path and json_path.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"--json {json_path} is inside the site, where it would be published. Choose another path.")
     plan = CheckPlan.of(backend, require, cut, TimeLimits(timeout, budget, software_budget), chromium_flags)
     private = cases_file(cases, None if examples and not cases else questions, text_column, label_column)
     examples_file = cases_file(examples, questions, text_column, label_column) if examples else None
@@ -120,6 +122,7 @@ def build(
     parity = gate_on_cpu(exported, opened.model, private_answers or builtin_answers, overrides, progress)
 
     result = Build(exported, parity, None, None, work)
+    shutil.rmtree(work / "rejected-site", ignore_errors=True)
     if parity.passed:
         with suppress(_Rejected), staged_folder(out, "site") as folder:
             progress.note("Writing the site")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self, Unpack
 
 from tabship.bundles.browser.chromium import open_chromium
-from tabship.bundles.browser.gate import BrowserGate
+from tabship.bundles.browser.gate import BrowserGate, Sample
 from tabship.bundles.location import OpenSite, open_location
 from tabship.bundles.record import BROWSER_BACKENDS, update_record, variants_without_a_pass
 from tabship.bundles.site import VERDICTS_NAME
@@ -78,12 +78,13 @@ def check_site(
     opened: OpenSite, plan: CheckPlan, private: Answers | None, overrides: LimitOverrides, progress: Progress
 ) -> Report:
     site = opened.site
-    answers = {model.name: Answers.open(opened.file(model.answers)) for model in site.models}
-    if private:
-        owners = [model.name for model in site.models if model.model_sha256 == private.header.model_sha256]
-        if not owners:
-            raise InputError(f"{private.path} is for a model that this site does not hold. Pass its own export.")
-        answers |= dict.fromkeys(owners, private)
+    owners = [model.name for model in site.models if private and model.model_sha256 == private.header.model_sha256]
+    if private and not owners:
+        raise InputError(f"{private.path} is for a model that this site does not hold. Pass its own export.")
+    samples = {
+        model.name: Sample(Answers.open(opened.file(model.answers)), private if model.name in owners else None)
+        for model in site.models
+    }
     recorded = Report.read(opened.file(VERDICTS_NAME), "Run `tabship bundle` again.").verdicts
     files = site.judged_files(opened.file)
 
@@ -92,9 +93,13 @@ def check_site(
         gate = BrowserGate(chromium, opened.url, overrides, recorded, plan.cut, plan.time_limits, progress)
         for model in site.models:
             for backend in plan.backends:
-                verdicts += gate.verdicts(model, answers[model.name], backend)
+                verdicts += gate.verdicts(model, samples[model.name], backend)
     if opened.is_local:
-        update_record(opened.folder, site, verdicts)
+        recorded = update_record(opened.folder, site, verdicts).verdicts
+    failed_now = {verdict.key for verdict in verdicts if verdict.status == "failed"}
+    for earlier in recorded:
+        if earlier.status == "failed" and earlier.key not in failed_now:
+            progress.warn(f"The site still records a failure of {earlier.label} from another run: {earlier.reason}.")
 
     problems = [
         f"{variant} has passed whole on no backend."

@@ -25,6 +25,13 @@ class Ledger(Document):
     files: list[str]
 
 
+def require_outside_sites(path: Path) -> None:
+    """Exports and reports hold private cases and local paths, and whatever is in a site gets published."""
+    for folder in path.resolve().parents:
+        if (folder / LEDGER_NAME).is_file() and Ledger.read(folder / LEDGER_NAME).kind == "site":
+            raise InputError(f"{path} is inside the site {folder}, where it would be published. Choose another path.")
+
+
 def require_replaceable(target: Path, kind: FolderKind) -> None:
     """Refuse a target that `staged_folder` would refuse, before any expensive work."""
     if Path.cwd().is_relative_to(target.resolve()):
@@ -32,6 +39,8 @@ def require_replaceable(target: Path, kind: FolderKind) -> None:
     nearest = next(path for path in (target, *target.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, so {target} cannot be a folder. Choose another path.")
+    if kind != "site":
+        require_outside_sites(target)
     if not target.exists() or not any(target.iterdir()):
         return
     if not (target / LEDGER_NAME).is_file():

@@ -119,6 +119,7 @@ function hasFailed(site, { variant, compute, backend }) {
   return site.verdicts.some(
     (verdict) =>
       verdict.status === "failed" &&
+      !verdict.cut &&
       verdict.variant === variant &&
       verdict.compute === compute &&
       [backend, "cpu"].includes(verdict.backend),
