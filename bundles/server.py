@@ -30,6 +30,8 @@ class SiteHandler(SimpleHTTPRequestHandler):
         if not path.is_relative_to(root) or any(part.startswith(".") for part in path.relative_to(root).parts):
             self.send_error(HTTPStatus.NOT_FOUND)
             return None
+        # Dates are to the second, so a file that was rewritten within one would pass for unchanged.
+        del self.headers["If-Modified-Since"]
         return super().send_head()
 
     def list_directory(self, path: Any) -> None:
