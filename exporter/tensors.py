@@ -1,9 +1,11 @@
-"""A safetensors file, read a tensor at a time and without torch."""
+"""A checkpoint's tensors, read one at a time and without torch."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import ml_dtypes  # noqa: F401  Teaches numpy the bfloat16 that safetensors asks it for.
 import numpy as np
@@ -15,21 +17,16 @@ from tabship.core.files import require_file
 
 Floats = NDArray[np.float32]
 Shapes = Mapping[str, tuple[int, ...]]
-_FLOAT_TYPES = ("F16", "BF16", "F32")
+_FLOAT_TYPES = ("F16", "BF16", "F32", "float16", "bfloat16", "float32")
 
 
-class TensorFile:
-    def __init__(self, path: Path) -> None:
-        self.path = require_file(path, "A checkpoint needs its weights in this file.")
-        try:
-            with safe_open(path, framework="np") as file:
-                names = file.keys()
-                self.shapes: Shapes = {name: tuple(file.get_slice(name).get_shape()) for name in names}
-                self._types = {name: file.get_slice(name).get_dtype() for name in names}
-        except SafetensorError as error:
-            raise InputError(
-                f"{path} is truncated or not a safetensors file ({first_line(error)}). Copy or download it again."
-            ) from error
+class Tensors(ABC):
+    path: Path
+    shapes: Shapes
+    _types: Mapping[str, str]
+
+    @abstractmethod
+    def _stored(self, name: str, rows: slice | list[int]) -> NDArray[Any]: ...
 
     def __contains__(self, name: str) -> bool:
         return name in self.shapes
@@ -53,20 +50,52 @@ class TensorFile:
             raise InputError(f"{self.path} has an unexpected tensor, `{unexpected[0]}`. {remedy}")
 
     def read(self, name: str, rows: slice | list[int] = slice(None), columns: slice | None = None) -> Floats:
-        # Mapped afresh each time: pages of one long-lived mapping would count towards the process's memory.
-        with safe_open(self.path, framework="np") as file:
-            stored = file.get_tensor(name)[rows]
+        stored = self._stored(name, rows)
         values: Floats = (stored if columns is None else stored[:, columns]).astype(np.float32)
         if not np.isfinite(values).all():
             raise InputError(f"{self.path}: `{name}` holds NaN or infinity. Use a checkpoint saved before it diverged.")
         return values
 
 
+class TensorFile(Tensors):
+    """A safetensors file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = require_file(path, "A checkpoint needs its weights in this file.")
+        try:
+            with safe_open(path, framework="np") as file:
+                names = file.keys()
+                self.shapes = {name: tuple(file.get_slice(name).get_shape()) for name in names}
+                self._types = {name: file.get_slice(name).get_dtype() for name in names}
+        except SafetensorError as error:
+            raise InputError(
+                f"{path} is truncated or not a safetensors file ({first_line(error)}). Copy or download it again."
+            ) from error
+
+    def _stored(self, name: str, rows: slice | list[int]) -> NDArray[Any]:
+        # Mapped afresh each time: pages of one long-lived mapping would count towards the process's memory.
+        with safe_open(self.path, framework="np") as file:
+            return np.asarray(file.get_tensor(name)[rows])
+
+
+class TensorDict(Tensors):
+    """Arrays in memory. `path` is the file that they came from, for messages."""
+
+    def __init__(self, path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+        self.path = path
+        self.shapes = {name: array.shape for name, array in arrays.items()}
+        self._types = {name: array.dtype.name for name, array in arrays.items()}
+        self._arrays = arrays
+
+    def _stored(self, name: str, rows: slice | list[int]) -> NDArray[Any]:
+        return self._arrays[name][rows]
+
+
 @dataclass(frozen=True)
 class Matrix:
     """Part of a two-dimensional tensor, shaped [outputs, inputs] as PyTorch stores it. Nothing is read until asked."""
 
-    file: TensorFile
+    file: Tensors
     name: str
     rows: slice = field(default_factory=lambda: slice(None))
     columns: slice = field(default_factory=lambda: slice(None))

@@ -7,7 +7,7 @@ from tabship.core.manifest import Graph, Precision, Variant
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.layers import Layers
-from tabship.exporter.tensors import TensorFile
+from tabship.exporter.tensors import Tensors
 from tabship.exporter.weights.formats import WEIGHT_FORMATS
 from tabship.exporter.weights.store import WeightStore
 
@@ -16,7 +16,7 @@ BuildGraph = Callable[[Layers, bool], None]
 
 
 def write_variant(
-    folder: Path, precision: Precision, options: ExportOptions, tensors: TensorFile, build: BuildGraph, with_cut: bool
+    folder: Path, precision: Precision, options: ExportOptions, tensors: Tensors, build: BuildGraph, with_cut: bool
 ) -> Variant:
     stem = f"model.{precision}"
     store = WeightStore(folder, stem)

@@ -6,7 +6,7 @@ import onnx_ir as ir
 from tabship.core.manifest import Target
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.operators import OPERATORS, Norm
-from tabship.exporter.tensors import Matrix, TensorFile
+from tabship.exporter.tensors import Matrix, Tensors
 from tabship.exporter.weights.formats import WeightFormat
 
 # ModernBERT-large's residual stream reaches 28,500, and fp16 ends at 65,504. An fp16 graph therefore carries the
@@ -15,7 +15,7 @@ _FP16_STREAM_SCALE = 1 / 8
 
 
 class Layers:
-    def __init__(self, builder: Builder, target: Target, tensors: TensorFile, weights: WeightFormat) -> None:
+    def __init__(self, builder: Builder, target: Target, tensors: Tensors, weights: WeightFormat) -> None:
         self.builder = builder
         self.operators = OPERATORS[target](builder)
         self.tensors = tensors

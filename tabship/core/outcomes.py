@@ -22,12 +22,17 @@ class Decision(BaseModel):
     """After the temperature, before rounding."""
     extras: dict[str, float] = {}
     """Further probabilities that are held to the same limit, such as `act_probability`."""
+    samples: dict[str, str] = {}
+    """Rows of the graph's `logits` and `hidden` outputs, as base64 of little-endian fp32."""
 
 
 class Outcome(BaseModel):
     result: dict[str, Any] | None
     """What the user sees. None when the model's output is not finite."""
     decisions: list[Decision]
+    """In the order in which they were made. One may decide which others follow."""
+    texts: dict[str, str] = {}
+    """What the decisions add up to, such as a plan. Equal decisions must give equal texts."""
 
 
 class Answered(BaseModel):
