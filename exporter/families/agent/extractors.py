@@ -2,29 +2,37 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 
 Slice = tuple[int, int]
 SPACE = " \t\r\n"
 # Scripts without spaces, from U+2000 up, are left out: a word may begin anywhere in them.
 _LETTER = "0-9A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff"
 _OPENS, _CLOSES = f"(?<![{_LETTER}])", f"(?![{_LETTER}])"
-_OPERAND = r"(?:\( *)*-?[0-9]+(?:\.[0-9]+)?(?: *\))*"
+_DIGITS = "(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)"
+_UNSIGNED = rf"(?:{_DIGITS}(?:\.[0-9]+)?|{_OPENS}(?<!\.)\.[0-9]+)"
+_OPERAND = rf"(?:-?\( *)*-?{_UNSIGNED}(?: *\))*"
 _CAPITALISED = f"[A-Z\u00c0-\u00d6\u00d8-\u00de][a-z\u00df-\u00f6\u00f8-\u00ff]+{_CLOSES}"
-_PATH_PART = "[A-Za-z0-9_./-]"
-_HOST = r"[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
-_DATE, _TIME = "[0-9]{4}-[0-9]{2}-[0-9]{2}", r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z|[+-][0-9]{2}:[0-9]{2})"
+_LABEL = "[A-Za-z0-9-]+"
+_HOST = rf"{_LABEL}(?:\.{_LABEL})+"
+_MAILBOX = "[A-Za-z0-9._%+-]"
+_DATE, _CLOCK = "(?<![0-9])[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
+_TIME = rf"{_CLOCK}:[0-5][0-9](?:\.[0-9]+)?(?:Z|[+-]{_CLOCK})"
 
 _PATTERNS = {
     name: re.compile(pattern)
     for name, pattern in {
-        "arithmetic": f"{_OPENS}{_OPERAND}(?: *[-+*/] *{_OPERAND})+",
-        "number": rf"(?:{_OPENS}-)?(?:[0-9]{{1,3}}(?:,[0-9]{{3}})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?",
-        "quoted": f"\"[^\"]+\"|“[^”]+”|{_OPENS}['‘].+?['’]{_CLOSES}",
-        "path": f"{_PATH_PART}+",
-        "url": rf"(?<![A-Za-z0-9@.-])(?:https?://)?{_HOST}(?::[0-9]+)?(?:/[A-Za-z0-9_./~%+=&?#:@-]*)?(?![A-Za-z0-9@])",
+        "arithmetic": rf"{_OPENS}(?<![0-9][.,]){_OPERAND}(?: *(?:\*\*|[-+*/^]) *{_OPERAND})+",
+        "number": f"(?:{_OPENS}-)?{_UNSIGNED}",
+        "quoted": f'"[^"]+"|“[^”]+”|{_OPENS}[\'‘][^\n]+?[\'’]{_CLOSES}',
+        "path": f"[{_LETTER}~./-]+",
+        "url": (
+            rf"(?<![A-Za-z0-9@./-])(?!{_MAILBOX}*@|[0-9]+\.[0-9]+(?!\.?[A-Za-z0-9]))"
+            rf"(?:https?://{_LABEL}(?:\.{_LABEL})*|{_HOST})(?::[0-9]+)?(?:[/?#][{_LETTER}./~%+=&?#:@-]*)?"
+        ),
         "capitalised": f"{_OPENS}{_CAPITALISED}(?: {_CAPITALISED})*",
-        "email": f"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]+@{_HOST}",
-        "date": _DATE,
+        "email": f"(?<!{_MAILBOX}){_MAILBOX}+@{_HOST}",
+        "date": f"{_DATE}(?![0-9])",
         "time": _TIME,
         "date-time": f"{_DATE}T{_TIME}",
         "uuid": "[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
@@ -33,6 +41,7 @@ _PATTERNS = {
 # JSON Schema formats that nothing but their own pattern can satisfy.
 STRICT_FORMATS = ("email", "date", "time", "date-time", "uuid")
 _LOOKS_LIKE_PATH = re.compile(r"./|\.[A-Za-z0-9]{1,5}$")
+_WORD_BEFORE, _WORD_AFTER = re.compile(rf"[{_LETTER}]['’]?\Z"), re.compile(f"[{_LETTER}]")
 _FIRST_WORD = re.compile(f"[{SPACE}]*[^{SPACE}]*")
 _PREPOSITION = [re.compile(f" {word} ", re.I | re.A) for word in "for about to in on of with from".split()]  # noqa: SIM905
 _PUNCTUATION = SPACE + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
@@ -50,8 +59,17 @@ def find(kind: str, text: str) -> Iterator[Slice]:
             end = start + len(match[0].rstrip(".?:"))
         elif kind == "arithmetic":
             start, end = _without_stray_brackets(text, start, end)
-        if start < end and (kind != "path" or _LOOKS_LIKE_PATH.search(text[start:end])):
+        if start < end and _is_genuine(kind, text[start:end]):
             yield start, end
+
+
+def _is_genuine(kind: str, found: str) -> bool:
+    if kind in ("date", "date-time"):
+        try:
+            date.fromisoformat(found[:10])
+        except ValueError:
+            return False
+    return kind != "path" or bool(_LOOKS_LIKE_PATH.search(found))
 
 
 def _without_stray_brackets(text: str, start: int, end: int) -> Slice:
@@ -71,9 +89,20 @@ def _without_stray_brackets(text: str, start: int, end: int) -> Slice:
     return (start, end) if depth == 0 else (start, start)
 
 
+def _folded(text: str) -> str:
+    """Lower case with every offset kept. The two languages' own flags for ignoring case disagree."""
+    return "".join(lower if len(lower := character.lower()) == 1 else character for character in text)
+
+
 def find_word(word: str, text: str) -> Iterator[Slice]:
-    """Where `word` stands whole, in any letter case."""
-    return (match.span() for match in re.finditer(f"{_OPENS}{re.escape(word)}{_CLOSES}", text, re.I) if word)
+    """Where `word` stands whole, in any letter case. The m of "I'm" is no word."""
+    word, text = _folded(word), _folded(text)
+    start = text.find(word) if word else -1
+    while start >= 0:
+        end = start + len(word)
+        if not _WORD_BEFORE.search(text[max(start - 2, 0) : start]) and not _WORD_AFTER.match(text[end : end + 1]):
+            yield start, end
+        start = text.find(word, start + 1)
 
 
 def trimmed(text: str, start: int, end: int) -> Slice:

@@ -1,15 +1,20 @@
 """Filling a tool's arguments from the conversation, so that the call is valid or names what it lacks."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tabship.exporter.families.agent import extractors
-from tabship.exporter.families.agent.schemas import Schema, accepts
+from tabship.exporter.families.agent.schemas import Schema, accepts, is_number
 from tabship.exporter.families.agent.tools import Tool
 
-_TRUE_WORDS = ("turn on", "enable", "yes", "true", "activate", "on")
-_FALSE_WORDS = ("turn off", "disable", "no", "false", "deactivate", "off")
+_BOOLEAN_WORDS = (
+    *((word, True) for word in ("turn on", "enable", "yes", "true", "activate")),
+    *((word, False) for word in ("turn off", "disable", "no", "false", "deactivate", "off")),
+    # Last, because it is mostly a preposition: "turn off the light on the porch".
+    ("on", True),
+)
 _MESSAGE_NAMES = frozenset(
     "message subject title content body text note summary caption comment description label".split()  # noqa: SIM905
 )
@@ -19,7 +24,9 @@ _EXTRACTOR_BY_NAME = {
     **dict.fromkeys(("city", "location", "name", "person", "artist", "song", "album", "place"), "capitalised"),
     "recipient": "capitalised",
 }
-_EXTRACTOR_BY_FORMAT = {"quoted": "quoted", "path": "path", "url": "url", "uri": "url"}
+_EXTRACTOR_BY_FORMAT = {"quoted": "quoted", "path": "path", "url": "url"}
+# A URI must have one, and people leave it out.
+_SCHEME = re.compile("https?://")
 # Beyond this, a double would change the number.
 _MAX_DIGITS = 15
 
@@ -59,16 +66,15 @@ Point = Callable[[str], Span | None]
 def ground(tool: Tool, texts: Sequence[str], point: Point, used_before: Collection[Span] = ()) -> Call:
     """`texts` are the prompt and the results so far. Matches that earlier steps used are tried last."""
     call = Call()
-    for name, schema in tool.parameters["properties"].items():
-        required = name in tool.parameters["required"]
-        search = _Search(tool, name, required, texts, point, call.found.values(), used_before)
+    for name in tool.args:
+        schema, required = tool.parameters["properties"][name], name in tool.parameters["required"]
         options = tool.alternatives(schema)
-        found = next((candidate for option in options for candidate in search.valid(option)), None)
-        if found:
-            call.found[name] = found
-        elif required and any(map(_allows_null, options)):
-            # OpenAI's strict mode spells an optional argument as a required one that may be null.
-            call.found[name] = Candidate(None, None, "schema")
+        # OpenAI's strict mode spells an optional argument as a required one that may be null.
+        nullable = any(map(_allows_null, options)) and accepts(schema, None, tool.parameters)
+        search = _Search(tool, name, required and not nullable, texts, point, call.found.values(), used_before)
+        found = next((c for c in search.candidates(options) if accepts(schema, c.value, tool.parameters)), None)
+        if found or (required and nullable):
+            call.found[name] = found or Candidate(None, None, "schema")
         elif required:
             call.missing.append(name)
     return call
@@ -90,24 +96,22 @@ class _Search:
     taken: Collection[Candidate]
     used_before: Collection[Span]
 
-    def valid(self, schema: Schema) -> Iterator[Candidate]:
-        return (candidate for candidate in self._candidates(schema) if accepts(schema, candidate.value))
-
-    def _candidates(self, schema: Schema) -> Iterable[Candidate]:
-        if "enum" in schema:
-            return self._members(schema["enum"])
-        match schema["type"]:
-            case "boolean":
-                words = [*((word, True) for word in _TRUE_WORDS), *((word, False) for word in _FALSE_WORDS)]
-                return self._queue(self._words(words, "boolean"))
-            case "integer" | "number":
-                return self._numbers()
-            case "string":
-                return self._strings(schema.get("format"))
-            case "array":
-                items = [item for item in self.tool.alternatives(schema.get("items", True)) if not _is_array(item)]
-                return (found._replace(value=[found.value]) for item in items for found in self.valid(item))
-        return ()
+    def candidates(self, options: Sequence[Schema]) -> Iterator[Candidate]:
+        members = [member for option in options for member in option.get("enum", [])]
+        typed = [option for option in options if "enum" not in option]
+        types = [option["type"] for option in typed]
+        yield from self._members(members)
+        if "boolean" in types or any(isinstance(member, bool) for member in members):
+            yield from self._queue(self._words(_BOOLEAN_WORDS, "boolean"))
+        if "integer" in types or "number" in types or any(map(is_number, members)):
+            yield from self._numbers()
+        for format in dict.fromkeys(option.get("format") for option in typed if option["type"] == "string"):
+            yield from self._strings(format)
+        for option in filter(_is_array, typed):
+            items = [item for item in self.tool.alternatives(option.get("items", True)) if not _is_array(item)]
+            yield from (found._replace(value=[found.value]) for found in self.candidates(items))
+        if self.required and len(members) == 1 and not typed and _is_exact(members[0]):
+            yield Candidate(_whole(members[0]) if is_number(members[0]) else members[0], None, "schema")
 
     def _queue(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """A match serves one argument of a call, and takes with it those that it holds, as `turn on` holds `on`."""
@@ -120,12 +124,15 @@ class _Search:
         for word, value in words:
             yield from (Candidate(value, Span(0, *at), by) for at in extractors.find_word(word, self.texts[0]))
 
-    def _members(self, members: list[Any]) -> Iterator[Candidate]:
-        spelled = [(str(member), member) for member in members if type(member) in (str, int)]
+    def _members(self, members: list[Any]) -> list[Candidate]:
+        def rank(found: Candidate) -> tuple[int, int, bool]:
+            assert found.span
+            _, start, end = found.span
+            return start, -end, found.value != self.texts[0][start:end]
+
+        named = self._words(((member, member) for member in members if isinstance(member, str)), "enum")
         # In the order of the prompt, so that "5 km to miles" fills `from` before `to`.
-        yield from self._queue(sorted(self._words(spelled, "enum"), key=_earliest_then_longest))
-        if self.required and len(members) == 1:
-            yield Candidate(members[0], None, "schema")
+        return self._queue(sorted(named, key=rank))
 
     def _matches(self, kind: str) -> list[Candidate]:
         # A result is full of stray numbers and names, which only an argument that cannot do without may take.
@@ -139,15 +146,18 @@ class _Search:
     def _numbers(self) -> Iterator[Candidate]:
         for found in self._matches("number"):
             if sum(map(str.isdigit, found.value)) <= _MAX_DIGITS:
-                number = float(found.value.replace(",", ""))
-                yield found._replace(value=int(number) if number.is_integer() else number)
+                yield found._replace(value=_whole(float(found.value.replace(",", ""))))
 
     def _strings(self, format: str | None) -> Iterator[Candidate]:
         if format in extractors.STRICT_FORMATS:
             yield from self._matches(format)
             return
+        if format == "uri":
+            for found in self._matches("url"):
+                yield found if _SCHEME.match(found.value) else found._replace(value=f"https://{found.value}")
+            return
         if format == "arithmetic" or "express" in self.name:
-            yield from (found._replace(value=found.value.replace(" ", "")) for found in self._matches("arithmetic"))
+            yield from (found._replace(value=re.sub("[ ,]", "", found.value)) for found in self._matches("arithmetic"))
             if format == "arithmetic":
                 return
         by_format = _EXTRACTOR_BY_FORMAT.get(format or "")
@@ -175,9 +185,13 @@ def _is_array(schema: Schema) -> bool:
     return schema.get("type") == "array"
 
 
-def _earliest_then_longest(found: Candidate) -> tuple[int, int]:
-    assert found.span
-    return found.span.start, -found.span.end
+def _is_exact(member: Any) -> bool:
+    """Whether it is a scalar that JavaScript holds unchanged."""
+    return isinstance(member, str | bool) or (is_number(member) and abs(member) < 10**_MAX_DIGITS)
+
+
+def _whole(number: float) -> float:
+    return int(number) if number % 1 == 0 else number
 
 
 def _within(span: Span | None, others: Iterable[Span]) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from tabship.core.documents import validate
 from tabship.core.errors import InputError
@@ -12,11 +12,12 @@ from tabship.core.files import require_shallow
 from tabship.exporter.families.agent import schemas
 
 MAX_TOOLS = 1000
-MAX_ALTERNATIVES = 256
+# Of one argument's schema, with its references followed. A few lines of them can stand for millions.
+MAX_ALTERNATIVES = 1000
 _SCHEMA_KEYS = ("schema", "parameters", "inputSchema", "input_schema")
 # Rules that tie arguments to one another. Grounding fills each on its own, so it could not keep them.
 _ACROSS_ARGUMENTS = (
-    *("$ref", "allOf", "anyOf", "oneOf", "not", "if"),
+    *("$ref", "allOf", "anyOf", "oneOf", "not", "if", "enum", "const", "patternProperties", "propertyNames"),
     *("dependencies", "dependentRequired", "dependentSchemas", "minProperties", "maxProperties"),
 )
 _REMEDY = "Give each tool a name, a description and a JSON Schema of its arguments."
@@ -35,11 +36,11 @@ class Tool(BaseModel):
     """Sample requests. They join the name and the description in the tool's vector."""
 
     def alternatives(self, schema: Any) -> list[schemas.Schema]:
-        return list(islice(schemas.alternatives(schema, self.parameters), MAX_ALTERNATIVES))
+        return list(schemas.alternatives(schema, self.parameters))
 
 
 class _ArgumentsSchema(BaseModel):
-    properties: dict[str, dict[str, Any] | bool] = {}
+    properties: dict[str, dict[str, Any] | StrictBool] = {}
     required: list[str] = []
 
 
@@ -76,7 +77,7 @@ def _parse_tool(entry: Any, origin: str) -> Tool:
     declared = validate(_ArgumentsSchema, schema, origin, _REMEDY)
     fields = {
         **{key: entry[key] for key in ("name", "examples") if key in entry},
-        "description": entry.get("description") or "",
+        "description": "" if entry.get("description") is None else entry["description"],
         "args": list(declared.properties),
         "schema": {"type": "object", **schema, **declared.model_dump()},
     }
@@ -94,8 +95,10 @@ def _fault_in(tool: Tool) -> str | None:
     if undeclared := [name for name in tool.parameters["required"] if name not in tool.args]:
         return f"`{undeclared[0]}` is required, but is not among the properties"
     for name, schema in tool.parameters["properties"].items():
-        for option in tool.alternatives(schema):
-            items = tool.alternatives(option.get("items", True)) if option.get("type") == "array" else []
-            if fault := next(filter(None, map(schemas.fault_in, (option, *items))), None):
+        parts = list(islice(schemas.reachable(schema, tool.parameters), MAX_ALTERNATIVES + 1))
+        if len(parts) > MAX_ALTERNATIVES:
+            return f"`{name}` has more than {MAX_ALTERNATIVES:,} alternatives"
+        for part in parts:
+            if isinstance(part, dict) and (fault := schemas.fault_in(part)):
                 return f"in `{name}`, {fault}"
     return None
