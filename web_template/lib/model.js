@@ -1,5 +1,9 @@
+import { readOptions, readPrompt, rollOut } from "./families/agent/planner.js";
 import { toData } from "./python-json.js";
 
+/** @import { Plan, PlanOptions, Step } from "./families/agent/planner.js" */
+/** @import { Tool } from "./families/agent/tools.js" */
+/** @import { Outcome } from "./families/agent/trace.js" */
 /** @import { Result } from "./families/decision/answers.js" */
 /** @import { DecideOptions, ScanOptions } from "./families/decision/index.js" */
 /** @import { Slot } from "./engine.js" */
@@ -44,11 +48,58 @@ export class Model {
   }
 
   /**
-   * `decide`, with the token ids and unrounded numbers behind the result.
-   * @param {unknown} state
-   * @param {object} questions
-   * @param {DecideOptions} [options]
-   * @returns {Promise<{result: Result | null, decisions: Decision[]}>}
+   * An agent's first step for a prompt: a tool call, a call that names what it lacks, or an abstention.
+   * @param {string} prompt
+   * @returns {Promise<Step>}
+   */
+  async dispatch(prompt) {
+    return this.#call("dispatch", readPrompt(prompt));
+  }
+
+  /**
+   * An agent's steps for a prompt, each chosen after reading the results of those before it.
+   * Every step waits its own turn, so `execute` may call this model or another.
+   * @param {string} prompt
+   * @param {PlanOptions} [options]
+   * @returns {Promise<Plan>}
+   */
+  async plan(prompt, options = {}) {
+    const text = readPrompt(prompt);
+    const settings = readOptions(options, ["maxSteps", "execute"]);
+    return rollOut((history) => this.#slot.run("call", ["planStep", text, history]), settings);
+  }
+
+  /**
+   * The tools that an agent chooses among now. `meta.tools` are those that it was shipped with.
+   * @returns {Promise<Tool[]>}
+   */
+  tools() {
+    return this.#call("tools");
+  }
+
+  /**
+   * Gives an agent another tool, without training. The first new one downloads the tool tower.
+   * @param {object} definition In LocalAgent's form, OpenAI's or MCP's, with `examples` of requests if there are any.
+   * @returns {Promise<Tool[]>}
+   */
+  addTool(definition) {
+    return this.#call("addTool", definition);
+  }
+
+  /**
+   * @param {string} name
+   * @returns {Promise<Tool[]>}
+   */
+  removeTool(name) {
+    return this.#call("removeTool", name);
+  }
+
+  /**
+   * `decide`, or an agent's `plan`, with the token ids and unrounded numbers behind the result.
+   * @param {unknown} state For an agent, the prompt.
+   * @param {object | null} [questions]
+   * @param {DecideOptions | Pick<PlanOptions, "maxSteps">} [options]
+   * @returns {Promise<{result: Result | null, decisions: Decision[]} | Outcome>}
    */
   trace(state, questions, options = {}) {
     return this.#call("trace", state, questions, options);

@@ -1,0 +1,131 @@
+/** The agent family: LocalAgent's byte-level models, which turn a prompt into tool calls without generating text. */
+
+import { TabshipError } from "../../errors.js";
+import { Catalogue } from "./catalogue.js";
+import { frame } from "./framing.js";
+import { Heads } from "./heads.js";
+import { readOptions, readPrompt, rollOut } from "./planner.js";
+import { createReader } from "./reader.js";
+import { decideStep } from "./step.js";
+import { Trace } from "./trace.js";
+
+/** @import { FamilyContext } from "../../types.js" */
+/** @import { PlanStep, Step } from "./planner.js" */
+/** @import { Tool } from "./tools.js" */
+/** @import { Outcome } from "./trace.js" */
+
+/** @typedef {{d_model: number, max_seq_len: number, hash_width: number, tools: Tool[]}} Meta */
+
+const BYTE_VALUES = 256;
+
+class NotFiniteError extends TabshipError {
+  constructor() {
+    super("backend", "The model's output is not finite. Load it with another backend or variant.");
+  }
+}
+
+/** @param {Float32Array} values */
+function allFinite(values) {
+  // A plain loop, since `every` would take longer than all of the heads.
+  for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return false;
+  return true;
+}
+
+/** @param {FamilyContext} context */
+export async function create(context) {
+  /** @type {Meta} */
+  const meta = context.meta;
+  const { heads, catalogue } = await readHeads(context);
+  const read = createReader(context);
+
+  /** @param {unknown} prompt */
+  function checked(prompt) {
+    const text = readPrompt(prompt);
+    const size = frame(text).ids.length;
+    if (size <= meta.max_seq_len) return text;
+    const sizes = `${size} bytes with its markers, and this model reads at most ${meta.max_seq_len}`;
+    throw new TabshipError("input", `The prompt is too long: ${sizes}. Shorten it.`);
+  }
+
+  /**
+   * @param {unknown} prompt
+   * @param {PlanStep[]} history
+   * @param {Trace} [trace]
+   * @returns {Promise<Step | null>} Null when the history does not fit.
+   */
+  async function takeStep(prompt, history, trace) {
+    const { ids, passages } = frame(checked(prompt), history);
+    if (ids.length > meta.max_seq_len) return null;
+    const { hidden, logits } = await read(ids, trace !== undefined);
+    const finite = allFinite(hidden) && (!logits || allFinite(logits));
+    const features = new Float64Array(hidden.subarray(-meta.d_model));
+    if (!finite) features.fill(Number.NaN);
+    if (logits) trace?.beginStep(ids, { logits, hidden }, heads.routeLogits(features));
+    if (!finite) throw new NotFiniteError();
+    if (logits) trace?.observe("next byte", Array.from(logits.subarray(-BYTE_VALUES)));
+    const usedBefore = history.flatMap((step) => Object.values(step.spans));
+    return decideStep({ passages, hidden, features, usedBefore, observe: trace?.observe }, heads, catalogue);
+  }
+
+  return {
+    /** @param {unknown} prompt */
+    dispatch: (prompt) => takeStep(prompt, []),
+
+    /**
+     * The next step of a plan. Nothing is kept between calls, so plans may interleave or be abandoned.
+     * @param {unknown} prompt
+     * @param {PlanStep[]} history
+     */
+    planStep: (prompt, history) => takeStep(prompt, history),
+
+    /**
+     * A plan with simulated results, and the raw numbers behind it.
+     * @param {unknown} prompt
+     * @param {unknown} [_questions] Only the decision family has them.
+     * @param {unknown} [options]
+     * @returns {Promise<Outcome>}
+     */
+    async trace(prompt, _questions, options) {
+      const settings = readOptions(options, ["maxSteps"]);
+      const trace = new Trace();
+      try {
+        return trace.outcome(await rollOut((history) => takeStep(prompt, history, trace), settings));
+      } catch (error) {
+        if (error instanceof NotFiniteError) return trace.outcome(null);
+        throw error;
+      }
+    },
+
+    /**
+     * The last row of logits and then the last hidden row, neither of which depends on the tools.
+     * @param {unknown} prompt
+     */
+    async probe(prompt) {
+      const { hidden, logits } = await read(frame(checked(prompt)).ids, true);
+      return [...(logits?.subarray(-BYTE_VALUES) ?? []), ...hidden.subarray(-meta.d_model)];
+    },
+
+    tools: async () => catalogue.tools,
+
+    /** @param {unknown} definition */
+    async addTool(definition) {
+      await catalogue.add(definition);
+      return catalogue.tools;
+    },
+
+    /** @param {unknown} name */
+    async removeTool(name) {
+      catalogue.remove(name);
+      return catalogue.tools;
+    },
+  };
+}
+
+/** @param {FamilyContext} context */
+async function readHeads({ meta, readJson, fetchAsset }) {
+  const [pointer, dispatch] = await Promise.all([readJson("heads.json"), readJson("dispatch_heads.json")]);
+  return {
+    heads: new Heads(pointer.pointer_head, dispatch),
+    catalogue: new Catalogue(meta.tools, dispatch.dense_selector.tool_matrix, meta.hash_width, fetchAsset),
+  };
+}
