@@ -35,7 +35,7 @@ export async function measure({ backend, runtime, folder, graph, weights, loads,
     binary: await fetchBytes(`${runtime.stem}.wasm`),
   });
   const data = await Promise.all(weights.map(async (path) => ({ path, data: await fetchBytes(folder + path) })));
-  const session = await started.open(await fetchBytes(folder + graph), data, false);
+  const session = await started.open(await fetchBytes(folder + graph), data);
   /** @type {Record<string, number>} */
   const medians = {};
   for (const [name, plainRuns] of Object.entries(loads)) {

@@ -114,10 +114,12 @@ def _add_model(folder: Path, prefix: str, name: str, content: Contents, license:
     export, manifest = content.export, content.export.manifest
     graph_names = [graph.file for variant in manifest.variants for graph in variant.graphs]
     widened = {file: graph for file in graph_names if (graph := widened_graph(export.folder / file))}
+    # A graph that holds its own weights is meant for other pages too, which cannot join parts.
+    whole = {graph.file for variant in manifest.variants if not variant.weights for graph in variant.graphs}
     stored: dict[str, StoredFile] = {}
     for file in manifest.files:
         with io.BytesIO(widened[file]) if file in widened else (export.folder / file).open("rb") as stream:
-            stored[file] = parts.store(stream, folder, prefix + file)
+            stored[file] = parts.store(stream, folder, prefix + file, whole=file in whole)
     stored.pop(MODEL_LICENSE_NAME, None)
 
     examples = [
@@ -153,6 +155,7 @@ def _add_model(folder: Path, prefix: str, name: str, content: Contents, license:
         multiply_adds_per_token=manifest.multiply_adds_per_token,
         assets=manifest.assets,
         variants=variants,
+        limits=manifest.limits,
         files=stored,
         probe=page_input(content.probe),
         examples=f"{prefix}examples.json",

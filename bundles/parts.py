@@ -14,22 +14,23 @@ from tabship.core.files import require_file
 MAX_PART_BYTES = 24 * 2**20
 
 
-def store(content: BinaryIO, site: Path, path: str) -> StoredFile:
-    """Write `content` at `path` within the site if it fits one part, and as slices in `parts/` beside it if not."""
-    whole = hashlib.sha256()
+def store(content: BinaryIO, site: Path, path: str, whole: bool = False) -> StoredFile:
+    """Write `content` at `path` if it fits one part or must stay whole, and as slices in `parts/` beside it if not."""
+    digest = hashlib.sha256()
     parts: list[Part] = []
-    fits_one_part = content.seek(0, 2) <= MAX_PART_BYTES
+    size = content.seek(0, 2)
+    part_bytes = size if whole else MAX_PART_BYTES
     content.seek(0)
     name = PurePosixPath(path)
-    while chunk := content.read(MAX_PART_BYTES):
-        whole.update(chunk)
+    while chunk := content.read(part_bytes):
+        digest.update(chunk)
         sha256 = hashlib.sha256(chunk).hexdigest()
         # The hash in the name keeps a host's cache from serving old weights.
-        part = name if fits_one_part else name.parent / "parts" / f"{name.name}.{len(parts):03}.{sha256[:12]}.bin"
+        part = name if size <= part_bytes else name.parent / "parts" / f"{name.name}.{len(parts):03}.{sha256[:12]}.bin"
         (site / part).parent.mkdir(parents=True, exist_ok=True)
         (site / part).write_bytes(chunk)
         parts.append(Part(path=str(part), bytes=len(chunk), sha256=sha256))
-    return StoredFile(bytes=sum(part.bytes for part in parts), sha256=whole.hexdigest(), parts=parts)
+    return StoredFile(bytes=sum(part.bytes for part in parts), sha256=digest.hexdigest(), parts=parts)
 
 
 def rejoin(site: Path, file: StoredFile, destination: Path, widen: bool = False) -> None:

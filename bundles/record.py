@@ -5,7 +5,6 @@ from pathlib import Path
 
 from tabship.bundles.site import VERDICTS_NAME, Site, SiteModel
 from tabship.core.output import write_text
-from tabship.parity.limits import DEFAULT_LIMITS
 from tabship.parity.verdicts import Backend, Report, Verdict
 
 BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
@@ -23,7 +22,7 @@ def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
                     compute=graph.compute,
                     backend=backend,
                     reason=f"`tabship {command}` has not run it",
-                    limits=DEFAULT_LIMITS[variant.precision],
+                    limits=model.limits[variant.precision],
                 )
 
 
@@ -39,9 +38,10 @@ def variants_without_a_pass(site: Site, verdicts: list[Verdict], backends: Itera
 
 
 def write_record(folder: Path, site: Site, verdicts: Iterable[Verdict]) -> Report:
-    """Later verdicts replace earlier ones. The worst cases are left out, since they may be the user's own."""
+    """Later verdicts replace earlier ones. Cases are not named, since they may be the user's own."""
     blank = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
-    record = list({v.key: v.model_copy(update={"worst": []}) for v in (*blank, *verdicts)}.values())
+    latest = {verdict.key: verdict for verdict in (*blank, *verdicts)}
+    record = [verdict.model_copy(update={"worst": [], "changed": []}) for verdict in latest.values()]
     failed = any(verdict.status == "failed" for verdict in record)
     passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
     report = Report(stage="site", passed=passed, verdicts=record, files=site.judged_files(folder.joinpath))

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import require_file, sha256_of_file
-from tabship.core.manifest import FileRecord, Graph, Provenance, Target, VariantOf
+from tabship.core.limits import Limits
+from tabship.core.manifest import FileRecord, Graph, Precision, Provenance, Target, VariantOf
 
 SITE_NAME = "site.json"
 VERDICTS_NAME = "verdicts.json"
@@ -52,6 +53,7 @@ class SiteModel(BaseModel):
     multiply_adds_per_token: int
     assets: list[RelativePath]
     variants: list[SiteVariant]
+    limits: dict[Precision, Limits]
     files: dict[str, StoredFile]
     probe: PageInput
     examples: RelativePath

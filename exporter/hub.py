@@ -1,19 +1,34 @@
 """Downloads from the Hugging Face Hub, with its failures put in plain words."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from huggingface_hub import constants, errors, snapshot_download
 
 from tabship.core.errors import InputError, first_line
 
+SCHEME = "hf://"
+_ADDRESS = re.compile(rf"{SCHEME}(?:(model|dataset|space)s/)?([^/@]+/[^/@]+)(?:@([^/]+))?/(.+)")
 _LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
 
 
-def download(repo_id: str, revision: str | None, patterns: Sequence[str]) -> Path:
+def download_file(address: str) -> Path:
+    """Return the cached copy of `hf://[spaces/|datasets/]owner/name[@revision]/path`."""
+    if not (match := _ADDRESS.fullmatch(address)):
+        raise InputError(f"{address} names no file. Write {SCHEME}[spaces/]owner/name[@revision]/path.")
+    kind, repo_id, revision, name = match.groups()
+    path = download(repo_id, revision and unquote(revision), [name], kind) / name
+    if not path.is_file():
+        raise InputError(f"{repo_id} has no file {name}. Check {address}.")
+    return path
+
+
+def download(repo_id: str, revision: str | None, patterns: Sequence[str], kind: str | None = None) -> Path:
     """Return the cached snapshot, whose folder is named after its commit."""
     try:
-        return Path(snapshot_download(repo_id, revision=revision, allow_patterns=list(patterns)))
+        return Path(snapshot_download(repo_id, repo_type=kind, revision=revision, allow_patterns=list(patterns)))
     except errors.HFValidationError as error:
         raise InputError(f"{repo_id} is neither a folder here nor a Hub id (owner/name). Check it.") from error
     except errors.GatedRepoError as error:

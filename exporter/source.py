@@ -1,7 +1,8 @@
 """Turning what the user names into a checkpoint on disk, and its family."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import yaml
 from huggingface_hub import metadata_load
@@ -10,9 +11,10 @@ from tabship.core.errors import InputError
 from tabship.core.manifest import Source
 from tabship.exporter import hub
 from tabship.exporter.families import FAMILIES
-from tabship.exporter.families.protocol import Family
+from tabship.exporter.families.protocol import Family, Fetch
 
 _LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md")
+_DEMO = "demo:"
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,15 @@ class Located:
     family: Family
     root: Path
     subfolder: str | None
-    hub_id: str | None = None
+    public_id: str | None = None
+    """A Hub id or a demo's name."""
 
     @property
-    def folder(self) -> Path:
+    def path(self) -> Path:
         return self.root / (self.subfolder or "")
 
     def _nearest(self, *names: str) -> Path | None:
-        candidates = (folder / name for folder in (self.folder, self.root) for name in names)
+        candidates = (folder / name for folder in (self.path, self.root) for name in names)
         return next((path for path in candidates if path.is_file()), None)
 
     @property
@@ -35,14 +38,15 @@ class Located:
         return self._nearest(*_LICENSE_FILES)
 
     def describe(self, sha256: str) -> Source:
-        name = "/".join(filter(None, [self.hub_id or self.root.resolve().name, self.subfolder]))
-        in_hub_cache = self.root.resolve().parent.name == "snapshots"
+        # A file in the Hub's cache is a link to a blob, whose name no longer says what it is.
+        root = self.root.parent.resolve() / self.root.name if self.root.is_file() else self.root.resolve()
+        name = "/".join(filter(None, [self.public_id or root.name, self.subfolder]))
         return Source(
             name=name,
-            revision=self.root.resolve().name if in_hub_cache else None,
+            revision=root.name if root.parent.name == "snapshots" and root.is_dir() else None,
             license=self._card_license(),
             sha256=sha256,
-            location=self.hub_id or str(self.root.resolve()),
+            location=self.public_id or str(root),
             subfolder=self.subfolder,
         )
 
@@ -57,47 +61,66 @@ class Located:
 
 
 def locate(source: str, revision: str | None = None, subfolder: str | None = None) -> Located:
-    """Find a checkpoint by its folder, its Hub id (with or without `/subfolder`) or a family's alias."""
+    """Find a checkpoint by its path, its Hub id (with or without `/subfolder`), a family's alias or `demo:<family>`."""
     subfolder = subfolder.strip("/") if subfolder else None
-    path = Path(source).expanduser()
-    if path.is_file():
-        raise InputError(f"{path} is a file. Pass the checkpoint's folder, which is probably {path.parent}.")
-    if path.is_dir():
+    is_demo = source.startswith(_DEMO)
+    path = _demo_path(source) if is_demo else Path(source).expanduser()
+    if path.exists():
         if revision:
-            raise InputError(f"{path} is a local folder, which has no revisions. Leave out --revision.")
-        return Located(_family_of(path / (subfolder or ""), str(path / (subfolder or ""))), path, subfolder)
-    if path.is_absolute() or source.startswith(".") or not source:
-        raise InputError(f"{path} does not exist. Pass a checkpoint's folder, or a Hub id (owner/name).")
+            raise InputError(f"{source} is local, so it has no revisions. Leave out --revision.")
+        inner = path / (subfolder or "")
+        return Located(_family_of(inner, str(inner), _fetch_nothing), path, subfolder, source if is_demo else None)
+    if path.is_absolute() or source.startswith(".") or not source or (path.suffix == ".pt" and len(path.parts) < 3):
+        raise InputError(f"{path} does not exist. Pass a checkpoint's folder or .pt file, or a Hub id (owner/name).")
 
     source = next((alias for family in FAMILIES.values() if (alias := family.resolve_alias(source))), source)
     parts = source.strip("/").split("/")
     hub_id, subfolder = "/".join(parts[:2]), subfolder or "/".join(parts[2:]) or None
-    prefix = f"{subfolder}/" if subfolder else ""
-    # The small files first, so that nothing large is fetched from a repository that tabship cannot export.
-    notices = [folder + name for folder in {"", prefix} for name in ("README.md", *_LICENSE_FILES)]
-    root = hub.download(hub_id, revision, [*notices, *(prefix + family.marker for family in FAMILIES.values())])
-    family = _family_of(root / prefix, f"{hub_id}/{prefix}".rstrip("/"))
-    root = hub.download(hub_id, root.name, [prefix + pattern for pattern in family.file_patterns])
-    return Located(family, root, subfolder, hub_id)
+    inside = PurePosixPath(subfolder or "")
+    notices = [str(folder / name) for folder in {PurePosixPath(), inside} for name in ("README.md", *_LICENSE_FILES)]
+    root = hub.download(hub_id, revision, notices)
+
+    def fetch(patterns: Sequence[str]) -> Path:
+        return hub.download(hub_id, root.name, [str(inside / pattern) for pattern in patterns])
+
+    return Located(_family_of(root / inside, str(hub_id / inside), fetch), root, subfolder, hub_id)
 
 
 def relocate(source: Source, override: str | None) -> Located:
     """Find an export's checkpoint again."""
     if override:
-        holds_subfolder = source.subfolder and (Path(override) / source.subfolder).is_dir()
+        holds_subfolder = source.subfolder and (Path(override) / source.subfolder).exists()
         return locate(override, subfolder=source.subfolder if holds_subfolder else None)
     is_local = Path(source.location).is_absolute()
-    if is_local and not Path(source.location).is_dir():
+    if is_local and not Path(source.location).exists():
         raise InputError(f"{source.location}, the export's checkpoint, is gone. Pass its new place with --source.")
     return locate(source.location, None if is_local else source.revision, source.subfolder)
 
 
-def _family_of(folder: Path, label: str) -> Family:
-    for family in FAMILIES.values():
-        if (folder / family.marker).exists():
-            return family
-    markers = [family.marker for family in FAMILIES.values()]
-    nested = sorted(found.parent.name for marker in markers for found in folder.glob(f"*/{marker}"))
-    expected = "; ".join(f"{family.description}, which has {family.marker}" for family in FAMILIES.values())
-    remedy = f"Try --subfolder {nested[0]}." if nested else "Check the name and --subfolder."
+def _demo_path(source: str) -> Path:
+    demos = {_DEMO + family.name: family.demo for family in FAMILIES.values() if family.demo}
+    if source not in demos:
+        raise InputError(f"tabship comes with no {source}. Choose from: {', '.join(demos)}.")
+    return demos[source]
+
+
+def _fetch_nothing(_patterns: Sequence[str]) -> None:
+    pass
+
+
+def _family_at(path: Path, fetch: Fetch) -> Family | None:
+    return next((family for family in FAMILIES.values() if family.find(path, fetch)), None)
+
+
+def _family_of(path: Path, label: str, fetch: Fetch) -> Family:
+    if family := _family_at(path, fetch):
+        return family
+    nested = next((inner for inner in sorted(path.glob("*")) if _family_at(inner, _fetch_nothing)), None)
+    if path.is_file():
+        remedy = f"Pass the checkpoint's folder, which is probably {path.parent}."
+    elif nested:
+        remedy = f"Try --subfolder {nested.name}." if nested.is_dir() else f"Try {label}/{nested.name}."
+    else:
+        remedy = "Check the name and --subfolder."
+    expected = " and ".join(family.description for family in FAMILIES.values())
     raise InputError(f"{label} is not a checkpoint that tabship knows. It exports {expected}. {remedy}")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tabship.core.manifest import Graph, Precision, Variant
-from tabship.exporter.families.protocol import ExportOptions
+from tabship.exporter.families.protocol import PRESENT, ExportOptions
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.tensors import Tensors
@@ -30,6 +30,20 @@ def write_variant(
         builder = Builder(graph.compute)
         build(Layers(builder, options.target, tensors, weights), graph.cut)
         builder.save(folder / graph.file)
+        graph.cache = [name for name in builder.output_names if name.startswith(PRESENT)]
     return Variant(
         precision=precision, weights=store.files, graphs=graphs, largest_tensor_bytes=store.largest_tensor_bytes
     )
+
+
+def write_single_file(folder: Path, precision: Precision, tensors: Tensors, build: BuildGraph) -> Variant:
+    """One portable graph that holds its weights. It computes in fp32, the one arithmetic that every backend has."""
+    graph = Graph(file=f"model.{precision}.onnx", compute="fp32")
+    store = WeightStore(folder, f"model.{precision}")
+    builder = Builder(graph.compute)
+    build(Layers(builder, "portable", tensors, WEIGHT_FORMATS[precision, "portable"](store)), False)
+    builder.save(folder / graph.file, self_contained=True)
+    for name in store.files:
+        (folder / name).unlink()
+    # The runtime widens fp16 weights as it loads them.
+    return Variant(precision=precision, weights=[], graphs=[graph], largest_tensor_bytes=2 * store.largest_tensor_bytes)

@@ -32,6 +32,10 @@ def emulate_fp16(graph: ir.Graph) -> None:
             widened = _cast(weight, _FLOAT)
             graph.insert_before(nodes[0], widened)
             _redirect_uses(widened.outputs[0], uses)
+    # A cache comes back in as it went out: in fp32, and made of values that are rounded already.
+    for cached in graph.inputs:
+        if cached.dtype == _HALF:
+            cached.dtype = _FLOAT
     for node in nodes:
         for value in node.outputs:
             if value.dtype != _HALF:

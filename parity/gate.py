@@ -7,7 +7,7 @@ from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Model
 from tabship.parity.answers import Answers
-from tabship.parity.limits import DEFAULT_LIMITS, LimitOverrides
+from tabship.parity.limits import LimitOverrides
 from tabship.parity.metrics import Comparison
 from tabship.parity.sessions import open_graph
 from tabship.parity.verdicts import Report, Verdict
@@ -37,7 +37,7 @@ def gate_on_cpu(
                 emulated=graph.compute == "fp16",
                 private=answers.header.private,
                 cases_total=len(answers),
-                limits=overrides.apply(DEFAULT_LIMITS[variant.precision], variant.precision),
+                limits=overrides.apply(export.manifest.limits[variant.precision], variant.precision),
             )
             answer = model.answerer(open_graph(export.folder, graph), export.manifest.target)
             comparison = Comparison()

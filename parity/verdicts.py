@@ -5,8 +5,9 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from tabship.core.documents import Document
+from tabship.core.limits import Limits
 from tabship.core.manifest import Compute, Precision
-from tabship.parity.limits import Limits, flag_for
+from tabship.parity.limits import flag_for
 from tabship.parity.metrics import Comparison, Difference, Metrics
 
 Backend = Literal["cpu", "wasm", "webgpu"]
@@ -38,6 +39,8 @@ class Verdict(Run):
     limits: Limits
     metrics: Metrics | None = None
     worst: list[Difference] = []
+    changed: list[Difference] = []
+    """Every changed top answer, the largest lead first."""
     adapter: str | None = None
     cpu_nodes: list[str] | None = None
     """Under WebGPU, the nodes that ran on the CPU."""
@@ -59,18 +62,22 @@ class Verdict(Run):
 
     def judged(self, comparison: Comparison) -> Self:
         metrics = comparison.metrics
-        verdict = self.model_copy(
-            update={"status": "passed", "cases": comparison.cases, "metrics": metrics, "worst": comparison.worst}
-        )
+        changed = sorted(comparison.changed, key=lambda difference: -difference.lead)
+        findings = {"cases": comparison.cases, "metrics": metrics, "worst": comparison.worst, "changed": changed}
+        verdict = self.model_copy(update={"status": "passed", **findings})
         exceeded = _exceeded(metrics, self.limits)
         faults = [f"{metrics.not_finite} answers hold NaN or infinity"] if metrics.not_finite else []
         if metrics.other_tokens:
             faults.append(f"{metrics.other_tokens} questions were tokenized otherwise than for PyTorch")
+        if metrics.unexplained:
+            faults.append(f"{metrics.unexplained} cases end otherwise than in PyTorch although no decision changed")
         if not faults and not exceeded:
             return verdict
         return verdict.failed("; ".join([*faults, *exceeded.values()]), self._advice(metrics, list(exceeded)))
 
     def _advice(self, metrics: Metrics, exceeded: list[str]) -> str:
+        if metrics.unexplained:
+            return "The code around the model disagrees, and no limit can excuse that. Report it to tabship."
         if metrics.other_tokens:
             return "The tokenizers disagree, and no limit can excuse that. Report it to tabship with tokenizer.json."
         if metrics.not_finite and self.compute == "fp16":
@@ -95,6 +102,10 @@ def _exceeded(metrics: Metrics, limits: Limits) -> dict[str, str]:
         ("max_worst_dp", "worst Δp", metrics.worst_dp),
         ("max_mean_dp", "mean Δp", metrics.mean_dp),
         ("max_logit_diff", "max |Δlogit|", metrics.max_logit_diff),
+        *(
+            ("max_relative_error", f"the relative error of `{output}`", error)
+            for output, error in sorted(metrics.relative_errors.items(), key=lambda item: item[1])
+        ),
         ("tie_margin", "a top answer changed whose lead", metrics.largest_overturned_lead),
     ]
     for name, what, value in ceilings:

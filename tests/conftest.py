@@ -38,6 +38,20 @@ def site_url(site):
         yield url
 
 
+@pytest.fixture(scope="session")
+def demo_agent_export(tmp_path_factory):
+    exported = tabship.export("demo:agent", tmp_path_factory.mktemp("export") / "agent", precision="fp16,int8")
+    assert tabship.parity(exported.folder).passed
+    return exported.folder
+
+
+@pytest.fixture(scope="session")
+def demo_agent_site(demo_agent_export, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site") / "agent"
+    tabship.bundle(demo_agent_export, folder)
+    return folder
+
+
 def _copy(folder, tmp_path, name):
     return shutil.copytree(folder, tmp_path / name)
 

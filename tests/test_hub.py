@@ -8,9 +8,11 @@ import sys
 
 import pytest
 
+from support.agents import write_split_layout
 from support.files import assert_refused
 from support.mock_hub import COMMIT, hub_handler
 from tabship.bundles.server import serving
+from tiny_agent import TOOLS, make_checkpoint, write_agent
 from tiny_checkpoint import write_checkpoint
 
 
@@ -76,6 +78,26 @@ def test_parity_finds_the_hub_checkpoint_again(hub, few_cases):
 )
 def test_repository_that_cannot_be_used(source, cause, hub):
     assert_refused(hub("export", *source, "--out", "out"), source[0], cause)
+
+
+@pytest.mark.parametrize(
+    ("source", "weights"),
+    [("owner/mixed", "model.pt"), ("owner/split", "model.safetensors"), ("owner/mixed/final.pt", "final.pt")],
+)
+def test_agent_by_name_with_tools_from_a_space(source, weights, tmp_path):
+    split, mixed = (write_split_layout(tmp_path / name, make_checkpoint(seed=1)) for name in ("split", "mixed"))
+    for name in ("model.pt", "final.pt"):
+        write_agent(mixed / name)
+    (tmp_path / "space").mkdir()
+    (tmp_path / "space" / "meta.json").write_text(json.dumps({"tools": TOOLS[:2]}))
+    repositories, requested = {"owner/split": split, "owner/mixed": mixed, "spaces/owner/page": tmp_path / "space"}, []
+    with serving(tmp_path, handler=hub_handler(repositories, requested)) as url:
+        tools = "hf://spaces/owner/page/meta.json"
+        run = run_against(url, tmp_path, "export", source, "--out", "out", "--tools", tools)
+    assert run.returncode == 0, run.stderr
+    assert {name for name in requested if name.endswith((".pt", ".safetensors"))} == {weights}
+    assert len(json.loads((tmp_path / "out" / "meta.json").read_text())["tools"]) == 2
+    assert json.loads((tmp_path / "out" / "manifest.json").read_text())["source"]["name"] == source
 
 
 def test_unreachable_hub(tmp_path):

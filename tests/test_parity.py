@@ -8,9 +8,10 @@ import pytest
 import tabship
 from support.files import assert_refused, drop_window, editing_graph, editing_weights, reseal
 from tabship.core.outcomes import Decision, Outcome
+from tabship.exporter.families.decision import DecisionFamily
 from tabship.exporter.graph import layers
 from tabship.parity.answers import Answers
-from tabship.parity.limits import DEFAULT_LIMITS, LimitOverrides
+from tabship.parity.limits import LimitOverrides
 from tabship.parity.metrics import Comparison
 from tabship.parity.verdicts import Verdict
 from tiny_checkpoint import write_checkpoint
@@ -128,7 +129,7 @@ def judge(precision, expected, found, tokens=(1,), extra=0.5, **overrides):
     comparison.add("odd one", outcome(expected), outcome(found, tokens, extra))
     for _ in range(4):
         comparison.add("same", outcome([0.9, 0.1]), outcome([0.9, 0.1]))
-    limits = LimitOverrides(overrides).apply(DEFAULT_LIMITS[precision], precision)
+    limits = LimitOverrides(overrides).apply(DecisionFamily.default_limits[precision], precision)
     return Verdict(model="m", variant=precision, compute="fp32", backend="cpu", limits=limits).judged(comparison)
 
 

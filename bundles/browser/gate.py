@@ -14,7 +14,7 @@ from tabship.core.outcomes import Answered
 from tabship.core.progress import Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.parity.answers import Answers
-from tabship.parity.limits import DEFAULT_LIMITS, LimitOverrides
+from tabship.parity.limits import LimitOverrides
 from tabship.parity.metrics import Comparison
 from tabship.parity.verdicts import Backend, Verdict
 
@@ -60,7 +60,7 @@ class BrowserGate:
         adapter = self.chromium.adapter
         for blank in unjudged(model, backend):
             gated = (v.limits for v in self.recorded if v.key[:2] == blank.key[:2] and v.backend == "cpu")
-            limits = self.overrides.apply(next(gated, DEFAULT_LIMITS[blank.variant]), blank.variant)
+            limits = self.overrides.apply(next(gated, blank.limits), blank.variant)
             verdict = blank.model_copy(
                 update={"limits": limits, "cases_total": len(answers), "private": answers.private, "reason": ""}
             )
@@ -104,7 +104,7 @@ class BrowserGate:
             return verdict.failed(reason, "Export and bundle with the same version of tabship.")
         if comparison.metrics.decisions < MIN_SAMPLE_DECISIONS:
             covered = comparison.metrics.decisions
-            return verdict.skipped(f"{budget_s:g} s covered {covered} questions; a pass needs {MIN_SAMPLE_DECISIONS}")
+            return verdict.skipped(f"{budget_s:g} s covered {covered} decisions; a pass needs {MIN_SAMPLE_DECISIONS}")
         return verdict
 
     def _compare(self, page: LoadedPage, verdict: Verdict, answers: Sample, budget_s: float) -> Comparison:

@@ -1,10 +1,12 @@
 """The model families. Adding one means adding its subpackage here, and its module to the browser library."""
 
 from tabship.core.errors import InputError
+from tabship.exporter.families.agent import AgentFamily
 from tabship.exporter.families.decision import DecisionFamily
 from tabship.exporter.families.protocol import Family
 
-FAMILIES: dict[str, Family] = {family.name: family for family in [DecisionFamily()]}
+_ALL: list[Family] = [DecisionFamily(), AgentFamily()]
+FAMILIES = {family.name: family for family in _ALL}
 
 
 def family_named(name: str) -> Family:

@@ -1,6 +1,6 @@
 """What the stages need from a model family."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -8,12 +8,18 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from tabship.core.cases import CasesFile
+from tabship.core.limits import Limits
 from tabship.core.manifest import Precision, Target, Variant
 from tabship.core.outcomes import Case, Outcome
 from tabship.core.progress import Progress
 
+PAST, PRESENT = "past.", "present."
+
 Arrays = Mapping[str, NDArray[Any]]
 RunGraph = Callable[[Arrays], Arrays]
+"""An input named `past.X` takes an earlier run's output `present.X`. Left out, it is an empty cache."""
+Fetch = Callable[[Sequence[str]], object]
+"""Downloads the files that match these patterns, relative to a checkpoint's path. Locally it does nothing."""
 Answer = Callable[[Case], Outcome]
 
 
@@ -30,6 +36,8 @@ class ExportOptions:
     target: Target
     fp16_compute: bool = True
     laya_calibration: Path | None = None
+    tools: str | None = None
+    ptr_args: Sequence[str] | None = None
 
 
 class Checkpoint(Protocol):
@@ -45,7 +53,7 @@ class Checkpoint(Protocol):
         """One digest over every file that decides the model's answers."""
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
-        """Write `meta.json` and whatever else all variants share, and return the names."""
+        """Write `meta.json` and whatever else all variants share. Return the names that a page needs at once."""
 
     def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant: ...
 
@@ -67,6 +75,9 @@ class Model(Protocol):
     def probe_case(self) -> Case:
         """A short case of at least 64 tokens, on which a page proves its backend."""
 
+    def probe_logits(self, run: RunGraph, target: Target) -> list[float]:
+        """The numbers that the page must reproduce for that case."""
+
     def read_cases(self, file: CasesFile) -> Iterator[Case]:
         """The user's cases, each checked against this model."""
 
@@ -76,14 +87,20 @@ class Model(Protocol):
 class Family(Protocol):
     name: str
     description: str
-    marker: str
-    """The file by which a checkpoint of this family is recognised."""
-    file_patterns: tuple[str, ...]
+    """What a checkpoint of this family looks like, for the message about one that no family knows."""
     default_precision: Precision
+    default_limits: dict[Precision, Limits]
+    own_options: tuple[str, ...]
+    """The fields of `ExportOptions` that mean nothing to other families."""
+    demo: Path | None
+    """The checkpoint that `demo:<name>` stands for."""
+
+    def find(self, path: Path, fetch: Fetch) -> bool:
+        """Whether `path` is a checkpoint of this family. If so, all that it needs has been fetched."""
 
     def resolve_alias(self, name: str) -> str | None:
         """The Hub id, with any subfolder, that a short name stands for."""
 
-    def open_checkpoint(self, folder: Path) -> Checkpoint: ...
+    def open_checkpoint(self, path: Path) -> Checkpoint: ...
 
     def open_model(self, assets: Path) -> Model: ...

@@ -16,6 +16,7 @@ IR_VERSION = 8
 MICROSOFT = "com.microsoft"
 FLOAT = ir.DataType.FLOAT
 FLOAT_TYPES: dict[Compute, ir.DataType] = {"fp32": FLOAT, "fp16": ir.DataType.FLOAT16}
+_TO_THE_END = 2**31 - 1
 
 Operand = ir.Value | float | None
 
@@ -42,7 +43,14 @@ class Builder:
         value.shape = ir.Shape(shape)
         self._graph.outputs.append(value)
 
+    @property
+    def output_names(self) -> list[str]:
+        return [str(value.name) for value in self._graph.outputs]
+
     def initializer(self, tensor: ir.TensorProtocol) -> ir.Value:
+        """The same value each time for a tensor that is used again."""
+        if known := self._graph.initializers.get(str(tensor.name)):
+            return known
         value = ir.Value(name=tensor.name, type=ir.TensorType(tensor.dtype), const_value=tensor)
         self._graph.register_initializer(value)
         return value
@@ -106,13 +114,28 @@ class Builder:
     def split(self, value: ir.Value, count: int) -> Sequence[ir.Value]:
         return self.node("Split", value, outputs=count, axis=-1)
 
+    def slice(self, value: ir.Value, axis: int, start: int, end: int | None = None) -> ir.Value:
+        return self.op(
+            "Slice", value, self.ints(start), self.ints(_TO_THE_END if end is None else end), self.ints(axis)
+        )
+
+    def skip_norm(self, op_type: str, *operands: Operand, epsilon: float) -> tuple[ir.Value, ir.Value]:
+        """One of onnxruntime's norms of a sum. Return the sum, and its normalised copy."""
+        normed, mean, deviation, total = self.node(op_type, *operands, outputs=4, domain=MICROSOFT, epsilon=epsilon)
+        mean.name = deviation.name = ""
+        mean.type = deviation.type = None
+        return total, normed
+
     def concat(self, values: Sequence[ir.Value], axis: int = -1) -> ir.Value:
         return values[0] if len(values) == 1 else self.op("Concat", *values, axis=axis)
 
-    def save(self, path: Path) -> None:
-        """Write the graph. Its external tensors are on disk already."""
+    def save(self, path: Path, self_contained: bool = False) -> None:
+        """Write the graph. Its external tensors are on disk beside it already, and are copied in if asked."""
         _drop_unused(self._graph)
         model = ir.Model(self._graph, ir_version=IR_VERSION, producer_name="tabship", producer_version=__version__)
+        if self_contained:
+            ir.external_data.set_base_dir(self._graph, path.parent)
+            ir.external_data.load_to_model(model)
         path.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
 
 

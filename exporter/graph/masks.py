@@ -38,6 +38,10 @@ def beyond_window(b: Builder, positions: ir.Value, radius: int) -> ir.Value:
     return b.op("Relu", b.op("Sub", distance, float(radius)))
 
 
+def after_query(b: Builder, query_positions: ir.Value, key_positions: ir.Value) -> ir.Value:
+    return b.op("Relu", b.op("Sub", b.unsqueeze(key_positions, 1, 2), b.unsqueeze(query_positions, 1, 3)))
+
+
 def attention_bias(b: Builder, barriers: list[ir.Value]) -> ir.Value:
     blocked = b.op("Clip", reduce(lambda total, barrier: b.op("Add", total, barrier), barriers), 0.0, 1.0)
     return b.cast(b.op("Mul", blocked, _HIDDEN))

@@ -59,23 +59,23 @@ def _frequencies(heads: Heads, theta: float) -> NDArray[np.float32]:
     return np.asarray(theta**-exponents, dtype=np.float32)
 
 
+def rope_tables(b: Builder, heads: Heads, theta: float, max_tokens: int) -> tuple[ir.Value, ir.Value]:
+    """The cosines and sines, each [positions, pairs]."""
+    # The product is rounded to fp32 as PyTorch's is.
+    angles = np.outer(np.arange(max_tokens, dtype=np.float32), _frequencies(heads, theta)).astype(np.float64)
+    return b.constant(np.cos(angles)), b.constant(np.sin(angles))
+
+
 class FusedOperators(Operators):
     def add_and_norm(self, stream: ir.Value, update: ir.Value, norm: Norm) -> tuple[ir.Value, ir.Value]:
         operands = (update, stream, norm.gain, norm.bias)
-        normed, mean, deviation, total = self.builder.node(
-            "SkipLayerNormalization", *operands, outputs=4, domain=MICROSOFT, epsilon=norm.epsilon
-        )
-        mean.name = deviation.name = ""
-        mean.type = deviation.type = None
-        return total, normed
+        return self.builder.skip_norm("SkipLayerNormalization", *operands, epsilon=norm.epsilon)
 
     def gelu(self, x: ir.Value) -> ir.Value:
         return self.builder.op("Gelu", x, domain=MICROSOFT)
 
     def rotary(self, positions: ir.Value, heads: Heads, theta: float, max_tokens: int) -> Rotate:
-        # The product is rounded to fp32 as PyTorch's is.
-        angles = np.outer(np.arange(max_tokens, dtype=np.float32), _frequencies(heads, theta)).astype(np.float64)
-        cos, sin = self.builder.constant(np.cos(angles)), self.builder.constant(np.sin(angles))
+        cos, sin = rope_tables(self.builder, heads, theta, max_tokens)
         return lambda x: self.builder.op("RotaryEmbedding", x, positions, cos, sin, domain=MICROSOFT)
 
     def attend(self, q: ir.Value, k: ir.Value, v: ir.Value, bias: ir.Value, heads: Heads, scale: float) -> ir.Value:

@@ -39,6 +39,11 @@ class WeightFormat:
         (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix, matrix.read()).T])
         return b.op("MatMul", x, b.cast(stored, x.dtype))
 
+    def unquantized(self, b: Builder, matrix: Matrix) -> ir.Value:
+        """The matrix itself, in the compute type."""
+        (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix, matrix.read())])
+        return b.cast(stored)
+
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         """Look up rows, in fp32 or the compute type. Those of `exact_ids` are not quantized."""
         rows, columns = table.shape
@@ -47,9 +52,8 @@ class WeightFormat:
         return b.concat([self._gather(b, ids, shard, exact_ids) for shard in shards])
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
-        (stored,) = self._stored(b, shard, lambda: [self._narrow(shard, shard.read())])
         # Cast first: that is folded at load, whereas a Gather of fp16 needs a GPU with shader-f16.
-        return b.op("Gather", b.cast(stored), ids)
+        return b.op("Gather", self.unquantized(b, shard), ids)
 
     def _stored(self, b: Builder, matrix: Matrix, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
         return [b.initializer(tensor) for tensor in self.store.tensors(matrix.key, encode)]
@@ -129,7 +133,7 @@ class BlockInt8Format(_Int8Format):
         values, scales = self._blocks(b, shard, encode)
         layout = {"bits": 8, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": 1}
         padded = b.op("GatherBlockQuantized", values, ids, scales, domain=MICROSOFT, dtype=FLOAT, **layout)
-        return b.op("Slice", padded, b.ints(0), b.ints(columns), b.ints(-1)) if columns % BLOCK else padded
+        return b.slice(padded, -1, 0, columns) if columns % BLOCK else padded
 
     def _blocks(self, b: Builder, matrix: Matrix, encode: Callable[[], Blocks]) -> tuple[ir.Value, ir.Value]:
         values, scale_codes, row_scales = self._stored(b, matrix, encode)

@@ -56,6 +56,8 @@ def build(
     revision: o.Revision = None,
     subfolder: o.Subfolder = None,
     laya_calibration: o.LayaCalibration = None,
+    tools: o.Tools = None,
+    ptr_args: o.PtrArgs = None,
     fp16_compute: o.Fp16Compute = True,
     cases: o.Cases = None,
     questions: o.Questions = None,
@@ -64,6 +66,7 @@ def build(
     max_mean_dp: o.MaxMeanDp = None,
     max_worst_dp: o.MaxWorstDp = None,
     max_logit_diff: o.MaxLogitDiff = None,
+    max_relative_error: o.MaxRelativeError = None,
     tie_margin: o.TieMargin = None,
     min_agreement: o.MinAgreement = None,
     app: o.App = "playground",
@@ -91,6 +94,8 @@ def export(
     revision: o.Revision = None,
     subfolder: o.Subfolder = None,
     laya_calibration: o.LayaCalibration = None,
+    tools: o.Tools = None,
+    ptr_args: o.PtrArgs = None,
     fp16_compute: o.Fp16Compute = True,
 ) -> None:
     """Write a checkpoint as ONNX graphs and weights."""
@@ -109,6 +114,7 @@ def parity(
     max_mean_dp: o.MaxMeanDp = None,
     max_worst_dp: o.MaxWorstDp = None,
     max_logit_diff: o.MaxLogitDiff = None,
+    max_relative_error: o.MaxRelativeError = None,
     tie_margin: o.TieMargin = None,
     min_agreement: o.MinAgreement = None,
 ) -> None:
@@ -148,6 +154,7 @@ def check(
     max_mean_dp: o.MaxMeanDp = None,
     max_worst_dp: o.MaxWorstDp = None,
     max_logit_diff: o.MaxLogitDiff = None,
+    max_relative_error: o.MaxRelativeError = None,
     tie_margin: o.TieMargin = None,
     min_agreement: o.MinAgreement = None,
 ) -> None:

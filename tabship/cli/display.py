@@ -21,6 +21,7 @@ _STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow"}
 _LOG_INTERVAL_S = 20
 _LOG_WIDTH = 140
 _WORST_SHOWN_ON_A_PASS = 3
+_CHANGED_SHOWN = 50
 
 
 def _console(stderr: bool = False) -> Console:
@@ -111,9 +112,18 @@ def _explain(console: Console, verdict: Verdict) -> None:
     if verdict.adapter and verdict.metrics:
         nodes = "not reported" if verdict.cpu_nodes is None else ", ".join(verdict.cpu_nodes) or "none"
         _say(console, f"  adapter: {verdict.adapter}; nodes on the CPU: {nodes}", "dim")
+    if (m := verdict.metrics) and m.max_hidden_diff is not None:
+        texts = "".join(f"; same {kind} in {same}/{verdict.cases} cases" for kind, same in m.same_texts.items())
+        errors = ", ".join(f"{output} {error:.2g}" for output, error in m.relative_errors.items())
+        _say(console, f"  max |Δhidden| {m.max_hidden_diff:.2g}; relative error: {errors}{texts}", "dim")
+    for difference in verdict.changed[:_CHANGED_SHOWN]:
+        _say(console, f"  {_describe(difference)}")
+    if (unshown := len(verdict.changed) - _CHANGED_SHOWN) > 0:
+        _say(console, f"  and {unshown:,} more changed answers, which the JSON report lists")
     if verdict.status == "failed":
         for difference in verdict.worst:
-            _say(console, f"  {_describe(difference)}")
+            if difference not in verdict.changed[:_CHANGED_SHOWN]:
+                _say(console, f"  {_describe(difference)}")
         _say(console, f"  Next: {verdict.advice}", "bold")
     elif verdict.worst:
         _say(console, f"  worst: {'; '.join(map(_describe, verdict.worst[:_WORST_SHOWN_ON_A_PASS]))}", "dim")

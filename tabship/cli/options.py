@@ -24,26 +24,37 @@ def _limit_option(help: str) -> Any:
     return _option("Limits (one number, or one per precision: int8=0.4,fp16=0.05)", help, parser=_limit, metavar="N")
 
 
-Source = Annotated[str, typer.Argument(help="A checkpoint's folder or Hub id.", show_default=False)]
+Source = Annotated[str, typer.Argument(help="A folder, a .pt file, a Hub id or demo:agent.", show_default=False)]
 Out = Annotated[Path, typer.Option(help="The folder to write.", show_default=False)]
 Json = Annotated[Path | None, typer.Option(help="Also write the report to this file.")]
 MovedSource = Annotated[str | None, typer.Option("--source", help="The export's checkpoint, if it has moved.")]
 
-Precisions = Annotated[str | None, _option("Export", "fp32, fp16 or int8; several with commas. Default: int8.")]
+Precisions = Annotated[
+    str | None, _option("Export", "fp32, fp16 or int8; several with commas. Default: int8, or fp16 for an agent.")
+]
 Target = Annotated[str, _option("Export", "web is tuned for the browser; portable uses standard operators only.")]
 Revision = Annotated[str | None, _option("Export", "A branch, tag or commit of the Hub repository.")]
 Subfolder = Annotated[str | None, _option("Export", "The checkpoint's folder within SOURCE.")]
 LayaCalibration = Annotated[Path | None, _option("Export", "A file from laya's save_calibration.")]
+Tools = Annotated[
+    str | None, _option("Export", "An agent's tools, as a path or hf:// address: meta.json, OpenAI functions or MCP.")
+]
+PtrArgs = Annotated[str | None, _option("Export", "The names of an agent's pointer rows, in order, with commas.")]
 Fp16Compute = Annotated[bool, _option("Export", "Write graphs that compute in fp16, for GPUs that can.")]
 
 Cases = Annotated[Path | None, _option("Cases", "Your cases (.jsonl, .json, .csv or text). They stay private.")]
 Questions = Annotated[Path | None, _option("Cases", "A JSON file of questions, for rows that have none.")]
-TextColumn = Annotated[str, _option("Cases", "The CSV column that holds the state.")]
+TextColumn = Annotated[str, _option("Cases", "The CSV column that holds the state or prompt.")]
 LabelColumn = Annotated[str, _option("Cases", "The CSV column whose labels make the question.")]
 
 MaxMeanDp = Annotated[Any, _limit_option("Mean Δp. Default: int8 0.03.")]
-MaxWorstDp = Annotated[Any, _limit_option("Worst Δp. Default: fp32 0.0001, fp16 0.02, int8 0.15.")]
-MaxLogitDiff = Annotated[Any, _limit_option("Largest |Δlogit|. Default: no limit.")]
+MaxWorstDp = Annotated[
+    Any, _limit_option("Worst Δp. Default: fp32 0.0001, fp16 0.02, int8 0.15; for agents only fp32 0.001.")
+]
+MaxLogitDiff = Annotated[Any, _limit_option("Largest |Δlogit|. Default: for agents, fp32 0.0001.")]
+MaxRelativeError = Annotated[
+    Any, _limit_option("Of an agent's logits and hidden states. Default: fp32 0.0001, fp16 0.02, int8 0.1.")
+]
 TieMargin = Annotated[Any, _limit_option("Lead up to which a top answer may change. Default: fp16 0.02, int8 0.1.")]
 MinAgreement = Annotated[Any, _limit_option("Share of equal top answers, from 0 to 1. Default: fp32 1.")]
 

@@ -14,9 +14,13 @@ Names = str | Sequence[str]
 Name = TypeVar("Name", bound=str)
 
 
-def choose_many(flag: str, given: Names, allowed: Sequence[Name]) -> list[Name]:
+def split_names(given: Names) -> Sequence[str]:
     """Read a list, or names with commas between them."""
-    names = given.split(",") if isinstance(given, str) else given
+    return given.split(",") if isinstance(given, str) else given
+
+
+def choose_many(flag: str, given: Names, allowed: Sequence[Name]) -> list[Name]:
+    names = split_names(given)
     if not names:
         raise InputError(f"{flag} is empty. Choose from: {', '.join(allowed)}.")
     return list(dict.fromkeys(choose(flag, name, allowed) for name in names))

@@ -62,6 +62,8 @@ def build(
     revision: str | None = None,
     subfolder: str | None = None,
     laya_calibration: PathLike | None = None,
+    tools: PathLike | None = None,
+    ptr_args: Names | None = None,
     fp16_compute: bool = True,
     cases: PathLike | None = None,
     examples: PathLike | None = None,
@@ -110,6 +112,8 @@ def build(
         revision=revision,
         subfolder=subfolder,
         laya_calibration=laya_calibration,
+        tools=tools,
+        ptr_args=ptr_args,
         fp16_compute=fp16_compute,
         progress=progress,
     )

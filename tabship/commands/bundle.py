@@ -57,8 +57,7 @@ def gather(opened: OpenedExport, examples: CasesFile | None) -> Contents:
     probe_logits = {}
     for variant in export.manifest.variants:
         for graph in (graph for graph in variant.graphs if graph.compute == "fp32"):
-            outcome = opened.model.answerer(open_graph(export.folder, graph), export.manifest.target)(probe)
-            logits = [logit for decision in outcome.decisions for logit in decision.logits]
+            logits = opened.model.probe_logits(open_graph(export.folder, graph), export.manifest.target)
             if not all(map(math.isfinite, logits)):
                 raise InputError(f"{export.folder / graph.file} gives NaN. Run `tabship parity` on it to see more.")
             probe_logits[variant.precision, graph.cut] = logits

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import get_args
 
-from tabship.commands.arguments import Names, PathLike, choose, choose_many
+from tabship.commands.arguments import Names, PathLike, choose, choose_many, split_names
 from tabship.core.manifest import Export, Precision, Target
 from tabship.core.output import require_replaceable
 from tabship.core.progress import SILENT, Progress
@@ -21,6 +21,8 @@ def export(
     revision: str | None = None,
     subfolder: str | None = None,
     laya_calibration: PathLike | None = None,
+    tools: PathLike | None = None,
+    ptr_args: Names | None = None,
     fp16_compute: bool = True,
     progress: Progress = SILENT,
 ) -> Export:
@@ -32,6 +34,8 @@ def export(
         target=choose("--target", target, get_args(Target)),
         fp16_compute=fp16_compute,
         laya_calibration=Path(laya_calibration) if laya_calibration else None,
+        tools=None if tools is None else str(tools),
+        ptr_args=None if ptr_args is None else [name.strip() for name in split_names(ptr_args)],
     )
     require_replaceable(Path(out), "export")
     located = locate(str(source), revision, subfolder)

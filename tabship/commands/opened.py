@@ -20,7 +20,7 @@ class OpenedExport:
         self.model = family.open_model(export.folder)
 
         def open_checkpoint() -> Checkpoint:
-            return family.open_checkpoint(relocate(export.manifest.source, str(source) if source else None).folder)
+            return family.open_checkpoint(relocate(export.manifest.source, str(source) if source else None).path)
 
         self._references = References(export, open_checkpoint, progress)
 

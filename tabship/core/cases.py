@@ -14,6 +14,7 @@ from tabship.core.outcomes import Case
 
 MAX_LINE_CHARS = 2**20
 _HEADER_SEARCH_LINES = 10
+_STATE_KEYS = {"state", "prompt"}
 _DELIMITERS = (",", ";", "\t")
 # What laya-train asks of a CSV's rows, so that a model fine-tuned on the file sees the same question.
 _CSV_QUESTION = {"type": "choice", "instructions": "Classify the input into the correct category."}
@@ -69,7 +70,7 @@ class CasesFile:
 
     def _text_rows(self) -> _Rows:
         for number, line in self._filled_lines():
-            if line.lstrip().startswith("{") and '"state"' in line:
+            if line.lstrip().startswith("{") and any(f'"{key}"' in line for key in _STATE_KEYS):
                 raise InputError(f"{self.path}, line {number}: this looks like JSON Lines. Name the file *.jsonl.")
             yield f"line {number}", {"state": line.strip()}
 
@@ -90,7 +91,7 @@ class CasesFile:
         shared = {}
         if isinstance(document, dict):
             shared = {"questions": document.get("questions")}
-            document = [document] if "state" in document else document.get("cases")
+            document = [document] if document.keys() & _STATE_KEYS else document.get("cases")
         if not isinstance(document, list):
             raise InputError(f'{self.path} has no list of cases. Write {{"questions": …, "cases": [{{"state": …}}]}}.')
         for number, row in enumerate(document, 1):
@@ -158,8 +159,12 @@ def read_questions(path: Path) -> Questions:
 
 
 def _to_case(row: object, default_name: str, origin: str, default_questions: Questions | None) -> Case:
+    if isinstance(row, dict) and "prompt" in row:
+        row = {"state": row["prompt"], **row}
     if not isinstance(row, dict) or row.get("state") is None:
-        raise InputError(f'{origin}: a case needs a state. Write {{"state": …, "questions": …}}.')
+        raise InputError(
+            f'{origin}: a case needs a state. Write {{"state": …, "questions": …}}, or for an agent {{"prompt": …}}.'
+        )
     require_shallow(row, origin)
     questions = row.get("questions") or default_questions
     if questions is not None and not isinstance(questions, dict):

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import require_file, sha256_of_file, sha256_of_json
+from tabship.core.limits import Limits
 
 MANIFEST_NAME = "manifest.json"
 META_NAME = "meta.json"
@@ -50,6 +51,8 @@ class Graph(BaseModel):
     compute: Compute
     cut: bool = False
     """Only a few of the layers, for gating WebGPU where a software adapter is all there is."""
+    cache: list[str] = []
+    """The outputs that a later run takes back in, which a page leaves on the GPU."""
 
 
 GraphType = TypeVar("GraphType", bound=Graph)
@@ -60,6 +63,7 @@ class VariantOf(BaseModel, Generic[GraphType]):
 
     precision: Precision
     weights: list[RelativePath]
+    """Empty when the one graph holds them itself."""
     graphs: list[GraphType]
     largest_tensor_bytes: int
 
@@ -92,8 +96,11 @@ class Manifest(Document):
     parameters: int
     multiply_adds_per_token: int
     assets: list[RelativePath]
-    """The files that every variant needs, such as `meta.json` and the tokenizer."""
+    """The files that every variant needs, such as `meta.json` and the tokenizer. A page fetches only these and a
+    variant's own before it answers."""
     variants: list[Variant]
+    limits: dict[Precision, Limits]
+    """The family's defaults."""
     files: dict[RelativePath, FileRecord]
 
     @property

@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 from tabship.bundles.server import SiteHandler
 
 COMMIT = "c0ffee" + "0" * 34
-_API = re.compile(r"/api/models/([^/]+/[^/]+)(?:/(revision|tree)/([^/]+))?")
-_FILE = re.compile(r"/([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
+_API = re.compile(r"/api/(?:models/)?((?:spaces/)?[^/]+/[^/]+)(?:/(revision|tree)/([^/]+))?")
+_FILE = re.compile(r"/((?:spaces/)?[^/]+/[^/]+)/resolve/([^/]+)/(.+)")
 
 
 def hub_handler(repositories, requested):

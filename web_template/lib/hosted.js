@@ -1,6 +1,6 @@
 /** One model inside the worker, from its download to its release. */
 
-import { fetchParts } from "./download.js";
+import { fetchFile, fetchParts } from "./download.js";
 import { TabshipError } from "./errors.js";
 import { FAMILIES } from "./families/index.js";
 import { parseJson } from "./python-json.js";
@@ -8,9 +8,9 @@ import { Runtime } from "./runtime.js";
 import { filesOf, graphOf, RUNTIME_BINARY } from "./site.js";
 import { widenInto } from "./widen.js";
 
-/** @import { Session } from "./runtime.js" */
+/** @import { Session } from "./session.js" */
 /** @import { Site } from "./site.js" */
-/** @import { Choice, Decision } from "./types.js" */
+/** @import { Choice } from "./types.js" */
 
 // Logits may miss the probe by this share of their spread, or of 1 if that is more. Rounding stays well inside
 // it, and a faulty kernel misses by about the whole spread.
@@ -82,7 +82,7 @@ export class HostedModel {
     });
     const runtime = await sharedRuntime;
     const weights = variant.weights.map((path) => ({ path, data: this.#file(path) }));
-    this.#session = await runtime.open(this.#file(graph.file), weights, logPlacement);
+    this.#session = await runtime.open(this.#file(graph.file), weights, { logPlacement, cacheOutputs: graph.cache });
     // The runtime has copied the weights, and keeps hold of the list that it was given.
     weights.length = 0;
 
@@ -93,7 +93,9 @@ export class HostedModel {
       meta,
       target: model.target,
       run: this.#session.run,
+      extend: this.#session.extend,
       readJson,
+      fetchAsset: (name) => fetchFile(url, name, model.files[name]),
       importTokenizers: () => import(/* @vite-ignore */ new URL(index.tokenizers, url).href),
     });
     this.#files.clear();
@@ -103,9 +105,8 @@ export class HostedModel {
   /** Some GPUs and drivers give wrong numbers with no error, so a backend must first reproduce known ones. */
   async probe() {
     const { state_json, questions_json } = this.#site.model.probe;
-    /** @type {{decisions: Decision[]}} */
-    const { decisions } = await this.#methods.trace(parseJson(state_json), parseJson(questions_json));
-    const found = decisions.flatMap((decision) => decision.logits);
+    /** @type {number[]} */
+    const found = await this.#methods.probe(parseJson(state_json), parseJson(questions_json));
     const expected = graphOf(this.#site, this.#choice).graph.probe_logits;
     const miss = Math.max(...expected.map((logit, index) => Math.abs(logit - found[index])));
     const allowed = PROBE_TOLERANCE[this.#choice.compute] * Math.max(1, Math.max(...expected) - Math.min(...expected));
@@ -121,7 +122,7 @@ export class HostedModel {
    */
   call(method, ...args) {
     if (!Object.hasOwn(this.#methods, method)) {
-      throw new TabshipError("input", `A ${this.#site.model.family} model has no ${method}().`);
+      throw new TabshipError("input", `This is a model of the ${this.#site.model.family} family, which has no ${method}().`);
     }
     return this.#methods[method](...args);
   }

@@ -1,18 +1,13 @@
-/** The only module that touches onnxruntime-web. A worker starts one build of it, once. */
+/** Starts onnxruntime-web, of which a worker has one build. Only this module and session.js touch it. */
 
 import { describeAdapter } from "./adapter.js";
+import { Session } from "./session.js";
 
 /** @import * as Ort from "onnxruntime-web" */
-/** @import { Backend, RunGraph, Tensor } from "./types.js" */
+/** @import { Backend } from "./types.js" */
 
 const MAX_THREADS = 8;
 const MIN_SOUND_SUBGROUP_SIZE = 8;
-
-/**
- * @typedef {object} Session
- * @property {RunGraph} run
- * @property {() => Promise<void>} release
- */
 
 export class Runtime {
   #ort;
@@ -65,40 +60,20 @@ export class Runtime {
   /**
    * @param {Uint8Array} graph
    * @param {{path: string, data: Uint8Array}[]} externalData
-   * @param {boolean} logPlacement
+   * @param {{logPlacement?: boolean, cacheOutputs?: string[]}} [options]
    * @returns {Promise<Session>}
    */
-  async open(graph, externalData, logPlacement) {
+  async open(graph, externalData, { logPlacement = false, cacheOutputs = [] } = {}) {
     const ort = this.#ort;
     // A sum over thousands of products loses too much in fp16.
     const provider = this.#backend === "webgpu" ? { name: "webgpu", enableMatmulFp32Accumulation: true } : "wasm";
+    const onGpu = cacheOutputs.map((name) => [name, "gpu-buffer"]);
     const session = await ort.InferenceSession.create(graph, {
       executionProviders: [provider],
       externalData,
+      ...(this.#backend === "webgpu" && { preferredOutputLocation: Object.fromEntries(onGpu) }),
       logSeverityLevel: logPlacement ? 0 : 3,
     });
-    return {
-      async run(feeds) {
-        const inputs = Object.entries(feeds).map(([name, { data, dims }]) => [
-          name,
-          new ort.Tensor(tensorType(data), data, dims),
-        ]);
-        const outputs = Object.entries(await session.run(Object.fromEntries(inputs)));
-        return Object.fromEntries(
-          outputs.map(([name, { data, dims }]) => [
-            name,
-            { data: /** @type {Tensor["data"]} */ (data), dims: [...dims] },
-          ]),
-        );
-      },
-      release: () => session.release(),
-    };
+    return new Session(ort, session);
   }
-}
-
-/** @param {Tensor["data"]} data */
-function tensorType(data) {
-  if (data instanceof Uint8Array) return "bool";
-  if (data instanceof Int32Array) return "int32";
-  return data instanceof BigInt64Array ? "int64" : "float32";
 }

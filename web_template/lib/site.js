@@ -6,7 +6,16 @@ import { TabshipError } from "./errors.js";
 
 /** @typedef {{path: string, bytes: number, sha256: string}} Part */
 /** @typedef {{bytes: number, sha256: string, parts: Part[]}} StoredFile */
-/** @typedef {{file: string, compute: Compute, cut: boolean, widen: boolean, probe_logits: number[]}} Graph */
+/**
+ * @typedef {object} Graph
+ * @property {string} file
+ * @property {Compute} compute
+ * @property {boolean} cut
+ * @property {boolean} widen
+ * @property {string[]} cache The outputs that a later run takes back in.
+ * @property {number[]} probe_logits
+ */
+
 /** @typedef {{precision: string, weights: string[], graphs: Graph[], largest_tensor_bytes: number}} Variant */
 
 /**

@@ -9,7 +9,18 @@
  * @property {number[]} dims
  */
 
-/** @typedef {(feeds: Record<string, Tensor>) => Promise<Record<string, Tensor>>} RunGraph */
+/** @typedef {(feeds: Record<string, Tensor>, outputs?: string[]) => Promise<Record<string, Tensor>>} RunGraph */
+
+/** @typedef {{dispose: () => void}} Cache A decoder's `present.*` outputs, left on the device that made them. */
+
+/**
+ * Runs a graph that has a cache. `past` is not changed, and null stands for an empty one.
+ * @callback ExtendGraph
+ * @param {Cache | null} past
+ * @param {Record<string, Tensor>} feeds
+ * @param {string[]} outputs
+ * @returns {Promise<{outputs: Record<string, Tensor>, present: Cache}>}
+ */
 
 /**
  * What the worker hands to a model family's `create`.
@@ -17,6 +28,8 @@
  * @property {any} meta The model's `meta.json`.
  * @property {"web" | "portable"} target
  * @property {RunGraph} run
+ * @property {ExtendGraph} extend
+ * @property {(name: string) => Promise<Uint8Array>} fetchAsset Downloads a file that was not needed for loading.
  * @property {(name: string) => Promise<any>} readJson Reads one of the model's files, such as `tokenizer.json`.
  * @property {() => Promise<typeof import("@huggingface/tokenizers")>} importTokenizers
  */
@@ -29,6 +42,7 @@
  * @property {number[]} logits
  * @property {number[]} probabilities After the temperature, before rounding.
  * @property {Record<string, number>} extras Further probabilities, such as `act_probability`.
+ * @property {Record<string, string>} [samples] Rows of the graph's outputs, as base64 of little-endian fp32.
  */
 
 /**

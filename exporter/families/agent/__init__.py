@@ -1,1 +1,43 @@
 """LocalAgent checkpoints: a byte-level decoder whose heads pick a route, a tool and its arguments."""
+
+from pathlib import Path
+
+from tabship.core.limits import Limits
+from tabship.core.manifest import Precision
+from tabship.exporter.families.agent import layouts
+from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
+
+# A pointer's scores are unscaled, so its Δp can be large where nothing is decided otherwise. Rounded weights are
+# therefore judged by their decisions, and by the backbone's outputs.
+_LIMITS: dict[Precision, Limits] = {
+    "fp32": Limits(max_logit_diff=1e-4, max_relative_error=1e-4, max_worst_dp=1e-3, tie_margin=0, min_agreement=1),
+    "fp16": Limits(tie_margin=0.02, max_relative_error=0.02),
+    "int8": Limits(tie_margin=0.10, max_relative_error=0.1, max_mean_dp=0.03),
+}
+
+
+class AgentFamily:
+    """Its modules are imported on use, since they bring in torch."""
+
+    name = "agent"
+    description = "LocalAgent checkpoints (a .pt file, or a folder with model.pt or agent_heads.bin)"
+    default_precision: Precision = "fp16"
+    default_limits = _LIMITS
+    own_options: tuple[str, ...] = ("tools", "ptr_args")
+    demo: Path | None = Path(__file__).with_name("demo")
+
+    def find(self, path: Path, fetch: Fetch) -> bool:
+        return layouts.find(path, fetch)
+
+    def resolve_alias(self, name: str) -> str | None:
+        return None
+
+    def open_checkpoint(self, path: Path) -> Checkpoint:
+        from tabship.exporter.families.agent.checkpoint import AgentCheckpoint
+
+        return AgentCheckpoint(path)
+
+    def open_model(self, assets: Path) -> Model:
+        from tabship.exporter.families.agent.model import AgentModel
+
+        return AgentModel(assets)

@@ -1,7 +1,6 @@
 """The heads as files: LocalAgent's two JSON schemas, and the tool tower that upstream leaves out."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +38,7 @@ def _rounded(values: Array) -> Any:
     return values.astype(np.float64).round(_DECIMALS).tolist()
 
 
-def write_heads(
-    folder: Path, heads: Tensors, meta: AgentMeta, pointer_args: Sequence[str], hashed_tools: Vector
-) -> None:
+def write_heads(folder: Path, heads: Tensors, meta: AgentMeta, hashed_tools: Vector) -> None:
     def rounded(name: str) -> Any:
         return _rounded(heads.read(name))
 
@@ -50,8 +47,8 @@ def write_heads(
             "arg_emb": rounded("ptr_head.arg_emb.weight"),
             "start_W": rounded("ptr_head.start.weight"),
             "end_W": rounded("ptr_head.end.weight"),
-            "arg_idx": {name: row for row, name in enumerate(pointer_args)},
-            "args": list(pointer_args),
+            "arg_idx": {name: row for row, name in enumerate(meta.pointer_args)},
+            "args": meta.pointer_args,
         }
     )
     # The fixed classifier, which only LocalAgent's first page reads. It has no meaning for another catalogue.
@@ -88,7 +85,10 @@ class StoredHeads:
     """The heads from their rounded numbers, in double precision, as a page computes them."""
 
     def __init__(self, assets: Path) -> None:
-        pointer, dispatch = _HeadsFile.read(assets / HEADS_NAME).pointer_head, _DispatchFile.read(assets / DISPATCH_NAME)
+        pointer, dispatch = (
+            _HeadsFile.read(assets / HEADS_NAME).pointer_head,
+            _DispatchFile.read(assets / DISPATCH_NAME),
+        )
         route, selector = dispatch.route_head, dispatch.dense_selector
         self._route = np.array(route["weight"]), np.array(route["bias"])
         self._query = np.array(selector["q_proj_weight"]), np.array(selector["q_proj_bias"])

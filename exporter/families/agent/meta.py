@@ -23,6 +23,7 @@ class AgentMeta(Document):
     model_parameters: int
     hash_width: int
     """Of the tool tower's input."""
+    pointer_args: list[str]
     sample_requests: dict[str, str]
     """By tool, the first of the checkpoint's own examples."""
     example_prompts: list[str]

@@ -2,24 +2,33 @@
 
 from pathlib import Path
 
+from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
-from tabship.exporter.families.protocol import Checkpoint, Model
+from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
+
+_MARKER = "rl_agent_config.json"
+_LIMITS: dict[Precision, Limits] = {
+    "fp32": Limits(max_worst_dp=1e-4, tie_margin=0, min_agreement=1),
+    "fp16": Limits(max_worst_dp=0.02, tie_margin=0.02),
+    "int8": Limits(max_worst_dp=0.15, tie_margin=0.10, max_mean_dp=0.03),
+}
 
 
 class DecisionFamily:
     """Its modules are imported on use, since they bring in torch and transformers."""
 
     name = "decision"
-    description = "a Laya decision checkpoint"
-    marker = "rl_agent_config.json"
-    file_patterns: tuple[str, ...] = (
-        marker,
-        "model.safetensors",
-        "questions.json",
-        "encoder/*.json",
-        "tokenizer/*.json",
-    )
+    description = f"Laya decision checkpoints (a folder with {_MARKER})"
     default_precision: Precision = "int8"
+    default_limits = _LIMITS
+    own_options: tuple[str, ...] = ("laya_calibration",)
+    demo: Path | None = None
+
+    def find(self, path: Path, fetch: Fetch) -> bool:
+        fetch([_MARKER])
+        if found := (path / _MARKER).exists():
+            fetch(["model.safetensors", "questions.json", "encoder/*.json", "tokenizer/*.json"])
+        return found
 
     def resolve_alias(self, name: str) -> str | None:
         if "/" in name:
@@ -29,10 +38,10 @@ class DecisionFamily:
         spec = resolve_model_spec(name)
         return "/".join(filter(None, spec)) if spec else None
 
-    def open_checkpoint(self, folder: Path) -> Checkpoint:
+    def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.decision.checkpoint import DecisionCheckpoint
 
-        return DecisionCheckpoint(folder)
+        return DecisionCheckpoint(path)
 
     def open_model(self, assets: Path) -> Model:
         from tabship.exporter.families.decision.model import DecisionModel

@@ -69,6 +69,10 @@ class DecisionModel:
     def probe_case(self) -> Case:
         return self._of_length("probe", min(_PROBE_TOKENS, self._meta.max_len))
 
+    def probe_logits(self, run: RunGraph, target: Target) -> list[float]:
+        (decision,) = self.answerer(run, target)(self.probe_case()).decisions
+        return decision.logits
+
     def _written(self, section: str) -> list[Case]:
         """The cases that come with tabship. They name their questions, which are listed once."""
         cases = []

@@ -76,6 +76,15 @@ export async function create(context) {
 
   return {
     /**
+     * @param {unknown} state
+     * @param {unknown} questions
+     */
+    async probe(state, questions) {
+      const request = readRequest(state, questions);
+      return (await forward([request.state], request.heads)).flatMap(({ logits }) => [...logits]);
+    },
+
+    /**
      * Answers like `laya`'s `predict`. A state that does not fit is cut, and `usage` says so.
      * @param {unknown} state Text, or anything that JSON can express.
      * @param {unknown} questions An object or Map from id to definition.

@@ -1,0 +1,184 @@
+"""Loading and validating a LocalAgent checkpoint, which is only ever read."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from tabship.core.documents import validate
+from tabship.core.errors import InputError
+from tabship.core.files import read_json, sha256_of_file, sha256_of_json
+from tabship.core.manifest import META_NAME, Precision, Variant
+from tabship.core.output import write_text
+from tabship.core.progress import Progress
+from tabship.exporter import hub
+from tabship.exporter.families.agent import graph, layouts
+from tabship.exporter.families.agent.config import ROUTES, BackboneConfig
+from tabship.exporter.families.agent.hashing import Vector, hash_tool
+from tabship.exporter.families.agent.heads import DISPATCH_NAME, HEADS_NAME, write_heads
+from tabship.exporter.families.agent.meta import AgentMeta
+from tabship.exporter.families.agent.reference import TorchHeads, load_reference
+from tabship.exporter.families.agent.tools import Tool, parse_catalogue
+from tabship.exporter.families.protocol import ExportOptions, Reference
+from tabship.exporter.tensors import TensorDict, Tensors
+from tabship.exporter.variants import write_single_file, write_variant
+
+_UPSTREAM_TOOLS = "hf://spaces/danelcsb/localagent-webgpu/meta.json"
+_NEEDED_HEADS = ("route_head", "dense_selector", "ptr_head")
+_STANDARD_POINTER_ARGS = (
+    *("city", "query", "goal", "term", "song", "topic", "path", "pattern", "command", "message", "task", "duration"),
+    *("title", "recipient", "url", "content", "summary", "target_id", "value"),
+)
+# Upstream's three generations each took that many of the names above.
+_STANDARD_POINTER_ROWS = (12, 17, 19)
+
+
+class _Description(BaseModel):
+    """What a checkpoint says of itself, beside its tensors. `tools` and `example_prompts` are tabship's keys."""
+
+    examples: dict[str, list[str]] | None = None
+    ptr_args: list[str] | None = None
+    dispatch_tool_pool: list[str] | None = None
+    tool_pool: list[str] | None = None
+    tools: Any = None
+    example_prompts: list[str] = Field(default_factory=list)
+
+
+class AgentCheckpoint:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._contents = contents = layouts.read(path)
+        self._config = BackboneConfig.parse(contents.config, contents.config_origin)
+        contents.backbone.require_exactly(self._config.shapes(), f"the configuration ({contents.config_origin})")
+        self._heads = _read_heads(contents, self._config.d_model)
+        self._described = validate(_Description, contents.rest, str(contents.rest_path), "Save the checkpoint again.")
+
+    @property
+    def parameters(self) -> int:
+        return self._contents.backbone.parameters
+
+    @property
+    def multiply_adds_per_token(self) -> int:
+        shapes = self._contents.backbone.shapes
+        return self._config.n_loops * sum(math.prod(shapes[name]) for name in shapes if name.startswith("blocks."))
+
+    def sha256(self) -> str:
+        return sha256_of_json([sha256_of_file(path) for path in self._contents.files])
+
+    def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
+        tools, examples = self._catalogue(options.tools), self._described.examples or {}
+        names = [tool.name for tool in tools]
+        if not examples and not any(tool.examples for tool in tools):
+            progress.warn(
+                f"{self._contents.rest_path} has no `examples`. If the selector was trained with some, tools will be "
+                "chosen worse than in training; model.pt keeps them."
+            )
+        trained = self._described.dispatch_tool_pool or self._described.tool_pool or list(examples)
+        if trained and not set(trained) & set(names):
+            progress.warn(f"None of these tools is among those that the checkpoint was trained on ({trained[0]}, …).")
+        meta = AgentMeta(
+            d_model=self._config.d_model,
+            tools=tools,
+            tool_classes=[*names, ROUTES[-1]],
+            max_seq_len=self._config.max_seq_len,
+            model_parameters=self.parameters,
+            hash_width=self._heads.shapes["dense_selector.t_proj.weight"][1],
+            pointer_args=self._pointer_args(options.ptr_args),
+            sample_requests={name: examples[name][0] for name in names if examples.get(name)},
+            example_prompts=self._described.example_prompts,
+        )
+        write_text(folder / META_NAME, meta.to_json())
+        write_heads(folder, self._heads, meta, self._hashed_tools(meta))
+        return [META_NAME, HEADS_NAME, DISPATCH_NAME]
+
+    def _catalogue(self, given: str | None) -> list[Tool]:
+        if given is not None:
+            path = hub.download_file(given) if given.startswith(hub.SCHEME) else Path(given)
+            return parse_catalogue(read_json(path), given)
+        if self._described.tools:
+            return parse_catalogue(self._described.tools, f"{self._contents.rest_path}, `tools`")
+        if (beside := self._path / layouts.CATALOGUE_NAME).is_file():
+            return parse_catalogue(read_json(beside), str(beside))
+        raise InputError(
+            f"{self._contents.rest_path} does not describe its tools. Give them with --tools FILE. LocalAgent "
+            f"publishes its own in the meta.json of its Space: --tools {_UPSTREAM_TOOLS}"
+        )
+
+    def _pointer_args(self, given: Sequence[str] | None) -> list[str]:
+        rows = self._heads.shapes["ptr_head.arg_emb.weight"][0]
+        standard = _STANDARD_POINTER_ARGS[:rows] if rows in _STANDARD_POINTER_ROWS else ()
+        names = list(given or self._described.ptr_args or standard)
+        if len(names) != rows or len(set(names) - {""}) != rows:
+            named = f"{len(set(names) - {''})} different names were given" if names else "nothing names them"
+            raise InputError(
+                f"{self._contents.rest_path}: the pointer head has {rows} rows, but {named}. "
+                "List the argument of each row, in order, with --ptr-args."
+            )
+        return names
+
+    def _hashed_tools(self, meta: AgentMeta) -> Vector:
+        """The checkpoint's examples come before the catalogue's, since the tower was trained on them."""
+        trained = self._described.examples or {}
+        return np.stack(
+            [hash_tool(t.name, t.description, trained.get(t.name) or t.examples, meta.hash_width) for t in meta.tools]
+        )
+
+    @cached_property
+    def _graph_tensors(self) -> Tensors:
+        return graph.with_joined_projections(self._contents.backbone, self._config)
+
+    def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
+        config = self._config
+        build = partial(graph.build, config, options.target)
+        if options.target == "portable":
+            return write_single_file(folder, precision, self._graph_tensors, build)
+        with_cut = config.schedule(cut=True) != config.schedule()
+        return write_variant(folder, precision, options, self._graph_tensors, build, with_cut)
+
+    def torch_heads(self, meta: AgentMeta) -> TorchHeads:
+        return TorchHeads(self._heads, meta.pointer_args, self._hashed_tools(meta))
+
+    def reference(self, assets: Path) -> Reference:
+        meta = AgentMeta.read(assets / META_NAME)
+        return load_reference(self._config, self._contents.backbone, self.torch_heads(meta), meta)
+
+
+def _read_heads(contents: layouts.Contents, width: int) -> Tensors:
+    """Every head's tensors, under the head's name. They are never taken from another file than the checkpoint's."""
+    path, rest = contents.rest_path, contents.rest
+    if missing := [name for name in _NEEDED_HEADS if rest.get(name) is None]:
+        raise InputError(
+            f"{path} lacks {', '.join(missing)}, without which no tool can be called. Pass a checkpoint from the end "
+            "of dispatch training, such as a model.pt or final.pt that holds them."
+        )
+    heads = TensorDict(
+        path,
+        {
+            f"{head}.{name}": array
+            for head in (*_NEEDED_HEADS, "tool_head")
+            if rest.get(head) is not None
+            for name, array in layouts.arrays_in(rest[head], f"{path}, `{head}`").items()
+        },
+    )
+
+    def size(name: str, axis: int = 0) -> int:
+        return (heads.shapes.get(name) or (1,))[axis] or 1
+
+    projection = size("dense_selector.q_proj.weight")
+    with_bias = {
+        "route_head.fc": (len(ROUTES), width),
+        "dense_selector.q_proj": (projection, width),
+        "dense_selector.t_proj": (projection, size("dense_selector.t_proj.weight", -1)),
+    }
+    if rest.get("tool_head") is not None:
+        with_bias["tool_head.fc"] = (size("tool_head.fc.weight"), width)
+    expected: dict[str, tuple[int, ...]] = {f"ptr_head.{end}.weight": (width, width) for end in ("start", "end")}
+    expected["ptr_head.arg_emb.weight"] = (size("ptr_head.arg_emb.weight"), width)
+    for name, shape in with_bias.items():
+        expected |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    heads.require_exactly(expected, "the backbone")
+    return heads

@@ -1,0 +1,109 @@
+"""The agent's graph: the backbone, from bytes to logits and hidden states. The heads run outside it."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import onnx_ir as ir
+
+from tabship.core.manifest import Target
+from tabship.exporter.families.agent.config import BYTE_VALUES, BackboneConfig
+from tabship.exporter.graph.builder import FLOAT
+from tabship.exporter.graph.causal import CAUSAL, Causal, Geometry
+from tabship.exporter.graph.layers import Layers
+from tabship.exporter.graph.operators import Heads, Norm
+from tabship.exporter.tensors import Matrix, TensorDict, Tensors
+
+_JOINED = {"attn.qkv": ("attn.q", "attn.k", "attn.v"), "ffn.gate_up": ("ffn.gate", "ffn.up")}
+
+
+def with_joined_projections(tensors: Tensors, config: BackboneConfig) -> Tensors:
+    """Stack the matrices that multiply the same input, since a small model's time goes on the count of products."""
+    arrays = {name: tensors.read(name) for name in tensors.shapes}
+    for index in range(config.n_layers):
+        for joined, parts in _JOINED.items():
+            names = [f"blocks.{index}.{part}.weight" for part in parts]
+            if names[0] in arrays:
+                arrays[f"blocks.{index}.{joined}.weight"] = np.concatenate([arrays.pop(name) for name in names])
+    return TensorDict(tensors.path, arrays)
+
+
+def build(config: BackboneConfig, target: Target, layers: Layers, cut: bool) -> None:
+    """`layers` holds the tensors of `with_joined_projections`."""
+    heads = Heads(config.n_heads, config.head_width)
+    geometry = Geometry(heads, config.n_kv_heads, config.rope_theta, config.max_seq_len)
+    _Graph(config, layers, CAUSAL[target](layers.builder, geometry)).build(cut)
+
+
+@dataclass(frozen=True)
+class _Graph:
+    config: BackboneConfig
+    layers: Layers
+    causal: Causal
+
+    def build(self, cut: bool) -> None:
+        config, layers, b = self.config, self.layers, self.layers.builder
+        is_factorized = config.embed_width != config.d_model
+        # With 256 rows, the tables are too small to be worth quantizing.
+        table = layers.weights.unquantized(b, Matrix(layers.tensors, "embed.weight"))
+        stream = b.op("Gather", table, self.causal.ids)
+        if is_factorized:
+            stream = layers.float_linear(stream, "in_proj.")
+        # The last update is kept apart from the stream, so that adding it is fused with the next norm.
+        update = None
+        for loop, indices in enumerate(config.schedule(cut)):
+            if config.n_loops > 1:
+                stream = b.op("Add", stream, b.constant(layers.tensors.read("loop_embed")[loop]))
+            for index in indices:
+                block = f"blocks.{index}"
+                b.scope = f"loops.{loop}.{block}" if config.n_loops > 1 else block
+                stream, normed = self._add_and_norm(stream, update, f"{block}.attn_norm")
+                mixer = self._attention if config.mixers[index] == "attn" else self._convolution
+                stream, normed = self._add_and_norm(stream, mixer(normed, f"{block}.attn"), f"{block}.ffn_norm")
+                gate, up = b.split(layers.linear(normed, f"{block}.ffn.gate_up."), 2)
+                update = layers.linear(b.op("Mul", self.causal.silu(gate), up), f"{block}.ffn.down.")
+
+        b.scope = "output"
+        _, hidden = self._add_and_norm(stream, update, "norm")
+        narrowed = layers.float_linear(hidden, "out_proj.") if is_factorized else hidden
+        if config.tie_embeddings:
+            logits = b.op("MatMul", narrowed, b.op("Transpose", table))
+        else:
+            logits = layers.float_linear(narrowed, "lm_head.")
+        b.output(b.cast(logits, FLOAT), "logits", [*self.causal.axes, BYTE_VALUES])
+        b.output(b.cast(hidden, FLOAT), "hidden", [*self.causal.axes, config.d_model])
+
+    def _norm(self, name: str) -> Norm:
+        return self.layers.norm(name, self.config.norm_eps, 1, 1)
+
+    def _add_and_norm(self, stream: ir.Value, update: ir.Value | None, norm: str) -> tuple[ir.Value, ir.Value]:
+        if update is None:
+            return stream, self.causal.norm(stream, self._norm(norm))
+        return self.causal.add_and_norm(stream, update, self._norm(norm))
+
+    def _attention(self, x: ir.Value, prefix: str) -> ir.Value:
+        config, b = self.config, self.layers.builder
+        shared = config.n_kv_heads * config.head_width
+        projected = self.layers.linear(x, f"{prefix}.qkv.")
+        q, k, v = b.node("Split", projected, b.ints(config.d_model, shared, shared), outputs=3, axis=-1)
+
+        def placed(heads: ir.Value, norm: str) -> ir.Value:
+            if config.qk_norm:
+                by_head = self.causal.norm(b.reshape(heads, 0, 0, -1, config.head_width), self._norm(norm))
+                heads = b.reshape(by_head, 0, 0, -1)
+            return self.causal.rotate(heads)
+
+        context = self.causal.attend(placed(q, f"{prefix}.q_norm"), placed(k, f"{prefix}.k_norm"), v, b.scope)
+        return self.layers.linear(context, f"{prefix}.o.")
+
+    def _convolution(self, x: ir.Value, prefix: str) -> ir.Value:
+        b, reach = self.layers.builder, self.config.conv_kernel - 1
+        gate_in, gate_out, values = b.split(self.layers.linear(x, f"{prefix}.in_proj."), 3)
+        gated = b.op("Mul", gate_in, values)
+        if reach:
+            gated = self.causal.with_previous(gated, reach, self.config.d_model, b.scope)
+        # A sum of shifted copies, where Conv would want the axes swapped and swapped back.
+        taps = self.layers.tensors.read(f"{prefix}.conv.weight")[:, 0].T
+        shifted = (b.op("Mul", b.slice(gated, 1, n, n - reach or None), b.constant(tap)) for n, tap in enumerate(taps))
+        mixed = reduce(lambda total, term: b.op("Add", total, term), shifted)
+        return self.layers.linear(b.op("Mul", gate_out, mixed), f"{prefix}.out_proj.")

@@ -1,0 +1,105 @@
+"""The ways in which LocalAgent checkpoints are published, each read into the same form."""
+
+import pickle
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tabship.core.errors import InputError, first_line
+from tabship.core.files import read_json, require_file
+from tabship.exporter.families.protocol import Fetch
+from tabship.exporter.tensors import TensorDict, TensorFile, Tensors
+
+CATALOGUE_NAME = "meta.json"
+_WHOLE, _CONFIG, _HEADS = "model.pt", "config.json", "agent_heads.bin"
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_SUFFIXES = (".pt", ".pth")
+# torch.compile and DistributedDataParallel put these before every name.
+_WRAPPERS = ("module.", "_orig_mod.")
+
+
+@dataclass(frozen=True)
+class Contents:
+    config: Any
+    config_origin: str
+    backbone: Tensors
+    rest: dict[str, Any]
+    """The heads and what goes with them, under the keys of a .pt file."""
+    rest_path: Path
+    files: list[Path]
+
+
+def find(path: Path, fetch: Fetch) -> bool:
+    """model.pt comes first: other files beside it may be left from an older training run."""
+    if path.suffix in _SUFFIXES and not path.is_dir():
+        fetch([""])
+        return path.is_file()
+    fetch([_WHOLE, _CONFIG, CATALOGUE_NAME])
+    if (path / _WHOLE).is_file():
+        return True
+    fetch([_HEADS])
+    config = read_json(path / _CONFIG) if (path / _CONFIG).is_file() else None
+    if not (path / _HEADS).is_file() and not (isinstance(config, dict) and config.get("model_type") == "localagent"):
+        return False
+    for name in _WEIGHTS:
+        fetch([name])
+        if (path / name).exists():
+            break
+    return True
+
+
+def read(path: Path) -> Contents:
+    if path.is_file() or (path / _WHOLE).is_file():
+        path = path if path.is_file() else path / _WHOLE
+        whole = _load(path)
+        for key in ("cfg", "state_dict"):
+            if key not in whole:
+                raise InputError(f"{path} has no `{key}`, so it is not a LocalAgent checkpoint. Pass a whole one.")
+        backbone = _backbone(path, whole.pop("state_dict"))
+        return Contents(whole["cfg"], f"{path}, `cfg`", backbone, whole, path, [path])
+
+    config = read_json(path / _CONFIG, "The checkpoint needs this file.")
+    weights = next((path / name for name in _WEIGHTS if (path / name).exists()), path / _WEIGHTS[0])
+    backbone = TensorFile(weights) if weights.suffix == ".safetensors" else _backbone(weights, _load(weights))
+    files = [file for file in (path / _CONFIG, weights, path / _HEADS) if file.exists()]
+    agent = config.get("agent") if isinstance(config, dict) else None
+    stored = _load(path / _HEADS) if path / _HEADS in files else {}
+    rest = (agent if isinstance(agent, dict) else {}) | {k: v for k, v in stored.items() if v is not None}
+    return Contents(config, str(path / _CONFIG), backbone, rest, path / _HEADS if stored else path, files)
+
+
+def _load(path: Path) -> dict[str, Any]:
+    import torch
+
+    require_file(path)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            loaded = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A damaged archive raises whatever its reader trips on first.
+        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
+            raise InputError(
+                f"{path} holds Python objects, and tabship never unpickles those. "
+                "Save it again with only tensors and plain values, `cfg` as a dictionary."
+            ) from error
+        cause = "" if isinstance(error, pickle.UnpicklingError) else f" ({first_line(error)})"
+        raise InputError(f"{path} is truncated or not a PyTorch file{cause}. Copy or download it again.") from error
+    if not isinstance(loaded, dict):
+        raise InputError(f"{path} should hold a dictionary, as a LocalAgent checkpoint does. Pass a whole one.")
+    return loaded
+
+
+def arrays_in(state: Any, origin: str) -> dict[str, Any]:
+    """A state dictionary as numpy arrays."""
+    import torch
+
+    if not isinstance(state, dict) or not all(isinstance(tensor, torch.Tensor) for tensor in state.values()):
+        raise InputError(f"{origin} should map names to tensors. Save the module's state_dict().")
+    return {str(name): (t.float() if t.is_floating_point() else t).numpy(force=True) for name, t in state.items()}
+
+
+def _backbone(path: Path, state: Any) -> Tensors:
+    arrays = arrays_in(state, f"{path}, `state_dict`")
+    for prefix in _WRAPPERS * 2:
+        arrays = {name.removeprefix(prefix): array for name, array in arrays.items()}
+    return TensorDict(path, arrays)

@@ -1,0 +1,115 @@
+"""An exported agent: the prompts to put to it, and how to put them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tabship.core.cases import CasesFile
+from tabship.core.errors import InputError
+from tabship.core.files import read_json
+from tabship.core.manifest import META_NAME, Target
+from tabship.core.outcomes import Case
+from tabship.exporter.families.agent.framing import FRAME_BYTES, Transcript
+from tabship.exporter.families.agent.heads import StoredHeads
+from tabship.exporter.families.agent.meta import AgentMeta
+from tabship.exporter.families.agent.planner import Rollout
+from tabship.exporter.families.agent.readers import READERS
+from tabship.exporter.families.agent.tools import Tool
+from tabship.exporter.families.protocol import Answer, RunGraph
+
+_PROBE_BYTES = 72
+_EXAMPLE_TOOLS = 6
+_CHAIN_LENGTHS = (2, 2, 3, 4, 5)
+# Either side of a power of two, where kernels change their tiling.
+_LENGTHS = (64, 65, 129, 256, 513, 1025, 2048, 4097)
+
+
+class AgentModel:
+    def __init__(self, assets: Path) -> None:
+        self._assets = assets
+        self._meta = AgentMeta.read(assets / META_NAME)
+        self._room = self._meta.max_seq_len - FRAME_BYTES
+        self._library = read_json(Path(__file__).with_name("builtin_cases.json"))
+
+    @cached_property
+    def _heads(self) -> StoredHeads:
+        return StoredHeads(self._assets)
+
+    def answerer(self, run: RunGraph, target: Target) -> Answer:
+        meta = self._meta
+        return lambda case: Rollout(READERS[target](run), self._heads, meta.tools, meta.max_seq_len).run(case.state)
+
+    def read_cases(self, file: CasesFile) -> Iterator[Case]:
+        if file.questions_path:
+            raise InputError("An agent takes prompts, not questions. Leave out --questions.")
+        for origin, case in file.read():
+            if not isinstance(case.state, str):
+                raise InputError(f"{origin}: an agent's prompt must be text. Put it in quotes.")
+            if (size := len(case.state.encode())) > self._room:
+                raise InputError(
+                    f"{origin}: the prompt has {size:,} bytes, and this model reads at most {self._room:,}. Shorten it."
+                )
+            yield Case(name=case.name, state=case.state)
+
+    def builtin_cases(self) -> list[Case]:
+        requests = {tool.name: self._request_for(tool) for tool in self._meta.tools}
+        endless = itertools.cycle(request.rstrip(".?!") for request in requests.values())
+        chains = {
+            f"chain-{number}": ", then ".join(itertools.islice(endless, length)) + "."
+            for number, length in enumerate(_CHAIN_LENGTHS, 1)
+        }
+        limit = self._meta.max_seq_len
+        # One byte short of the limit leaves no room for a second step, and the limit itself none to spare.
+        lengths = [*(length for length in _LENGTHS if length < limit - 1), limit - 1, limit]
+        # A software GPU gets through the first cases only, so a plan comes early.
+        prompts = {"chain-1": chains["chain-1"], **{f"tool-{name}": text for name, text in requests.items()}, **chains}
+        prompts |= self._library["prompts"] | {f"length-{length}": self._of_length(length) for length in lengths}
+        own = {f"example-{number}": prompt for number, prompt in enumerate(self._meta.example_prompts, 1)}
+        return [Case(name=name, state=self._fitted(prompt)) for name, prompt in (prompts | own).items()]
+
+    def own_cases(self) -> list[Case]:
+        return []
+
+    def example_cases(self) -> list[Case]:
+        tools = self._meta.tools
+        spread = tools[:: -(-len(tools) // _EXAMPLE_TOOLS)]
+        prompts: Iterable[str] = self._meta.example_prompts or [
+            *map(self._request_for, spread),
+            self._library["prompts"]["thanks"],
+        ]
+        return [Case(name=prompt, state=prompt) for prompt in dict.fromkeys(map(self._fitted, prompts))]
+
+    def probe_case(self) -> Case:
+        return Case(name="probe", state=self._of_length(min(_PROBE_BYTES, self._meta.max_seq_len)))
+
+    def probe_logits(self, run: RunGraph, target: Target) -> list[float]:
+        reading = READERS[target](run)(Transcript.of(self.probe_case().state).ids)
+        return [round(float(value), 5) for array in reading for value in array[-1]]
+
+    def _fitted(self, prompt: str) -> str:
+        return prompt.encode()[: self._room].decode(errors="ignore")
+
+    def _of_length(self, length: int) -> str:
+        """A request that has `length` bytes once it is framed. It comes last, after talk that asks for nothing."""
+        room = length - FRAME_BYTES
+        request = self._request_for(self._meta.tools[length % len(self._meta.tools)])
+        filler = self._library["filler"] * (room // len(self._library["filler"]) + 1)
+        text = f"{filler} {request}".encode()[-room:].decode(errors="ignore")
+        return " " * (room - len(text.encode())) + text
+
+    def _request_for(self, tool: Tool) -> str:
+        """One of the tool's own examples, or else its description with a value for each required argument."""
+        if known := self._meta.sample_requests.get(tool.name) or next(iter(tool.examples), None):
+            return known
+        asked = tool.description.strip().partition("\n")[0][:120].rstrip(".") or tool.name.replace("_", " ")
+        schemas = (tool.parameters["properties"][name] for name in tool.parameters["required"])
+        values = [self._value_for(option, n) for n, s in enumerate(schemas) for option in tool.alternatives(s)[:1]]
+        return f"{asked} for {' and '.join(values)}" if values else asked
+
+    def _value_for(self, schema: dict[str, Any], number: int) -> str:
+        samples = self._library["values"]
+        known = samples.get(schema.get("format")) or samples.get(str(schema.get("type"))) or samples["string"]
+        choices = schema.get("enum") or known
+        return str(choices[number % len(choices)])

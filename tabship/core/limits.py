@@ -1,0 +1,15 @@
+"""How far a variant may stray from PyTorch. Each model family has its own defaults."""
+
+from pydantic import BaseModel
+
+
+class Limits(BaseModel):
+    """None means no limit. Δp is the largest difference between two answers' option probabilities."""
+
+    tie_margin: float
+    """A top answer may change only if it led PyTorch's runner-up by no more than this."""
+    max_worst_dp: float | None = None
+    max_mean_dp: float | None = None
+    max_logit_diff: float | None = None
+    max_relative_error: float | None = None
+    min_agreement: float | None = None
