@@ -39,6 +39,11 @@ export function count(amount, noun) {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
+/** @param {string[]} names */
+export function quoted(names) {
+  return new Intl.ListFormat("en-GB").format(names.map((name) => `“${name}”`));
+}
+
 /** @param {{backend: keyof typeof BACKEND_NAMES, variant: string, compute: string}} choice */
 export function choiceSummary({ backend, variant, compute }) {
   return `${BACKEND_NAMES[backend]} · ${variant} weights · ${compute} compute`;

@@ -3,6 +3,7 @@
 import { tag } from "../controls.js";
 import { element } from "../dom.js";
 import { count, percent } from "../wording.js";
+import { barList } from "../workbench/bars.js";
 import { outcomesOf } from "./outcomes.js";
 import { textOf } from "./question-draft.js";
 
@@ -45,25 +46,12 @@ export function answerCard(id, question, answer, usage) {
  */
 function bars(outcomes, mayReorder) {
   /** @param {Outcome[]} some */
-  const list = (some) => element("ul", { class: "bars" }, ...some.map(bar));
+  const list = (some) => barList(some.map(({ label, probability, top }) => ({ label, fraction: probability, top })));
   if (!mayReorder || outcomes.length <= MOST_BARS_IN_ORDER) return [list(outcomes)];
   const ranked = outcomes.toSorted((a, b) => b.probability - a.probability || Number(b.top) - Number(a.top));
   const rest = ranked.slice(LEADING_BARS);
   const summary = element("summary", {}, element("span", {}, count(rest.length, "less likely option")));
   return [list(ranked.slice(0, LEADING_BARS)), element("details", {}, summary, list(rest))];
-}
-
-/** @param {Outcome} outcome */
-function bar({ label, probability, top }) {
-  const track = element("span", { class: "track" });
-  track.style.setProperty("--probability", String(probability));
-  return element(
-    "li",
-    { class: top && "top" },
-    element("span", {}, element("span", { dir: "auto" }, label)),
-    track,
-    element("span", { class: "amount" }, percent(probability)),
-  );
 }
 
 /**

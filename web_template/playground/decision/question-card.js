@@ -68,7 +68,7 @@ export function questionCard(draft, onEdit, onRemove) {
 function optionList(draft, onEdit) {
   const summary = element("span");
   const rows = element("div", { class: "options" });
-  const add = button({ class: "button quiet" }, "", () => {
+  const add = button({ class: "button quiet add" }, "", () => {
     optionsOf(draft).push(draft.type === "score" ? { label: null, description: "" } : { label: "", description: null });
     show();
     rows.lastElementChild?.querySelector("textarea")?.focus();

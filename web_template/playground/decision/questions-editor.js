@@ -18,7 +18,7 @@ export function createQuestionsEditor(onEdit) {
   let drafts = [];
 
   const cards = element("div", { class: "questions" });
-  const add = button({ id: "add-question", class: "button quiet" }, "Add question", () => {
+  const add = button({ id: "add-question", class: "button quiet add" }, "Add question", () => {
     const draft = blankDraft(drafts);
     drafts.push(draft);
     cards.appendChild(card(draft)).querySelector("textarea")?.focus();

@@ -1,12 +1,11 @@
 /** The playground for decision models: examples and editors on one side, answers on the other. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { element, setText } from "../dom.js";
-import { messageOf } from "../wording.js";
-import { createAnswersPanel } from "./answers-panel.js";
-import { createExamplePicker } from "./example-picker.js";
+import { element } from "../dom.js";
+import { createExamplePicker, fetchExamples } from "../workbench/example-picker.js";
+import { createOutputPanel } from "../workbench/output-panel.js";
 import { createQuestionsEditor } from "./questions-editor.js";
-import { createRunButton } from "./run-button.js";
+import { reportOf } from "./report.js";
 import { createSettingsEditor } from "./settings-editor.js";
 import { createStateEditor } from "./state-editor.js";
 
@@ -36,9 +35,7 @@ export function createView(host) {
   const questions = createQuestionsEditor(edited);
   const settings = createSettingsEditor(edited);
   const picker = createExamplePicker(pick);
-  const answers = createAnswersPanel();
-  const runButton = createRunButton(host, run);
-  const runError = element("p", { id: "run-error", class: "notice danger", role: "alert" });
+  const output = createOutputPanel(host, "Answers", run);
 
   /** @returns {Request} */
   function read() {
@@ -52,8 +49,8 @@ export function createView(host) {
     } catch {
       // Inputs that cannot be read are certainly not the ones that were answered.
     }
-    if (answered.modelName !== modelName) answers.markStale(`these answers are from ${answered.modelName}`);
-    else answers.markStale(key === answered.key ? "" : "the inputs have changed");
+    if (answered.modelName !== modelName) output.markStale(`these answers are from ${answered.modelName}`);
+    else output.markStale(key === answered.key ? "" : "the inputs have changed");
   }
 
   function edited() {
@@ -66,13 +63,13 @@ export function createView(host) {
   function pick(example) {
     if (editing) savedEdits = [state, questions, settings].map((editor) => editor.snapshot());
     editing = example === null;
-    setText(runError, "");
+    output.clearError();
     if (example) {
       const request = requestOf(example);
       state.write(request.state);
       questions.write(request.questions);
       settings.write(request);
-      answers.showRecorded(request, example.result);
+      output.showRecorded(reportOf(request, example.result));
       answered = { modelName, key: keyOf(request) };
     } else {
       for (const restore of savedEdits) restore();
@@ -81,45 +78,28 @@ export function createView(host) {
   }
 
   async function run() {
-    setText(runError, "");
-    try {
-      // Read first, so that a typing mistake is reported before a download rather than after it.
-      const request = read();
-      if (request.questions.size === 0) throw new Error("Add a question first.");
-      await host.use(async (model) => {
-        const options = { minConfidence: request.minConfidence };
-        const startedMs = performance.now();
-        const result = await model[request.scan ? "decideLong" : "decide"](request.state, request.questions, options);
-        const elapsedMs = performance.now() - startedMs;
-        const key = keyOf(request);
-        const recorded = examples.find((example) => keyOf(requestOf(example)) === key)?.result;
-        answers.showLive(request, result, { info: model.info, elapsedMs, recorded });
-        answered = { modelName, key };
-        checkStaleness();
-      });
-    } catch (error) {
-      setText(runError, messageOf(error));
-    }
+    // Read first, so that a typing mistake is reported before a download rather than after it.
+    const request = read();
+    if (request.questions.size === 0) throw new Error("Add a question first.");
+    await host.use(async (model) => {
+      const options = { minConfidence: request.minConfidence };
+      const startedMs = performance.now();
+      const result = await model[request.scan ? "decideLong" : "decide"](request.state, request.questions, options);
+      const elapsedMs = performance.now() - startedMs;
+      const key = keyOf(request);
+      const recorded = examples.find((example) => keyOf(requestOf(example)) === key)?.result;
+      output.showLive(reportOf(request, result, recorded), model.info, elapsedMs);
+      answered = { modelName, key };
+      checkStaleness();
+    });
   }
 
-  const shortcut = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "⌘ Enter" : "Ctrl Enter";
-  const head = element(
-    "div",
-    { class: "section-head" },
-    element("h2", { id: "answers-heading" }, "Answers"),
-    element("kbd", { "aria-hidden": "true" }, shortcut),
-    runButton.element,
-  );
   const inputs = element("div", { class: "panel inputs" }, state.element, questions.element, settings.element);
-  const output = element("section", { class: "panel output", "aria-labelledby": "answers-heading" }, head, runError);
-  output.append(answers.element);
-  // The sticky panel needs its own height, to stay scrollable when it is taller than the window.
-  new ResizeObserver(() => output.style.setProperty("--height", `${output.offsetHeight}px`)).observe(output);
 
   return {
-    element: element("div", { class: "decision" }, picker.element, inputs, output),
+    element: element("div", { class: "workbench" }, picker.element, inputs, output.element),
     usage: USAGE,
-    run: runButton.press,
+    run: output.run,
     async showModel(description) {
       examples = await fetchExamples(description.examplesUrl);
       modelName = description.name;
@@ -129,22 +109,6 @@ export function createView(host) {
       else pick(examples[0]);
     },
   };
-}
-
-/**
- * @param {string} url
- * @returns {Promise<Example[]>}
- */
-async function fetchExamples(url) {
-  try {
-    const response = await fetch(url);
-    if (!response.ok) throw new Error(`HTTP ${response.status}`);
-    const { examples } = await response.json();
-    if (!examples?.length) throw new Error("it lists none");
-    return examples;
-  } catch (error) {
-    throw new Error(`The examples could not be read from ${url} (${messageOf(error)}).`, { cause: error });
-  }
 }
 
 /**

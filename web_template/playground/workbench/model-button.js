@@ -1,4 +1,4 @@
-/** The Run button, which says so whenever pressing it would start a download. */
+/** A button whose task needs the model, and which says so whenever pressing it would start a download. */
 
 import { button } from "../controls.js";
 import { setText } from "../dom.js";
@@ -8,12 +8,12 @@ import { megabytes } from "../wording.js";
 
 /**
  * @param {ModelHost} host
+ * @param {{id: string, action: string, busy: string}} names Such as "run", "Run" and "Running…".
  * @param {() => Promise<void>} task Presses are ignored until it ends.
  */
-export function createRunButton(host, task) {
+export function createModelButton(host, { id, action, busy }, task) {
   let running = false;
-  const attributes = { id: "run", class: "button primary", "aria-keyshortcuts": "Control+Enter Meta+Enter" };
-  const node = button(attributes, "Run", press);
+  const node = button({ id, class: "button primary" }, action, press);
 
   async function press() {
     if (running) return;
@@ -33,9 +33,10 @@ export function createRunButton(host, task) {
       return `Loading… ${Math.floor((100 * progress.loadedBytes) / progress.totalBytes)}%`;
     }
     if (state === "loading") return "Loading…";
-    if (running) return "Running…";
-    if (state === "ready" || !host.optionsAccepted) return "Run";
-    return host.missingBytes > 0 ? `Load ${megabytes(host.missingBytes)} and run` : "Load and run";
+    if (running) return busy;
+    if (state === "ready" || !host.optionsAccepted) return action;
+    const load = host.missingBytes > 0 ? `Load ${megabytes(host.missingBytes)}` : "Load";
+    return `${load} and ${action.toLowerCase()}`;
   }
 
   function show() {

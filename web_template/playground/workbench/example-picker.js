@@ -1,10 +1,12 @@
 /** The row of examples, with one more entry that keeps the person's own edits within reach. */
 
 import { element, fill } from "../dom.js";
+import { messageOf } from "../wording.js";
 
-/** @import { Example } from "./types.js" */
-
-/** @param {(example: Example | null) => void} onPick Null stands for the person's edits. */
+/**
+ * @template {{name: string}} Example
+ * @param {(example: Example | null) => void} onPick Null stands for the person's edits.
+ */
 export function createExamplePicker(onPick) {
   /**
    * @param {string} name
@@ -38,4 +40,20 @@ export function createExamplePicker(onPick) {
       edits.input.checked = true;
     },
   };
+}
+
+/**
+ * @param {string} url
+ * @returns {Promise<any[]>} At least one, in the form that the model's family records.
+ */
+export async function fetchExamples(url) {
+  try {
+    const response = await fetch(url);
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    const { examples } = await response.json();
+    if (!examples?.length) throw new Error("it lists none");
+    return examples;
+  } catch (error) {
+    throw new Error(`The examples could not be read from ${url} (${messageOf(error)}).`, { cause: error });
+  }
 }

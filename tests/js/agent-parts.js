@@ -1,0 +1,35 @@
+/** Calls the pieces of the agent family that need no model. */
+
+import { canonicalCall, characters, frame } from "../../web_template/lib/families/agent/framing.js";
+import { ground } from "../../web_template/lib/families/agent/grounding.js";
+import { hashText } from "../../web_template/lib/families/agent/hashing.js";
+import { readTool } from "../../web_template/lib/families/agent/tools.js";
+import { parseJson } from "../../web_template/lib/python-json.js";
+import { answerCases, job } from "./driver.js";
+
+const PARTS = {
+  ground({ tool, texts, pointed, used }) {
+    const asked = new Set();
+    const point = (name) => {
+      asked.add(name);
+      return new Map(pointed).get(name) ?? null;
+    };
+    const { found, missing } = ground(tool, texts, point, used);
+    const values = Object.fromEntries(Array.from(found, ([name, { value }]) => [name, value]));
+    const spans = Array.from(found, ([name, { span, by }]) => [name, span, by]);
+    return { call: canonicalCall(tool.name, values), spans, missing, asked: [...asked] };
+  },
+  frame({ prompt, history }) {
+    const { ids, passages } = frame(prompt, history);
+    const widen = (passage) =>
+      Array.from(ids.subarray(passage.start, passage.stop), (_, offset) => {
+        const { start, end } = characters(passage, passage.start + offset, passage.start + offset);
+        return passage.text.slice(start, end);
+      });
+    return { ids: [...ids], starts: passages.map(({ start }) => start), characters: passages.map(widen) };
+  },
+  readTool: (text) => readTool(parseJson(text)),
+  hash: ([text, width]) => [...hashText(text, width)],
+};
+
+await answerCases(PARTS[job.part]);

@@ -1,0 +1,100 @@
+/** The prompt, measured against the room that the model has for it, and the limit on a plan's steps. */
+
+import { setOptions } from "../controls.js";
+import { element, setText } from "../dom.js";
+import { count } from "../wording.js";
+
+/** @import { Request } from "./types.js" */
+
+export const DEFAULT_STEPS = 4;
+const STEP_LIMITS = [1, 2, 3, 4, 6, 8];
+
+/** @param {string} text */
+const bytesIn = (text) => new TextEncoder().encode(text).length;
+
+/** @param {() => void} onEdit */
+export function createPromptEditor(onEdit) {
+  // Kept beside the textarea, which would turn an example's CRLF into LF and so change its bytes.
+  let prompt = "";
+  let roomBytes = 0;
+  /** @type {string[]} */
+  let markers = [];
+
+  const area = element("textarea", {
+    id: "prompt",
+    rows: 3,
+    dir: "auto",
+    "aria-describedby": "prompt-size prompt-problem",
+  });
+  const size = element("span", { id: "prompt-size", class: "hint" });
+  const problem = element("p", { id: "prompt-problem", class: "problem" });
+  const markerNote = element("p", { id: "marker-note", class: "hint" });
+  const limit = element("select", { id: "max-steps" });
+  setOptions(
+    limit,
+    STEP_LIMITS.map((steps) => [String(steps), count(steps, "step")]),
+    String(DEFAULT_STEPS),
+  );
+  limit.addEventListener("change", onEdit);
+  area.addEventListener("input", () => {
+    prompt = area.value;
+    measure();
+    onEdit();
+  });
+
+  function measure() {
+    const bytes = bytesIn(prompt);
+    const excess = bytes - roomBytes;
+    const marker = markers.find((text) => prompt.includes(text));
+    setText(size, `${bytes.toLocaleString("en")} of ${count(roomBytes, "byte")}`);
+    setText(
+      problem,
+      excess > 0 ? `The prompt is too long for this model. Shorten it by ${count(excess, "byte")}.` : "",
+    );
+    setText(markerNote, marker ? `${marker} is read as plain text, not as one of the model's markers.` : "");
+    area.ariaInvalid = String(excess > 0);
+  }
+
+  return {
+    element: element(
+      "section",
+      {},
+      element(
+        "div",
+        { class: "section-head" },
+        element("h2", {}, element("label", { for: "prompt" }, "Prompt")),
+        element("span", { class: "hint" }, "What you want done"),
+      ),
+      area,
+      problem,
+      markerNote,
+      element(
+        "div",
+        { class: "prompt-foot" },
+        size,
+        element("div", { class: "field" }, element("label", { for: "max-steps" }, "Stop after"), limit),
+      ),
+    ),
+    /** @returns {Request} */
+    read: () => ({ prompt, maxSteps: Number(limit.value) }),
+    /** Throws unless the model can take the prompt. */
+    validate() {
+      if (problem.textContent) throw new Error(problem.textContent);
+      if (prompt.trim() === "") throw new Error("Type a prompt first.");
+    },
+    /** @param {Request} request */
+    write(request) {
+      prompt = request.prompt;
+      area.value = prompt;
+      limit.value = String(request.maxSteps);
+      measure();
+    },
+    focus: () => area.focus(),
+    /** @param {{max_seq_len: number, markers: Record<string, {text: string}>}} meta */
+    fitTo(meta) {
+      roomBytes = meta.max_seq_len - bytesIn(meta.markers.user.text + meta.markers.assistant.text);
+      markers = Object.values(meta.markers).map(({ text }) => text);
+      measure();
+    },
+  };
+}
