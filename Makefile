@@ -4,19 +4,22 @@ INSTALLED := .venv/installed
 NODE_INSTALLED := node_modules/.package-lock.json
 TYPED := build/typed/tabship
 
-.PHONY: test demo bench lint format chromium constraints
+.PHONY: test demo bench bench-agent bench-decision lint format chromium constraints
 
 test: lint chromium
 	$(BIN)/pytest
 
 demo: chromium
-	rm -rf build/demo/support-tickets
-	$(BIN)/python examples/support_tickets.py build/demo/support-tickets
-	$(BIN)/tabship build build/demo/support-tickets --out build/demo/site --title "Support tickets" --software-budget 20
+	$(BIN)/tabship build demo:agent --out build/demo/site --precision fp16,int8 --title "A tool agent in a tab" --software-budget 8
 	@echo "From this checkout, that is: $(BIN)/tabship serve build/demo/site"
 
-bench: chromium
-	$(BIN)/python benchmarks/run.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
+bench: bench-agent bench-decision
+
+bench-agent: chromium
+	PYTHONPATH=examples $(BIN)/python benchmarks/agent.py
+
+bench-decision: chromium
+	$(BIN)/python benchmarks/decision.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
 
 # mypy knows nothing of setuptools' package-dir, so it reads the package through a folder of links.
 lint: $(INSTALLED) $(NODE_INSTALLED)

@@ -22,7 +22,7 @@ CONFIG = {
     "max_seq_len": 448,
 }
 # The geometry of the published tiny-30m-byte, which has 28,322,304 parameters.
-PUBLISHED_SIZE = {"d_model": 512, "n_layers": 10, "n_heads": 8, "ffn_hidden": 1408, "max_seq_len": 1024}
+PUBLISHED_SIZE: dict[str, Any] = {"d_model": 512, "n_layers": 10, "n_heads": 8, "ffn_hidden": 1408, "max_seq_len": 1024}
 
 
 def _tool(name: str, description: str, required: dict[str, Any], **optional: Any) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The usual way to get Laya into a browser, as the peer: trace it, then quantize the trace.
 
-    python benchmarks/traced_route.py CHECKPOINT OUT_DIR
+    python benchmarks/traced_decision.py CHECKPOINT OUT_DIR
 
 torch.onnx.export (dynamo, opset 18), onnxruntime's 8-bit MatMulNBits in blocks of 128, and int8 embedding rows.
 """

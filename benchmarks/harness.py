@@ -1,0 +1,80 @@
+"""What the benchmarks share: timing a process, running a script in Chromium, and printing a table."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tabship.bundles.assemble import RUNTIMES, TEMPLATE
+from tabship.bundles.browser.chromium import Adapter, Chromium, open_chromium
+from tabship.bundles.server import serving
+
+HERE = Path(__file__).parent
+_TIMEOUT_S = 900
+_MEASURE = "async ([script, job]) => (await import(`/benchmarks/${script}`)).measure(job)"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def run_python(*arguments: str | Path) -> Cost:
+    """Run Python in a process of its own, so that imports are timed and memory is its alone."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"python {' '.join(map(str, arguments))} failed.")
+    return Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def print_table(headings: list[str], rows: list[list[str]]) -> None:
+    for row in (headings, ["---"] * len(headings), *rows):
+        print(f"| {' | '.join(row)} |")
+    print()
+
+
+@dataclass
+class Bench:
+    work: Path
+    chromium: Chromium
+    url: str
+    version: str = ""
+
+    @property
+    def gpu(self) -> Adapter | None:
+        adapter = self.chromium.adapter
+        return adapter if adapter and not adapter.software else None
+
+    def device(self, backend: str) -> str:
+        return (
+            f"Chromium {self.version}, {f'WebGPU on {self.gpu.name}' if self.gpu and backend == 'webgpu' else 'WASM'}"
+        )
+
+    def address(self, folder: Path) -> str:
+        return f"/{folder.relative_to(self.work).as_posix()}/"
+
+    def measure(self, script: str, backend: str, job: dict[str, Any]) -> Any:
+        """Call the script's `measure` in a fresh browser."""
+        runtime = dict(zip(("script", "stem"), (f"/web_template/{name}" for name in RUNTIMES[backend]), strict=True))
+        with self.chromium.start() as process, process.deadline(_TIMEOUT_S):
+            page, self.version = process.browser.new_page(), process.browser.version
+            page.goto(self.url)
+            return page.evaluate(_MEASURE, [script, {**job, "backend": backend, "runtime": runtime}])
+
+
+@contextmanager
+def open_bench(work: Path) -> Iterator[Bench]:
+    """Serve `work`, which holds the models, with the library and the scripts beside them."""
+    shutil.copytree(TEMPLATE, work / "web_template", dirs_exist_ok=True)
+    shutil.copytree(HERE, work / "benchmarks", dirs_exist_ok=True)
+    (work / "index.html").write_text("<!doctype html><title>Benchmark</title>", encoding="utf-8")
+    with open_chromium() as chromium, serving(work) as url:
+        yield Bench(work, chromium, url)

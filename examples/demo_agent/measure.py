@@ -1,0 +1,146 @@
+"""Measure a demo agent checkpoint on generated requests, through the planner that the export uses.
+
+python examples/demo_agent/measure.py CHECKPOINT.pt [--split test] [--mistakes]
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from demo_catalogue import POINTER_ARGS, SPLITS, Split, read_data
+from demo_requests import NO_CALL, Generator, Request, phrasings
+from tabship.exporter.families.agent.config import BackboneConfig
+from tabship.exporter.families.agent.hashing import hash_tool
+from tabship.exporter.families.agent.network import Backbone, PointerHead, RouteHead, Selector
+from tabship.exporter.families.agent.planner import MAX_STEPS, Array, Reading, Rollout
+from tabship.exporter.families.agent.tools import parse_catalogue
+
+Calls = list[tuple[str, dict[str, Any]]]
+Marks = dict[str, list[bool]]
+
+
+class Agent:
+    """A checkpoint behind the planner, with `added` tools as a visitor would add them."""
+
+    def __init__(self, path: Path, added: Sequence[dict[str, Any]] = ()) -> None:
+        saved = torch.load(path, weights_only=True)
+        self.example_prompts: list[str] = saved["example_prompts"]
+        self._config = BackboneConfig.parse(saved["cfg"], str(path))
+        own = [{**tool, "examples": saved["examples"][tool["name"]]} for tool in saved["tools"]]
+        self._tools = parse_catalogue([*own, *added], str(path))
+        self._pointer_args: list[str] = saved["ptr_args"]
+        width, hash_width = self._config.d_model, saved["dense_selector"]["t_proj.weight"].shape[1]
+        self._backbone, self._route = Backbone(self._config), RouteHead(width)
+        self._selector = Selector(width, hash_width, saved["selector_proj"])
+        self._pointer = PointerHead(width, len(self._pointer_args))
+        modules = (self._backbone, self._route, self._selector, self._pointer)
+        for key, module in zip(("state_dict", "route_head", "dense_selector", "ptr_head"), modules, strict=True):
+            module.load_state_dict(saved[key])
+            module.requires_grad_(False)
+        hashed = [hash_tool(tool.name, tool.description, tool.examples, hash_width) for tool in self._tools]
+        self._hashed_tools = torch.from_numpy(np.array(hashed, np.float32))
+
+    def route_logits(self, features: Array) -> Array:
+        return self._route.forward(torch.from_numpy(features)).numpy()
+
+    def tool_scores(self, features: Array) -> Array:
+        return self._selector.forward(torch.from_numpy(features), self._hashed_tools).numpy()
+
+    def pointer_scores(self, hidden: Array, argument: str) -> tuple[Array, Array] | None:
+        if argument not in self._pointer_args:
+            return None
+        row = self._pointer_args.index(argument)
+        starts, ends = self._pointer.forward(torch.from_numpy(hidden))
+        return starts[:, row].numpy(), ends[:, row].numpy()
+
+    def plan(self, prompt: str) -> Calls:
+        def read(ids: bytes) -> Reading:
+            return Reading(*(output[0].numpy() for output in self._backbone(torch.tensor([list(ids)]))))
+
+        result = Rollout(read, self, self._tools, self._config.max_seq_len).run(prompt).result
+        if result is None:
+            raise ValueError(f"The model's output for {prompt!r} is not finite.")
+        return [(step["tool"], step["arguments"]) for step in result["plan"]]
+
+
+def requests(split: Split, per_template: int, plans_per_length: int) -> Iterator[Request]:
+    """Each of the split's templates equally often, then plans that join them at random."""
+    generator = Generator(1, split)
+    for tool in (*generator.tools, NO_CALL):
+        for template in list(phrasings(tool, split)) * per_template:
+            yield generator.abstention(template) if tool == NO_CALL else generator.call(tool, template)
+    for length in list(range(2, MAX_STEPS + 1)) * plans_per_length:
+        yield generator.plan(generator.tool_sequence(length))
+
+
+def mark(request: Request, calls: Calls) -> dict[str, bool]:
+    """The figures that this request counts towards, and whether it was right for each."""
+    gold = [(step.tool, step.arguments) for step in request.steps]
+    if not gold:
+        return {"right abstention": not calls}
+    if len(gold) > 1:
+        kind = "a pointer argument twice" if request.repeats_pointer_argument else "no pointer argument twice"
+        return {
+            "plan exact": calls == gold,
+            f"plan exact, {len(gold)} steps": calls == gold,
+            f"plan exact, {kind}": calls == gold,
+            "plan has the right tools": [tool for tool, _ in calls] == [tool for tool, _ in gold],
+            "plan stops at the right step": len(calls) == len(gold),
+        }
+    right_tool, exact = bool(calls) and calls[0][0] == gold[0][0], calls[:1] == gold
+    marks = {"right tool": right_tool, "right tool and exact arguments": exact, "single call stops": len(calls) == 1}
+    if right_tool and gold[0][1]:
+        marks["exact arguments, given the right tool"] = exact
+        if any(name in POINTER_ARGS for name in gold[0][1]):
+            marks["exact arguments, given the right tool, with a pointer argument"] = exact
+    return marks
+
+
+def measure(agent: Agent, cases: Iterator[Request], show_mistakes: bool = False) -> Marks:
+    marks: Marks = defaultdict(list)
+    for request in cases:
+        calls = agent.plan(request.text)
+        marked = mark(request, calls)
+        for name, right in marked.items():
+            marks[name].append(right)
+        if show_mistakes and not all(marked.values()):
+            print(f"{request.text!r} -> {calls}")
+    return dict(marks)
+
+
+def measure_unseen_tools(path: Path) -> Marks:
+    """Each tool is added alone, from its name, its description and three examples."""
+    marks = {}
+    for tool in read_data("unseen_tools.json"):
+        agent = Agent(path, [tool])
+        firsts = ([name for name, _ in agent.plan(request)][:1] for request in tool["requests"])
+        marks[f"right tool, {tool['name']} added without training"] = [first == [tool["name"]] for first in firsts]
+    return marks
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Measure a demo agent checkpoint on generated requests.")
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("--split", choices=SPLITS, default="development", help="keep test for a finished model")
+    parser.add_argument("--per-template", type=int, default=10, help="single requests for each template")
+    parser.add_argument("--plans", type=int, default=100, help="plans of each length from 2 to 4")
+    parser.add_argument("--mistakes", action="store_true", help="print every request that is answered wrongly")
+    options = parser.parse_args()
+    if not options.checkpoint.is_file():
+        parser.error(f"{options.checkpoint} is not a file. train.py writes one.")
+    torch.set_num_threads(1)
+    cases = requests(options.split, options.per_template, options.plans)
+    marks = measure(Agent(options.checkpoint), cases, options.mistakes)
+    if options.split == "test":
+        marks |= measure_unseen_tools(options.checkpoint)
+    for name, rights in sorted(marks.items()):
+        print(f"{sum(rights) / len(rights):6.1%}  {sum(rights):4}/{len(rights):<4}  {name}")
+
+
+if __name__ == "__main__":
+    main()
