@@ -13,6 +13,7 @@ from typing import Any
 from tabship import __version__
 from tabship.bundles import parts
 from tabship.bundles.notices import write_notices
+from tabship.bundles.policy import with_policy
 from tabship.bundles.record import write_record
 from tabship.bundles.site import SITE_NAME, PageInput, Runtime, Site, SiteGraph, SiteModel, SiteVariant, StoredFile
 from tabship.bundles.widening import widened_graph
@@ -106,7 +107,7 @@ def _add_code(folder: Path, title: str) -> list[str]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)
     page = (TEMPLATE / "index.html").read_text(encoding="utf-8")
-    write_text(folder / "index.html", page.replace("{{title}}", html.escape(title)))
+    write_text(folder / "index.html", with_policy(page).replace("{{title}}", html.escape(title)))
     return ["index.html", *names]
 
 

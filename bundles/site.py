@@ -1,10 +1,12 @@
 """A site's `site.json`: what the browser library reads first."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from tabship.bundles.policy import with_policy
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import require_file, sha256_of_file
@@ -17,6 +19,8 @@ VERDICTS_NAME = "verdicts.json"
 
 class Part(FileRecord):
     path: RelativePath
+    url: str | None = None
+    """Where the page fetches it, if publishing put it on another host."""
 
 
 class StoredFile(FileRecord):
@@ -88,10 +92,17 @@ class Site(Document):
     def judged_files(self, path_of: Callable[[str], Path]) -> dict[str, str]:
         """The hashes that a verdict is about. The page proves the stored files' hashes as it loads them."""
         return {
-            **{name: sha256_of_file(require_file(path_of(name), "Run `tabship bundle` again.")) for name in self.code},
+            **{name: _sha256_of_code(require_file(path_of(name), "Run `tabship bundle` again.")) for name in self.code},
             **{f"runtime:{backend}": runtime.binary.sha256 for backend, runtime in self.runtimes.items()},
             **{f"{model.name}:{name}": file.sha256 for model in self.models for name, file in model.files.items()},
         }
+
+
+def _sha256_of_code(path: Path) -> str:
+    """A page counts with its default policy, which publishing may widen to the weights' host."""
+    if path.suffix != ".html":
+        return sha256_of_file(path)
+    return hashlib.sha256(with_policy(path.read_text(encoding="utf-8", errors="replace")).encode()).hexdigest()
 
 
 def open_site(folder: Path) -> Site:

@@ -86,7 +86,7 @@ async function obtainPart(siteUrl, part, onBytes, signal) {
   }
   for (let attempt = 0; ; attempt++) {
     try {
-      const bytes = await fetchVerified(new URL(part.path, siteUrl), part, onBytes, signal);
+      const bytes = await fetchVerified(new URL(part.url ?? part.path, siteUrl), part, onBytes, signal);
       await writeCached(siteUrl, part, bytes);
       return bytes;
     } catch (error) {

@@ -122,7 +122,10 @@ export class HostedModel {
    */
   call(method, ...args) {
     if (!Object.hasOwn(this.#methods, method)) {
-      throw new TabshipError("input", `This is a model of the ${this.#site.model.family} family, which has no ${method}().`);
+      throw new TabshipError(
+        "input",
+        `This is a model of the ${this.#site.model.family} family, which has no ${method}().`,
+      );
     }
     return this.#methods[method](...args);
   }

@@ -4,7 +4,7 @@ import { TabshipError } from "./errors.js";
 
 /** @import { Backend, Choice, Compute, Description, Verdict } from "./types.js" */
 
-/** @typedef {{path: string, bytes: number, sha256: string}} Part */
+/** @typedef {{path: string, url?: string | null, bytes: number, sha256: string}} Part */
 /** @typedef {{bytes: number, sha256: string, parts: Part[]}} StoredFile */
 /**
  * @typedef {object} Graph
