@@ -1,0 +1,1 @@
+"""Sending a site to the Hugging Face Hub."""

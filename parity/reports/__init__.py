@@ -1,0 +1,1 @@
+"""A gate's report in the forms that people and CI systems read."""
