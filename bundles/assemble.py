@@ -12,6 +12,7 @@ from typing import Any
 
 from tabship import __version__
 from tabship.bundles import parts
+from tabship.bundles.hosts import DEFAULT_HOST, HOST_BY_NAME, HOSTS, Host
 from tabship.bundles.notices import write_notices
 from tabship.bundles.policy import with_policy
 from tabship.bundles.record import write_record
@@ -25,8 +26,12 @@ from tabship.core.output import write_text
 from tabship.parity.answers import Answers
 from tabship.parity.verdicts import Verdict
 
+__all__ = ["HOSTS", "RUNTIMES", "TEMPLATE", "Contents", "assemble", "page_input", "require_room", "require_runtime"]
+
 TEMPLATE = Path(str(files("tabship.web_template")))
 _CODE_FOLDERS = ("lib", "playground")
+# A service worker sees only the requests for what lies below its own address.
+_MOVED_TO_ROOT = {"lib/service-worker.js": "service-worker.js"}
 _TOKENIZERS = "runtime/tokenizers.min.mjs"
 # The WebGPU build cannot run the quantized embedding on its CPU path, so WASM has a build of its own.
 RUNTIMES = {
@@ -69,21 +74,33 @@ def require_runtime() -> None:
         raise InputError(f"The browser runtime is missing from {TEMPLATE / 'runtime'}. Install tabship again with pip.")
 
 
-def assemble(folder: Path, contents: Sequence[Contents], title: str | None, license: str | None) -> Site:
+def require_room(exports: Sequence[Export], host: str) -> None:
+    """Refuse models that are too large for one of `HOSTS`, before any expensive work."""
+    model_bytes = sum(file.bytes for export in exports for file in export.manifest.files.values())
+    runtime_bytes = sum(path.stat().st_size for path in TEMPLATE.glob("runtime/*"))
+    HOST_BY_NAME[host].require_room_for_site(model_bytes + runtime_bytes)
+
+
+def assemble(
+    folder: Path, contents: Sequence[Contents], title: str | None, license: str | None, host: str = DEFAULT_HOST
+) -> Site:
     """Fill the empty `folder`. The first model's files stand beside index.html, and the others' under models/."""
+    require_room([content.export for content in contents], host)
+    fitted = HOST_BY_NAME[host]
     models: list[SiteModel] = []
     verdicts: list[Verdict] = []
     for number, content in enumerate(contents, 1):
         name = content.export.manifest.source.name
         if any(model.name == name for model in models):
             name = f"{name} ({number})"
-        models.append(_add_model(folder, f"models/{number}/" if models else "", name, content, license))
+        models.append(_add_model(folder, f"models/{number}/" if models else "", name, content, license, fitted))
         verdicts += [verdict.model_copy(update={"model": name}) for verdict in content.verdicts]
     title = title or models[0].name
     site = Site(
         tabship_version=__version__,
         title=title,
         license=license or models[0].source.license,
+        host=host,
         models=models,
         runtimes={backend: _add_runtime(folder, *names) for backend, names in RUNTIMES.items()},
         tokenizers=_TOKENIZERS,
@@ -92,7 +109,17 @@ def assemble(folder: Path, contents: Sequence[Contents], title: str | None, lice
     write_text(folder / SITE_NAME, site.to_json())
     write_notices(folder, site, TEMPLATE)
     write_record(folder, site, verdicts)
+    _fit(folder, fitted)
     return site
+
+
+def _fit(folder: Path, host: Host) -> None:
+    for name, text in host.files.items():
+        write_text(folder / name, text)
+    sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in folder.rglob("*") if path.is_file()}
+    for name, size_bytes in sizes.items():
+        host.require_room_for_file(name, size_bytes)
+    host.require_room_for_site(sum(sizes.values()))
 
 
 def _add_runtime(folder: Path, script: str, stem: str) -> Runtime:
@@ -102,21 +129,23 @@ def _add_runtime(folder: Path, script: str, stem: str) -> Runtime:
 
 def _add_code(folder: Path, title: str) -> list[str]:
     paths = [path for name in _CODE_FOLDERS for path in (TEMPLATE / name).rglob("*") if path.is_file()]
-    names = sorted(path.relative_to(TEMPLATE).as_posix() for path in (*paths, *TEMPLATE.glob("runtime/*.mjs")))
-    for name in names:
+    sources = sorted(path.relative_to(TEMPLATE).as_posix() for path in (*paths, *TEMPLATE.glob("runtime/*.mjs")))
+    names = {_MOVED_TO_ROOT.get(source, source): source for source in sources}
+    for name, source in names.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(TEMPLATE / name, folder / name)
+        shutil.copyfile(TEMPLATE / source, folder / name)
     page = (TEMPLATE / "index.html").read_text(encoding="utf-8")
     write_text(folder / "index.html", with_policy(page).replace("{{title}}", html.escape(title)))
     return ["index.html", *names]
 
 
-def _add_model(folder: Path, prefix: str, name: str, content: Contents, license: str | None) -> SiteModel:
+def _add_model(folder: Path, prefix: str, name: str, content: Contents, license: str | None, host: Host) -> SiteModel:
     export, manifest = content.export, content.export.manifest
     graph_names = [graph.file for variant in manifest.variants for graph in variant.graphs]
     widened = {file: graph for file in graph_names if (graph := widened_graph(export.folder / file))}
     # A graph that holds its own weights is meant for other pages too, which cannot join parts.
     whole = {graph.file for variant in manifest.variants if not variant.weights for graph in variant.graphs}
+    whole = {file for file in whole if manifest.files[file].bytes <= host.max_file_bytes}
     stored: dict[str, StoredFile] = {}
     for file in manifest.files:
         with io.BytesIO(widened[file]) if file in widened else (export.folder / file).open("rb") as stream:

@@ -9,6 +9,7 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
 
+from tabship import __version__
 from tabship.bundles.server import serving
 from tabship.bundles.site import SITE_NAME, Site, open_site
 from tabship.core.errors import InputError, first_line
@@ -33,8 +34,10 @@ class OpenSite:
 
 
 def _fetch(url: str) -> bytes:
+    # Some hosts turn away urllib's own name, and a cache on the way must not answer for the site.
+    headers = {"user-agent": f"tabship/{__version__}", "cache-control": "no-cache"}
     try:
-        with urllib.request.urlopen(url, timeout=_FETCH_TIMEOUT_S) as response:
+        with urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=_FETCH_TIMEOUT_S) as response:
             return bytes(response.read())
     except (OSError, HTTPException, ValueError) as error:
         raise InputError(f"{url} could not be fetched ({first_line(error)}). Give the site's own address.") from error

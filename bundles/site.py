@@ -1,11 +1,13 @@
 """A site's `site.json`: what the browser library reads first."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from tabship.bundles.hosts import DEFAULT_HOST
 from tabship.bundles.policy import with_policy
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
@@ -15,6 +17,11 @@ from tabship.core.manifest import FileRecord, Graph, Precision, Provenance, Targ
 
 SITE_NAME = "site.json"
 VERDICTS_NAME = "verdicts.json"
+# What a Space adds to the pages that it serves: its variables as plain strings, and tags for link previews.
+_HOST_ADDITIONS = re.compile(
+    r'<script>window\.huggingface=\{variables:\{(?:"[^"\\<]*":"[^"\\<]*",?)*\}\};</script>'
+    r'|<meta (?:property|name)="(?:og|twitter):[\w:]+" content="[^"<]*" ?/?>'
+)
 
 
 class Part(FileRecord):
@@ -76,6 +83,7 @@ class Site(Document):
     tabship_version: str
     title: str
     license: str | None
+    host: str = DEFAULT_HOST
     models: list[SiteModel]
     runtimes: dict[str, Runtime]
     tokenizers: RelativePath
@@ -99,10 +107,11 @@ class Site(Document):
 
 
 def _sha256_of_code(path: Path) -> str:
-    """A page counts with its default policy, which publishing may widen to the weights' host."""
+    """A page counts with its default policy, which publishing may widen, and without what a host adds to it."""
     if path.suffix != ".html":
         return sha256_of_file(path)
-    return hashlib.sha256(with_policy(path.read_text(encoding="utf-8", errors="replace")).encode()).hexdigest()
+    page = _HOST_ADDITIONS.sub("", path.read_text(encoding="utf-8", errors="replace"))
+    return hashlib.sha256(with_policy(page).encode()).hexdigest()
 
 
 def open_site(folder: Path) -> Site:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from tabship.bundles.assemble import Contents, assemble, require_runtime
+from tabship.bundles.assemble import Contents, assemble, require_room, require_runtime
+from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
 from tabship.bundles.site import Site
-from tabship.commands.arguments import Names, PathLike, cases_file, choose_many
+from tabship.commands.arguments import Names, PathLike, cases_file, choose, choose_many
 from tabship.commands.opened import OpenedExport
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
@@ -30,22 +31,25 @@ def bundle(
     label_column: str = "label",
     title: str | None = None,
     license: str | None = None,
+    host: str = DEFAULT_HOST,
     source: PathLike | None = None,
     progress: Progress = SILENT,
 ) -> Site:
     """Write a static site for one export or several. The gates need not have run."""
     folders = [folders] if isinstance(folders, str | Path) else folders
     choose_many("--app", app, APPS)
+    host = choose("--host", host, HOSTS)
     if not folders or (source and len(folders) > 1):
         raise InputError("Give at least one export folder, and exactly one with --source.")
     examples_file = cases_file(examples, questions, text_column, label_column)
     require_runtime()
     require_replaceable(Path(out), "site")
     exports = [Export.open(Path(folder)) for folder in folders]
+    require_room(exports, host)
     contents = [gather(OpenedExport(export, source, progress), examples_file) for export in exports]
     progress.note("Writing the site")
     with staged_folder(Path(out), "site") as folder:
-        return assemble(folder, contents, title, license)
+        return assemble(folder, contents, title, license, host)
 
 
 def gather(opened: OpenedExport, examples: CasesFile | None) -> Contents:

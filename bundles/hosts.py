@@ -1,0 +1,51 @@
+"""The static hosts that a site can be fitted to: their limits, and the files that configure them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import inf
+
+from tabship.bundles.policy import ISOLATION_HEADERS, POLICY_HEADER, content_security_policy
+from tabship.core.errors import InputError
+
+DEFAULT_HOST = "huggingface"
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    max_file_bytes: float = inf
+    max_site_bytes: float = inf
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Texts by name. They are the host's business, so no verdict depends on them."""
+
+    def require_room_for_site(self, size_bytes: int) -> None:
+        if size_bytes > self.max_site_bytes:
+            raise InputError(
+                f"The site needs {size_bytes / 1e6:,.0f} MB, and {self.name} allows {self.max_site_bytes / 1e6:,.0f}. "
+                "Export fewer or smaller precisions, or choose another --host."
+            )
+
+    def require_room_for_file(self, name: str, size_bytes: int) -> None:
+        if size_bytes > self.max_file_bytes:
+            raise InputError(
+                f"The site's {name} has {size_bytes:,} bytes, and {self.name} allows {self.max_file_bytes:,} in a "
+                "file. Pass fewer --examples, or choose another --host."
+            )
+
+
+def _headers_file() -> str:
+    headers = {**ISOLATION_HEADERS, POLICY_HEADER: content_security_policy()}
+    return "/*\n" + "".join(f"  {name}: {value}\n" for name, value in headers.items())
+
+
+HOST_BY_NAME = {
+    host.name: host
+    for host in (
+        # A Space's headers are in its card, which publishing writes.
+        Host(DEFAULT_HOST),
+        # It sends no headers of ours, so the page reloads once under its service worker. The file limit is Git's.
+        Host("github-pages", max_file_bytes=100 * 2**20, max_site_bytes=10**9, files={".nojekyll": ""}),
+        Host("cloudflare", max_file_bytes=25 * 2**20, files={"_headers": _headers_file()}),
+    )
+}
+HOSTS = tuple(HOST_BY_NAME)
