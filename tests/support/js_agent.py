@@ -16,7 +16,7 @@ from tabship.exporter.families.agent.planner import Reading, Rollout
 from tabship.exporter.families.agent.tools import parse_catalogue
 from tabship.exporter.tensors import TensorDict
 
-WIDTH, PROJECTION, HASH_WIDTH = 24, 12, 96
+WIDTH, PROJECTION, HASH_WIDTH = 24, 48, 96
 POINTER_ARGS = ["city", "query", "message", "url", "path", "__proto__"]
 # A row that reads one of these bytes is not finite.
 SPOILS_HIDDEN, SPOILS_LOGITS = "\x01", "\x02"
@@ -74,6 +74,9 @@ class FakeAgent:
         rng = np.random.default_rng(0)
         weights = {name: rng.normal(0, 0.4, shape).astype(np.float32) for name, shape in shapes.items()}
         weights["route_head.fc.bias"][-1] += abstention
+        # Hashed texts have much in common. Left in, that would pull all tools one way, and some would never be chosen.
+        weights["dense_selector.t_proj.weight"] -= weights["dense_selector.t_proj.weight"].mean(axis=1, keepdims=True)
+        weights["dense_selector.t_proj.bias"] /= 10
         hashed = np.array([hash_tool(tool.name, tool.description, tool.examples, HASH_WIDTH) for tool in tools])
         folder.mkdir(exist_ok=True)
         write_heads(folder, TensorDict(folder, weights), self.meta, hashed)
