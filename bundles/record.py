@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tabship.bundles.site import VERDICTS_NAME, Site, SiteModel
+from tabship.bundles.site import VERDICTS_NAME, Site, SiteModel, SiteVariant
 from tabship.core.output import write_text
 from tabship.parity.verdicts import Backend, Report, Verdict
 
 BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
+
+
+def _download_bytes(model: SiteModel, variant: SiteVariant) -> int:
+    graph_bytes = max(model.files[graph.file].bytes for graph in variant.graphs)
+    return graph_bytes + sum(model.files[name].bytes for name in (*model.assets, *variant.weights))
 
 
 def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
@@ -21,6 +26,8 @@ def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
                     variant=variant.precision,
                     compute=graph.compute,
                     backend=backend,
+                    family=model.family,
+                    download_bytes=_download_bytes(model, variant),
                     reason=f"`tabship {command}` has not run it",
                     limits=model.limits[variant.precision],
                 )
@@ -41,7 +48,7 @@ def write_record(folder: Path, site: Site, verdicts: Iterable[Verdict]) -> Repor
     """Later verdicts replace earlier ones. Cases are not named, since they may be the user's own."""
     blank = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
     latest = {verdict.key: verdict for verdict in (*blank, *verdicts)}
-    record = [verdict.model_copy(update={"worst": [], "changed": []}) for verdict in latest.values()]
+    record = [verdict.public() for verdict in latest.values()]
     failed = any(verdict.status == "failed" for verdict in record)
     passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
     report = Report(stage="site", passed=passed, verdicts=record, files=site.judged_files(folder.joinpath))

@@ -1,5 +1,6 @@
 """A file of cases with PyTorch's answers: JSON Lines under a one-line header."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,14 @@ from tabship.core.outcomes import Answered
 from tabship.core.output import staged_file
 
 _REMEDY = "Delete it and run `tabship parity` again."
+
+
+def sha256_of_inputs(rows: Iterable[Answered]) -> str:
+    """Names are left out, so that renaming a file of cases does not make them other cases."""
+    digest = hashlib.sha256()
+    for row in rows:
+        digest.update(json.dumps([row.case.state, row.case.questions]).encode())
+    return digest.hexdigest()
 
 
 class AnswersHeader(Document):

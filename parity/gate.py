@@ -6,9 +6,9 @@ from tabship.core.manifest import Export
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Model
-from tabship.parity.answers import Answers
+from tabship.parity.answers import Answers, sha256_of_inputs
+from tabship.parity.baseline import Baseline
 from tabship.parity.limits import LimitOverrides
-from tabship.parity.metrics import Comparison
 from tabship.parity.sessions import open_graph
 from tabship.parity.verdicts import Report, Verdict
 
@@ -24,28 +24,44 @@ def last_report(export: Export) -> Report | None:
 
 
 def gate_on_cpu(
-    export: Export, model: Model, answers: Answers, overrides: LimitOverrides, progress: Progress
+    export: Export,
+    model: Model,
+    answers: Answers,
+    overrides: LimitOverrides,
+    progress: Progress,
+    baseline: Baseline | None = None,
 ) -> Report:
+    """The export keeps the report as it is before `baseline` is applied, since that says nothing about the export."""
+    manifest, cases_sha256 = export.manifest, sha256_of_inputs(answers)
+    planned = {
+        graph.file: Verdict(
+            model=manifest.source.name,
+            variant=variant.precision,
+            compute=graph.compute,
+            backend="cpu",
+            family=manifest.family,
+            download_bytes=export.download_bytes(variant),
+            emulated=graph.compute == "fp16",
+            private=answers.header.private,
+            cases_total=len(answers),
+            cases_sha256=cases_sha256,
+            limits=overrides.apply(manifest.limits[variant.precision], variant.precision),
+        )
+        for variant in manifest.variants
+        for graph in variant.whole_graphs
+    }
+    if baseline:
+        baseline.require_comparable(list(planned.values()))
     verdicts = []
-    for variant in export.manifest.variants:
-        for graph in variant.whole_graphs:
-            verdict = Verdict(
-                model=export.manifest.source.name,
-                variant=variant.precision,
-                compute=graph.compute,
-                backend="cpu",
-                emulated=graph.compute == "fp16",
-                private=answers.header.private,
-                cases_total=len(answers),
-                limits=overrides.apply(export.manifest.limits[variant.precision], variant.precision),
-            )
-            answer = model.answerer(open_graph(export.folder, graph), export.manifest.target)
-            comparison = Comparison()
-            for row in progress.track(verdict.label, answers, len(answers)):
-                comparison.add(row.case.name, row.outcome, answer(row.case))
-            verdicts.append(verdict.judged(comparison))
-            del answer  # Frees the session before the next one loads.
+    for graph in (graph for variant in manifest.variants for graph in variant.whole_graphs):
+        verdict = planned[graph.file]
+        answer = model.answerer(open_graph(export.folder, graph), manifest.target)
+        comparison = verdict.new_comparison()
+        for row in progress.track(verdict.label, answers, len(answers)):
+            comparison.add(row.case, row.outcome, answer(row.case))
+        verdicts.append(verdict.judged(comparison))
+        del answer  # Frees the session before the next one loads.
     passed = all(verdict.status == "passed" for verdict in verdicts)
     report = Report(stage="parity", passed=passed, verdicts=verdicts, files=export.file_hashes)
     write_text(_report_path(export), report.to_json())
-    return report
+    return baseline.applied(report) if baseline else report

@@ -7,6 +7,7 @@ from typing import Any, TypedDict, get_args
 from tabship.core.errors import InputError
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
+from tabship.core.sizes import parse_size
 
 _PRECISIONS = get_args(Precision)
 Override = float | Mapping[str, float] | None
@@ -25,24 +26,36 @@ class LimitArguments(TypedDict, total=False):
     max_relative_error: Override
     tie_margin: Override
     min_agreement: Override
+    max_size: int | str | Mapping[str, int | str] | None
+    """In bytes, or with a unit, as in `450MB`."""
+    threshold: Override
+
+
+def _checked(name: str, value: Any) -> float:
+    if name == "max_size":
+        if not (size := parse_size(str(value))):
+            raise InputError(f"{flag_for(name)} is {value!r:.60}. Give a size above zero, such as 450MB or 1.5GiB.")
+        return size
+    highest = math.inf if name in ("max_logit_diff", "max_relative_error") else 1
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and 0 <= value <= highest):
+        raise InputError(f"{flag_for(name)} is {value!r:.60}. Give a number from 0 to {highest}.")
+    return float(value)
 
 
 class LimitOverrides:
     def __init__(self, arguments: Mapping[str, Any]) -> None:
-        self._values: dict[str, Mapping[str, float]] = {
-            name: value if isinstance(value, Mapping) else dict.fromkeys(_PRECISIONS, value)
-            for name, value in arguments.items()
-            if value is not None
-        }
-        for name, by_precision in self._values.items():
+        self._values: dict[str, Mapping[str, float]] = {}
+        for name, given in arguments.items():
             if name not in Limits.model_fields:
                 raise TypeError(f"unexpected keyword argument {name!r}")
-            highest = math.inf if name in ("max_logit_diff", "max_relative_error") else 1
-            for precision, value in by_precision.items():
+            if given is None:
+                continue
+            by_precision = given if isinstance(given, Mapping) else dict.fromkeys(_PRECISIONS, given)
+            for precision in by_precision:
                 if precision not in _PRECISIONS:
                     raise InputError(f"{flag_for(name)} names {precision!r}. Use one of {', '.join(_PRECISIONS)}.")
-                if not (math.isfinite(value) and 0 <= value <= highest):
-                    raise InputError(f"{flag_for(name)} is {value}. Give a number from 0 to {highest}.")
+            self._values[name] = {precision: _checked(name, value) for precision, value in by_precision.items()}
 
     def apply(self, limits: Limits, precision: Precision) -> Limits:
         given = {name: values[precision] for name, values in self._values.items() if precision in values}

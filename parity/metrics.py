@@ -1,7 +1,8 @@
-"""Comparing outcomes with PyTorch's, a case at a time."""
+"""Comparing outcomes with PyTorch's, a case at a time, in memory that does not grow with the cases."""
 
 import base64
 import heapq
+import json
 import math
 from collections import defaultdict
 from itertools import zip_longest
@@ -10,23 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from tabship.core.outcomes import Decision, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
+from tabship.parity.findings import Difference, WorstCase
+from tabship.parity.spread import SpreadCollector
+from tabship.parity.threshold import ConfidenceGate, Crossings
 
 _WORST_KEPT = 5
+_CHANGED_KEPT = 100
 # Options with the same tokens have the same probability but for fp32's last bit, and either is then the top answer.
 _EQUAL_PROBABILITY = 1e-6
-
-
-class Difference(BaseModel):
-    case: str
-    decision: str
-    dp: float | None
-    """None when the output was not finite."""
-    top_changed: bool
-    lead: float
-    """Of PyTorch's top answer over its runner-up."""
-    expected: list[float]
-    found: list[float] | None
 
 
 class Metrics(BaseModel):
@@ -48,6 +41,7 @@ class Metrics(BaseModel):
     """By kind, such as `plan`: the cases whose text is PyTorch's."""
     unexplained: int = 0
     """Cases that took another course than in PyTorch although no decision had changed."""
+    crossings: Crossings | None = None
 
 
 def _values(sample: str) -> NDArray[np.float64]:
@@ -58,30 +52,43 @@ def _is_same_question(wanted: Decision, got: Decision) -> bool:
     return wanted.name == got.name and len(wanted.probabilities) == len(got.probabilities)
 
 
+def _badness(difference: Difference) -> float:
+    return math.inf if difference.dp is None else difference.dp
+
+
 class Comparison:
-    def __init__(self) -> None:
+    def __init__(self, gate: ConfidenceGate | None = None) -> None:
         self.cases = 0
-        self.metrics = Metrics()
+        self.metrics = Metrics(crossings=gate.counts if gate else None)
+        self.gate = gate
         self.worst: list[Difference] = []
         self.changed: list[Difference] = []
-        """Every decision whose top answer changed."""
+        """The changed top answers with the largest leads."""
+        self.plotted = SpreadCollector()
+        self._worst_cases: list[tuple[float, WorstCase]] = []
         self._total_dp = 0.0
         self._squares: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(2))
 
-    def add(self, case_name: str, expected: Outcome, found: Outcome) -> None:
+    @property
+    def worst_cases(self) -> list[WorstCase]:
+        return [case for _, case in self._worst_cases]
+
+    def add(self, case: Case | str, expected: Outcome, found: Outcome) -> None:
+        """A bare name does for `case`, where no report is to quote it."""
+        case = Case(name=case, state="") if isinstance(case, str) else case
         self.cases += 1
         m = self.metrics
+        faults_before = m.other_tokens + m.unexplained
+        differences = []
         # Once a decision has gone another way, those that follow may be about something else, and are not compared.
         parted = off_course = False
         for wanted, got in zip_longest(expected.decisions, found.decisions):
             if not (wanted and got and _is_same_question(wanted, got)) or (parted and wanted.tokens != got.tokens):
                 off_course = not parted
                 break
-            difference = self._compare(case_name, wanted, got)
+            difference = self._compare(case.name, wanted, got)
             parted |= not difference.found or bool(np.argmax(difference.found) != np.argmax(difference.expected))
-            self.worst.append(difference)
-            self.changed += [difference] * difference.top_changed
-        self.worst = heapq.nlargest(_WORST_KEPT, self.worst, key=lambda d: 2 if d.dp is None else d.dp)
+            differences.append(difference)
 
         for kind, text in expected.texts.items():
             m.same_texts[kind] = m.same_texts.get(kind, 0) + (found.texts.get(kind) == text)
@@ -89,6 +96,30 @@ class Comparison:
         finite = m.decisions - m.not_finite
         m.mean_dp = self._total_dp / max(finite, 1)
         m.agreement = (finite - m.changed_tops) / max(m.decisions, 1)
+        if self.gate:
+            self.gate.add(case.name, (difference.decision for difference in differences), expected, found)
+
+        self.worst = heapq.nlargest(_WORST_KEPT, self.worst + differences, key=_badness)
+        if changed := [difference for difference in differences if difference.top_changed]:
+            self.changed = heapq.nlargest(_CHANGED_KEPT, self.changed + changed, key=lambda d: d.lead)
+        self._keep_if_worst(case, expected, found, differences, m.other_tokens + m.unexplained > faults_before)
+
+    def _keep_if_worst(
+        self, case: Case, expected: Outcome, found: Outcome, differences: list[Difference], inexcusable: bool
+    ) -> None:
+        badness = max(map(_badness, differences), default=0) + inexcusable
+        if len(self._worst_cases) == _WORST_KEPT and badness <= self._worst_cases[-1][0]:
+            return
+        kept = WorstCase(
+            number=self.cases,
+            name=case.name,
+            state=case.state if isinstance(case.state, str) else json.dumps(case.state, ensure_ascii=False, indent=2),
+            questions=case.questions,
+            difference=max(differences, key=_badness, default=None),
+            expected=expected.result,
+            found=found.result,
+        )
+        self._worst_cases = heapq.nlargest(_WORST_KEPT, [*self._worst_cases, (badness, kept)], key=lambda row: row[0])
 
     def _compare(self, case_name: str, wanted: Decision, got: Decision) -> Difference:
         m = self.metrics
@@ -115,6 +146,7 @@ class Comparison:
         difference.found = got.probabilities
         difference.top_changed = bool(top - expected[found.argmax()] > _EQUAL_PROBABILITY)
         self._total_dp += difference.dp
+        self.plotted.add(difference.dp, top, float(found[expected.argmax()]))
         m.worst_dp = max(m.worst_dp, difference.dp)
         m.max_logit_diff = float(np.abs(np.subtract(wanted.logits, got.logits)).max(initial=m.max_logit_diff))
         for output, (exact, rows) in samples.items():

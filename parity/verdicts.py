@@ -7,12 +7,19 @@ from pydantic import BaseModel, Field
 from tabship.core.documents import Document
 from tabship.core.limits import Limits
 from tabship.core.manifest import Compute, Precision
+from tabship.core.sizes import format_size
+from tabship.exporter.families import family_named
+from tabship.parity.findings import AgainstBaseline, Crossing, Difference, Explanation, WorstCase
 from tabship.parity.limits import flag_for
-from tabship.parity.metrics import Comparison, Difference, Metrics
+from tabship.parity.metrics import Comparison, Metrics
+from tabship.parity.spread import Spread
+from tabship.parity.threshold import ConfidenceGate
 
 Backend = Literal["cpu", "wasm", "webgpu"]
 Status = Literal["passed", "failed", "not run"]
+DOWNLOAD = "download"
 _MORE_PRECISE: dict[Precision, Precision] = {"int8": "fp16", "fp16": "fp32"}
+_SMALLER = {larger: smaller for smaller, larger in _MORE_PRECISE.items()}
 
 
 class Run(BaseModel):
@@ -25,7 +32,12 @@ class Run(BaseModel):
     cut: bool = False
 
 
-class Verdict(Run):
+class PublicVerdict(Run):
+    """The part of a verdict that a site may carry."""
+
+    family: str = ""
+    download_bytes: int | None = None
+    """What a visitor fetches for the variant, the runtime aside."""
     emulated: bool = False
     """fp16 arithmetic was imitated by rounding every node's output, for want of a GPU."""
     status: Status = "not run"
@@ -38,12 +50,22 @@ class Verdict(Run):
     cases_total: int = 0
     limits: Limits
     metrics: Metrics | None = None
-    worst: list[Difference] = []
-    changed: list[Difference] = []
-    """Every changed top answer, the largest lead first."""
     adapter: str | None = None
     cpu_nodes: list[str] | None = None
     """Under WebGPU, the nodes that ran on the CPU."""
+
+
+class Verdict(PublicVerdict):
+    cases_sha256: str | None = None
+    """Of the cases' states and questions, by which a baseline is known to be about the same ones."""
+    worst: list[Difference] = []
+    changed: list[Difference] = []
+    """The changed top answers with the largest leads. `metrics` counts them all."""
+    crossed: list[Crossing] = []
+    worst_cases: list[WorstCase] = []
+    spread: Spread | None = None
+    baseline: AgainstBaseline | None = None
+    explanation: Explanation | None = None
 
     @property
     def key(self) -> tuple[str, Precision, Compute, Backend, bool]:
@@ -60,20 +82,49 @@ class Verdict(Run):
     def skipped(self, reason: str) -> Self:
         return self.model_copy(update={"status": "not run", "reason": reason})
 
+    def public(self) -> Self:
+        """A copy with nothing of the cases in it."""
+        kept = self.model_dump(include=set(PublicVerdict.model_fields))
+        if self.private and self.metrics is None:
+            # After the colon come the page's own words, which may quote the case that it stumbled on.
+            kept["reason"] = self.reason.partition(":")[0]
+        return self.model_validate(kept)
+
+    def new_comparison(self) -> Comparison:
+        """An empty comparison that collects what this verdict's limits ask for."""
+        if self.limits.threshold is None:
+            return Comparison()
+        return Comparison(ConfidenceGate(self.limits.threshold, family_named(self.family).confidences))
+
     def judged(self, comparison: Comparison) -> Self:
         metrics = comparison.metrics
-        changed = sorted(comparison.changed, key=lambda difference: -difference.lead)
-        findings = {"cases": comparison.cases, "metrics": metrics, "worst": comparison.worst, "changed": changed}
+        findings = {
+            "cases": comparison.cases,
+            "metrics": metrics,
+            "worst": comparison.worst,
+            "changed": comparison.changed,
+            "crossed": comparison.gate.widest if comparison.gate else [],
+            "worst_cases": comparison.worst_cases,
+            "spread": comparison.plotted.spread,
+        }
         verdict = self.model_copy(update={"status": "passed", **findings})
         exceeded = _exceeded(metrics, self.limits)
-        faults = [f"{metrics.not_finite} answers hold NaN or infinity"] if metrics.not_finite else []
-        if metrics.other_tokens:
-            faults.append(f"{metrics.other_tokens} questions were tokenized otherwise than for PyTorch")
-        if metrics.unexplained:
-            faults.append(f"{metrics.unexplained} cases end otherwise than in PyTorch although no decision changed")
-        if not faults and not exceeded:
-            return verdict
-        return verdict.failed("; ".join([*faults, *exceeded.values()]), self._advice(metrics, list(exceeded)))
+        reasons = [*_faults(metrics), *exceeded.values()]
+        advice = [self._advice(metrics, list(exceeded))] if reasons else []
+        size, budget = self.download_bytes, self.limits.max_size
+        if size is not None and budget is not None and size > budget:
+            over = f"{format_size(size - budget)} over the budget of {format_size(budget)}"
+            reasons.append(f"the download is {format_size(size)}, {over}")
+            smaller = f", or try --precision {_SMALLER[self.variant]}" if self.variant in _SMALLER else ""
+            advice.append(f"Raise --max-size{smaller}.")
+        return verdict.failed("; ".join(reasons), " ".join(advice)) if reasons else verdict
+
+    @property
+    def strays(self) -> bool:
+        """Whether its answers, as opposed to its size, fail a limit or the baseline."""
+        changes = self.baseline.changes if self.baseline else []
+        regressed = any(change.regressed and change.figure != DOWNLOAD for change in changes)
+        return regressed or bool(self.metrics and (_faults(self.metrics) or _exceeded(self.metrics, self.limits)))
 
     def _advice(self, metrics: Metrics, exceeded: list[str]) -> str:
         if metrics.unexplained:
@@ -92,6 +143,16 @@ class Verdict(Run):
             f"Try --precision {_MORE_PRECISE[self.variant]}{other_compute}. "
             f"If your application can bear the worst cases, change {flags}."
         )
+
+
+def _faults(metrics: Metrics) -> list[str]:
+    """What no limit can excuse."""
+    counts = {
+        "answers hold NaN or infinity": metrics.not_finite,
+        "questions were tokenized otherwise than for PyTorch": metrics.other_tokens,
+        "cases end otherwise than in PyTorch although no decision changed": metrics.unexplained,
+    }
+    return [f"{count} {fault}" for fault, count in counts.items() if count]
 
 
 def _exceeded(metrics: Metrics, limits: Limits) -> dict[str, str]:
@@ -123,7 +184,7 @@ class Report(Document):
     stage: Literal["parity", "check", "build", "site"]
     passed: bool
     problems: list[str] = Field(default_factory=list)
-    """Why the stage failed although no verdict did, such as a required backend that was not run."""
+    """Why the stage failed although no verdict did, such as a regression, or a required backend not run."""
     verdicts: list[Verdict]
     files: dict[str, str]
     """The SHA-256 of each file that was judged."""

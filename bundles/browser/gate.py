@@ -108,13 +108,13 @@ class BrowserGate:
         return verdict
 
     def _compare(self, page: LoadedPage, verdict: Verdict, answers: Sample, budget_s: float) -> Comparison:
-        comparison = Comparison()
+        comparison = verdict.new_comparison()
         deadline = time.monotonic() + budget_s
         for row in self.progress.track(verdict.label, answers, len(answers)):
             expected = row.cut_outcome if verdict.cut else row.outcome
             if expected is None:
                 break
-            comparison.add(row.case.name, expected, page.answer(row.case))
+            comparison.add(row.case, expected, page.answer(row.case))
             if time.monotonic() > deadline:
                 break
         return comparison

@@ -52,6 +52,9 @@ class Checkpoint(Protocol):
     def sha256(self) -> str:
         """One digest over every file that decides the model's answers."""
 
+    def side_files(self, options: ExportOptions) -> list[Path]:
+        """The other files that an export would read, such as a catalogue of tools. Some may not exist."""
+
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         """Write `meta.json` and whatever else all variants share. Return the names that a page needs at once."""
 
@@ -100,6 +103,9 @@ class Family(Protocol):
 
     def resolve_alias(self, name: str) -> str | None:
         """The Hub id, with any subfolder, that a short name stands for."""
+
+    def confidences(self, outcome: Outcome) -> dict[str, float]:
+        """By decision, the figure in the result that an app would hold to a threshold. Not every decision has one."""
 
     def open_checkpoint(self, path: Path) -> Checkpoint: ...
 

@@ -12,16 +12,15 @@ from rich.table import Table
 from rich.text import Text
 
 from tabship.bundles.site import Site
+from tabship.cli.summary import append_step_summary
 from tabship.core.manifest import Export
 from tabship.core.progress import Item, Progress
-from tabship.parity.metrics import Difference
+from tabship.parity.reports import wording
 from tabship.parity.verdicts import Report, Verdict
 
 _STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow"}
 _LOG_INTERVAL_S = 20
 _LOG_WIDTH = 140
-_WORST_SHOWN_ON_A_PASS = 3
-_CHANGED_SHOWN = 50
 
 
 def _console(stderr: bool = False) -> Console:
@@ -62,9 +61,11 @@ def show(result: Any, flags: dict[str, Any]) -> None:
         _say(console, f"Wrote {flags['out']}. Gate it with: tabship check {shlex.quote(str(flags['out']))}")
     elif isinstance(result, Report):
         _show_report(console, result)
+        append_step_summary(result, flags.get("markdown"), TerminalProgress())
     else:
         _show_export(console, result.export)
         _show_report(console, result.report)
+        append_step_summary(result.report, flags.get("markdown"), TerminalProgress())
         if not result.passed:
             _say(console, f"{flags['out']} was left as it was. The export and the reports are in {result.work}.")
         if result.site:
@@ -83,53 +84,30 @@ def _show_export(console: Console, export: Export) -> None:
 
 
 def _show_report(console: Console, report: Report) -> None:
-    models = list(dict.fromkeys(verdict.model for verdict in report.verdicts))
-    for model in models:
-        verdicts = [verdict for verdict in report.verdicts if verdict.model == model]
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, title=Text(model) if len(models) > 1 else None)
-        for heading in ("Run", "Verdict", "Cases", "Same top", "Mean Δp", "Worst Δp", "Max |Δlogit|"):
-            table.add_column(heading, justify="left" if heading in ("Run", "Verdict") else "right")
-        for verdict in verdicts:
-            table.add_row(verdict.label, Text(verdict.status, _STATUS_STYLES[verdict.status]), *_figures(verdict))
+    models = wording.by_model(report)
+    for model, verdicts in models.items():
+        title = Text(wording.one_line(model)) if len(models) > 1 else None
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, title=title)
+        headings, rows = wording.figures(verdicts)
+        for column, heading in enumerate(headings):
+            table.add_column(heading, justify="left" if column < 2 else "right", no_wrap=column > 0)
+        for label, status, *figures in rows:
+            table.add_row(label, Text(status, _STATUS_STYLES[status]), *figures)
         console.print(table)
         for verdict in verdicts:
-            _explain(console, verdict)
+            _show_verdict(console, verdict)
     for problem in report.problems:
         _say(console, problem, "red")
     _say(console, "PASSED" if report.passed else "FAILED", "bold green" if report.passed else "bold red")
 
 
-def _figures(verdict: Verdict) -> list[str]:
-    cases, m = f"{verdict.cases}/{verdict.cases_total}", verdict.metrics
-    if m is None:
-        return [cases]
-    same = f"{m.decisions - m.not_finite - m.changed_tops}/{m.decisions}"
-    return [cases, same, *(f"{value:.2g}" for value in (m.mean_dp, m.worst_dp, m.max_logit_diff))]
-
-
-def _explain(console: Console, verdict: Verdict) -> None:
-    _say(console, f"{verdict.label}: {verdict.status}{': ' * bool(verdict.reason)}{verdict.reason}")
-    if verdict.adapter and verdict.metrics:
-        nodes = "not reported" if verdict.cpu_nodes is None else ", ".join(verdict.cpu_nodes) or "none"
-        _say(console, f"  adapter: {verdict.adapter}; nodes on the CPU: {nodes}", "dim")
-    if (m := verdict.metrics) and m.max_hidden_diff is not None:
-        texts = "".join(f"; same {kind} in {same}/{verdict.cases} cases" for kind, same in m.same_texts.items())
-        errors = ", ".join(f"{output} {error:.2g}" for output, error in m.relative_errors.items())
-        _say(console, f"  max |Δhidden| {m.max_hidden_diff:.2g}; relative error: {errors}{texts}", "dim")
-    for difference in verdict.changed[:_CHANGED_SHOWN]:
-        _say(console, f"  {_describe(difference)}")
-    if (unshown := len(verdict.changed) - _CHANGED_SHOWN) > 0:
-        _say(console, f"  and {unshown:,} more changed answers, which the JSON report lists")
+def _show_verdict(console: Console, verdict: Verdict) -> None:
+    _say(console, wording.headline(verdict))
+    for fact in wording.facts(verdict):
+        _say(console, f"  {fact}", "dim")
+    for line in wording.named_decisions(verdict):
+        _say(console, f"  {line}")
+    for line in wording.layer_lines(verdict.explanation) if verdict.explanation else []:
+        _say(console, f"  {line}")
     if verdict.status == "failed":
-        for difference in verdict.worst:
-            if difference not in verdict.changed[:_CHANGED_SHOWN]:
-                _say(console, f"  {_describe(difference)}")
         _say(console, f"  Next: {verdict.advice}", "bold")
-    elif verdict.worst:
-        _say(console, f"  worst: {'; '.join(map(_describe, verdict.worst[:_WORST_SHOWN_ON_A_PASS]))}", "dim")
-
-
-def _describe(difference: Difference) -> str:
-    amount = "not finite" if difference.dp is None else f"Δp {difference.dp:.2g}"
-    change = f", top changed (lead {difference.lead:.2g})" if difference.top_changed else ""
-    return f"{difference.case}/{difference.decision} {amount}{change}"

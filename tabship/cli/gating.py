@@ -12,7 +12,6 @@ from tabship.core.time_limits import TimeLimits
 
 def parity(
     folder: Annotated[Path, typer.Argument(help="An export folder.")],
-    json: o.Json = None,
     source: o.MovedSource = None,
     cases: o.Cases = None,
     questions: o.Questions = None,
@@ -24,6 +23,13 @@ def parity(
     max_relative_error: o.MaxRelativeError = None,
     tie_margin: o.TieMargin = None,
     min_agreement: o.MinAgreement = None,
+    max_size: o.MaxSize = None,
+    json: o.Json = None,
+    junit: o.Junit = None,
+    markdown: o.Markdown = None,
+    html: o.Html = None,
+    baseline: o.Baseline = None,
+    threshold: o.Threshold = None,
 ) -> None:
     """Gate an export against PyTorch, on the CPU."""
     run_stage("parity", locals())
@@ -32,7 +38,6 @@ def parity(
 def check(
     site: Annotated[str, typer.Argument(help="A site's folder or address.")],
     reference: Annotated[Path | None, typer.Option(help="An export folder, to use its private cases.")] = None,
-    json: o.Json = None,
     backend: o.Backends = "webgpu,wasm",
     require: o.Require = None,
     cut: o.Cut = None,
@@ -46,6 +51,13 @@ def check(
     max_relative_error: o.MaxRelativeError = None,
     tie_margin: o.TieMargin = None,
     min_agreement: o.MinAgreement = None,
+    max_size: o.MaxSize = None,
+    json: o.Json = None,
+    junit: o.Junit = None,
+    markdown: o.Markdown = None,
+    html: o.Html = None,
+    baseline: o.Baseline = None,
+    threshold: o.Threshold = None,
 ) -> None:
     """Gate a site's page against PyTorch, in headless Chromium. Limits default to those that parity used."""
     run_stage("check", locals())

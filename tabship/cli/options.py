@@ -1,5 +1,6 @@
 """The flags, each declared once for all the commands that take it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,13 +21,19 @@ def _limit(text: str) -> Any:
         raise typer.BadParameter(f"{text!r} is neither a number nor a list such as int8=0.4,fp16=0.05") from error
 
 
-def _limit_option(help: str) -> Any:
-    return _option("Limits (one number, or one per precision: int8=0.4,fp16=0.05)", help, parser=_limit, metavar="N")
+def _size(text: str) -> Any:
+    """`450MB` for every variant, or `int8=450MB,fp16=900MB`. The sizes themselves are read with the other limits."""
+    if "=" not in text:
+        return text
+    return {name.strip(): size for name, _, size in (pair.partition("=") for pair in text.split(","))}
+
+
+def _limit_option(help: str, parser: Callable[[str], Any] = _limit, metavar: str = "N") -> Any:
+    return _option("Limits (one value, or one per precision: int8=0.4,fp16=0.05)", help, parser=parser, metavar=metavar)
 
 
 Source = Annotated[str, typer.Argument(help="A folder, a .pt file, a Hub id or demo:agent.", show_default=False)]
 Out = Annotated[Path, typer.Option(help="The folder to write.", show_default=False)]
-Json = Annotated[Path | None, typer.Option(help="Also write the report to this file.")]
 MovedSource = Annotated[str | None, typer.Option("--source", help="The export's checkpoint, if it has moved.")]
 
 Precisions = Annotated[
@@ -57,6 +64,19 @@ MaxRelativeError = Annotated[
 ]
 TieMargin = Annotated[Any, _limit_option("Lead up to which a top answer may change. Default: fp16 0.02, int8 0.1.")]
 MinAgreement = Annotated[Any, _limit_option("Share of equal top answers, from 0 to 1. Default: fp32 1.")]
+MaxSize = Annotated[Any, _limit_option("A variant's download, such as 450MB.", _size, "SIZE")]
+
+Json = Annotated[Path | None, _option("Reports", "Write the report to this file, as JSON.")]
+Junit = Annotated[Path | None, _option("Reports", "Write it as JUnit XML.")]
+Markdown = Annotated[Path | None, _option("Reports", "Write it as Markdown, as goes to GITHUB_STEP_SUMMARY if set.")]
+Html = Annotated[Path | None, _option("Reports", "Write it as one page, with plots and the worst cases in full.")]
+Baseline = Annotated[Path | None, _option("Reports", "An earlier JSON report. Fail if error or size has grown since.")]
+Threshold = Annotated[
+    float | None, _option("Reports", "Count the decisions whose confidence crosses this, from 0 to 1.", metavar="T")
+]
+Explain = Annotated[
+    bool, _option("Reports", "Name the first layer at which a failing variant departs from PyTorch.", "--explain")
+]
 
 App = Annotated[str, _option("Site", "The pages to include.")]
 Examples = Annotated[

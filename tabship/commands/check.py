@@ -8,15 +8,16 @@ from typing import Self, Unpack
 from tabship.bundles.browser.chromium import open_chromium
 from tabship.bundles.browser.gate import BrowserGate, Sample
 from tabship.bundles.location import OpenSite, open_location
-from tabship.bundles.record import BROWSER_BACKENDS, update_record, variants_without_a_pass
+from tabship.bundles.record import BROWSER_BACKENDS, unjudged, update_record, variants_without_a_pass
 from tabship.bundles.site import VERDICTS_NAME
-from tabship.commands.arguments import Names, PathLike, choose_many, report_file
+from tabship.commands.arguments import Names, PathLike, choose_many
+from tabship.commands.reporting import Reporting
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
-from tabship.core.output import write_text
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
-from tabship.parity.answers import Answers
+from tabship.parity.answers import Answers, sha256_of_inputs
+from tabship.parity.baseline import Baseline
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.references import private_answers
 from tabship.parity.verdicts import Backend, Report, Verdict
@@ -58,24 +59,33 @@ def check(
     software_budget: float = TimeLimits.software_budget_s,
     chromium_flags: Sequence[str] | None = None,
     json: PathLike | None = None,
+    junit: PathLike | None = None,
+    markdown: PathLike | None = None,
+    html: PathLike | None = None,
+    baseline: PathLike | None = None,
     progress: Progress = SILENT,
     **limits: Unpack[LimitArguments],
 ) -> Report:
     """Hold a site's real page to PyTorch's answers in headless Chromium. A local site keeps the verdicts."""
     plan = CheckPlan.of(backend, require, cut, TimeLimits(timeout, budget, software_budget), chromium_flags)
-    overrides, json_path = LimitOverrides(limits), report_file(json)
+    overrides = LimitOverrides(limits)
+    reporting = Reporting.of(json=json, junit=junit, markdown=markdown, html=html, baseline=baseline, site=site)
     private = private_answers(Export.open(Path(reference))) if reference else None
     if reference and not private:
         raise InputError(f"{reference} has no private cases. Run `tabship parity {reference} --cases FILE` first.")
     with open_location(site) as opened:
-        report = check_site(opened, plan, private, overrides, progress)
-    if json_path:
-        write_text(json_path, report.to_json())
+        report = check_site(opened, plan, private, overrides, progress, reporting.baseline)
+    reporting.write(report)
     return report
 
 
 def check_site(
-    opened: OpenSite, plan: CheckPlan, private: Answers | None, overrides: LimitOverrides, progress: Progress
+    opened: OpenSite,
+    plan: CheckPlan,
+    private: Answers | None,
+    overrides: LimitOverrides,
+    progress: Progress,
+    baseline: Baseline | None = None,
 ) -> Report:
     site = opened.site
     owners = [model.name for model in site.models if private and model.model_sha256 == private.header.model_sha256]
@@ -85,6 +95,13 @@ def check_site(
         model.name: Sample(Answers.open(opened.file(model.answers)), private if model.name in owners else None)
         for model in site.models
     }
+    about_cases = {
+        name: {"cases_sha256": sha256_of_inputs(sample), "cases_total": len(sample), "private": sample.private}
+        for name, sample in samples.items()
+    }
+    if baseline:
+        blanks = (blank for model in site.models for backend in plan.backends for blank in unjudged(model, backend))
+        baseline.require_comparable([blank.model_copy(update=about_cases[blank.model]) for blank in blanks])
     recorded = Report.read(opened.file(VERDICTS_NAME), "Run `tabship bundle` again.").verdicts
     files = site.judged_files(opened.file)
 
@@ -94,6 +111,7 @@ def check_site(
         for model in site.models:
             for backend in plan.backends:
                 verdicts += gate.verdicts(model, samples[model.name], backend)
+    verdicts = [verdict.model_copy(update=about_cases[verdict.model]) for verdict in verdicts]
     if opened.is_local:
         recorded = update_record(opened.folder, site, verdicts).verdicts
     failed_now = {verdict.key for verdict in verdicts if verdict.status == "failed"}
@@ -109,4 +127,5 @@ def check_site(
         unproven = variants_without_a_pass(site, verdicts, [backend])
         problems += [f"{backend} is required, and {variant} has not passed whole on it." for variant in unproven]
     passed = not problems and all(verdict.status != "failed" for verdict in verdicts)
-    return Report(stage="check", passed=passed, problems=problems, verdicts=verdicts, files=files)
+    report = Report(stage="check", passed=passed, problems=problems, verdicts=verdicts, files=files)
+    return baseline.applied(report) if baseline else report

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Unpack
 
-from tabship.commands.arguments import PathLike, cases_file, report_file
+from tabship.commands.arguments import PathLike, cases_file
 from tabship.commands.opened import OpenedExport
+from tabship.commands.reporting import Reporting
 from tabship.core.manifest import Export
-from tabship.core.output import write_text
 from tabship.core.progress import SILENT, Progress
 from tabship.parity.gate import gate_on_cpu
 from tabship.parity.limits import LimitArguments, LimitOverrides
@@ -22,16 +22,20 @@ def parity(
     label_column: str = "label",
     source: PathLike | None = None,
     json: PathLike | None = None,
+    junit: PathLike | None = None,
+    markdown: PathLike | None = None,
+    html: PathLike | None = None,
+    baseline: PathLike | None = None,
     progress: Progress = SILENT,
     **limits: Unpack[LimitArguments],
 ) -> Report:
     """Hold every variant of an export to PyTorch's answers, on the CPU."""
-    overrides, json_path = LimitOverrides(limits), report_file(json)
+    overrides = LimitOverrides(limits)
+    reporting = Reporting.of(json=json, junit=junit, markdown=markdown, html=html, baseline=baseline)
     private = cases_file(cases, questions, text_column, label_column)
     opened = OpenedExport(Export.open(Path(folder)), source, progress)
     answers = opened.private_answers(private) if private else opened.builtin_answers()
     opened.release_pytorch()
-    report = gate_on_cpu(opened.export, opened.model, answers, overrides, progress)
-    if json_path:
-        write_text(json_path, report.to_json())
+    report = gate_on_cpu(opened.export, opened.model, answers, overrides, progress, reporting.baseline)
+    reporting.write(report)
     return report

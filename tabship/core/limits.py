@@ -13,3 +13,7 @@ class Limits(BaseModel):
     max_logit_diff: float | None = None
     max_relative_error: float | None = None
     min_agreement: float | None = None
+    max_size: int | None = None
+    """The bytes that a visitor may have to download for the variant, the runtime aside."""
+    threshold: float | None = None
+    """The confidence at which an app acts on an answer. Decisions that cross it are counted, and fail nothing."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
+from tabship.core.outcomes import Outcome
 from tabship.exporter.families.agent import layouts
 from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
 
@@ -31,6 +32,11 @@ class AgentFamily:
 
     def resolve_alias(self, name: str) -> str | None:
         return None
+
+    def confidences(self, outcome: Outcome) -> dict[str, float]:
+        """Each step's top route, rounded as in `routes`. A result shows no other probability."""
+        decisions = outcome.decisions if outcome.result else []
+        return {d.name: round(max(d.probabilities), 4) for d in decisions if d.name.split(" ", 2)[-1] == "route"}
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.agent.checkpoint import AgentCheckpoint

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
+from tabship.core.outcomes import Outcome
 from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
 
 _MARKER = "rl_agent_config.json"
@@ -37,6 +38,11 @@ class DecisionFamily:
 
         spec = resolve_model_spec(name)
         return "/".join(filter(None, spec)) if spec else None
+
+    def confidences(self, outcome: Outcome) -> dict[str, float]:
+        """What laya's `min_confidence` reads: the top probability after any binning, rounded to four places."""
+        answers = outcome.result["answers"] if outcome.result else {}
+        return {name: answer["answer_confidence"] for name, answer in answers.items()}
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.decision.checkpoint import DecisionCheckpoint

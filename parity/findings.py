@@ -1,0 +1,72 @@
+"""What a verdict holds beyond its figures. Any of it may name or quote a user's case, so none of it reaches a site."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+
+class Difference(BaseModel):
+    case: str
+    decision: str
+    dp: float | None
+    """None when the output was not finite."""
+    top_changed: bool
+    lead: float
+    """Of PyTorch's top answer over its runner-up."""
+    expected: list[float]
+    found: list[float] | None
+
+
+class WorstCase(BaseModel):
+    """A case in full, with what PyTorch and the variant made of it."""
+
+    number: int
+    """Its place among the cases, from 1. Names need not be unique."""
+    name: str
+    state: str
+    """As JSON, unless it is text."""
+    questions: dict[str, Any] | None
+    difference: Difference | None
+    """Its decision with the largest Δp."""
+    expected: dict[str, Any] | None
+    found: dict[str, Any] | None
+
+
+class Crossing(BaseModel):
+    """A decision whose confidence is on one side of the threshold in PyTorch, and on the other in the variant."""
+
+    case: str
+    decision: str
+    expected: float
+    found: float
+
+
+class LayerError(BaseModel):
+    name: str
+    relative_error: float | None
+    """Each token's error over the length of PyTorch's vector, as a root mean square. None when not finite."""
+    max_diff: float | None
+
+
+class Explanation(BaseModel):
+    case: str
+    layer: str | None
+    """The first that departs from PyTorch. None when the error only builds up, or arises outside the graph."""
+    summary: str
+    layers: list[LayerError]
+
+
+class Change(BaseModel):
+    """One figure beside the baseline's."""
+
+    figure: str
+    before: float
+    after: float
+    allowed: float
+    regressed: bool
+
+
+class AgainstBaseline(BaseModel):
+    changes: list[Change]
+    note: str = ""
+    """What could not be compared, and why."""

@@ -1,0 +1,70 @@
+"""GitHub's Markdown, for a job's summary or a pull request. It names cases, and quotes none."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from tabship.parity.reports import wording
+from tabship.parity.verdicts import Report, Verdict
+
+OPENING = "<!-- tabship-report"
+_MARKS = {"passed": "✅", "failed": "❌", "not run": "➖"}
+# With what starts a link, a mention, an emoji or a formula on GitHub.
+_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#!$@]|:(?! )|(?<=www)\.", re.IGNORECASE)
+
+
+def render(report: Report, brief: bool = False) -> str:
+    """`brief` keeps only the tables and the causes of failure."""
+    outcome = wording.outcome(report)
+    blocks = [f"{OPENING} {report.version} -->", f"## {_MARKS[outcome]} tabship {report.stage} {outcome}"]
+    blocks += [f"{_MARKS['failed']} {_text(problem)}" for problem in report.problems]
+    for model, verdicts in wording.by_model(report).items():
+        headings, rows = wording.figures(verdicts)
+        marked = [[label, f"{_MARKS[status]} {status}", *rest] for label, status, *rest in rows]
+        blocks += [f"### {_code(model)}", _table(headings, marked, words=2)]
+        if counts := next((v.metrics.crossings for v in verdicts if v.metrics and v.metrics.crossings), None):
+            blocks.append(f"Crossings: decisions whose confidence fell below (↓) or reached (↑) {counts.threshold:g}.")
+        for verdict in verdicts:
+            blocks += _causes(verdict)
+        if not brief:
+            blocks += [block for verdict in verdicts for block in _details(verdict)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _causes(verdict: Verdict) -> Iterator[str]:
+    if verdict.status != "passed":
+        advice = f" **Next:** {_text(verdict.advice)}" if verdict.advice else ""
+        yield f"{_MARKS[verdict.status]} **{_text(verdict.label)}**: {_text(verdict.reason)}.{advice}"
+    if explained := verdict.explanation:
+        yield f"Layers of {_text(verdict.label)} on {_code(wording.short(explained.case))}: {_text(explained.summary)}"
+
+
+def _details(verdict: Verdict) -> Iterator[str]:
+    if lines := [*wording.facts(verdict), *wording.named_decisions(verdict)]:
+        yield f"<details><summary>{verdict.label}</summary>"
+        text = "\n".join(map(wording.one_line, lines))
+        fence = _fence(text, 3)
+        yield f"{fence}text\n{text}\n{fence}"
+        if verdict.explanation:
+            yield _table(wording.LAYER_HEADINGS, wording.layer_rows(verdict.explanation), words=1)
+        yield "</details>"
+
+
+def _text(text: str) -> str:
+    return _SYNTAX.sub(r"\\\g<0>", wording.one_line(text).strip())
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    """Not for a table's cell, where a pipe would end it."""
+    fence = _fence(text, 1)
+    return f"{fence} {wording.one_line(text)} {fence}"
+
+
+def _table(headings: list[str], rows: Iterable[list[str]], words: int) -> str:
+    """The first `words` columns are set to the left."""
+    head, *body = ([_text(cell) for cell in row] for row in (headings, *rows))
+    rule = ["---" if column < words else "--:" for column in range(len(headings))]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, rule, *body))

@@ -1,0 +1,129 @@
+"""One HTML page with plots. It has no script, and fetches nothing."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from xml.etree.ElementTree import Element, tostring
+
+from tabship import __version__
+from tabship.parity.reports import plots, wording
+from tabship.parity.reports.markup import Child, element
+from tabship.parity.reports.worst_cases import worst_case
+from tabship.parity.spread import SAMPLED_DECISIONS
+from tabship.parity.verdicts import Report, Verdict
+
+OPENING = "<!doctype html>\n<!-- tabship-report"
+
+
+def render(report: Report) -> str:
+    models, outcome = wording.by_model(report), wording.outcome(report)
+    title = element("title", f"tabship {report.stage} {outcome}: {', '.join(models)}")
+    header = element(
+        "header",
+        element("p", f"tabship {report.stage}", class_="muted"),
+        element("h1", ", ".join(models), " ", _tag(outcome)),
+        element("p", _tally(report)),
+        *(element("p", problem, class_="notice failed") for problem in report.problems),
+    )
+    sections = [part for model, verdicts in models.items() for part in _model(model, verdicts, len(models) > 1)]
+    private = " This page quotes private cases." * any(verdict.private for verdict in report.verdicts)
+    footer = element("footer", f"Written by tabship {__version__}.{private}", class_="muted")
+    body = element("body", header, element("main", *sections), footer)
+    # Split, not replaced one after the other, since a user's text may spell a slot's name.
+    template = (files("tabship.web_template") / "report.html").read_text(encoding="utf-8")
+    start, rest = template.split("<title>tabship</title>")
+    middle, end = rest.split("<body></body>")
+    return "".join([start, _html(title), middle, _html(body), end])
+
+
+def _html(root: Element) -> str:
+    return tostring(root, encoding="unicode", method="html")
+
+
+def _tag(status: str) -> Element:
+    return element("span", status, class_=f"tag {status.replace(' ', '-')}")
+
+
+def _tally(report: Report) -> str:
+    statuses = [verdict.status for verdict in report.verdicts]
+    counts = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
+    return f"Runs against PyTorch: {counts}. Δp is the largest difference between two answers' option probabilities."
+
+
+def _section(title: str, lead: str, *children: Child) -> Element:
+    return element("section", element("h2", title), element("p", lead, class_="muted") if lead else None, *children)
+
+
+def _table(headings: list[str], rows: list[list[Child]], style: str) -> Element:
+    head = element("thead", element("tr", *(element("th", text, scope="col") for text in headings)))
+    body = element("tbody", *(element("tr", *(element("td", cell) for cell in row)) for row in rows))
+    return element("div", element("table", head, body, class_=style), class_="panel wide", tabindex=0)
+
+
+def _gallery(figures: list[tuple[Verdict, Element]]) -> Element:
+    panels = (element("figure", element("figcaption", v.label), svg, class_="panel") for v, svg in figures)
+    return element("div", *panels, class_="gallery")
+
+
+def _model(name: str, verdicts: list[Verdict], named: bool) -> Iterator[Element]:
+    if named:
+        yield element("h2", name, class_="model")
+    headings, rows = wording.figures(verdicts)
+    runs = _table(headings, [[label, _tag(status), *rest] for label, status, *rest in rows], "runs")
+    yield _section("Runs", "", runs, *(_cause(verdict) for verdict in verdicts if verdict.status != "passed"))
+    if sizes := plots.size_against_error(verdicts):
+        lead = "Each run's mean Δp, with a line up to its worst. Filled dots are the CPU, and hollow ones the browser."
+        yield _section("Size against error", lead, element("figure", sizes, class_="panel wide sizes"))
+    if plotted := [verdict for verdict in verdicts if verdict.spread and verdict.spread.sample]:
+        lead = (
+            f"The probability of PyTorch's top answer, for up to {SAMPLED_DECISIONS} decisions. On the diagonal, the "
+            "two agree. Rings mark the worst decisions, and red rings those whose top answer changed."
+        )
+        yield _section("Variant against PyTorch", lead, _gallery([(v, plots.against_pytorch(v)) for v in plotted]))
+        lead = "Every decision, by how far its probabilities moved."
+        yield _section("The spread of Δp", lead, _gallery([(v, plots.spread_of_dp(v)) for v in plotted]))
+    if judged := [verdict for verdict in verdicts if verdict.metrics]:
+        judged.sort(key=lambda verdict: not verdict.strays)
+        details = [_details(verdict, is_first=index == 0) for index, verdict in enumerate(judged)]
+        yield _section("Worst cases", "Run by run, with the failures first.", *details)
+
+
+def _cause(verdict: Verdict) -> Element:
+    return element(
+        "div",
+        element("p", element("b", verdict.label), f": {verdict.reason}."),
+        element("p", element("b", "Layers: "), verdict.explanation.summary) if verdict.explanation else None,
+        element("p", element("b", "Next: "), verdict.advice) if verdict.advice else None,
+        class_=f"notice {verdict.status.replace(' ', '-')}",
+    )
+
+
+def _list(summary: str, lines: list[str], total: int) -> Element | None:
+    shown = f" (the {len(lines)} largest)" if total > len(lines) else ""
+    items = element("ul", *(element("li", line) for line in lines))
+    return element("details", element("summary", f"{summary}: {total:,}{shown}"), items) if lines else None
+
+
+def _details(verdict: Verdict, is_first: bool) -> Element:
+    assert verdict.metrics
+    crossings = verdict.metrics.crossings
+    crossed = crossings.fell + crossings.rose if crossings else 0
+    return element(
+        "article",
+        element("h3", verdict.label, " ", _tag(verdict.status)),
+        *(element("p", fact, class_="muted") for fact in wording.facts(verdict)),
+        *_layers(verdict),
+        _list(
+            "Changed top answers", [*map(wording.describe_difference, verdict.changed)], verdict.metrics.changed_tops
+        ),
+        _list("Crossings of the threshold", [*map(wording.describe_crossing, verdict.crossed)], crossed),
+        *(worst_case(case, verdict.variant, is_first and not n) for n, case in enumerate(verdict.worst_cases)),
+        class_="panel",
+    )
+
+
+def _layers(verdict: Verdict) -> Iterator[Element]:
+    if explanation := verdict.explanation:
+        yield element("h4", f"Layers on {wording.short(explanation.case)}")
+        yield element("p", explanation.summary)
+        table = _table(wording.LAYER_HEADINGS, [[*row] for row in wording.layer_rows(explanation)], "layers")
+        yield element("div", table, plots.error_by_layer(explanation, verdict.variant), class_="halves")

@@ -1,0 +1,142 @@
+"""The words and figures that the terminal and every report share. All of it is plain text."""
+
+import re
+from collections.abc import Iterator
+
+from tabship.core.sizes import format_size
+from tabship.parity.findings import Change, Crossing, Difference, Explanation
+from tabship.parity.threshold import Crossings
+from tabship.parity.verdicts import DOWNLOAD, Report, Verdict
+
+LAYER_HEADINGS = ["Layer", "Relative error", "Max |Δ|", ""]
+_WORST_SHOWN_ON_A_PASS = 3
+_CHANGED_SHOWN = 50
+_CROSSED_SHOWN = 5
+_NAME_CHARS = 200
+# Controls, which XML cannot hold and terminals obey, and the marks that reorder or break the text around them.
+_UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """`text` with its control characters spelled out, but for tabs and line feeds."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def short(name: str) -> str:
+    """A user's name for a case or a question, which may be as long as the case itself."""
+    return name if len(name) <= _NAME_CHARS else f"{name[:_NAME_CHARS]}…"
+
+
+def outcome(report: Report) -> str:
+    return "passed" if report.passed else "failed"
+
+
+def by_model(report: Report) -> dict[str, list[Verdict]]:
+    return {v.model: [other for other in report.verdicts if other.model == v.model] for v in report.verdicts}
+
+
+def figures(verdicts: list[Verdict]) -> tuple[list[str], list[list[str]]]:
+    """The headings of the table of runs, and a row for each. The first two columns are words, and the rest figures."""
+    headings = ["Run", "Verdict", "Size", "Cases", "Same top", "Mean Δp", "Worst Δp", "Max |Δlogit|"]
+    headings += ["Crossings"] * any(verdict.metrics and verdict.metrics.crossings for verdict in verdicts)
+    rows = []
+    for verdict in verdicts:
+        size = format_size(verdict.download_bytes) if verdict.download_bytes else ""
+        row = [verdict.label, verdict.status, size, f"{verdict.cases}/{verdict.cases_total}"]
+        if m := verdict.metrics:
+            row.append(f"{m.decisions - m.not_finite - m.changed_tops}/{m.decisions}")
+            row += [f"{value:.2g}" for value in (m.mean_dp, m.worst_dp, m.max_logit_diff)]
+            row += [f"{m.crossings.fell}↓ {m.crossings.rose}↑"] if m.crossings else []
+        rows.append(row + [""] * (len(headings) - len(row)))
+    return headings, rows
+
+
+def headline(verdict: Verdict) -> str:
+    return f"{verdict.label}: {verdict.status}{': ' * bool(verdict.reason)}{verdict.reason}"
+
+
+def facts(verdict: Verdict) -> Iterator[str]:
+    """What the table has no room for. No line names a case."""
+    m = verdict.metrics
+    if m and verdict.adapter:
+        nodes = "not reported" if verdict.cpu_nodes is None else ", ".join(verdict.cpu_nodes) or "none"
+        yield f"adapter: {verdict.adapter}; nodes on the CPU: {nodes}"
+    if m and m.max_hidden_diff is not None:
+        texts = "".join(f"; same {kind} in {same}/{verdict.cases} cases" for kind, same in m.same_texts.items())
+        errors = ", ".join(f"{output} {error:.2g}" for output, error in m.relative_errors.items())
+        yield f"max |Δhidden| {m.max_hidden_diff:.2g}; relative error: {errors}{texts}"
+    if m and m.crossings:
+        yield describe_crossings(m.crossings)
+    if baseline := verdict.baseline:
+        parts = [*map(describe_change, baseline.changes), baseline.note]
+        yield f"against the baseline: {'; '.join(filter(None, parts))}"
+
+
+def named_decisions(verdict: Verdict) -> Iterator[str]:
+    """The decisions that changed, crossed the threshold or moved most."""
+    changed = verdict.changed[:_CHANGED_SHOWN]
+    yield from map(describe_difference, changed)
+    if verdict.metrics and (unshown := verdict.metrics.changed_tops - len(changed)) > 0:
+        yield f"and {unshown:,} more changed answers, none with a larger lead"
+    yield from map(describe_crossing, verdict.crossed[:_CROSSED_SHOWN])
+    if verdict.strays:
+        yield from (describe_difference(difference) for difference in verdict.worst if difference not in changed)
+    elif verdict.worst:
+        yield f"worst: {'; '.join(map(describe_difference, verdict.worst[:_WORST_SHOWN_ON_A_PASS]))}"
+
+
+def describe_difference(difference: Difference) -> str:
+    return f"{short(difference.case)}/{short(difference.decision)} {amount_of(difference)}"
+
+
+def amount_of(difference: Difference) -> str:
+    amount = "not finite" if difference.dp is None else f"Δp {difference.dp:.2g}"
+    return amount + f", top changed (lead {difference.lead:.2g})" * difference.top_changed
+
+
+def describe_crossings(counts: Crossings) -> str:
+    return (
+        f"threshold {counts.threshold:g}: {counts.fell + counts.rose:,} of {counts.decisions:,} decisions cross it "
+        f"({counts.fell:,} fell below, {counts.rose:,} rose to it or above)"
+    )
+
+
+def describe_crossing(crossing: Crossing) -> str:
+    move = (
+        f"{'fell' if crossing.found < crossing.expected else 'rose'} from {crossing.expected:g} to {crossing.found:g}"
+    )
+    return f"{short(crossing.case)}/{short(crossing.decision)} confidence {move}"
+
+
+def describe_change(change: Change) -> str:
+    def amount(value: float) -> str:
+        if change.figure == DOWNLOAD:
+            return format_size(value)
+        return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+
+    over = f", over the {amount(change.allowed)} allowed" if change.regressed else ""
+    return f"{change.figure} {amount(change.before)} → {amount(change.after)}{over}"
+
+
+def layer_rows(explanation: Explanation) -> list[list[str]]:
+    return [
+        [
+            layer.name,
+            *("not finite" if value is None else f"{value:.2g}" for value in (layer.relative_error, layer.max_diff)),
+            "← departs" if layer.name == explanation.layer else "",
+        ]
+        for layer in explanation.layers
+    ]
+
+
+def layer_lines(explanation: Explanation) -> Iterator[str]:
+    """The explanation, with its table in columns of fixed width."""
+    yield f"Layers on {short(explanation.case)}: {explanation.summary}"
+    rows = [LAYER_HEADINGS, *layer_rows(explanation)]
+    width = max(len(row[0]) for row in rows)
+    for name, error, largest, mark in rows:
+        yield f"  {name:<{width}}  {error:>14}  {largest:>10}  {mark}".rstrip()

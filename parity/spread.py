@@ -1,0 +1,35 @@
+"""What the plots need from a run, in a size that does not grow with the cases."""
+
+import bisect
+import random
+
+from pydantic import BaseModel
+
+DP_DECADES = 8
+BINS_PER_DECADE = 4
+SAMPLED_DECISIONS = 400
+_BIN_ENDS = [10 ** (step / BINS_PER_DECADE) for step in range(1 - DP_DECADES * BINS_PER_DECADE, 0)]
+
+
+class Spread(BaseModel):
+    dp_counts: list[int]
+    """Every finite decision by its Δp, in equal ratios from 1e-8 to 1. The first bin also holds all below."""
+    sample: list[tuple[float, float]]
+    """The probability of PyTorch's top answer, there and in the variant, for an even sample of the decisions."""
+
+
+class SpreadCollector:
+    def __init__(self) -> None:
+        self.spread = Spread(dp_counts=[0] * (len(_BIN_ENDS) + 1), sample=[])
+        self._seen = 0
+        # Seeded, so that equal runs give equal reports.
+        self._random = random.Random(0)
+
+    def add(self, dp: float, expected: float, found: float) -> None:
+        self.spread.dp_counts[bisect.bisect_right(_BIN_ENDS, dp)] += 1
+        self._seen += 1
+        point = (round(expected, 4), round(found, 4))
+        if self._seen <= SAMPLED_DECISIONS:
+            self.spread.sample.append(point)
+        elif (slot := self._random.randrange(self._seen)) < SAMPLED_DECISIONS:
+            self.spread.sample[slot] = point

@@ -1,0 +1,43 @@
+"""Counting the decisions on which an app that acts only above some confidence would behave otherwise."""
+
+import heapq
+from collections.abc import Callable, Iterable, Mapping
+
+from pydantic import BaseModel
+
+from tabship.core.outcomes import Outcome
+from tabship.parity.findings import Crossing
+
+_CROSSINGS_KEPT = 20
+
+
+class Crossings(BaseModel):
+    threshold: float
+    decisions: int = 0
+    """Those that report a confidence, both in PyTorch and in the variant."""
+    fell: int = 0
+    """At or above the threshold in PyTorch, and below it in the variant."""
+    rose: int = 0
+
+
+class ConfidenceGate:
+    def __init__(self, threshold: float, confidences: Callable[[Outcome], Mapping[str, float]]) -> None:
+        self.counts = Crossings(threshold=threshold)
+        self.widest: list[Crossing] = []
+        self._confidences = confidences
+
+    def add(self, case_name: str, decisions: Iterable[str], expected: Outcome, found: Outcome) -> None:
+        wanted, got, counts = self._confidences(expected), self._confidences(found), self.counts
+        for name in (name for name in decisions if name in wanted and name in got):
+            counts.decisions += 1
+            # As laya's min_confidence does, which lets an answer at exactly the threshold through.
+            was_below, is_below = wanted[name] < counts.threshold, got[name] < counts.threshold
+            if was_below != is_below:
+                counts.fell += is_below
+                counts.rose += was_below
+                crossing = Crossing(case=case_name, decision=name, expected=wanted[name], found=got[name])
+                self.widest = heapq.nlargest(_CROSSINGS_KEPT, [*self.widest, crossing], key=_width)
+
+
+def _width(crossing: Crossing) -> float:
+    return abs(crossing.expected - crossing.found)
