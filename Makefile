@@ -3,10 +3,12 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 NODE_INSTALLED := node_modules/.package-lock.json
 TYPED := build/typed/tabship
+TOOLS := $(CURDIR)/.venv/tools
+export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: test demo bench bench-agent bench-decision lint format chromium constraints
+.PHONY: test demo bench bench-agent bench-decision lint format chromium action-linters constraints
 
-test: lint chromium
+test: lint chromium action-linters
 	$(BIN)/pytest
 
 demo: chromium
@@ -36,14 +38,13 @@ format: $(INSTALLED) $(NODE_INSTALLED)
 	$(BIN)/ruff check --fix .
 	npm run --silent format
 
-FIND_CHROMIUM := $(BIN)/python -c "from tabship.bundles.browser.chromium import require_chromium; require_chromium()"
-AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
-
 chromium: $(INSTALLED)
-	@$(FIND_CHROMIUM) 2>/dev/null \
-	  || $(BIN)/playwright install --with-deps --no-shell chromium \
-	  || { $(AS_ROOT) apt-get update && $(AS_ROOT) apt-get install -y chromium; }
-	@$(FIND_CHROMIUM)
+	@action/chromium.sh $(BIN)/python
+
+# Neither linter is a Python or npm package of its makers. Without them, the tests that use them are skipped.
+action-linters:
+	@command -v actionlint >/dev/null || ! command -v micromamba >/dev/null \
+	  || micromamba create --quiet --yes --prefix $(TOOLS) --channel conda-forge actionlint shellcheck
 
 $(INSTALLED): pyproject.toml setup.py constraints.txt package-lock.json
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'tabship needs Python 3.11 or newer.')"

@@ -3,15 +3,29 @@
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tabship import __version__
 from tabship.core.errors import InputError
-from tabship.core.manifest import MANIFEST_NAME, MODEL_LICENSE_NAME, Export, FileRecord, Manifest, Precision
+from tabship.core.files import sha256_of_file
+from tabship.core.manifest import (
+    GATE_NAME,
+    MANIFEST_NAME,
+    MODEL_LICENSE_NAME,
+    Export,
+    FileRecord,
+    Manifest,
+    Precision,
+    Source,
+)
 from tabship.core.output import staged_folder, write_text
 from tabship.core.progress import Progress
+from tabship.core.stages import Stages
 from tabship.exporter.families import FAMILIES
-from tabship.exporter.families.protocol import ExportOptions, Family
+from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Family
 from tabship.exporter.source import Located
 
 
@@ -23,32 +37,69 @@ def _require_applicable(options: ExportOptions, family: Family) -> None:
                 raise InputError(f"{flag} is for {other.name} checkpoints, not {family.name} ones. Leave it out.")
 
 
-def write_export(
-    located: Located, out: Path, precisions: Sequence[Precision], options: ExportOptions, progress: Progress
-) -> Export:
-    _require_applicable(options, located.family)
-    checkpoint = located.family.open_checkpoint(located.path)
-    with staged_folder(out, "export") as folder, ThreadPoolExecutor() as hashing:
-        source_sha256 = hashing.submit(checkpoint.sha256)
-        assets = checkpoint.write_assets(folder, options, progress)
-        variants = []
-        for precision in precisions:
-            progress.note(f"Writing {precision} weights and graphs for the {options.target} target")
-            variants.append(checkpoint.write_variant(folder, precision, options))
-        if located.license_file:
-            shutil.copyfile(located.license_file, folder / MODEL_LICENSE_NAME)
-        paths = sorted(folder.iterdir())
-        manifest = Manifest(
-            tabship_version=__version__,
-            family=located.family.name,
-            target=options.target,
-            source=located.describe(source_sha256.result()),
-            parameters=checkpoint.parameters,
-            multiply_adds_per_token=checkpoint.multiply_adds_per_token,
-            assets=assets,
-            variants=variants,
-            limits=located.family.default_limits,
-            files=dict(zip((path.name for path in paths), hashing.map(FileRecord.of, paths), strict=True)),
-        )
-        write_text(folder / MANIFEST_NAME, manifest.to_json())
-    return Export(out, manifest)
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that an export is made from."""
+
+    located: Located
+    precisions: Sequence[Precision]
+    options: ExportOptions
+
+    @cached_property
+    def _checkpoint(self) -> Checkpoint:
+        _require_applicable(self.options, self.located.family)
+        return self.located.family.open_checkpoint(self.located.path)
+
+    @cached_property
+    def _source(self) -> Source:
+        return self.located.describe(self._checkpoint.sha256())
+
+    def write_unless_current(self, out: Path, progress: Progress) -> Export:
+        """Keep the export in `out` if this recipe made it and it is still whole."""
+        with ThreadPoolExecutor() as hashing:
+            opening = hashing.submit(Export.open, out)
+            inputs = self._inputs()
+        stages = Stages(out / GATE_NAME)
+        with suppress(InputError):
+            if (export := opening.result()).manifest == stages.recall("export", inputs, Manifest):
+                progress.note("Keeping the export, since nothing that it is made from has changed")
+                return export
+        export = self.write(out, progress)
+        if not stages.has_run("export"):
+            # Any answers there are from another tabship or PyTorch, which may answer otherwise.
+            for answers in export.gate_folder.glob("*.jsonl"):
+                answers.unlink()
+        stages.record("export", inputs, export.manifest)
+        return export
+
+    def _inputs(self) -> object:
+        files = [*self._checkpoint.side_files(self.options), self.located.license_file]
+        contents = [sha256_of_file(path) if path and path.is_file() else None for path in files]
+        return [self._source.model_dump(), list(self.precisions), repr(self.options), contents]
+
+    def write(self, out: Path, progress: Progress) -> Export:
+        checkpoint, located, options = self._checkpoint, self.located, self.options
+        with staged_folder(out, "export") as folder, ThreadPoolExecutor() as hashing:
+            source = hashing.submit(lambda: self._source)
+            assets = checkpoint.write_assets(folder, options, progress)
+            variants = []
+            for precision in self.precisions:
+                progress.note(f"Writing {precision} weights and graphs for the {options.target} target")
+                variants.append(checkpoint.write_variant(folder, precision, options))
+            if located.license_file:
+                shutil.copyfile(located.license_file, folder / MODEL_LICENSE_NAME)
+            paths = sorted(folder.iterdir())
+            manifest = Manifest(
+                tabship_version=__version__,
+                family=located.family.name,
+                target=options.target,
+                source=source.result(),
+                parameters=checkpoint.parameters,
+                multiply_adds_per_token=checkpoint.multiply_adds_per_token,
+                assets=assets,
+                variants=variants,
+                limits=located.family.default_limits,
+                files=dict(zip((path.name for path in paths), hashing.map(FileRecord.of, paths), strict=True)),
+            )
+            write_text(folder / MANIFEST_NAME, manifest.to_json())
+        return Export(out, manifest)

@@ -49,25 +49,31 @@ class References:
         """Free the PyTorch model, before a graph of the same size is loaded."""
         self.__dict__.pop("_reference", None)
 
-    def answers(self, name: CaseSet, cases: Callable[[], Iterable[Case]]) -> Answers:
-        """`cases` is read twice, so that a malformed one is found before PyTorch starts."""
-        digest, count = hashlib.sha256(), 0
-        for case in cases():
+    def describe(self, name: CaseSet, cases: Iterable[Case]) -> AnswersHeader:
+        """Reading all cases first also finds a malformed one before PyTorch starts."""
+        # An agent's answers hold tabship's own grounding, so an export by another version needs new ones.
+        digest, count = hashlib.sha256(self._export.manifest.tabship_version.encode()), 0
+        for case in cases:
             digest.update(json.dumps(case.model_dump()).encode())
             count += 1
         model_sha256 = self._export.manifest.model_sha256
-        header = AnswersHeader(
+        return AnswersHeader(
             model_sha256=model_sha256, cases_sha256=digest.hexdigest(), count=count, private=name == "private"
         )
+
+    def answers(self, name: CaseSet, header: AnswersHeader, cases: Callable[[], Iterable[Case]]) -> Answers:
         path = self._export.gate_folder / f"{name}.jsonl"
-        if path.exists() and (stored := Answers.open(path)).header == header:
+        graphs = (graph for variant in self._export.manifest.variants for graph in variant.graphs)
+        with_cut = name != "examples" and any(graph.cut for graph in graphs)
+        stored = Answers.open(path) if path.exists() else None
+        # They may be left from an export for another target, which had no cut graph.
+        if stored and stored.header == header and (not with_cut or next(iter(stored)).cut_outcome):
             return stored
         reference = self._reference
-        tracked = self._progress.track(f"PyTorch, {name} cases", cases(), count)
-        return Answers.write(path, header, self._answer(reference, tracked, with_cut=name != "examples"))
+        tracked = self._progress.track(f"PyTorch, {name} cases", cases(), header.count)
+        return Answers.write(path, header, self._answer(reference, tracked, with_cut))
 
     def _answer(self, reference: Reference, cases: Iterable[Case], with_cut: bool) -> Iterator[Answered]:
-        with_cut = with_cut and any(graph.cut for v in self._export.manifest.variants for graph in v.graphs)
         for index, case in enumerate(cases):
             outcome = reference.whole(case)
             if outcome.result is None:

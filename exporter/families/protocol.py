@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from tabship.core.cases import CasesFile
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision, Target, Variant
-from tabship.core.outcomes import Case, Outcome
+from tabship.core.outcomes import Answered, Case, Outcome
 from tabship.core.progress import Progress
 
 PAST, PRESENT = "past.", "present."
+LAYER = "layer."
 
 Arrays = Mapping[str, NDArray[Any]]
 RunGraph = Callable[[Arrays], Arrays]
@@ -21,6 +22,13 @@ RunGraph = Callable[[Arrays], Arrays]
 Fetch = Callable[[Sequence[str]], object]
 """Downloads the files that match these patterns, relative to a checkpoint's path. Locally it does nothing."""
 Answer = Callable[[Case], Outcome]
+ReadLayers = Callable[[Answered], Arrays]
+"""Each layer's output for a case, from first to last, with a row for each token."""
+
+
+def tapped(outputs: Arrays) -> Arrays:
+    """The layers' outputs among those of a graph that was opened to give them too."""
+    return {name.removeprefix(LAYER): array for name, array in outputs.items() if name.startswith(LAYER)}
 
 
 class Reference(NamedTuple):
@@ -29,6 +37,7 @@ class Reference(NamedTuple):
     whole: Answer
     cut: Answer
     """From the layers that the cut graph keeps."""
+    layers: ReadLayers
 
 
 @dataclass(frozen=True)
@@ -85,6 +94,9 @@ class Model(Protocol):
         """The user's cases, each checked against this model."""
 
     def answerer(self, run: RunGraph, target: Target) -> Answer: ...
+
+    def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
+        """Gives the names and rows of `Reference.layers`. `run` has an output `layer.X` for each of its taps."""
 
 
 class Family(Protocol):

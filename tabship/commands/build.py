@@ -7,22 +7,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from tabship.bundles.assemble import assemble, require_runtime
+from tabship.bundles.assemble import assemble, require_room, require_runtime
 from tabship.bundles.browser.chromium import require_chromium
+from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
 from tabship.bundles.location import open_location
 from tabship.bundles.record import BROWSER_BACKENDS
-from tabship.commands.arguments import Names, PathLike, cases_file, choose_many, report_file
+from tabship.commands.arguments import Names, PathLike, cases_file, choose, choose_many
 from tabship.commands.bundle import APPS, gather
 from tabship.commands.check import CheckPlan, check_site
 from tabship.commands.export import export
 from tabship.commands.opened import OpenedExport
+from tabship.commands.reporting import Reporting, write_every_format
 from tabship.core.errors import InputError
-from tabship.core.files import require_file
+from tabship.core.files import require_file, sha256_of_file
 from tabship.core.manifest import Export
 from tabship.core.output import require_replaceable, staged_folder, write_text
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
-from tabship.parity.gate import gate_on_cpu
+from tabship.parity.answers import Answers
+from tabship.parity.baseline import Baseline
+from tabship.parity.gate import gate_on_cpu, last_report
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.verdicts import Report
 
@@ -73,6 +77,7 @@ def build(
     app: Names = "playground",
     title: str | None = None,
     license: str | None = None,
+    host: str = DEFAULT_HOST,
     backend: Names = BROWSER_BACKENDS,
     require: Names | None = None,
     cut: bool | None = None,
@@ -81,10 +86,18 @@ def build(
     software_budget: float = TimeLimits.software_budget_s,
     chromium_flags: Sequence[str] | None = None,
     json: PathLike | None = None,
+    junit: PathLike | None = None,
+    markdown: PathLike | None = None,
+    html: PathLike | None = None,
+    baseline: PathLike | None = None,
     progress: Progress = SILENT,
     **limits: Unpack[LimitArguments],
 ) -> Build:
-    """Export, gate, bundle and check. `out` changes only if every gate passes."""
+    """Export, gate, bundle and check. `out` changes only if every gate passes.
+
+    The export, PyTorch's answers and the parity gate are kept from an earlier build in `work` where nothing that they
+    depend on has changed. The browser check always runs.
+    """
     out = Path(out)
     require_replaceable(out, "site")
     work = Path(work) if work else out.parent / f"{out.name}.work"
@@ -92,9 +105,8 @@ def build(
         raise InputError(f"--work {work} and --out {out} overlap, so private cases could be published. Part them.")
     require_replaceable(work / "reports", "reports")
     require_replaceable(work / "rejected-site", "site")
-    overrides, json_path = LimitOverrides(limits), report_file(json)
-    if json_path and json_path.resolve().is_relative_to(out.resolve()):
-        raise InputError(f"--json {json_path} is inside the site, where it would be published. Choose another path.")
+    overrides, host = LimitOverrides(limits), choose("--host", host, HOSTS)
+    reporting = Reporting.of(json=json, junit=junit, markdown=markdown, html=html, baseline=baseline, site=out)
     plan = CheckPlan.of(backend, require, cut, TimeLimits(timeout, budget, software_budget), chromium_flags)
     private = cases_file(cases, None if examples and not cases else questions, text_column, label_column)
     examples_file = cases_file(examples, questions, text_column, label_column) if examples else None
@@ -115,36 +127,56 @@ def build(
         tools=tools,
         ptr_args=ptr_args,
         fp16_compute=fp16_compute,
+        reuse=True,
         progress=progress,
     )
+    require_room([exported], host)
     opened = OpenedExport(exported, None, progress)
     # Every set of answers now, while PyTorch is loaded anyway.
     private_answers = opened.private_answers(private) if private else None
     opened.example_answers(examples_file)
     builtin_answers = opened.builtin_answers()
     opened.release_pytorch()
-    parity = gate_on_cpu(exported, opened.model, private_answers or builtin_answers, overrides, progress)
+    parity = _gate_unless_current(opened, private_answers or builtin_answers, overrides, reporting.baseline, progress)
 
     result = Build(exported, parity, None, None, work)
     shutil.rmtree(work / "rejected-site", ignore_errors=True)
     if parity.passed:
         with suppress(_Rejected), staged_folder(out, "site") as folder:
             progress.note("Writing the site")
-            assemble(folder, [gather(opened, examples_file)], title, license)
+            assemble(folder, [gather(opened, examples_file)], title, license, host)
             with open_location(folder) as site:
-                checked = check_site(site, plan, private_answers, overrides, progress)
+                checked = check_site(site, plan, private_answers, overrides, progress, reporting.baseline)
             result = Build(exported, parity, checked, out if checked.passed else work / "rejected-site", work)
             if not checked.passed:
                 with staged_folder(work / "rejected-site", "site") as kept:
                     shutil.copytree(folder, kept, dirs_exist_ok=True)
                 raise _Rejected
-    _write_reports(result, json_path)
+    _keep_reports(result)
+    reporting.write(result.report)
     return result
 
 
-def _write_reports(result: Build, json_path: Path | None) -> None:
+def _gate_unless_current(
+    opened: OpenedExport, answers: Answers, overrides: LimitOverrides, baseline: Baseline | None, progress: Progress
+) -> Report:
+    export, manifest = opened.export, opened.export.manifest
+    limits = [overrides.apply(defaults, precision).model_dump() for precision, defaults in manifest.limits.items()]
+    inputs = [manifest.source.name, export.file_hashes, sha256_of_file(answers.path), limits]
+    # `tabship parity` may have run on the export since, and the site takes its verdicts from the last report.
+    if (kept := opened.stages.recall("parity", inputs, Report)) and kept == last_report(export):
+        progress.note("Keeping the parity gate's result, since the export, the cases and the limits are the same")
+        if baseline:
+            baseline.require_comparable(kept.verdicts)
+        return baseline.applied(kept) if baseline else kept
+    report = gate_on_cpu(export, opened.model, answers, overrides, progress, baseline)
+    if stored := last_report(export):
+        opened.stages.record("parity", inputs, stored)
+    return report
+
+
+def _keep_reports(result: Build) -> None:
     with staged_folder(result.work / "reports", "reports") as folder:
         for report in filter(None, (result.parity, result.check)):
             write_text(folder / f"{report.stage}.json", report.to_json())
-    if json_path:
-        write_text(json_path, result.report.to_json())
+        write_every_format(folder, result.report)

@@ -1,6 +1,5 @@
 """`tabship bundle`"""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from tabship.core.manifest import Export
 from tabship.core.output import require_replaceable, staged_folder
 from tabship.core.progress import SILENT, Progress
 from tabship.parity.gate import last_report
-from tabship.parity.sessions import open_graph
 
 APPS = ("playground",)
 
@@ -57,13 +55,8 @@ def gather(opened: OpenedExport, examples: CasesFile | None) -> Contents:
     export = opened.export
     example_answers, builtin_answers = opened.example_answers(examples), opened.builtin_answers()
     opened.release_pytorch()
-    probe = opened.model.probe_case()
-    probe_logits = {}
-    for variant in export.manifest.variants:
-        for graph in (graph for graph in variant.graphs if graph.compute == "fp32"):
-            logits = opened.model.probe_logits(open_graph(export.folder, graph), export.manifest.target)
-            if not all(map(math.isfinite, logits)):
-                raise InputError(f"{export.folder / graph.file} gives NaN. Run `tabship parity` on it to see more.")
-            probe_logits[variant.precision, graph.cut] = logits
+    probe = opened.probe()
+    probe_logits = {(precision, cut): logits for precision, cut, logits in probe.logits}
     report = last_report(export)
-    return Contents(export, builtin_answers, example_answers, probe, probe_logits, report.verdicts if report else [])
+    verdicts = report.verdicts if report else []
+    return Contents(export, builtin_answers, example_answers, probe.case, probe_logits, verdicts)

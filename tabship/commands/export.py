@@ -9,7 +9,7 @@ from tabship.core.output import require_replaceable
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.source import locate
-from tabship.exporter.writer import write_export
+from tabship.exporter.writer import Recipe
 
 
 def export(
@@ -24,9 +24,13 @@ def export(
     tools: PathLike | None = None,
     ptr_args: Names | None = None,
     fp16_compute: bool = True,
+    reuse: bool = False,
     progress: Progress = SILENT,
 ) -> Export:
-    """Write a checkpoint's graphs, weights and manifest to the folder `out`."""
+    """Write a checkpoint's graphs, weights and manifest to the folder `out`.
+
+    With `reuse`, an export already there is kept if it was made that way from the same inputs.
+    """
     precisions: list[Precision] = (
         [] if precision is None else choose_many("--precision", precision, get_args(Precision))
     )
@@ -39,4 +43,5 @@ def export(
     )
     require_replaceable(Path(out), "export")
     located = locate(str(source), revision, subfolder)
-    return write_export(located, Path(out), precisions or [located.family.default_precision], options, progress)
+    recipe = Recipe(located, precisions or [located.family.default_precision], options)
+    return recipe.write_unless_current(Path(out), progress) if reuse else recipe.write(Path(out), progress)

@@ -1,39 +1,83 @@
 """An export folder with its family's model and PyTorch's answers, as the later stages need it."""
 
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import chain
+
+from pydantic import BaseModel
 
 from tabship.commands.arguments import PathLike
 from tabship.core.cases import CasesFile
-from tabship.core.manifest import Export
+from tabship.core.errors import InputError
+from tabship.core.manifest import Export, Precision
+from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
+from tabship.core.stages import Stages
 from tabship.exporter.families import family_named
-from tabship.exporter.families.protocol import Checkpoint
+from tabship.exporter.families.protocol import Checkpoint, Model
 from tabship.exporter.source import relocate
-from tabship.parity.answers import Answers
-from tabship.parity.references import References
+from tabship.parity.answers import Answers, AnswersHeader
+from tabship.parity.references import CaseSet, References
+from tabship.parity.sessions import open_graph
+
+
+class Probe(BaseModel):
+    """The case on which a page proves its backend."""
+
+    case: Case
+    logits: list[tuple[Precision, bool, list[float]]]
+    """For each precision, cut or not, what the graph that computes in fp32 gives on the CPU."""
 
 
 class OpenedExport:
+    """The model, and torch with it, is loaded only for what the export has not stored yet."""
+
     def __init__(self, export: Export, source: PathLike | None, progress: Progress) -> None:
         self.export = export
-        family = family_named(export.manifest.family)
-        self.model = family.open_model(export.folder)
+        self.stages = Stages(export.gate_folder)
+        self._family = family_named(export.manifest.family)
+        self._source = source
+        self._references = References(export, self.open_checkpoint, progress)
 
-        def open_checkpoint() -> Checkpoint:
-            return family.open_checkpoint(relocate(export.manifest.source, str(source) if source else None).path)
+    @cached_property
+    def model(self) -> Model:
+        return self._family.open_model(self.export.folder)
 
-        self._references = References(export, open_checkpoint, progress)
+    def open_checkpoint(self) -> Checkpoint:
+        located = relocate(self.export.manifest.source, str(self._source) if self._source else None)
+        return self._family.open_checkpoint(located.path)
 
     def builtin_answers(self) -> Answers:
-        return self._references.answers("builtin", self.model.builtin_cases)
+        return self._answers("builtin", None, lambda: self.model.builtin_cases())
 
     def private_answers(self, cases: CasesFile) -> Answers:
-        return self._references.answers("private", lambda: chain(self.model.read_cases(cases), self.model.own_cases()))
+        return self._answers("private", cases, lambda: chain(self.model.read_cases(cases), self.model.own_cases()))
 
     def example_answers(self, examples: CasesFile | None) -> Answers:
-        return self._references.answers(
-            "examples", lambda: self.model.read_cases(examples) if examples else self.model.example_cases()
+        return self._answers(
+            "examples", examples, lambda: self.model.read_cases(examples) if examples else self.model.example_cases()
         )
 
     def release_pytorch(self) -> None:
         self._references.release()
+
+    def probe(self) -> Probe:
+        return self.stages.once("probe", self.export.file_hashes, Probe, self._run_probe)
+
+    def _answers(self, name: CaseSet, file: CasesFile | None, cases: Callable[[], Iterable[Case]]) -> Answers:
+        inputs = [self.export.manifest.model_sha256, file and file.sha256()]
+        header = self.stages.once(
+            f"{name} cases", inputs, AnswersHeader, lambda: self._references.describe(name, cases())
+        )
+        return self._references.answers(name, header, cases)
+
+    def _run_probe(self) -> Probe:
+        export, probe = self.export, Probe(case=self.model.probe_case(), logits=[])
+        for variant in export.manifest.variants:
+            for graph in (graph for graph in variant.graphs if graph.compute == "fp32"):
+                logits = self.model.probe_logits(open_graph(export.folder, graph), export.manifest.target)
+                if not all(map(math.isfinite, logits)):
+                    raise InputError(f"{export.folder / graph.file} gives NaN. Run `tabship parity` on it to see more.")
+                probe.logits.append((variant.precision, graph.cut, logits))
+        return probe

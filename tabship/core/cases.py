@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from tabship.core.errors import InputError
-from tabship.core.files import open_text, parse_json, read_json, require_shallow
+from tabship.core.files import (
+    open_text,
+    parse_json,
+    read_json,
+    require_file,
+    require_shallow,
+    sha256_of_file,
+    sha256_of_json,
+)
 from tabship.core.outcomes import Case
 
 MAX_LINE_CHARS = 2**20
@@ -29,6 +37,11 @@ class CasesFile:
     questions_path: Path | None = None
     text_column: str = "text"
     label_column: str = "label"
+
+    def sha256(self) -> str:
+        """Of all that decides the cases. The file's name does, since it names them and says how they are written."""
+        contents = [sha256_of_file(require_file(path)) for path in (self.path, self.questions_path) if path]
+        return sha256_of_json([self.path.name, self.text_column, self.label_column, *contents])
 
     def read(self, default_questions: Questions | None = None) -> Iterator[tuple[str, Case]]:
         """Yield each case with its place in the file, for messages. Only `.json` is held in memory whole.

@@ -13,6 +13,7 @@ from tabship.core.files import require_file, sha256_of_file, sha256_of_json
 from tabship.core.limits import Limits
 
 MANIFEST_NAME = "manifest.json"
+GATE_NAME = "gate"
 META_NAME = "meta.json"
 MODEL_LICENSE_NAME = "MODEL_LICENSE.txt"
 
@@ -130,7 +131,7 @@ class Export:
     @property
     def gate_folder(self) -> Path:
         """Where the gates keep PyTorch's answers and their last report."""
-        return self.folder / "gate"
+        return self.folder / GATE_NAME
 
     @property
     def file_hashes(self) -> dict[str, str]:

@@ -69,6 +69,9 @@ class AgentCheckpoint:
     def sha256(self) -> str:
         return sha256_of_json([sha256_of_file(path) for path in self._contents.files])
 
+    def side_files(self, options: ExportOptions) -> list[Path]:
+        return [self._path / layouts.CATALOGUE_NAME if options.tools is None else _tools_file(options.tools)]
+
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         tools, examples = self._catalogue(options.tools), self._described.examples or {}
         names = [tool.name for tool in tools]
@@ -97,8 +100,7 @@ class AgentCheckpoint:
 
     def _catalogue(self, given: str | None) -> list[Tool]:
         if given is not None:
-            path = hub.download_file(given) if given.startswith(hub.SCHEME) else Path(given)
-            return parse_catalogue(read_json(path), given)
+            return parse_catalogue(read_json(_tools_file(given)), given)
         if self._described.tools:
             return parse_catalogue(self._described.tools, f"{self._contents.rest_path}, `tools`")
         if (beside := self._path / layouts.CATALOGUE_NAME).is_file():
@@ -145,6 +147,10 @@ class AgentCheckpoint:
     def reference(self, assets: Path) -> Reference:
         meta = AgentMeta.read(assets / META_NAME)
         return load_reference(self._config, self._contents.backbone, self.torch_heads(meta), meta)
+
+
+def _tools_file(given: str) -> Path:
+    return hub.download_file(given) if given.startswith(hub.SCHEME) else Path(given)
 
 
 def _read_heads(contents: layouts.Contents, width: int) -> Tensors:

@@ -26,6 +26,7 @@ from tabship.exporter.tensors import TensorFile
 from tabship.exporter.variants import write_variant
 
 _CONFIG_NAME = "rl_agent_config.json"
+_QUESTIONS_NAME = "questions.json"
 _TOKENIZER_FILES = (TOKENIZER_NAME, "tokenizer_config.json", "special_tokens_map.json")
 
 
@@ -83,6 +84,10 @@ class DecisionCheckpoint:
         # laya.load rewrites tokenizer_config.json in place, to no effect on the answers.
         paths = [path for name, path in self._json_files.items() if name != "tokenizer/tokenizer_config.json"]
         return sha256_of_json([sha256_of_file(path) for path in (self._tensors.path, *paths)])
+
+    def side_files(self, options: ExportOptions) -> list[Path]:
+        own = [self._tokenizer_folder / "tokenizer_config.json", self._folder / _QUESTIONS_NAME]
+        return [*own, options.laya_calibration] if options.laya_calibration else own
 
     @contextmanager
     def _view(self) -> Iterator[Path]:
@@ -146,7 +151,7 @@ class DecisionCheckpoint:
         return [META_NAME, TOKENIZER_NAME]
 
     def _own_questions(self, progress: Progress) -> dict[str, Any] | None:
-        path = self._folder / "questions.json"
+        path = self._folder / _QUESTIONS_NAME
         if not path.exists():
             return None
         from laya import Agent
