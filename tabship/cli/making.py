@@ -1,20 +1,27 @@
 """The flags of the commands that write an export or a site."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tabship.cli import options as o
 from tabship.cli.running import run_stage
+from tabship.core.errors import InputError
+from tabship.core.project import CONFIG_NAME, find_config, read_config
 from tabship.core.time_limits import TimeLimits
+
+Host = Annotated[str, typer.Option(help="huggingface, github-pages or cloudflare.", rich_help_panel="Site")]
 
 
 def build(
-    source: o.Source,
-    out: o.Out,
+    context: typer.Context,
+    source: Annotated[str | None, typer.Argument(help="A folder, a .pt file, a Hub id or demo:agent.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder to write.")] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="Settings, which flags override. Default: tabship.toml or pyproject.toml here.")
+    ] = None,
     work: Annotated[Path | None, typer.Option(help="Keeps the export and the reports. Default: OUT.work.")] = None,
-    json: o.Json = None,
     precision: o.Precisions = None,
     target: o.Target = "web",
     revision: o.Revision = None,
@@ -33,10 +40,18 @@ def build(
     max_relative_error: o.MaxRelativeError = None,
     tie_margin: o.TieMargin = None,
     min_agreement: o.MinAgreement = None,
+    max_size: o.MaxSize = None,
+    json: o.Json = None,
+    junit: o.Junit = None,
+    markdown: o.Markdown = None,
+    html: o.Html = None,
+    baseline: o.Baseline = None,
+    threshold: o.Threshold = None,
     app: o.App = "playground",
     examples: o.Examples = None,
     title: o.Title = None,
     license: o.License = None,
+    host: Host = "huggingface",
     backend: o.Backends = "webgpu,wasm",
     require: o.Require = None,
     cut: o.Cut = None,
@@ -46,7 +61,20 @@ def build(
     chromium_flags: o.ChromiumFlags = None,
 ) -> None:
     """Export, gate, bundle and check in one go."""
-    run_stage("build", locals())
+    run_stage("build", _with_settings(**locals()))
+
+
+def _with_settings(context: typer.Context, config: Path | None, **flags: Any) -> dict[str, Any]:
+    """A flag that was typed comes first, then the project's setting, then the flag's default."""
+    path = config or find_config(Path())
+    typed = {name for name in flags if (origin := context.get_parameter_source(name)) and origin.name == "COMMANDLINE"}
+    flags |= {name: value for name, value in (read_config(path) if path else {}).items() if name not in typed}
+    for name, flag in (("source", "SOURCE"), ("out", "--out")):
+        if flags[name] is None:
+            raise InputError(f"{flag} is missing. Give it, or set `{name}` in {path or CONFIG_NAME}.")
+    if path:
+        typer.echo(f"Using the settings in {path}", err=True)
+    return flags
 
 
 def export(
@@ -73,6 +101,7 @@ def bundle(
     examples: o.Examples = None,
     title: o.Title = None,
     license: o.License = None,
+    host: Host = "huggingface",
     questions: o.Questions = None,
     text_column: o.TextColumn = "text",
     label_column: o.LabelColumn = "label",
