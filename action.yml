@@ -1,0 +1,84 @@
+name: tabship
+description: Export a checkpoint, gate it against PyTorch on the CPU and in Chromium, and publish its site.
+branding:
+  icon: check-circle
+  color: blue
+
+inputs:
+  config:
+    description: The settings file. By default, tabship.toml or pyproject.toml in the workspace.
+    default: ""
+  source:
+    description: The checkpoint, in place of the one in the settings.
+    default: ""
+  flags:
+    description: Further arguments for `tabship build`, one a line, such as `--max-worst-dp=0.2`.
+    default: ""
+  name:
+    description: Tells this checkpoint's cache and reports from those of the others in a matrix.
+    default: model
+  hf-token:
+    description: A Hugging Face token, to read a private checkpoint or to publish.
+    default: ""
+  space:
+    description: The Space (OWNER/NAME) to publish to once every gate has passed. Empty publishes nothing.
+    default: ""
+  publish-flags:
+    description: Further arguments for `tabship publish`, one a line.
+    default: --verify
+  cache:
+    description: Keep PyTorch's answers, which hold the text of your cases, in the repository's Actions cache.
+    default: "true"
+
+outputs:
+  site:
+    description: The folder of the site. It is set only if every gate passed.
+    value: ${{ steps.run.outputs.site }}
+  reports:
+    description: The folder of the reports, also when a gate failed.
+    value: ${{ steps.run.outputs.reports }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.11"
+        update-environment: false
+
+    # tabship checks what it finds there by hash, so the newest entry is always the best guess.
+    - if: inputs.cache == 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/tabship/${{ inputs.name }}/cache
+        key: tabship/${{ inputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
+        restore-keys: tabship/${{ inputs.name }}/
+
+    # Inputs travel as variables, so that none is ever read as shell code.
+    - id: run
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/run.sh"'
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        TABSHIP_HOME: ${{ runner.temp }}/tabship
+        TABSHIP_NAME: ${{ inputs.name }}
+        TABSHIP_CONFIG: ${{ inputs.config }}
+        TABSHIP_SOURCE: ${{ inputs.source }}
+        TABSHIP_FLAGS: ${{ inputs.flags }}
+        TABSHIP_SPACE: ${{ inputs.space }}
+        TABSHIP_PUBLISH_FLAGS: ${{ inputs.publish-flags }}
+        TABSHIP_HF_TOKEN: ${{ inputs.hf-token }}
+
+    - if: ${{ !cancelled() && inputs.cache == 'true' && steps.run.outputs.cache }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/tabship/${{ inputs.name }}/cache
+        key: tabship/${{ inputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
+
+    - if: ${{ !cancelled() && steps.run.outputs.reports }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: tabship-reports-${{ inputs.name }}
+        path: ${{ steps.run.outputs.reports }}
+        overwrite: true
