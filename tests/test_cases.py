@@ -21,6 +21,7 @@ SAME_TWO_CASES = {
     "plain.csv": 'text,label\n"Größe, bitte",a\ntwo,b\n',
     "excel.csv": "\ufeffTickets of May;\r\n;\r\nLabel; TEXT \r\na;Größe, bitte\r\n;\r\nb;two\r\n",
     "tabs.tsv": "text\tlabel\nGröße, bitte\ta\ntwo\n",
+    "pasted.csv": '```csv\ntext\n"Größe, bitte"\ntwo\n```\n',
 }
 
 

@@ -121,7 +121,8 @@ class CasesFile:
             try:
                 for cells in reader:
                     place = f"line {header_line + reader.line_num}"
-                    if not "".join(cells).strip():
+                    # A table copied out of Markdown ends with its fence.
+                    if "".join(cells).strip() in ("", "```"):
                         continue
                     if "".join(cells[len(columns) :]).strip():
                         raise InputError(
