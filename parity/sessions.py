@@ -6,8 +6,10 @@ import numpy as np
 import onnx_ir as ir
 import onnxruntime
 
+from tabship.core.errors import InputError
 from tabship.core.manifest import Graph
-from tabship.exporter.families.protocol import PAST, Arrays, RunGraph
+from tabship.exporter.families.protocol import LAYER, PAST, Arrays, RunGraph
+from tabship.exporter.graph.taps import noted_taps
 from tabship.parity.emulation import emulate_fp16
 
 _ERRORS_ONLY = 3
@@ -15,14 +17,38 @@ _ERRORS_ONLY = 3
 
 def open_graph(folder: Path, graph: Graph) -> RunGraph:
     """A graph that computes in fp16 is emulated."""
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = _ERRORS_ONLY
-    model: str | bytes = str(folder / graph.file)
     if graph.compute == "fp16":
-        emulated = ir.load(folder / graph.file)
-        emulate_fp16(emulated.graph)
-        model = ir.to_proto(emulated).SerializeToString()
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder.resolve()))
+        return _open_in_memory(folder, graph, ir.load(folder / graph.file))
+    return _open(str(folder / graph.file), onnxruntime.SessionOptions())
+
+
+def open_tapped_graph(folder: Path, graph: Graph) -> RunGraph:
+    """The same graph, giving each layer's output as well, in PyTorch's scale. The file stays as it is."""
+    model = ir.load(folder / graph.file)
+    if not (taps := noted_taps(model)):
+        raise InputError(f"{folder / graph.file} does not say where its layers are. Run `tabship export` again.")
+    for tap in taps:
+        # Under emulation, only a node that reads a value sees it rounded.
+        widened = ir.node("Cast", [tap.value], {"to": int(ir.DataType.FLOAT)})
+        (output,) = widened.outputs
+        output.name, output.dtype = LAYER + tap.layer, ir.DataType.FLOAT
+        model.graph.append(widened)
+        model.graph.outputs.append(output)
+    run = _open_in_memory(folder, graph, model)
+    scales = {LAYER + tap.layer: tap.scale for tap in taps}
+    return lambda feeds: {name: array / scales.get(name, 1) for name, array in run(feeds).items()}
+
+
+def _open_in_memory(folder: Path, graph: Graph, model: ir.Model) -> RunGraph:
+    if graph.compute == "fp16":
+        emulate_fp16(model.graph)
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder.resolve()))
+    return _open(ir.to_proto(model).SerializeToString(), options)
+
+
+def _open(model: str | bytes, options: onnxruntime.SessionOptions) -> RunGraph:
+    options.log_severity_level = _ERRORS_ONLY
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     empty_cache = {

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from tabship import __version__
 from tabship.core.manifest import Compute
+from tabship.exporter.graph.taps import Tap, note_taps
 
 OPSET = 17
 IR_VERSION = 8
@@ -32,6 +33,7 @@ class Builder:
         """Prefixes the names of new nodes, so that a report can say which layer a node is in."""
         self._graph = ir.Graph([], [], nodes=[], name="tabship", opset_imports={"": OPSET})
         self._constants: dict[tuple[str, tuple[int, ...], bytes], ir.Value] = {}
+        self._taps: list[Tap] = []
 
     def input(self, name: str, dtype: ir.DataType, shape: Sequence[int | str]) -> ir.Value:
         value = ir.Value(name=name, type=ir.TensorType(dtype), shape=ir.Shape(shape))
@@ -42,6 +44,10 @@ class Builder:
         value.name = name
         value.shape = ir.Shape(shape)
         self._graph.outputs.append(value)
+
+    def tap(self, layer: str, value: ir.Value, scale: float = 1.0) -> None:
+        """Note that `value` is `scale` times the output of PyTorch's `layer`. It adds no node and no output."""
+        self._taps.append(Tap(layer, value, scale))
 
     @property
     def output_names(self) -> list[str]:
@@ -133,6 +139,7 @@ class Builder:
         """Write the graph. Its external tensors are on disk beside it already, and are copied in if asked."""
         _drop_unused(self._graph)
         model = ir.Model(self._graph, ir_version=IR_VERSION, producer_name="tabship", producer_version=__version__)
+        note_taps(model, self._taps)
         if self_contained:
             ir.external_data.set_base_dir(self._graph, path.parent)
             ir.external_data.load_to_model(model)

@@ -155,6 +155,7 @@ def encode(
     compute_type, b.float_type = b.float_type, FLOAT
     embedding_norm = layers.norm(f"{prefix}embeddings.norm", config.norm_eps, 1, scale)
     stream = normed = operators.norm(b.cast(embedded), embedding_norm)
+    b.tap(b.scope, stream, scale)
 
     for index in range(depth):
         b.scope = layer = f"{prefix}layers.{index}"
@@ -175,4 +176,6 @@ def encode(
         update = layers.linear(gated, f"{layer}.mlp.Wo.", scale, fragile=early)
         following = f"{prefix}layers.{index + 1}.attn_norm" if index + 1 < depth else f"{prefix}final_norm"
         stream, normed = operators.add_and_norm(stream, update, layers.norm(following, config.norm_eps, scale, scale))
+        b.tap(layer, stream, scale)
+    b.tap(f"{prefix}final_norm", normed, scale)
     return normed

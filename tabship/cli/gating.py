@@ -30,6 +30,7 @@ def parity(
     html: o.Html = None,
     baseline: o.Baseline = None,
     threshold: o.Threshold = None,
+    explain: o.Explain = False,
 ) -> None:
     """Gate an export against PyTorch, on the CPU."""
     run_stage("parity", locals())

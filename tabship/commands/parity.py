@@ -8,6 +8,7 @@ from tabship.commands.opened import OpenedExport
 from tabship.commands.reporting import Reporting
 from tabship.core.manifest import Export
 from tabship.core.progress import SILENT, Progress
+from tabship.parity.explain import with_explanations
 from tabship.parity.gate import gate_on_cpu
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.verdicts import Report
@@ -26,6 +27,7 @@ def parity(
     markdown: PathLike | None = None,
     html: PathLike | None = None,
     baseline: PathLike | None = None,
+    explain: bool = False,
     progress: Progress = SILENT,
     **limits: Unpack[LimitArguments],
 ) -> Report:
@@ -37,5 +39,7 @@ def parity(
     answers = opened.private_answers(private) if private else opened.builtin_answers()
     opened.release_pytorch()
     report = gate_on_cpu(opened.export, opened.model, answers, overrides, progress, reporting.baseline)
+    if explain:
+        report = with_explanations(report, opened.export, opened.model, answers, opened.open_checkpoint, progress)
     reporting.write(report)
     return report

@@ -78,6 +78,10 @@ class BackboneConfig(BaseModel):
         unlike = [index for index, mixer in enumerate(self.mixers) if mixer != self.mixers[0]]
         return [[0, *(unlike or range(1, self.n_layers))][:2]]
 
+    def block_name(self, loop: int, index: int) -> str:
+        """One run of a block, of which each loop makes one."""
+        return f"loops.{loop}.blocks.{index}" if self.n_loops > 1 else f"blocks.{index}"
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
         width, inner, embed = self.d_model, self.ffn_hidden, self.embed_width
         shared = self.n_kv_heads * self.head_width

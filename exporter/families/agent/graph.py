@@ -50,26 +50,31 @@ class _Graph:
         if is_factorized:
             stream = layers.float_linear(stream, "in_proj.")
         # The last update is kept apart from the stream, so that adding it is fused with the next norm.
-        update = None
+        update, previous = None, "embed"
         for loop, indices in enumerate(config.schedule(cut)):
             if config.n_loops > 1:
                 stream = b.op("Add", stream, b.constant(layers.tensors.read("loop_embed")[loop]))
             for index in indices:
                 block = f"blocks.{index}"
-                b.scope = f"loops.{loop}.{block}" if config.n_loops > 1 else block
+                b.scope = config.block_name(loop, index)
                 stream, normed = self._add_and_norm(stream, update, f"{block}.attn_norm")
+                b.tap(previous, stream)
+                previous = b.scope
                 mixer = self._attention if config.mixers[index] == "attn" else self._convolution
                 stream, normed = self._add_and_norm(stream, mixer(normed, f"{block}.attn"), f"{block}.ffn_norm")
                 gate, up = b.split(layers.linear(normed, f"{block}.ffn.gate_up."), 2)
                 update = layers.linear(b.op("Mul", self.causal.silu(gate), up), f"{block}.ffn.down.")
 
         b.scope = "output"
-        _, hidden = self._add_and_norm(stream, update, "norm")
+        stream, hidden = self._add_and_norm(stream, update, "norm")
+        b.tap(previous, stream)
+        b.tap("norm", hidden)
         narrowed = layers.float_linear(hidden, "out_proj.") if is_factorized else hidden
         if config.tie_embeddings:
             logits = b.op("MatMul", narrowed, b.op("Transpose", table))
         else:
             logits = layers.float_linear(narrowed, "lm_head.")
+        b.tap("lm_head", logits)
         b.output(b.cast(logits, FLOAT), "logits", [*self.causal.axes, BYTE_VALUES])
         b.output(b.cast(hidden, FLOAT), "hidden", [*self.causal.axes, config.d_model])
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,12 @@ from tabship.core.manifest import META_NAME, Target
 from tabship.core.outcomes import Case
 from tabship.exporter.families.agent.framing import FRAME_BYTES, Transcript
 from tabship.exporter.families.agent.heads import StoredHeads
+from tabship.exporter.families.agent.layer_states import graph_states
 from tabship.exporter.families.agent.meta import AgentMeta
 from tabship.exporter.families.agent.planner import Rollout
 from tabship.exporter.families.agent.readers import READERS
 from tabship.exporter.families.agent.tools import Tool
-from tabship.exporter.families.protocol import Answer, RunGraph
+from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph
 
 _PROBE_BYTES = 72
 _EXAMPLE_TOOLS = 6
@@ -40,6 +41,9 @@ class AgentModel:
     def answerer(self, run: RunGraph, target: Target) -> Answer:
         meta = self._meta
         return lambda case: Rollout(READERS[target](run), self._heads, meta.tools, meta.max_seq_len).run(case.state)
+
+    def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
+        return partial(graph_states, run, target)
 
     def read_cases(self, file: CasesFile) -> Iterator[Case]:
         if file.questions_path:

@@ -9,6 +9,7 @@ from torch import nn
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.agent.config import BackboneConfig
 from tabship.exporter.families.agent.hashing import Vector
+from tabship.exporter.families.agent.layer_states import pytorch_states
 from tabship.exporter.families.agent.meta import AgentMeta
 from tabship.exporter.families.agent.network import Backbone, PointerHead, RouteHead, Selector
 from tabship.exporter.families.agent.planner import Array, Reading, Rollout
@@ -57,4 +58,4 @@ def load_reference(config: BackboneConfig, tensors: Tensors, heads: TorchHeads, 
 
         return Rollout(read, heads, meta.tools, meta.max_seq_len).run(case.state)
 
-    return Reference(whole=partial(answer, cut=False), cut=partial(answer, cut=True))
+    return Reference(partial(answer, cut=False), partial(answer, cut=True), partial(pytorch_states, backbone))

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, DecisionMeta
 from tabship.exporter.families.decision.feeds import FEEDS, Question
 from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, CUT_HEAD_LAYERS
+from tabship.exporter.families.decision.layer_states import pytorch_states
 from tabship.exporter.families.protocol import Answer, Reference, RunGraph
 
 
@@ -104,7 +106,7 @@ def load_reference(view: Path, meta: DecisionMeta) -> Reference:
     cut.model.encoder.layers = cut.model.encoder.layers[:CUT_ENCODER_LAYERS]
     if cut.model.head is not None:
         cut.model.head.layers = cut.model.head.layers[CUT_HEAD_LAYERS]
-    return Reference(recording(agent), recording(cut))
+    return Reference(recording(agent), recording(cut), partial(pytorch_states, agent))
 
 
 class WeightlessAgent(laya.Agent):  # type: ignore[misc]

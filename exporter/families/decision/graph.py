@@ -38,6 +38,7 @@ class DecisionGraph:
         indices = range(self.config.head_layers)[CUT_HEAD_LAYERS if cut else slice(None)]
         # What follows is a few rows, so fp32 costs nothing, and published act logits run into the thousands.
         rows = b.cast(self._head(layers, inputs, encoded, types, indices), FLOAT)
+        b.tap(_stage(indices.stop - 1), rows, scale)
 
         b.scope = "scorer"
         normed = layers.operators.norm(rows, layers.norm("scorer.0", _HEAD_EPSILON, scale, 1, FLOAT))
@@ -49,7 +50,10 @@ class DecisionGraph:
         features = b.concat([b.scale(inputs.cls_rows(rows), 1 / scale), *_act_features(b, logits, inputs.marker_mask)])
         hidden = layers.operators.gelu(layers.float_linear(features, "act_head.0."))
         b.output(logits, "logits", [inputs.question_axis, "markers"])
-        b.output(layers.float_linear(hidden, "act_head.2."), "act_logits", [inputs.question_axis, self.config.actions])
+        act_logits = layers.float_linear(hidden, "act_head.2.")
+        b.output(act_logits, "act_logits", [inputs.question_axis, self.config.actions])
+        b.tap("scorer", logits)
+        b.tap("act_head", act_logits)
 
     def _head(self, layers: Layers, inputs: Inputs, stream: ir.Value, update: ir.Value, indices: range) -> ir.Value:
         """The head's output at the rows that are read. ReLU and attention both pass the stream's scale through."""
@@ -64,6 +68,7 @@ class DecisionGraph:
             b.scope = layer = f"head.layers.{index}"
             first, second = (layers.norm(f"{layer}.norm{n}", _HEAD_EPSILON, scale, scale) for n in (1, 2))
             stream, normed = operators.add_and_norm(stream, update, first)
+            b.tap(_stage(index - 1 if index > indices.start else -1), stream, scale)
             projection = f"{layer}.self_attn.in_proj_"
             if index == indices[-1]:
                 # Nothing reads the other rows after this layer, so they need keys and values only.
@@ -78,6 +83,11 @@ class DecisionGraph:
             hidden = b.op("Relu", layers.linear(normed, f"{layer}.linear1.", scale))
             update = layers.linear(hidden, f"{layer}.linear2.", scale)
         return b.op("Add", stream, update)
+
+
+def _stage(index: int) -> str:
+    """A head layer, or for -1 the sum that comes before them all."""
+    return f"head.layers.{index}" if index >= 0 else "type_emb"
 
 
 def _act_features(b: Builder, logits: ir.Value, marker_mask: ir.Value) -> list[ir.Value]:

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from tabship.core.manifest import META_NAME, Target
 from tabship.core.outcomes import Case
 from tabship.exporter.families.decision.agents import WeightlessAgent
 from tabship.exporter.families.decision.config import DecisionMeta
-from tabship.exporter.families.protocol import Answer, RunGraph
+from tabship.exporter.families.decision.layer_states import graph_states
+from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph
 
 _PROBE_TOKENS = 72
 _OWN_QUESTION_STATES = 4
@@ -28,6 +30,9 @@ class DecisionModel:
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
         return self._agent.answerer(run, target)
+
+    def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
+        return partial(graph_states, self.answerer, run, target)
 
     def read_cases(self, file: CasesFile) -> Iterator[Case]:
         for origin, case in file.read(self._meta.questions):
