@@ -11,15 +11,30 @@ from typing import TYPE_CHECKING, Any
 from tabship.core.errors import InputError
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "build", "bundle", "check", "export", "parity", "predict", "serve"]
+__all__ = [
+    "InputError",
+    "build",
+    "bundle",
+    "check",
+    "doctor",
+    "export",
+    "inspect",
+    "parity",
+    "predict",
+    "publish",
+    "serve",
+]
 
 if TYPE_CHECKING:
     from tabship.commands.build import build
     from tabship.commands.bundle import bundle
     from tabship.commands.check import check
+    from tabship.commands.doctor import doctor
     from tabship.commands.export import export
+    from tabship.commands.inspect import inspect
     from tabship.commands.parity import parity
     from tabship.commands.predict import predict
+    from tabship.commands.publish import publish
     from tabship.commands.serve import serve
 
 

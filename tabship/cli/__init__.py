@@ -7,9 +7,8 @@ import sys
 import traceback
 
 from tabship.cli.app import app
+from tabship.cli.running import CANNOT_RUN
 from tabship.core.errors import InputError
-
-CANNOT_RUN = 2
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import tabship
-from tabship.cli import gating, making, using
+from tabship.cli import examining, gating, making, publishing, using
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -33,5 +33,8 @@ app.command()(making.export)
 app.command()(gating.parity)
 app.command()(making.bundle)
 app.command()(gating.check)
+app.command()(publishing.publish)
 app.command()(using.predict)
 app.command()(using.serve)
+app.command()(examining.inspect)
+app.command()(examining.doctor)

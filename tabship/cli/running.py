@@ -1,12 +1,20 @@
-"""Passing a command's flags, by name, to the function that does the work."""
+"""What the commands share: passing flags by name to the function that does the work, and the exit statuses."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 import tabship
 
 GATE_FAILED = 1
+CANNOT_RUN = 2
+
+JsonOutput = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def say(line: str, bold: bool = False) -> None:
+    """Print a line that may hold someone's names, which a terminal must not obey."""
+    typer.secho("".join(character if character.isprintable() else "?" for character in line), bold=bold or None)
 
 
 def run_stage(command: str, flags: dict[str, Any]) -> None:

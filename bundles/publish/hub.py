@@ -1,0 +1,219 @@
+"""Every call that publishing makes to the Hub, with its failures put in plain words."""
+
+import re
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
+from huggingface_hub.hf_api import RepoFile
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+from tabship import __version__
+from tabship.bundles.publish.files import Files
+from tabship.core.errors import InputError, first_line
+from tabship.core.progress import Progress
+
+Result = TypeVar("Result")
+Kind = Literal["space", "model"]
+
+LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN to a token with write access."
+_AGAIN = "Run the command again; what has arrived is not sent twice."
+_TIMEOUT_S = 60
+_RETRIES = 3
+_FIRST_WAIT_S = 2
+# The Hub counts requests in windows of five minutes.
+_LONGEST_WAIT_S = 300
+
+
+@dataclass(frozen=True)
+class Repository:
+    kind: Kind
+    id: str
+
+    @property
+    def flag(self) -> str:
+        return "--space" if self.kind == "space" else "--model-repo"
+
+    def __post_init__(self) -> None:
+        refusal = InputError(f"{self.flag} cannot be {self.id!r}. Write OWNER/NAME, in letters, digits and - _ .")
+        try:
+            validate_repo_id(self.id)
+        except errors.HFValidationError as error:
+            raise refusal from error
+        if "/" not in self.id or not self.id.isascii():
+            raise refusal
+
+    def __str__(self) -> str:
+        return f"the {'Space' if self.kind == 'space' else 'model repository'} {self.id}"
+
+
+@dataclass(frozen=True)
+class Head:
+    """A repository's latest commit. One that does not exist yet has none."""
+
+    repository: Repository
+    commit: str | None = None
+    private: bool = False
+    gated: bool = False
+    sdk: str | None = None
+    host: str | None = None
+    """Where a Space's page is served."""
+    object_ids: dict[str, str] = field(default_factory=dict)
+    """By path: a large file's SHA-256, or a small one's id in Git."""
+
+
+def find_token() -> str | None:
+    try:
+        token = get_token()
+    except Exception as error:  # A CI identity is exchanged for a token over HTTP, whose errors differ by version.
+        raise InputError(f"No Hub token could be had ({first_line(error)}). {LOG_IN}") from None
+    # The HTTP library would refuse it with a message that quotes it.
+    if token and not re.fullmatch(r"[!-~]+", token):
+        raise InputError(f"The Hub token holds a space or a character outside ASCII, so it is mistyped. {LOG_IN}")
+    return token
+
+
+class Hub:
+    def __init__(self, token: str | None, progress: Progress) -> None:
+        self._api = HfApi(token=token or False, library_name="tabship", library_version=__version__)
+        self._token = token
+        self._progress = progress
+
+    @property
+    def endpoint(self) -> str:
+        """Without any user name and password, since it goes into pages and messages."""
+        return re.sub(r"(?<=://)[^/]*@", "", self._api.endpoint).rstrip("/")
+
+    def page_of(self, repository: Repository) -> str:
+        return f"{self.endpoint}/{'spaces/' * (repository.kind == 'space')}{repository.id}"
+
+    def head(self, repository: Repository, commit: str | None = None) -> Head:
+        def read() -> Head:
+            try:
+                info = self._api.repo_info(repository.id, repo_type=repository.kind, timeout=_TIMEOUT_S)
+            except errors.GatedRepoError:
+                return Head(repository, gated=True)
+            except errors.RepositoryNotFoundError:
+                return Head(repository)
+            revision = commit or info.sha
+            tree = self._api.list_repo_tree(repository.id, recursive=True, revision=revision, repo_type=repository.kind)
+            object_ids = {f.path: f.lfs.sha256 if f.lfs else f.blob_id for f in tree if isinstance(f, RepoFile)}
+            sdk, host = getattr(info, "sdk", None), getattr(info, "host", None)
+            return Head(repository, revision, bool(info.private), bool(info.gated), sdk, host, object_ids)
+
+        return self._call(f"read {repository}", read)
+
+    def text(self, head: Head, path: str) -> str | None:
+        """A file as of that commit. It bypasses the user's cache, which is for checkpoints."""
+
+        def read() -> str:
+            with tempfile.TemporaryDirectory() as cache:
+                place: dict[str, Any] = {"repo_type": head.repository.kind, "revision": head.commit, "cache_dir": cache}
+                found = self._api.hf_hub_download(head.repository.id, path, **place)
+                return Path(found).read_text(encoding="utf-8-sig")
+
+        return self._call(f"read {path} of {head.repository}", read) if path in head.object_ids else None
+
+    def create(self, repository: Repository, private: bool) -> bool:
+        """False if someone else has just made it."""
+        self._progress.note(f"Creating {repository}")
+        sdk = "static" if repository.kind == "space" else None
+
+        def create() -> bool:
+            try:
+                self._api.create_repo(repository.id, repo_type=repository.kind, private=private, space_sdk=sdk)
+            except errors.HfHubHTTPError as error:
+                if error.response.status_code != 409:
+                    raise
+                return False
+            return True
+
+        return self._call(f"create {repository}", create)
+
+    def commit(self, head: Head, files: Files, removed: Sequence[str], summary: str) -> Head:
+        """All of it or none, and only if nobody has committed since `head`."""
+        repository = head.repository
+        place: dict[str, Any] = {"repo_id": repository.id, "repo_type": repository.kind}
+        additions = [CommitOperationAdd(path, file.content) for path, file in files.items()]
+        operations = [*additions, *(CommitOperationDelete(path, is_folder=False) for path in removed)]
+        # Left to itself, the client silently drops whatever the repository's .gitignore names, such as lib/.
+        self._call(
+            f"upload to {repository}",
+            lambda: self._api.preupload_lfs_files(
+                **place, additions=additions, free_memory=False, gitignore_content="# Nothing\n"
+            ),
+        )
+        made = self._call(
+            f"commit to {repository}",
+            lambda: self._api.create_commit(
+                **place, operations=operations, commit_message=summary, parent_commit=head.commit
+            ),
+        )
+        return self.head(repository, made.oid)
+
+    def _call(self, action: str, call: Callable[[], Result]) -> Result:
+        """Repeating a commit is safe, since it names its parent."""
+        attempts = count()
+        while True:
+            try:
+                return call()
+            except Exception as error:  # The HTTP library beneath, and so its errors, differ by version.
+                attempt, response = next(attempts), _response_of(error)
+                busy = response is not None and response.status_code in (429, 503)
+                wait_s = _advised_wait_s(response) if busy else None
+                wait_s = _FIRST_WAIT_S * 2**attempt if wait_s is None else wait_s
+                if not busy or attempt == _RETRIES or wait_s > _LONGEST_WAIT_S:
+                    # Not chained, since a library's error may quote the request.
+                    raise InputError(f"Could not {action}: {self._explain(error, response)}") from None
+            self._progress.warn(f"The Hub is busy or limits the rate. Trying again in {wait_s} s.")
+            time.sleep(wait_s)
+
+    def _explain(self, error: Exception, response: Any) -> str:
+        said = next((text for e in _causes(error) if (text := getattr(e, "server_message", None))), str(error))
+        said = said.replace(self._token, "[token]") if self._token else said
+        said = " ".join(said.replace(self._api.endpoint, self.endpoint).split())[:300].rstrip(".")
+        if isinstance(error, ValueError):
+            return f"{said or type(error).__name__}. Correct that, and run the command again."
+        if response is None:
+            return f"the connection to {self.endpoint} failed ({said or type(error).__name__}). {_AGAIN}"
+        return f"the Hub answered {response.status_code} ({said}). {_remedy(response, said)}"
+
+
+def _causes(error: BaseException | None) -> list[BaseException]:
+    return [] if error is None else [error, *_causes(error.__cause__)]
+
+
+def _response_of(error: BaseException) -> Any:
+    responses = (getattr(cause, "response", None) for cause in _causes(error))
+    return next((response for response in responses if response is not None), None)
+
+
+def _advised_wait_s(response: Any) -> int | None:
+    # The Hub's RateLimit header comes with every answer, and says when to return only if nothing remains.
+    found = re.fullmatch(r"(\d{1,9})", response.headers.get("retry-after", ""))
+    found = found or re.search(r"\br=0;\s*t=(\d{1,9})", response.headers.get("ratelimit", ""))
+    return int(found[1]) if found else None
+
+
+def _remedy(response: Any, said: str) -> str:
+    if "storage limit" in said.lower():
+        return (
+            "Superseded weights count too. Keep the weights out of the Space with --model-repo, or free some storage."
+        )
+    match response.status_code:
+        case 401:
+            return f"The token is wrong or has expired, and HF_TOKEN comes before a login. {LOG_IN}"
+        case 403 | 404:
+            return "Check the owner's name, and that the token may write there."
+        case 409 | 412:
+            return "Someone else committed in the meantime. Look at what they did, then run the command again."
+        case 429:
+            wait_s = _advised_wait_s(response)
+            return f"Wait {f'{wait_s} s' if wait_s else 'a few minutes'}. {_AGAIN}"
+        case _:
+            return _AGAIN

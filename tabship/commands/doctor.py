@@ -1,0 +1,120 @@
+"""`tabship doctor`"""
+
+import platform
+import sys
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+from typing import Literal
+
+from packaging.requirements import Requirement
+from pydantic import BaseModel
+
+from tabship import __version__
+from tabship.core.documents import Document
+from tabship.core.errors import InputError
+
+_PACKAGES_SHOWN = ("torch", "transformers", "laya", "onnxruntime", "playwright", "huggingface_hub")
+
+
+class Finding(BaseModel):
+    subject: str
+    status: Literal["ok", "limited", "missing"]
+    """`limited` narrows what can be proved or done. `missing` stops a default `tabship build`."""
+    detail: str
+    remedy: str = ""
+
+
+class Diagnosis(Document):
+    format: str = "tabship-diagnosis"
+    version: int = 1
+    ready: bool
+    """Nothing is missing."""
+    findings: list[Finding]
+
+
+def doctor(*, chromium_flags: Sequence[str] | None = None) -> Diagnosis:
+    """Look at everything that the other commands need. It reports what is missing, and raises nothing for it."""
+    system = f"{__version__}, on Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+    packages = list(_packages())
+    findings = [Finding(subject="tabship", status="ok", detail=system), *packages]
+    # The rest is imported only now, since it is built on those packages.
+    try:
+        findings += [_runtime(), *_browser(chromium_flags), _token()]
+    except ImportError as error:
+        remedy = "Mend the packages, then run `tabship doctor` again."
+        findings.append(Finding(subject="Browser", status="missing", detail=f"not examined: {error}", remedy=remedy))
+    return Diagnosis(ready=all(finding.status != "missing" for finding in findings), findings=findings)
+
+
+def _packages() -> Iterator[Finding]:
+    requirements = map(Requirement, metadata.requires("tabship") or [])
+    shown = []
+    for wanted in (r for r in requirements if r.marker is None or r.marker.evaluate({"extra": ""})):
+        try:
+            version = metadata.version(wanted.name)
+        except metadata.PackageNotFoundError:
+            version = None
+        if version is None or not wanted.specifier.contains(version, prereleases=True):
+            detail = f"{version or 'none'} is installed, and tabship needs {wanted.specifier or 'it'}"
+            remedy = f'Run: {sys.executable} -m pip install "{wanted.name}{wanted.specifier}"'
+            yield Finding(subject=wanted.name, status="missing", detail=detail, remedy=remedy)
+        elif wanted.name in _PACKAGES_SHOWN:
+            shown.append(f"{wanted.name} {version}")
+    yield Finding(subject="Packages", status="ok", detail=", ".join(shown))
+
+
+def _missing(subject: str, error: InputError) -> Finding:
+    cause, _, remedy = str(error).rpartition(". ")
+    return Finding(subject=subject, status="missing", detail=cause, remedy=remedy)
+
+
+def _runtime() -> Finding:
+    from tabship.bundles.assemble import TEMPLATE, require_runtime
+    from tabship.core.files import read_json
+
+    try:
+        require_runtime()
+        packages = read_json(TEMPLATE / "runtime" / "packages.json", "Install tabship again with pip.")
+    except InputError as error:
+        return _missing("Browser runtime", error)
+    detail = ", ".join(f"{name} {package['version']}" for name, package in packages.items())
+    return Finding(subject="Browser runtime", status="ok", detail=detail)
+
+
+def _browser(flags: Sequence[str] | None) -> list[Finding]:
+    from tabship.bundles.browser.chromium import open_chromium, require_chromium
+
+    try:
+        executable = require_chromium()
+        with open_chromium(flags) as chromium, chromium.start() as process:
+            version, adapter = process.browser.version, chromium.adapter
+    except InputError as error:
+        return [_missing("Browser", error)]
+    browser = Finding(subject="Browser", status="ok", detail=f"Chromium {version} at {executable}")
+    gpu = Finding(subject="WebGPU adapter", status="missing", detail="none")
+    if adapter is None:
+        gpu.remedy = "Use a newer Chromium, or other --chromium-flag values. Without one, pass --backend wasm."
+        return [browser, gpu]
+    kind, fp16 = "software" if adapter.software else "hardware", "with" if adapter.fp16 else "without"
+    gpu.status = "limited" if adapter.software or not adapter.fp16 else "ok"
+    gpu.detail = f"{adapter.name} ({kind}, {fp16} shader-f16)"
+    gaps = [
+        *["runs a large model on WebGPU only as a cut graph"] * adapter.software,
+        *["cannot run fp16 arithmetic"] * (not adapter.fp16),
+    ]
+    if gaps:
+        gpu.remedy = f"`check` works, but {' and '.join(gaps)}. A machine with a recent GPU proves more."
+    return [browser, gpu]
+
+
+def _token() -> Finding:
+    from tabship.bundles.publish.hub import LOG_IN, find_token
+
+    try:
+        found = find_token()
+    except InputError as error:
+        return _missing("Hub token", error).model_copy(update={"status": "limited"})
+    if found:
+        return Finding(subject="Hub token", status="ok", detail="found, and not tried")
+    detail = "none, which only `publish` and private checkpoints need"
+    return Finding(subject="Hub token", status="limited", detail=detail, remedy=LOG_IN)

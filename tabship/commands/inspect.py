@@ -1,0 +1,105 @@
+"""`tabship inspect`"""
+
+import tempfile
+from pathlib import Path
+from typing import Literal, get_args
+
+from tabship.bundles.assemble import require_runtime
+from tabship.bundles.inspection import ModelFacts, exported_facts, site_facts
+from tabship.bundles.site import SITE_NAME
+from tabship.commands.arguments import Names, PathLike, choose, choose_many
+from tabship.core.documents import Document
+from tabship.core.errors import InputError
+from tabship.core.files import read_json
+from tabship.core.manifest import MANIFEST_NAME, Export, Manifest, Precision, Target
+from tabship.core.output import LEDGER_NAME
+from tabship.core.progress import SILENT, Progress
+from tabship.exporter.families.protocol import ExportOptions
+from tabship.exporter.source import Located, locate
+from tabship.parity.gate import last_report
+
+Kind = Literal["checkpoint", "export", "site"]
+
+
+class Inspection(Document):
+    format: str = "tabship-inspection"
+    version: int = 1
+    kind: Kind
+    models: list[ModelFacts]
+    warnings: list[str]
+
+
+def inspect(
+    path: PathLike,
+    *,
+    precision: Names | None = None,
+    target: str | None = None,
+    revision: str | None = None,
+    subfolder: str | None = None,
+    tools: PathLike | None = None,
+    progress: Progress = SILENT,
+) -> Inspection:
+    """Describe a checkpoint, an export or a site. A checkpoint is converted in a temporary folder, for true sizes."""
+    folder, kind = Path(path), _kind_of(Path(path))
+    options = {"precision": precision, "target": target, "revision": revision, "subfolder": subfolder, "tools": tools}
+    if kind != "checkpoint" and (given := next((name for name in options if options[name] is not None), None)):
+        raise InputError(f"--{given} is for a checkpoint, and {folder} is a tabship {kind}. Leave it out.")
+    require_runtime()
+
+    warnings: list[str] = []
+    if kind == "site":
+        models = list(site_facts(folder))
+    elif kind == "export":
+        models = [_export_facts(Export.open(folder))]
+    else:
+        precisions: list[Precision] = (
+            [] if precision is None else choose_many("--precision", precision, get_args(Precision))
+        )
+        how = ExportOptions(choose("--target", target or "web", get_args(Target)), tools=str(tools) if tools else None)
+        facts, warnings = _checkpoint_facts(locate(str(path), revision, subfolder), precisions, how, progress)
+        models = [facts]
+    return Inspection(kind=kind, models=models, warnings=[*warnings, *(w for m in models for w in m.warnings())])
+
+
+def _kind_of(folder: Path) -> Kind:
+    if (folder / SITE_NAME).is_file():
+        return "site"
+    if not (folder / MANIFEST_NAME).is_file():
+        return "checkpoint"
+    # Other tools leave a manifest.json beside a checkpoint. A copy of an export may have lost its hidden ledger.
+    if (folder / LEDGER_NAME).is_file():
+        return "export"
+    found = read_json(folder / MANIFEST_NAME)
+    is_ours = isinstance(found, dict) and found.get("format") == Manifest.model_fields["format"].default
+    return "export" if is_ours else "checkpoint"
+
+
+def _export_facts(export: Export) -> ModelFacts:
+    m, report = export.manifest, last_report(export)
+    verdicts = report.verdicts if report else []
+    return exported_facts(export.folder, m.source, m.family, m.target, m.parameters, m.assets, m.variants, verdicts)
+
+
+def _checkpoint_facts(
+    located: Located, precisions: list[Precision], options: ExportOptions, progress: Progress
+) -> tuple[ModelFacts, list[str]]:
+    family, warnings = located.family, []
+    if options.tools and "tools" not in family.own_options:
+        raise InputError(f"--tools means nothing to a {family.name} checkpoint. Leave it out.")
+    checkpoint = family.open_checkpoint(located.path)
+    with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
+        folder = Path(scratch)
+        try:
+            assets = checkpoint.write_assets(folder, options, progress)
+        except InputError as error:
+            if options.tools:
+                raise
+            # The weights can be described all the same, as for an agent whose tools are kept elsewhere.
+            assets, warnings = [], [f"The sizes are the graphs' and weights' alone, and `export` would stop: {error}"]
+        variants = []
+        for precision in precisions or [family.default_precision]:
+            progress.note(f"Converting it to {precision} in a temporary folder")
+            variants.append(checkpoint.write_variant(folder, precision, options))
+        source = located.describe(sha256="")
+        facts = exported_facts(folder, source, family.name, options.target, checkpoint.parameters, assets, variants)
+    return facts, warnings

@@ -1,0 +1,127 @@
+"""`tabship publish`"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from tabship.bundles.browser.chromium import require_chromium
+from tabship.bundles.location import open_location
+from tabship.bundles.publish.arrival import wait_until_served
+from tabship.bundles.publish.clearance import clearance
+from tabship.bundles.publish.deployment import Deployed, Deployment
+from tabship.bundles.publish.files import File, Files, site_files, some_of
+from tabship.bundles.publish.hub import LOG_IN, Head, Hub, Repository, find_token
+from tabship.bundles.publish.placement import require_room
+from tabship.bundles.publish.update import Changes
+from tabship.bundles.record import BROWSER_BACKENDS
+from tabship.bundles.site import VERDICTS_NAME, Site, open_site
+from tabship.commands.arguments import Names, PathLike
+from tabship.commands.check import CheckPlan, check_site
+from tabship.core.documents import Document
+from tabship.core.errors import InputError
+from tabship.core.output import LEDGER_NAME, Ledger
+from tabship.core.progress import SILENT, Progress
+from tabship.core.time_limits import TimeLimits
+from tabship.parity.limits import LimitArguments, LimitOverrides
+from tabship.parity.verdicts import Report
+
+
+class Publication(Document):
+    format: str = "tabship-publication"
+    version: int = 1
+    passed: bool
+    """False if the upload could not be verified. A refusal or a failed upload raises InputError."""
+    dry_run: bool
+    space: Changes
+    model_repo: Changes | None
+    page_url: str | None
+    """The page itself, without the Hub's frame around it."""
+    problems: list[str]
+    check: Report | None
+
+
+def publish(
+    site: PathLike,
+    space: str,
+    *,
+    model_repo: str | None = None,
+    private: bool = False,
+    dry_run: bool = False,
+    verify: bool = False,
+    force: bool = False,
+    wait: float = 300,
+    backend: Names = BROWSER_BACKENDS,
+    require: Names | None = None,
+    timeout: float = TimeLimits.step_s,
+    budget: float = TimeLimits.budget_s,
+    software_budget: float = TimeLimits.software_budget_s,
+    chromium_flags: Sequence[str] | None = None,
+    progress: Progress = SILENT,
+    **limits: Unpack[LimitArguments],
+) -> Publication:
+    """Upload a gated site to a static Space. The folder is only read. The arguments after `force` are for `verify`."""
+    folder = Path(site)
+    target, store = Repository("space", space), None if model_repo is None else Repository("model", model_repo)
+    plan = CheckPlan.of(backend, require, None, TimeLimits(timeout, budget, software_budget), chromium_flags)
+    overrides = LimitOverrides(limits)
+    if not 0 <= wait < 10**6:
+        raise InputError(f"--wait is {wait}. Give a number of seconds, from 0 to under a million.")
+    index, files = open_site(folder), site_files(folder)
+    cleared = clearance(folder, index, files)
+    if not force:
+        cleared.require(folder)
+    if cleared.objections:
+        progress.warn(f"--force publishes it although {'; '.join(cleared.objections)}.")
+        files[VERDICTS_NAME] = File.of_text(cleared.record.to_json())
+    require_room(index, files, has_model_repo=model_repo is not None, progress=progress)
+    _name_additions(folder, files, progress)
+    if verify and not dry_run:
+        require_chromium()
+
+    token = find_token()
+    if not token and not dry_run:
+        raise InputError(f"There is no Hub token. {LOG_IN}")
+    if not token:
+        progress.warn("There is no Hub token, so the Hub was not asked. This is the plan for a first publication.")
+    hub = Hub(token, progress)
+    look_up = hub.head if token else Head
+    head, model_head = look_up(target), store and look_up(store)
+    if verify and (private or head.private):
+        raise InputError(f"--verify opens the page as a visitor, who cannot see the private {space}. Leave it out.")
+    deployed = Deployment(hub, index, files, cleared, private, force, progress).run(head, model_head, dry_run)
+
+    verified = verify and not dry_run
+    problems, report = _verify(deployed, index, wait, plan, overrides, progress) if verified else ([], None)
+    return Publication(
+        passed=not problems and (report is None or report.passed),
+        dry_run=dry_run,
+        space=deployed.space,
+        model_repo=deployed.model_repo,
+        page_url=deployed.page_url,
+        problems=problems,
+        check=report,
+    )
+
+
+def _name_additions(folder: Path, files: Files, progress: Progress) -> None:
+    if (folder / LEDGER_NAME).is_file():
+        written = set(Ledger.read(folder / LEDGER_NAME).files)
+        if added := [path for path in files if path not in written]:
+            progress.warn(f"The site holds files that tabship did not write, and they go too: {some_of(added)}.")
+
+
+def _verify(
+    deployed: Deployed, site: Site, wait_s: float, plan: CheckPlan, overrides: LimitOverrides, progress: Progress
+) -> tuple[list[str], Report | None]:
+    if deployed.page_url is None:
+        return ["The Hub did not say where the Space is served. Run `tabship check` on its address."], None
+    url = f"{deployed.page_url.rstrip('/')}/"
+    progress.note(f"Waiting for {url} to serve commit {deployed.space.commit}")
+    if fault := wait_until_served(url, site, deployed.files, wait_s):
+        return [fault], None
+    try:
+        with open_location(url) as opened:
+            return [], check_site(opened, plan, None, overrides, progress)
+    except InputError as error:
+        # The commit stands, and the caller must still learn of it.
+        return [str(error)], None
