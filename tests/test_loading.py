@@ -6,36 +6,11 @@ import pytest
 
 import tabship
 from support.files import LFS_POINTER, QUESTIONS, editing_json
+from support.visitor import PRETEND_HARDWARE, Visitor
 from tabship.bundles import parts
 from tabship.bundles.server import SiteHandler, serving
 
 WEIGHTS = "model.int8.0.data"
-# Passes the software adapter off as hardware, to the page though not to its worker.
-PRETEND_HARDWARE = """
-Object.defineProperty(GPUAdapter.prototype, "info", { get: () => ({ vendor: "pretend", isFallbackAdapter: false }) });
-"""
-
-
-class Visitor:
-    """A page at /mine.html that imports the library of the site at `site_url`."""
-
-    def __init__(self, page, site_url, own_url=None):
-        self.page, self.site_url, self.requests = page, site_url, []
-        page.context.on("request", lambda request: self.requests.append(request.url))
-        page.goto((own_url or site_url) + "mine.html")
-
-    def run(self, body):
-        function = f"""async ({{ url, questions }}) => {{
-          const {{ load, describe }} = await import(url + "lib/tabship.js");
-          {body}
-        }}"""
-        return self.page.evaluate(function, {"url": self.site_url, "questions": QUESTIONS})
-
-    def load_error(self, options="{}"):
-        return self.run(f"return load(url, {options}).then(() => null, (error) => [error.code, error.message]);")
-
-    def fetched(self, word):
-        return [url for url in self.requests if word in url]
 
 
 @pytest.fixture

@@ -27,3 +27,14 @@ export async function findAdapter() {
   const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => null);
   return adapter ? describeAdapter(adapter) : null;
 }
+
+let deviceLosses = 0;
+
+export function recordDeviceLoss() {
+  deviceLosses++;
+}
+
+/** One loss may be a driver's update or a laptop's sleep. A second is more likely the model's doing. */
+export function keepsLosingDevice() {
+  return deviceLosses > 1;
+}

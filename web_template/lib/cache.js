@@ -30,16 +30,21 @@ const keyOf = (siteUrl, sha256) => `${siteUrl}?part=${sha256}`;
  * @param {Part} part
  */
 export function readCached(siteUrl, part) {
-  return withCache(async (cache) => (await cache.match(keyOf(siteUrl, part.sha256)))?.arrayBuffer());
+  return withCache(async (cache) => (await cache.match(keyOf(siteUrl, part.sha256)))?.blob());
 }
 
 /**
  * @param {string} siteUrl
  * @param {Part} part
  * @param {Uint8Array<ArrayBuffer>} bytes
+ * @returns {Promise<Blob | undefined>} The stored copy, if there was room for it.
  */
 export function writeCached(siteUrl, part, bytes) {
-  return withCache((cache) => cache.put(keyOf(siteUrl, part.sha256), new Response(bytes)));
+  const key = keyOf(siteUrl, part.sha256);
+  return withCache(async (cache) => {
+    await cache.put(key, new Response(bytes));
+    return (await cache.match(key))?.blob();
+  });
 }
 
 /**

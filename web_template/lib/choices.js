@@ -1,6 +1,6 @@
 /** Decides, before any download, which variants and backends to try and in what order. */
 
-import { findAdapter } from "./adapter.js";
+import { findAdapter, keepsLosingDevice } from "./adapter.js";
 import { TabshipError } from "./errors.js";
 import { filesOf, graphOf } from "./site.js";
 
@@ -20,6 +20,7 @@ const BACKENDS = Object.freeze(["webgpu", "wasm"]);
  */
 function gpuObstacle(adapter, variant, graph, insisted) {
   if (!adapter) return "This browser offers no WebGPU adapter.";
+  if (keepsLosingDevice() && !insisted) return "The GPU device was lost more than once.";
   if (adapter.software && !insisted) return `WebGPU here is software (${adapter.name}), which is slower than WASM.`;
   if (graph.compute === "fp16" && !adapter.fp16) return "This GPU does not offer fp16 arithmetic (shader-f16).";
   if (variant.largest_tensor_bytes * (graph.widen ? 2 : 1) > adapter.maxTensorBytes) {

@@ -1,13 +1,15 @@
 /** The page's side of the workers: one for each backend, shared by all models, behind one queue. */
 
+import { recordDeviceLoss } from "./adapter.js";
 import { TabshipError } from "./errors.js";
 
 /** @import { Site } from "./site.js" */
-/** @import { Backend, Choice } from "./types.js" */
+/** @import { Backend, Choice, Download } from "./types.js" */
 
 /** @typedef {"download" | "start" | "probe" | "call" | "release"} Action */
 /** @typedef {{id: number, slot: number, action: Action, args: any[]}} Request */
 /** @typedef {{id: number, value?: any, loadedBytes?: number, error?: Pick<TabshipError, "code" | "message">}} Reply */
+/** @typedef {{deviceLost: string}} DeviceLoss */
 /** @typedef {{resolve: (value: any) => void, reject: (error: Error) => void, onProgress?: (n: number) => void}} Waiter */
 
 /** @type {Map<Backend, Engine>} */
@@ -43,6 +45,12 @@ export class Engine {
   #waiters = new Map();
   /** @type {TabshipError | undefined} */
   #stoppedBy;
+  /** @type {(error: TabshipError) => void} */
+  #reportFault = () => {};
+  /** @type {Promise<TabshipError>} */
+  lost = new Promise((resolve) => {
+    this.#reportFault = resolve;
+  });
   slots = 0;
 
   /**
@@ -59,8 +67,18 @@ export class Engine {
   /** @param {Backend} backend */
   constructor(backend) {
     this.#backend = backend;
-    this.#worker.onmessage = (/** @type {MessageEvent<Reply>} */ { data }) => this.#receive(data);
+    this.#worker.onmessage = (/** @type {MessageEvent<Reply | DeviceLoss>} */ { data }) =>
+      "deviceLost" in data ? this.#loseDevice(data.deviceLost) : this.#receive(data);
     this.#worker.onerror = (event) => this.stop(`its worker failed (${event.message ?? "a script did not load"}).`);
+  }
+
+  /**
+   * The weights went with the device, and the runtime cannot start afresh in the same worker.
+   * @param {string} cause
+   */
+  #loseDevice(cause) {
+    recordDeviceLoss();
+    this.stop(`the GPU device was lost (${cause.trim().replace(/\.$/, "") || "no reason was given"}).`);
   }
 
   /** @param {Reply} reply */
@@ -92,6 +110,7 @@ export class Engine {
    */
   stop(reason) {
     this.#stoppedBy ??= new TabshipError("backend", reason);
+    if (this.slots > 0) this.#reportFault(this.#stoppedBy);
     this.#worker.terminate();
     if (engines.get(this.#backend) === this) engines.delete(this.#backend);
     for (const waiter of this.#waiters.values()) waiter.reject(this.#stoppedBy);
@@ -110,11 +129,15 @@ export class Slot {
     this.#engine = engine;
   }
 
+  get lost() {
+    return this.#engine.lost;
+  }
+
   /**
    * Not queued, so that other models keep answering meanwhile.
    * @param {{site: Site, choice: Choice}} plan
    * @param {(loadedBytes: number) => void} onProgress
-   * @returns {Promise<number>}
+   * @returns {Promise<Download>}
    */
   download(plan, onProgress) {
     return this.#engine.send({ slot: this.#id, action: "download", args: [plan] }, onProgress);

@@ -6,11 +6,11 @@ import { FAMILIES } from "./families/index.js";
 import { parseJson } from "./python-json.js";
 import { Runtime } from "./runtime.js";
 import { filesOf, graphOf, RUNTIME_BINARY } from "./site.js";
-import { widenInto } from "./widen.js";
+import { discard, WeightFile } from "./weights.js";
 
 /** @import { Session } from "./session.js" */
 /** @import { Site } from "./site.js" */
-/** @import { Choice } from "./types.js" */
+/** @import { Choice, Download } from "./types.js" */
 
 // Logits may miss the probe by this share of their spread, or of 1 if that is more. Rounding stays well inside
 // it, and a faulty kernel misses by about the whole spread.
@@ -22,6 +22,7 @@ let sharedRuntime;
 export class HostedModel {
   #site;
   #choice;
+  #onDeviceLost;
   /** @type {Map<string, Uint8Array>} */
   #files = new Map();
   /** @type {Session | undefined} */
@@ -29,37 +30,48 @@ export class HostedModel {
   /** @type {Record<string, (...args: any[]) => Promise<any>>} */
   #methods = {};
 
-  /** @param {{site: Site, choice: Choice}} plan */
-  constructor({ site, choice }) {
+  /**
+   * @param {{site: Site, choice: Choice}} plan
+   * @param {(cause: string) => void} onDeviceLost
+   */
+  constructor({ site, choice }, onDeviceLost) {
+    this.#onDeviceLost = onDeviceLost;
     this.#site = site;
     this.#choice = choice;
   }
 
   /**
    * @param {(loadedBytes: number) => void} onProgress
-   * @returns {Promise<number>} The bytes that came from the network.
+   * @returns {Promise<Download>}
    */
   async download(onProgress) {
     const files = filesOf(this.#site, this.#choice);
     const { variant, graph } = graphOf(this.#site, this.#choice);
-    const widened = new Set(graph.widen ? variant.weights : []);
-    for (const [name, file] of Object.entries(files)) {
-      this.#files.set(name, new Uint8Array(file.bytes * (widened.has(name) ? 2 : 1)));
+    for (const [name, { bytes }] of Object.entries(files)) {
+      this.#files.set(
+        name,
+        variant.weights.includes(name) ? new WeightFile(bytes, graph.widen) : new Uint8Array(bytes),
+      );
     }
     let loadedBytes = 0;
-    let networkBytes = 0;
+    const download = { networkBytes: 0, cached: true };
     await fetchParts(
       this.#site.url,
       files,
-      (name, offset, bytes) =>
-        widened.has(name) ? widenInto(bytes, offset, this.#file(name)) : this.#file(name).set(bytes, offset),
+      (name, offset, { bytes, cached }) => {
+        download.cached &&= cached !== undefined;
+        const file = this.#file(name);
+        if (file instanceof WeightFile) return file.add(offset, bytes, cached);
+        file.set(bytes, offset);
+        discard(bytes);
+      },
       (bytes, fromNetwork) => {
         loadedBytes += bytes;
-        if (fromNetwork) networkBytes += bytes;
+        if (fromNetwork) download.networkBytes += bytes;
         onProgress(loadedBytes);
       },
     );
-    return networkBytes;
+    return download;
   }
 
   /** @param {string} name */
@@ -81,10 +93,10 @@ export class HostedModel {
       binary: this.#file(RUNTIME_BINARY),
     });
     const runtime = await sharedRuntime;
-    const weights = variant.weights.map((path) => ({ path, data: this.#file(path) }));
+    runtime.onDeviceLost = this.#onDeviceLost;
+    const weights = variant.weights.map((path) => ({ path, data: /** @type {WeightFile} */ (this.#file(path)) }));
     this.#session = await runtime.open(this.#file(graph.file), weights, { logPlacement, cacheOutputs: graph.cache });
-    // The runtime has copied the weights, and keeps hold of the list that it was given.
-    weights.length = 0;
+    for (const { data } of weights) data.close();
 
     /** @param {string} name */
     const readJson = async (name) => JSON.parse(new TextDecoder().decode(this.#file(name)));

@@ -26,6 +26,14 @@ export class Model {
   }
 
   /**
+   * Resolves if the model stops for good, as when the GPU device is lost. Every call then fails; `load` it again.
+   * @returns {Promise<import("./errors.js").TabshipError>}
+   */
+  get lost() {
+    return this.#slot.lost;
+  }
+
+  /**
    * Answers questions about a state, as the laya package's `predict` does. A state that is too long is cut.
    * @param {unknown} state
    * @param {object} questions

@@ -12,8 +12,12 @@ const MIN_SOUND_SUBGROUP_SIZE = 8;
 export class Runtime {
   #ort;
   #backend;
+  /** @type {Set<Session>} */
+  #sessions = new Set();
   /** The adapter on which the runtime made its device, known once a session exists. */
   adapter = /** @type {string | null} */ (null);
+  /** @type {(cause: string) => void} */
+  onDeviceLost = () => {};
 
   /**
    * @param {Backend} backend
@@ -47,13 +51,18 @@ export class Runtime {
   #watchDeviceRequests() {
     const runtime = this;
     const requestDevice = GPUAdapter.prototype.requestDevice;
-    GPUAdapter.prototype.requestDevice = function (descriptor = {}) {
+    GPUAdapter.prototype.requestDevice = async function (descriptor = {}) {
       runtime.adapter = describeAdapter(this).name;
       const sound = (this.info.subgroupMinSize ?? 0) >= MIN_SOUND_SUBGROUP_SIZE;
       const requiredFeatures = [...(descriptor.requiredFeatures ?? [])].filter(
         (feature) => sound || !feature.includes("subgroup"),
       );
-      return requestDevice.call(this, { ...descriptor, requiredFeatures });
+      const device = await requestDevice.call(this, { ...descriptor, requiredFeatures });
+      device.lost.then(({ reason, message }) => {
+        // The runtime destroys its device along with its last session, and asks for another when it needs one.
+        if (reason !== "destroyed" || runtime.#sessions.size > 0) runtime.onDeviceLost(message);
+      });
+      return device;
     };
   }
 
@@ -74,6 +83,8 @@ export class Runtime {
       ...(this.#backend === "webgpu" && { preferredOutputLocation: Object.fromEntries(onGpu) }),
       logSeverityLevel: logPlacement ? 0 : 3,
     });
-    return new Session(ort, session);
+    const opened = new Session(ort, session, () => this.#sessions.delete(opened));
+    this.#sessions.add(opened);
+    return opened;
   }
 }

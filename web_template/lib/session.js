@@ -11,16 +11,19 @@ const PRESENT = "present.";
 export class Session {
   #ort;
   #session;
+  #onRelease;
   /** @type {Map<Cache, Tensors>} */
   #caches = new Map();
 
   /**
    * @param {typeof Ort} ort
    * @param {Ort.InferenceSession} session
+   * @param {() => void} onRelease
    */
-  constructor(ort, session) {
+  constructor(ort, session, onRelease) {
     this.#ort = ort;
     this.#session = session;
+    this.#onRelease = onRelease;
   }
 
   /** @type {import("./types.js").RunGraph} */
@@ -43,6 +46,7 @@ export class Session {
   };
 
   release() {
+    this.#onRelease();
     for (const cache of [...this.#caches.keys()]) cache.dispose();
     return this.#session.release();
   }

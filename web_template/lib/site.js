@@ -35,14 +35,16 @@ import { TabshipError } from "./errors.js";
 /**
  * @typedef {object} SiteIndex
  * @property {string} title
+ * @property {string} host
  * @property {SiteModel[]} models
  * @property {Record<Backend, {script: string, loader: string, binary: StoredFile}>} runtimes
  * @property {string} tokenizers
  */
 
-/** @typedef {{url: string, index: SiteIndex, model: SiteModel, verdicts: Verdict[]}} Site */
+/** @typedef {{url: string, index: SiteIndex, model: SiteModel, verdicts: Verdict[], offline: boolean}} Site */
 
 const NEWEST_VERSION = 1;
+const DOCUMENT_TIMEOUT_MS = 60_000;
 export const RUNTIME_BINARY = "the runtime";
 
 /**
@@ -50,16 +52,19 @@ export const RUNTIME_BINARY = "the runtime";
  * @param {string} format
  */
 async function fetchDocument(url, format) {
-  const response = await fetch(url, { cache: "no-cache" }).catch(() => {
-    throw new TabshipError("download", `${url} could not be reached. Check the address, the connection and CORS.`);
-  });
+  const response = await fetch(url, { cache: "no-cache", signal: AbortSignal.timeout(DOCUMENT_TIMEOUT_MS) }).catch(
+    () => {
+      throw new TabshipError("download", `${url} could not be reached. Check the address, the connection and CORS.`);
+    },
+  );
   if (!response.ok) throw new TabshipError("site", `${url} gave status ${response.status}. Check the site's address.`);
   const document = await response.json().catch(() => null);
   if (document?.format !== format) throw new TabshipError("site", `${url} is not a ${format} file. Check the address.`);
   if (document.version > NEWEST_VERSION) {
     throw new TabshipError("site", `${url} is newer than this library. Use the lib/ folder of that site.`);
   }
-  return document;
+  // The service worker marks what it kept.
+  return { ...document, offline: response.headers.has("x-offline-copy") };
 }
 
 /**
@@ -74,7 +79,7 @@ export async function openSite(address, modelName) {
   const given = new URL(address, location.href);
   const url = new URL(given.pathname.replace(/\/(index\.html|site\.json)?$|$/, "/"), given).href;
   const [index, record] = await Promise.all([
-    /** @type {Promise<SiteIndex>} */ (fetchDocument(new URL("site.json", url), "tabship-site")),
+    /** @type {Promise<SiteIndex & {offline: boolean}>} */ (fetchDocument(new URL("site.json", url), "tabship-site")),
     // The model runs without its record of verdicts.
     fetchDocument(new URL("verdicts.json", url), "tabship-report").catch(() => ({ verdicts: [] })),
   ]);
@@ -84,7 +89,7 @@ export async function openSite(address, modelName) {
     throw new TabshipError("input", `The site has no model named "${modelName}". It has: ${names}.`);
   }
   const verdicts = /** @type {Verdict[]} */ (record.verdicts).filter((verdict) => verdict.model === model.name);
-  return { url, index, model, verdicts };
+  return { url, index, model, verdicts, offline: index.offline };
 }
 
 /**

@@ -16,7 +16,7 @@ import { filesOf, openSite } from "./site.js";
 export { float, parseJson, pretty } from "./python-json.js";
 export { Model, TabshipError };
 
-/** @import { Description, LoadOptions, ModelInfo } from "./types.js" */
+/** @import { Description, LoadOptions } from "./types.js" */
 
 const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM" });
 // A GPU that hangs on the probe gives no error, so one that has a fallback is given up after this long.
@@ -36,6 +36,8 @@ export async function describe(url, options = {}) {
   const stored = Object.values(filesOf(site, choices[0]));
   return {
     title: site.index.title,
+    host: site.index.host,
+    offline: site.offline,
     models: site.index.models.map((model) => model.name),
     name,
     family,
@@ -69,7 +71,8 @@ export async function load(url, options = {}) {
     const report = (stage, loadedBytes = choice.bytes) =>
       options.onProgress?.({ stage, choice, loadedBytes, totalBytes: choice.bytes });
     try {
-      downloadedBytes += await slot.download({ site, choice }, (loadedBytes) => report("download", loadedBytes));
+      const { networkBytes, cached } = await slot.download({ site, choice }, (bytes) => report("download", bytes));
+      downloadedBytes += networkBytes;
       const timeoutMs = choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined;
       report("start");
       const { adapter, threads, meta } = await slot.run("start", [options.logPlacement ?? false], timeoutMs);
@@ -79,9 +82,8 @@ export async function load(url, options = {}) {
       const { name, family } = site.model;
       const { backend, variant, compute, cut } = choice;
       const loadMs = performance.now() - startedAt;
-      /** @type {ModelInfo} */
-      const info = { name, family, backend, variant, compute, cut, adapter, threads, notes, downloadedBytes, loadMs };
-      return new Model(slot, info, meta);
+      const running = { name, family, backend, variant, compute, cut, adapter, threads };
+      return new Model(slot, { ...running, notes, downloadedBytes, cached, loadMs }, meta);
     } catch (error) {
       await slot.close();
       // Another backend would not mend a broken download or site.

@@ -89,10 +89,14 @@
  * @property {number} totalBytes
  */
 
+/** @typedef {{networkBytes: number, cached: boolean}} Download */
+
 /**
  * What `describe` learns without downloading a model.
  * @typedef {object} Description
  * @property {string} title
+ * @property {string} host The static host that the site was fitted to.
+ * @property {boolean} offline The host could not be reached, so this describes the copy that the browser kept.
  * @property {string[]} models The names of all the site's models.
  * @property {string} name
  * @property {string} family
@@ -120,6 +124,7 @@
  * @property {number} threads
  * @property {string[]} notes Why a faster backend was passed over or given up, as sentences.
  * @property {number} downloadedBytes Fetched from the network by this load; the rest came from the cache.
+ * @property {boolean} cached Whether the browser's cache now holds all of it.
  * @property {number} loadMs
  */
 

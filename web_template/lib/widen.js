@@ -13,9 +13,9 @@ function decodeHalf(bits) {
 }
 
 /**
- * @param {Uint8Array} halves A slice of an fp16 file.
- * @param {number} offset Where the slice starts in that file, in bytes.
- * @param {Uint8Array} widened The whole fp32 file, which is twice as long.
+ * @param {Uint8Array} halves A slice of fp16 data.
+ * @param {number} offset Where the slice starts in that data, in bytes.
+ * @param {Uint8Array} widened The whole of it in fp32, which is twice as long.
  */
 export function widenInto(halves, offset, widened) {
   valueOfBits ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => decodeHalf(bits));

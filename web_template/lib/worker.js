@@ -3,20 +3,20 @@
 import { TabshipError } from "./errors.js";
 import { HostedModel } from "./hosted.js";
 
-/** @import { Reply, Request } from "./engine.js" */
+/** @import { DeviceLoss, Reply, Request } from "./engine.js" */
 
 const PROGRESS_INTERVAL_MS = 50;
 
 /** @type {Map<number, HostedModel>} */
 const models = new Map();
 
-/** @param {Reply} reply */
+/** @param {Reply | DeviceLoss} reply */
 const send = (reply) => postMessage(reply);
 
 /** @param {Request} request */
 async function perform({ id, slot, action, args }) {
   if (action === "download") {
-    const model = new HostedModel(args[0]);
+    const model = new HostedModel(args[0], (deviceLost) => send({ deviceLost }));
     models.set(slot, model);
     let reportedAt = Number.NEGATIVE_INFINITY;
     return model.download((loadedBytes) => {

@@ -10,6 +10,8 @@ const STAGES = Object.freeze({
   start: "Starting the runtime…",
   probe: "Checking its answers on this device…",
 });
+const OFFLINE_NOTE = "The site cannot be reached, so this is the copy that your browser kept.";
+const UNCACHED_NOTE = "Your browser's storage is full or turned off, so the next visit will download the model again.";
 
 /** @param {ModelHost} host */
 export function connectLoaderPanel(host) {
@@ -28,7 +30,8 @@ export function connectLoaderPanel(host) {
     setText(loadButton, action);
     // Unlike `disabled`, this keeps the keyboard's focus on the button.
     loadButton.ariaDisabled = String(host.state !== "idle" && host.state !== "error");
-    fill(byId("loader-notes"), ...notes.map((note) => element("li", {}, note)));
+    const allNotes = host.description?.offline ? [OFFLINE_NOTE, ...notes] : notes;
+    fill(byId("loader-notes"), ...allNotes.map((note) => element("li", {}, note)));
     const cut = host.model?.info.cut ?? (host.optionsAccepted && host.description?.choice.cut);
     setText(byId("cut-warning"), cut ? CUT_WARNING : "");
     setText(byId("error"), host.error);
@@ -45,11 +48,12 @@ function wordsFor(host) {
   if (model) {
     const { info } = model;
     const origin = info.downloadedBytes > 0 ? `${megabytes(info.downloadedBytes)} downloaded` : "from the cache";
+    const offline = info.cached && host.pageKept ? " · works offline" : "";
     return {
       status: `Ready on ${BACKEND_NAMES[info.backend]}`,
-      detail: `${runtimeSummary(info)} · loaded in ${milliseconds(info.loadMs)}, ${origin}`,
+      detail: `${runtimeSummary(info)} · loaded in ${milliseconds(info.loadMs)}, ${origin}${offline}`,
       action: "Loaded",
-      notes: info.notes,
+      notes: info.cached ? info.notes : [...info.notes, UNCACHED_NOTE],
     };
   }
   if (state === "error" && !host.optionsAccepted) {
@@ -70,8 +74,9 @@ function wordsFor(host) {
   }
   const size = host.missingBytes > 0 ? `${megabytes(host.missingBytes)} download` : "cached";
   const reason = host.options.backend || host.options.variant ? "as you asked" : "the first choice for this device";
+  const fault = host.lost ? "The model has stopped" : "The model did not load";
   return {
-    status: state === "error" ? "The model did not load" : "The model is not loaded yet",
+    status: state === "error" ? fault : "The model is not loaded yet",
     detail: `Will use ${choiceSummary(choice)}, ${reason}.`,
     action: `${state === "error" ? "Try again" : "Load model"} (${size})`,
     notes,

@@ -1,5 +1,6 @@
 /** Starts the playground: connects the shell to the model host, and mounts the view for the model's family. */
 
+import { reloadIsolated } from "../lib/offline.js";
 import { byId, element, fill } from "./dom.js";
 import { showFooter } from "./footer.js";
 import { connectLoaderPanel } from "./loader-panel.js";
@@ -24,7 +25,10 @@ const viewsByFamily = new Map();
 /** @type {{name: string, view: View} | null} */
 let shown = null;
 
-const host = new ModelHost(new URL(".", location.href), async (description) => {
+const siteUrl = new URL(".", location.href);
+const host = new ModelHost(siteUrl, async (description) => {
+  // Before anything is shown, so that the reload loses nothing.
+  if (!shown && description.host === "github-pages") await reloadIsolated(siteUrl);
   if (shown?.name === description.name) return;
   showProof(description.verdicts);
   const view = viewsByFamily.get(description.family) ?? (await importView(description.family));

@@ -1,5 +1,6 @@
 /** Owns the page's one model: describes it, loads it on request and disposes of it when the options change. */
 
+import { startServiceWorker, updateOfflineCopy } from "../lib/offline.js";
 import { describe, load } from "../lib/tabship.js";
 import { messageOf } from "./wording.js";
 
@@ -21,6 +22,10 @@ export class ModelHost extends EventTarget {
   /** @type {Model | null} */
   model = null;
   error = "";
+  /** True when `error` is about a model that had loaded, and then stopped. */
+  lost = false;
+  /** Whether the page itself will open without a network. */
+  pageKept = false;
 
   #siteUrl;
   #prepare;
@@ -50,11 +55,12 @@ export class ModelHost extends EventTarget {
     this.options = options;
     return this.#enqueue(async () => {
       const previous = this.model;
-      this.#set({ state: "starting", model: null, error: "" });
+      this.#set({ state: "starting", model: null, error: "", lost: false });
       try {
         await previous?.dispose();
         await this.#describe(options);
         this.#set({ state: "idle", optionsAccepted: true });
+        this.#keepPage();
       } catch (error) {
         // The examples, the proof and the selectors that can put things right all need some description.
         await this.#describe({ model: options.model })
@@ -83,15 +89,44 @@ export class ModelHost extends EventTarget {
   }
 
   async #load() {
-    this.#set({ state: "loading", progress: null, error: "" });
+    this.#set({ state: "loading", progress: null, error: "", lost: false });
     try {
+      // First, so that the model's worker gets its headers from it.
+      await startServiceWorker(this.#siteUrl);
       const model = await load(this.#siteUrl, { ...this.options, onProgress: (progress) => this.#set({ progress }) });
       this.#set({ state: "ready", model });
+      model.lost.then((error) => this.#drop(model, error));
+      this.#keepPage();
       return model;
     } catch (error) {
       this.#set({ state: "error", error: messageOf(error) });
+      this.#recount();
       throw error;
     }
+  }
+
+  /**
+   * The next use loads the model again.
+   * @param {Model} model
+   * @param {Error} cause
+   */
+  #drop(model, cause) {
+    if (this.model !== model) return;
+    this.#set({ state: "error", model: null, lost: true, error: `The model stopped, because ${cause.message}` });
+    this.#recount();
+  }
+
+  /** After a fault, another attempt may need fewer bytes, or choose another backend. */
+  #recount() {
+    const { options } = this;
+    describe(this.#siteUrl, options).then(
+      (description) => this.options === options && this.#set({ description }),
+      () => {},
+    );
+  }
+
+  async #keepPage() {
+    this.#set({ pageKept: await updateOfflineCopy(this.#siteUrl) });
   }
 
   /**
@@ -104,7 +139,7 @@ export class ModelHost extends EventTarget {
     return result;
   }
 
-  /** @param {Partial<Pick<ModelHost, "state" | "optionsAccepted" | "progress" | "model" | "error">>} fields */
+  /** @param {Partial<Omit<ModelHost, "missingBytes">>} fields */
   #set(fields) {
     Object.assign(this, fields);
     this.dispatchEvent(new Event("change"));

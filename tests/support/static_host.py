@@ -1,0 +1,123 @@
+"""A local static host that can imitate a real one, and misbehave on request."""
+
+import mimetypes
+import re
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+from tabship.bundles.policy import ISOLATION_HEADERS
+from tabship.bundles.server import SiteHandler, serving
+
+CORS = {"access-control-allow-origin": "*"}
+LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$|tokenizer\.json$")
+
+
+@dataclass
+class StaticHost:
+    folder: Path
+    prefix: str = "/"
+    headers: dict = field(default_factory=dict)
+    # By file name: a function of the request that answers in the host's place.
+    faults: dict = field(default_factory=dict)
+    ranges: bool = True
+    lengths: bool = True
+    url: str = ""
+    # Of (file name, Range header).
+    requests: list = field(default_factory=list)
+
+    def large_requests(self):
+        return [name for name, _ in self.requests if LARGE_FILE.search(name)]
+
+    def ranges_asked(self, name):
+        return [asked for requested, asked in self.requests if requested == name]
+
+    def read(self, name):
+        """None if the host does not serve that file."""
+        path = self.folder / (name or "index.html")
+        return path.read_bytes() if path.is_file() else None
+
+    def answer(self, request):
+        request.send_file()
+
+
+class GitHubPages(StaticHost):
+    """A project's site: under its name, with none of our headers, and cached by browsers for ten minutes."""
+
+    def __init__(self, folder):
+        super().__init__(folder, "/my repo/", CORS | {"cache-control": "max-age=600"})
+
+
+class CloudflarePages(StaticHost):
+    """Obeys `_headers`, drops `index.html` from addresses, and answers a missing file with the page."""
+
+    def __init__(self, folder, prefix="/"):
+        assert max(path.stat().st_size for path in folder.rglob("*")) <= 25 * 2**20
+        pattern, *lines = (folder / "_headers").read_text().splitlines()
+        assert pattern == "/*" and all(line.startswith(" ") and len(line) <= 2000 for line in lines)
+        super().__init__(folder, prefix, CORS | dict(line.strip().split(": ", 1) for line in lines))
+
+    def read(self, name):
+        content = None if name == "_headers" else super().read(name)
+        return super().read("") if content is None else content
+
+    def answer(self, request):
+        if request.name == "index.html":
+            return request.reply(308, location=request.path.replace("index.html", "", 1))
+        return request.send_file()
+
+
+class Space(StaticHost):
+    """Sends the card's isolation headers, redirects to `index.html`, and adds to that page."""
+
+    def __init__(self, folder):
+        super().__init__(folder, "/", dict(ISOLATION_HEADERS))
+
+    def read(self, name):
+        content = super().read(name)
+        if name != "index.html":
+            return content
+        script = b'<script>window.huggingface={variables:{"SPACE_CREATOR_USER_ID":"0123abcd"}};</script>'
+        preview = b'<meta property="og:title" content="Tiny"><meta name="twitter:card" content="summary">'
+        return content.replace(b"<head>", b"<head>" + script).replace(b"</head>", preview + b"</head>")
+
+    def answer(self, request):
+        if request.name == "":
+            return request.reply(302, location=request.path.replace("/", "/index.html", 1))
+        return request.send_file()
+
+
+@contextmanager
+def running(host):
+    class Request(SiteHandler):
+        def do_GET(self):
+            path = unquote(urlsplit(self.path).path)
+            if not path.startswith(host.prefix):
+                return self.reply(404)
+            self.name = path.removeprefix(host.prefix)
+            host.requests.append((self.name, self.headers["range"]))
+            return host.faults.get(self.name, host.answer)(self)
+
+        def send_file(self, break_after=None):
+            content = host.read(self.name)
+            if content is None:
+                return self.reply(404)
+            headers = {"content_type": mimetypes.guess_type(self.name or "index.html")[0] or "application/octet-stream"}
+            if not (host.ranges and self.headers["range"]):
+                return self.reply(200, content, break_after, **headers)
+            start = int(re.fullmatch(r"bytes=(\d+)-", self.headers["range"])[1])
+            headers["content_range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
+            return self.reply(206, content[start:], break_after, **headers)
+
+        def reply(self, status, body=b"", break_after=None, **headers):
+            self.send_response(status)
+            length = {"content-length": len(body)} if host.lengths else {}
+            for name, value in {**host.headers, **length, **headers}.items():
+                self.send_header(name.replace("_", "-"), value)
+            super(SiteHandler, self).end_headers()
+            self.wfile.write(body[:break_after])
+
+    with serving(host.folder, handler=Request) as origin:
+        host.url = origin + quote(host.prefix[1:])
+        yield host

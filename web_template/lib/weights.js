@@ -1,0 +1,74 @@
+/** A weight file that stays in the browser's cache, on disk, while the runtime reads it a tensor at a time. */
+
+import { widenInto } from "./widen.js";
+
+/**
+ * Frees a buffer now. The garbage collector would let hundreds of megabytes pile up first.
+ * @param {Uint8Array<ArrayBuffer>} bytes
+ */
+export function discard(bytes) {
+  bytes.buffer.transfer?.(0);
+}
+
+/**
+ * onnxruntime-web 1.31.1 takes external data only as a `Uint8Array`, of which it asks nothing but `byteLength` and a
+ * `subarray` for each tensor, copied at once. Answering those two spares the tab a second copy of all the weights.
+ */
+export class WeightFile extends Uint8Array {
+  /** @type {{offset: number, length: number, content: Blob | Uint8Array}[]} */
+  #parts = [];
+  #widen;
+  #lastRead = new Uint8Array();
+
+  /**
+   * @param {number} storedBytes
+   * @param {boolean} widen The file holds fp16, and is read as fp32.
+   */
+  constructor(storedBytes, widen) {
+    super(0);
+    this.#widen = widen;
+    Object.defineProperty(this, "byteLength", { value: storedBytes * (widen ? 2 : 1) });
+  }
+
+  /**
+   * Takes a verified part, and with it the ownership of `bytes`.
+   * @param {number} offset
+   * @param {Uint8Array<ArrayBuffer>} bytes
+   * @param {Blob} [cached] The same bytes, if the cache has them.
+   */
+  add(offset, bytes, cached) {
+    this.#parts.push({ offset, length: bytes.length, content: cached ?? bytes });
+    if (cached) discard(bytes);
+  }
+
+  /** The result lasts until the next call. */
+  subarray(begin = 0, end = this.byteLength) {
+    discard(this.#lastRead);
+    const tensor = new Uint8Array(end - begin);
+    this.#lastRead = tensor;
+    const [first, last] = this.#widen ? [begin / 2, end / 2] : [begin, end];
+    for (const { offset, length, content } of this.#parts) {
+      const [from, to] = [Math.max(first - offset, 0), Math.min(last - offset, length)];
+      if (from >= to) continue;
+      const piece = content instanceof Blob ? readNow(content.slice(from, to)) : content.slice(from, to);
+      if (this.#widen) widenInto(piece, offset + from - first, tensor);
+      else tensor.set(piece, offset + from - first);
+      discard(piece);
+    }
+    return tensor;
+  }
+
+  close() {
+    discard(this.#lastRead);
+    for (const { content } of this.#parts.splice(0)) {
+      if (!(content instanceof Blob)) discard(/** @type {Uint8Array<ArrayBuffer>} */ (content));
+    }
+  }
+}
+
+/** @param {Blob} blob */
+function readNow(blob) {
+  // Only workers have this reader, so the page's types lack it.
+  const reader = new /** @type {any} */ (globalThis).FileReaderSync();
+  return new Uint8Array(/** @type {ArrayBuffer} */ (reader.readAsArrayBuffer(blob)));
+}
