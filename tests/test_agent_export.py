@@ -138,6 +138,8 @@ def test_portable_graph_is_standard_self_contained_and_batched(precision, tmp_pa
     signature = [(v.name, v.type.tensor_type.elem_type) for v in (*model.graph.input, *model.graph.output)]
     int64, fp32 = onnx.TensorProto.INT64, onnx.TensorProto.FLOAT
     assert signature == [("input_ids", int64), ("logits", fp32), ("hidden", fp32)]
+    # Without its widths, a Split fails under the onnxruntime-web that LocalAgent's first page loads.
+    assert {len(node.input) for node in model.graph.node if node.op_type == "Split"} == {2}
 
     ids = np.random.default_rng(0).integers(256, size=(3, 20))
     found = open_graph(exported.folder, exported.manifest.variants[0].graphs[0])({"input_ids": ids})

@@ -120,6 +120,10 @@ class Builder:
     def split(self, value: ir.Value, count: int) -> Sequence[ir.Value]:
         return self.node("Split", value, outputs=count, axis=-1)
 
+    def split_into(self, value: ir.Value, *widths: int) -> Sequence[ir.Value]:
+        """For graphs that other pages load: on WebGPU, onnxruntime-web 1.20 mistakes widths that are left unsaid."""
+        return self.node("Split", value, self.ints(*widths), outputs=len(widths), axis=-1)
+
     def slice(self, value: ir.Value, axis: int, start: int, end: int | None = None) -> ir.Value:
         return self.op(
             "Slice", value, self.ints(start), self.ints(_TO_THE_END if end is None else end), self.ints(axis)

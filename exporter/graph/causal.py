@@ -164,7 +164,7 @@ class StandardCausal(Causal):
 
     def rotate(self, x: ir.Value) -> ir.Value:
         b = self.builder
-        parts = b.split(b.reshape(x, 0, 0, -1, self.geometry.heads.width // 2, 2), 2)
+        parts = b.split_into(b.reshape(x, 0, 0, -1, self.geometry.heads.width // 2, 2), 1, 1)
         turned = b.op("Add", *(b.op("Mul", part, turn) for part, turn in zip(parts, self._turn, strict=True)))
         return b.reshape(turned, 0, 0, -1)
 

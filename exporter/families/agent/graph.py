@@ -62,7 +62,7 @@ class _Graph:
                 previous = b.scope
                 mixer = self._attention if config.mixers[index] == "attn" else self._convolution
                 stream, normed = self._add_and_norm(stream, mixer(normed, f"{block}.attn"), f"{block}.ffn_norm")
-                gate, up = b.split(layers.linear(normed, f"{block}.ffn.gate_up."), 2)
+                gate, up = b.split_into(layers.linear(normed, f"{block}.ffn.gate_up."), *[config.ffn_hidden] * 2)
                 update = layers.linear(b.op("Mul", self.causal.silu(gate), up), f"{block}.ffn.down.")
 
         b.scope = "output"
@@ -90,7 +90,7 @@ class _Graph:
         config, b = self.config, self.layers.builder
         shared = config.n_kv_heads * config.head_width
         projected = self.layers.linear(x, f"{prefix}.qkv.")
-        q, k, v = b.node("Split", projected, b.ints(config.d_model, shared, shared), outputs=3, axis=-1)
+        q, k, v = b.split_into(projected, config.d_model, shared, shared)
 
         def placed(heads: ir.Value, norm: str) -> ir.Value:
             if config.qk_norm:
@@ -103,7 +103,9 @@ class _Graph:
 
     def _convolution(self, x: ir.Value, prefix: str) -> ir.Value:
         b, reach = self.layers.builder, self.config.conv_kernel - 1
-        gate_in, gate_out, values = b.split(self.layers.linear(x, f"{prefix}.in_proj."), 3)
+        gate_in, gate_out, values = b.split_into(
+            self.layers.linear(x, f"{prefix}.in_proj."), *[self.config.d_model] * 3
+        )
         gated = b.op("Mul", gate_in, values)
         if reach:
             gated = self.causal.with_previous(gated, reach, self.config.d_model, b.scope)
