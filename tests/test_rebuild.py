@@ -78,8 +78,18 @@ assert not {"torch", "transformers"} & set(sys.modules)"""
 
 def test_new_limits_are_gated_again_and_a_kept_failure_still_fails(built):
     assert run(built, max_worst_dp=0) == {"parity"}
-    assert run(built, max_worst_dp=0) == set()
+    assert run(built, max_worst_dp=0, explain=True) == set()
     assert not run.result.passed
+    assert all(verdict.explanation for verdict in run.result.parity.verdicts)
+
+
+def test_kept_result_is_still_held_to_a_baseline(built):
+    baseline = shutil.copy(built / "site.work" / "reports" / "parity.json", built / "baseline.json")
+    with editing_json(baseline) as report:
+        for verdict in report["verdicts"]:
+            verdict["download_bytes"] //= 2
+    assert run(built, baseline=baseline) == set()
+    assert (run.result.passed, "has regressed" in run.result.report.problems[0]) == (False, True)
 
 
 def test_parity_by_hand_in_between_does_not_reach_the_site(built):

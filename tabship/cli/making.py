@@ -47,6 +47,7 @@ def build(
     html: o.Html = None,
     baseline: o.Baseline = None,
     threshold: o.Threshold = None,
+    explain: o.Explain = False,
     app: o.App = "playground",
     examples: o.Examples = None,
     title: o.Title = None,

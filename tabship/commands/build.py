@@ -26,6 +26,7 @@ from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.parity.answers import Answers
 from tabship.parity.baseline import Baseline
+from tabship.parity.explain import with_explanations
 from tabship.parity.gate import gate_on_cpu, last_report
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.verdicts import Report
@@ -90,6 +91,7 @@ def build(
     markdown: PathLike | None = None,
     html: PathLike | None = None,
     baseline: PathLike | None = None,
+    explain: bool = False,
     progress: Progress = SILENT,
     **limits: Unpack[LimitArguments],
 ) -> Build:
@@ -137,7 +139,10 @@ def build(
     opened.example_answers(examples_file)
     builtin_answers = opened.builtin_answers()
     opened.release_pytorch()
-    parity = _gate_unless_current(opened, private_answers or builtin_answers, overrides, reporting.baseline, progress)
+    answers = private_answers or builtin_answers
+    parity = _gate_unless_current(opened, answers, overrides, reporting.baseline, progress)
+    if explain and not parity.passed:
+        parity = with_explanations(parity, exported, opened.model, answers, opened.open_checkpoint, progress)
 
     result = Build(exported, parity, None, None, work)
     shutil.rmtree(work / "rejected-site", ignore_errors=True)

@@ -44,7 +44,7 @@ KINDS = {
     **dict.fromkeys(("target", "revision", "subfolder", "text_column", "label_column"), _TEXT),
     **dict.fromkeys(("title", "license", "host"), _TEXT),
     **dict.fromkeys(("precision", "ptr_args", "app", "backend", "require"), _NAMES),
-    **dict.fromkeys(("fp16_compute", "cut"), _SWITCH),
+    **dict.fromkeys(("fp16_compute", "cut", "explain"), _SWITCH),
     **dict.fromkeys(("timeout", "budget", "software_budget", "threshold"), _NUMBER),
     **dict.fromkeys(("max_mean_dp", "max_worst_dp", "max_logit_diff", "max_relative_error"), _LIMIT),
     **dict.fromkeys(("tie_margin", "min_agreement"), _LIMIT),
