@@ -115,7 +115,7 @@ class Hub:
             with tempfile.TemporaryDirectory() as cache:
                 place: dict[str, Any] = {"repo_type": head.repository.kind, "revision": head.commit, "cache_dir": cache}
                 found = self._api.hf_hub_download(head.repository.id, path, **place)
-                return Path(found).read_text(encoding="utf-8-sig")
+                return Path(found).read_text(encoding="utf-8-sig", errors="replace")
 
         return self._call(f"read {path} of {head.repository}", read) if path in head.object_ids else None
 
@@ -174,14 +174,19 @@ class Hub:
             time.sleep(wait_s)
 
     def _explain(self, error: Exception, response: Any) -> str:
-        said = next((text for e in _causes(error) if (text := getattr(e, "server_message", None))), str(error))
-        said = said.replace(self._token, "[token]") if self._token else said
-        said = " ".join(said.replace(self._api.endpoint, self.endpoint).split())[:300].rstrip(".")
-        if isinstance(error, ValueError):
-            return f"{said or type(error).__name__}. Correct that, and run the command again."
+        # The client raises the bare class for what it finds wrong itself, such as a README's front matter.
+        if type(error) is ValueError:
+            return f"{self._quoted(str(error))}. Correct that, and run the command again."
         if response is None:
-            return f"the connection to {self.endpoint} failed ({said or type(error).__name__}). {_AGAIN}"
+            said = self._quoted(" ".join(str(cause) or type(cause).__name__ for cause in _causes(error)[:2]))
+            return f"the connection to {self.endpoint} failed ({said}). {_AGAIN}"
+        messages = (getattr(cause, "server_message", None) for cause in _causes(error))
+        said = self._quoted(next(filter(None, messages), str(error)))
         return f"the Hub answered {response.status_code} ({said}). {_remedy(response, said)}"
+
+    def _quoted(self, text: str) -> str:
+        text = text.replace(self._token, "[token]") if self._token else text
+        return " ".join(text.replace(self._api.endpoint, self.endpoint).split())[:300].rstrip(".")
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:
