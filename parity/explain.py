@@ -91,7 +91,7 @@ def _error(name: str, expected: NDArray[Any], found: NDArray[Any]) -> LayerError
 def first_departure(layers: list[LayerError], variant: Precision) -> tuple[str | None, str]:
     """The first layer whose error is several times both rounding's and every earlier layer's, and a sentence."""
     highest = 0.0
-    steps = {}
+    steps: dict[str, float] = {}
     for layer in layers:
         if (error := layer.relative_error) is None:
             return layer.name, f"{layer.name} is the first layer to depart from PyTorch: it gives NaN or infinity."

@@ -8,7 +8,7 @@ import pytest
 import tabship
 from support import js_tokenizers
 from support.differential import rounding_slips
-from support.files import QUESTIONS, assert_refused, drop_window, editing_graph, hashes, write_cases
+from support.files import QUESTIONS, assert_refused, drop_window, editing_graph, editing_json, hashes, write_cases
 from tabship.bundles.browser import gate
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 from tiny_checkpoint import write_checkpoint
@@ -178,3 +178,25 @@ def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small
     assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "failed"
     assert small(backend="wasm", reference=None).passed
     assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "passed"
+
+
+def test_reports_threshold_budget_and_baseline_in_the_browser(cli, small, few_cases, tmp_path):
+    on_cpu = tabship.parity(small.export, cases=few_cases, threshold=0.5).verdicts[0]
+    baseline = tmp_path / "baseline.json"
+    (verdict,) = small(backend="wasm", json=baseline, html=tmp_path / "report.html").verdicts
+    assert (verdict.download_bytes, verdict.metrics.crossings) == (on_cpu.download_bytes, on_cpu.metrics.crossings)
+    assert "Charged twice." in (tmp_path / "report.html").read_text()
+    assert "Charged twice." not in (small.site / "verdicts.json").read_text()
+    assert_refused(cli("check", small.site, "--baseline", baseline), "other cases (3 private)", "built-in")
+
+    # Another backend's arithmetic is the kind of noise that a baseline has to bear.
+    with editing_json(baseline) as report:
+        report["verdicts"][0]["metrics"] = on_cpu.metrics.model_dump()
+    rerun = small(backend="wasm", baseline=baseline)
+    assert (rerun.passed, len(rerun.verdicts[0].baseline.changes)) == (True, 5)
+
+    with editing_json(baseline) as report:
+        report["verdicts"][0]["download_bytes"] //= 2
+    failed = small(backend="wasm", baseline=baseline, max_size="100kB")
+    assert "int8 has regressed: download" in failed.problems[-1]
+    assert "over the budget of 100 kB" in recorded(small.site)["int8", "fp32", "wasm", False]["reason"]

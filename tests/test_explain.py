@@ -7,6 +7,9 @@ import pytest
 
 import tabship
 from support.files import QUESTIONS, editing_graph, editing_json, editing_weights, hashes, reseal, write_cases
+from tabship.parity.explain import first_departure
+from tabship.parity.findings import Explanation, LayerError
+from tabship.parity.reports.wording import layer_lines
 from tiny_agent import write_agent
 from tiny_checkpoint import write_checkpoint
 
@@ -101,6 +104,15 @@ def test_fault_outside_the_graph_blames_no_layer_and_a_lost_checkpoint_hides_no_
     agent.unlink()
     run = cli("parity", folder, "--cases", prompts, "--explain")
     assert (run.returncode, "No layers were compared" in run.stderr) == (1, True)
+
+
+def test_deep_models_table_is_cut_down_around_the_layer():
+    layers = [LayerError(name=f"layer{n}", relative_error=0.2 if n >= 17 else 0.01, max_diff=1) for n in range(35)]
+    layer, summary = first_departure(layers, "int8")
+    _, _, *rows, rest = layer_lines(Explanation(case="case", layer=layer, summary=summary, layers=layers))
+    assert [row.split()[0] for row in rows if "departs" in row] == ["layer17"]
+    assert {"layer0", "layer16", "layer34"} <= {row.split()[0] for row in rows}
+    assert len(rows) < 18 and f"{len(rows)} of 35 layers" in rest
 
 
 def test_size_alone_needs_no_explanation(export_copy, few_cases):

@@ -21,8 +21,7 @@ def render(report: Report, brief: bool = False) -> str:
         headings, rows = wording.figures(verdicts)
         marked = [[label, f"{_MARKS[status]} {status}", *rest] for label, status, *rest in rows]
         blocks += [f"### {_code(model)}", _table(headings, marked, words=2)]
-        if counts := next((v.metrics.crossings for v in verdicts if v.metrics and v.metrics.crossings), None):
-            blocks.append(f"Crossings: decisions whose confidence fell below (↓) or reached (↑) {counts.threshold:g}.")
+        blocks += filter(None, [wording.legend(verdicts)])
         for verdict in verdicts:
             blocks += _causes(verdict)
         if not brief:

@@ -69,7 +69,8 @@ def _model(name: str, verdicts: list[Verdict], named: bool) -> Iterator[Element]
         yield element("h2", name, class_="model")
     headings, rows = wording.figures(verdicts)
     runs = _table(headings, [[label, _tag(status), *rest] for label, status, *rest in rows], "runs")
-    yield _section("Runs", "", runs, *(_cause(verdict) for verdict in verdicts if verdict.status != "passed"))
+    causes = (_cause(verdict) for verdict in verdicts if verdict.status != "passed")
+    yield _section("Runs", wording.legend(verdicts), runs, *causes)
     if sizes := plots.size_against_error(verdicts):
         lead = "Each run's mean Δp, with a line up to its worst. Filled dots are the CPU, and hollow ones the browser."
         yield _section("Size against error", lead, element("figure", sizes, class_="panel wide sizes"))

@@ -130,11 +130,12 @@ def size_against_error(verdicts: list[Verdict]) -> Element | None:
     largest = max(size for _, size, _ in runs)
     budgets = {v.limits.max_size for v, _, _ in runs if v.limits.max_size and v.limits.max_size < 3 * largest}
     steps = _round_steps(1.12 * max([largest, *budgets]))
-    errors = [error for _, _, m in runs for error in (m.mean_dp, 2 * m.worst_dp)]
+    errors = [error for _, _, m in runs for error in (m.mean_dp, 3 * m.worst_dp)]
     x = _Axis("download", 0, steps[-1], {step: format_size(step) if step else "0" for step in steps[:-1]})
     plot = _Plot("Size against error", 760, 280, x, _log_axis("Δp, mean to worst", errors, 9))
     for budget in sorted(budgets):
-        plot.mark(budget, f"budget {format_size(budget)}")
+        held = dict.fromkeys(v.variant for v, _, _ in runs if v.limits.max_size == budget)
+        plot.mark(budget, f"budget for {', '.join(held)}")
     for variant in dict.fromkeys(v.variant for v, _, _ in runs):
         own = [run for run in runs if run[0].variant == variant]
         for place, (verdict, size, m) in enumerate(own):
@@ -143,9 +144,8 @@ def size_against_error(verdicts: list[Verdict]) -> Element | None:
             style = f"{variant} {'solid' if verdict.backend == 'cpu' else 'hollow'}"
             plot.add("path", d=f"M{at:.1f} {plot.y(m.mean_dp):.1f}V{plot.y(m.worst_dp):.1f}m-3 0h6", class_=variant)
             plot.add("circle", element("title", tip), cx=at, cy=plot.y(m.mean_dp), r=4, class_=style)
-        _, size, m = own[-1]
-        beside = plot.x(size) + _DODGE * (len(own) + 1) / 2
-        plot.add("text", variant, x=beside, y=plot.y(m.mean_dp) + 4, class_=f"name {variant}")
+        top = plot.y(max(m.worst_dp for _, _, m in own))
+        plot.add("text", variant, x=plot.x(own[0][1]), y=top - 7, class_=f"name {variant}")
     return plot.svg
 
 

@@ -1,5 +1,6 @@
 """The words and figures that the terminal and every report share. All of it is plain text."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ LAYER_HEADINGS = ["Layer", "Relative error", "Max |Δ|", ""]
 _WORST_SHOWN_ON_A_PASS = 3
 _CHANGED_SHOWN = 50
 _CROSSED_SHOWN = 5
+_LAYERS_SHOWN = 12
 _NAME_CHARS = 200
 # Controls, which XML cannot hold and terminals obey, and the marks that reorder or break the text around them.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -53,6 +55,13 @@ def figures(verdicts: list[Verdict]) -> tuple[list[str], list[list[str]]]:
             row += [f"{m.crossings.fell}↓ {m.crossings.rose}↑"] if m.crossings else []
         rows.append(row + [""] * (len(headings) - len(row)))
     return headings, rows
+
+
+def legend(verdicts: list[Verdict]) -> str:
+    """For the table's last column, if it has that one."""
+    counts = (verdict.metrics.crossings for verdict in verdicts if verdict.metrics and verdict.metrics.crossings)
+    thresholds = " or ".join(dict.fromkeys(f"{crossings.threshold:g}" for crossings in counts))
+    return thresholds and f"Crossings are decisions whose confidence fell below (↓) or rose to (↑) {thresholds}."
 
 
 def headline(verdict: Verdict) -> str:
@@ -134,9 +143,15 @@ def layer_rows(explanation: Explanation) -> list[list[str]]:
 
 
 def layer_lines(explanation: Explanation) -> Iterator[str]:
-    """The explanation, with its table in columns of fixed width."""
+    """The explanation, with its table in columns of fixed width. A deep model's table keeps only some layers."""
     yield f"Layers on {short(explanation.case)}: {explanation.summary}"
-    rows = [LAYER_HEADINGS, *layer_rows(explanation)]
+    every = layer_rows(explanation)
+    marked = [index for index, row in enumerate(every) if row[-1]]
+    kept = {index + offset for index in marked for offset in (-2, -1, 0, 1)}
+    kept |= {*range(0, len(every), math.ceil(len(every) / _LAYERS_SHOWN)), len(every) - 1}
+    rows = [LAYER_HEADINGS, *(row for index, row in enumerate(every) if index in kept)]
     width = max(len(row[0]) for row in rows)
     for name, error, largest, mark in rows:
         yield f"  {name:<{width}}  {error:>14}  {largest:>10}  {mark}".rstrip()
+    if len(rows) <= len(every):
+        yield f"  ({len(rows) - 1} of {len(every)} layers; the JSON, Markdown and HTML reports have them all)"

@@ -10,6 +10,7 @@ from tabship.parity.reports import wording
 from tabship.parity.reports.markup import element
 
 _OPTIONS_SHOWN = 6
+_KINDS = ("other", "moved", "same")
 
 
 def worst_case(case: WorstCase, variant: str, is_open: bool) -> Element:
@@ -65,26 +66,32 @@ def _bar(probability: float, style: str) -> Element:
 
 def _results(case: WorstCase, variant: str) -> Iterator[Element]:
     expected, found = dict(_leaves(case.expected or {})), dict(_leaves(case.found or {}))
-    pairs = {path: (expected.get(path, "–"), found.get(path, "–")) for path in expected | found}
+    fields = [(path, expected.get(path, ...), found.get(path, ...)) for path in expected | found]
+    fields.sort(key=lambda field: _KINDS.index(_kind(*field[1:])))
     rows = [
-        element("tr", element("td", path), *(element("td", text) for text in pair), class_=_kind(*pair))
-        for path, pair in pairs.items()
+        element("tr", *(element("td", text) for text in (path, *map(_shown, pair))), class_=_kind(*pair))
+        for path, *pair in fields
     ]
-    yield _heading("Result" if case.found else f"Result, of which {variant} gave none")
+    yield _heading("Result, with the differences first" if case.found else f"Result, of which {variant} gave none")
     yield element("div", _table("Field", variant, rows), class_="scrolls", tabindex=0)
 
 
-def _kind(expected: str, found: str) -> str | None:
-    """Numbers are expected to move a little. Anything else that differs is another answer."""
+def _kind(expected: object, found: object) -> str:
+    """Fractions are expected to move a little. Anything else that differs is another answer."""
     if expected == found:
-        return None
-    return "moved" if all(text.lstrip("-")[:1].isdigit() for text in (expected, found)) else "other"
+        return "same"
+    return "moved" if {type(expected), type(found)} in ({float}, {float, int}) else "other"
 
 
-def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+def _shown(value: object) -> str:
+    if value is ...:
+        return "–"
+    return f"“{value}”" if isinstance(value, str) else _as_json(value)
+
+
+def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, object]]:
     if isinstance(value, dict | list) and (value or not path):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _leaves(inner, f"{path} › {key}" if path else str(key))
     else:
-        # JavaScript writes 1 where Python writes 1.0.
-        yield path, _as_json(int(value) if isinstance(value, float) and value.is_integer() else value)
+        yield path, value

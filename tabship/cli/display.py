@@ -21,6 +21,7 @@ from tabship.parity.verdicts import Report, Verdict
 _STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow"}
 _LOG_INTERVAL_S = 20
 _LOG_WIDTH = 140
+_WIDE_TABLE = 100
 
 
 def _console(stderr: bool = False) -> Console:
@@ -86,19 +87,27 @@ def _show_export(console: Console, export: Export) -> None:
 def _show_report(console: Console, report: Report) -> None:
     models = wording.by_model(report)
     for model, verdicts in models.items():
-        title = Text(wording.one_line(model)) if len(models) > 1 else None
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, title=title)
-        headings, rows = wording.figures(verdicts)
-        for column, heading in enumerate(headings):
-            table.add_column(heading, justify="left" if column < 2 else "right", no_wrap=column > 0)
-        for label, status, *figures in rows:
-            table.add_row(label, Text(status, _STATUS_STYLES[status]), *figures)
-        console.print(table)
+        console.print(_table(verdicts, model if len(models) > 1 else None, console.width < _WIDE_TABLE))
         for verdict in verdicts:
             _show_verdict(console, verdict)
+    on_cpu = [verdict for verdict in report.verdicts if verdict.backend == "cpu"]
+    if any(verdict.strays and not verdict.explanation for verdict in on_cpu):
+        _say(console, "`tabship parity EXPORT --explain` names the layer at which a variant departs.", "dim")
     for problem in report.problems:
         _say(console, problem, "red")
     _say(console, "PASSED" if report.passed else "FAILED", "bold green" if report.passed else "bold red")
+
+
+def _table(verdicts: list[Verdict], title: str | None, narrow: bool) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.title = Text(wording.one_line(title)) if title else None
+    headings, rows = wording.figures(verdicts)
+    columns = [n for n, heading in enumerate(headings) if not (narrow and heading in ("Size", "Crossings"))]
+    for column in columns:
+        table.add_column(headings[column], justify="left" if column < 2 else "right", no_wrap=column > 0)
+    for row in rows:
+        table.add_row(row[0], Text(row[1], _STATUS_STYLES[row[1]]), *(row[column] for column in columns[2:]))
+    return table
 
 
 def _show_verdict(console: Console, verdict: Verdict) -> None:

@@ -6,8 +6,6 @@ from typing import TypeVar
 
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
-from tabship.core.output import require_outside_sites
-from tabship.parity.verdicts import Report
 
 PathLike = str | Path
 Names = str | Sequence[str]
@@ -41,17 +39,3 @@ def cases_file(
             raise InputError("--questions supplies the questions for the rows of a file. Pass that file as well.")
         return None
     return CasesFile(Path(cases), Path(questions) if questions else None, text_column, label_column)
-
-
-def report_file(path: PathLike | None) -> Path | None:
-    """Where `--json` may write: to a new or empty file, or over an earlier report."""
-    if path is None:
-        return None
-    path = Path(path)
-    require_outside_sites(path)
-    if path.exists() and not (path.is_file() and path.stat().st_size == 0):
-        try:
-            Report.read(path)
-        except InputError as error:
-            raise InputError(f"--json would replace {path}, which is not a report. Choose another path.") from error
-    return path
