@@ -17,6 +17,7 @@ PHONE_BYTES = 1_500_000_000
 _LOADING_FACTOR: dict[Backend, float] = {"webgpu": 2.0, "wasm": 2.2}
 # The same, where the runtime itself widens fp16 to fp32 as it loads. Measured from 2.6 up to this.
 _FOLDING_FACTOR = 4.5
+# An allowance for the page and the runtime themselves.
 _TAB_BYTES = 150_000_000
 
 

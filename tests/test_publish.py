@@ -1,6 +1,7 @@
 """Publishing, through the real Hub client against local servers."""
 
 import json
+import re
 
 import pytest
 
@@ -174,7 +175,9 @@ def test_policy_for_the_real_hub_covers_its_storage_and_no_more(gated):
 
 
 def test_weights_too_large_for_a_space(cli, hub, gated, monkeypatch):
-    size, weights = (sum(p.stat().st_size for p in gated.rglob(name) if p.is_file()) for name in ("[!.]*", "model.*"))
+    size, weights = (
+        sum(p.stat().st_size for p in gated.rglob(name) if p.is_file()) for name in ("[!.]*", "model.int8*")
+    )
     monkeypatch.setattr(placement, "MAX_SPACE_BYTES", size + 2 * weights)
     assert "replaced at most 1 time." in cli("publish", gated, *SPACE, "--dry-run").stderr
     monkeypatch.setattr(placement, "MAX_SPACE_BYTES", size - 1)
@@ -259,4 +262,4 @@ def test_verify_fails_on_a_host_that_lags_or_weights_that_are_damaged(cli, hub, 
     hub.objects[hashes(gated)[WEIGHTS]] = (gated / WEIGHTS).read_bytes()[::-1]
     run = cli("publish", gated, *SPACE, *MODEL_REPO, *VERIFY)
     assert run.returncode == 1
-    assert f"{WEIGHTS} does not match its SHA-256" in run.stdout
+    assert re.search(rf"{WEIGHTS} from \S+ does not match its SHA-256", run.stdout)
