@@ -38,23 +38,25 @@ class Deployment:
         """Nothing is written until both repositories have been found fit."""
         self._require_fit(space_head, model_head)
         space = Remote.read(self.hub, space_head)
-        model = model_head and Remote.read(self.hub, model_head)
-        weights = model and self._weights_update(model)
-        page = self._page_update(space, weights and weights.head, settled=bool(weights and not weights.is_needed))
+        model = Remote.read(self.hub, model_head) if model_head else None
+        weights = self._weights_update(model) if model else None
+        page = self._page_update(space, model_head, settled=bool(weights and not weights.is_needed))
         for update in filter(None, (weights, page)):
             update.warn(self.progress)
         if model_head and (self.private or space_head.private):
             self.progress.warn(f"The Space is private, but anyone can download the weights in {model_head.repository}.")
         if dry_run:
-            return Deployed(self._changes(page), weights and self._changes(weights), space_head.host, page.files)
+            planned = self._changes(weights) if weights else None
+            return Deployed(self._changes(page), planned, space_head.host, page.files)
 
         # Both are made before any upload, so that a token which may not make one fails at once.
-        space, model = self._existing(space, self.private), model and self._existing(model, private=False)
-        self._require_fit(space.head, model and model.head)
+        space = self._existing(space, self.private)
+        model = self._existing(model, private=False) if model else None
+        self._require_fit(space.head, model.head if model else None)
         summary = f"Publish with tabship {self.site.tabship_version}"
         # The weights go first, so that the live page never names files that have not arrived.
-        weights = model and self._weights_update(model)
-        stored = weights and weights.apply(self.hub, summary, self.progress)
+        weights = self._weights_update(model) if model else None
+        stored = weights.apply(self.hub, summary, self.progress) if weights else None
         page = self._page_update(space, stored, settled=True)
         served = page.apply(self.hub, summary, self.progress)
         model_changes = self._changes(weights, model_head, stored) if weights else None
@@ -91,7 +93,7 @@ class Deployment:
 
     def _changes(self, update: Update, before: Head | None = None, after: Head | None = None) -> Changes:
         created = (before or update.head).commit is None
-        return update.changes(self.hub.page_of(update.head.repository), created, after and after.commit)
+        return update.changes(self.hub.page_of(update.head.repository), created, after.commit if after else None)
 
     def _require_fit(self, space: Head, model: Head | None) -> None:
         name = space.repository.id

@@ -140,7 +140,7 @@ class Hub:
         repository = head.repository
         place: dict[str, Any] = {"repo_id": repository.id, "repo_type": repository.kind}
         additions = [CommitOperationAdd(path, file.content) for path, file in files.items()]
-        operations = [*additions, *(CommitOperationDelete(path, is_folder=False) for path in removed)]
+        deletions = [CommitOperationDelete(path, is_folder=False) for path in removed]
         # Left to itself, the client silently drops whatever the repository's .gitignore names, such as lib/.
         self._call(
             f"upload to {repository}",
@@ -151,7 +151,7 @@ class Hub:
         made = self._call(
             f"commit to {repository}",
             lambda: self._api.create_commit(
-                **place, operations=operations, commit_message=summary, parent_commit=head.commit
+                **place, operations=[*additions, *deletions], commit_message=summary, parent_commit=head.commit
             ),
         )
         return self.head(repository, made.oid)

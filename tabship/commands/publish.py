@@ -85,7 +85,7 @@ def publish(
         progress.warn("There is no Hub token, so the Hub was not asked. This is the plan for a first publication.")
     hub = Hub(token, progress)
     look_up = hub.head if token else Head
-    head, model_head = look_up(target), store and look_up(store)
+    head, model_head = look_up(target), look_up(store) if store else None
     if verify and (private or head.private):
         raise InputError(f"--verify opens the page as a visitor, who cannot see the private {space}. Leave it out.")
     deployed = Deployment(hub, index, files, cleared, private, force, progress).run(head, model_head, dry_run)
