@@ -65,7 +65,7 @@ def _text(site: Site, clearance: Clearance, introduction: str) -> str:
         rows = [_HEADINGS, ["---"] * len(_HEADINGS), *map(_row, verdicts)]
         paragraphs += [f"## {_plain(model.name)}", _provenance(model), _table(rows)]
     paragraphs.append(
-        f"tabship {_plain(site.tabship_version)} gave the same cases to these files and to PyTorch. "
+        f"Each gate of tabship {_plain(site.tabship_version)} gives the same cases to these files and to PyTorch. "
         "Δp is the largest difference between the two answers' probabilities."
     )
     return "\n\n".join(paragraphs)
