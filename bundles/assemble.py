@@ -12,7 +12,7 @@ from typing import Any
 
 from tabship import __version__
 from tabship.bundles import parts
-from tabship.bundles.hosts import DEFAULT_HOST, HOST_BY_NAME, HOSTS, Host
+from tabship.bundles.hosts import DEFAULT_HOST, HOST_BY_NAME, Host
 from tabship.bundles.notices import write_notices
 from tabship.bundles.policy import with_policy
 from tabship.bundles.record import write_record
@@ -25,8 +25,6 @@ from tabship.core.outcomes import Case
 from tabship.core.output import write_text
 from tabship.parity.answers import Answers
 from tabship.parity.verdicts import Verdict
-
-__all__ = ["HOSTS", "RUNTIMES", "TEMPLATE", "Contents", "assemble", "page_input", "require_room", "require_runtime"]
 
 TEMPLATE = Path(str(files("tabship.web_template")))
 _CODE_FOLDERS = ("lib", "playground")
@@ -75,7 +73,7 @@ def require_runtime() -> None:
 
 
 def require_room(exports: Sequence[Export], host: str) -> None:
-    """Refuse models that are too large for one of `HOSTS`, before any expensive work."""
+    """Refuse models that are too large for the host, before any expensive work."""
     model_bytes = sum(file.bytes for export in exports for file in export.manifest.files.values())
     runtime_bytes = sum(path.stat().st_size for path in TEMPLATE.glob("runtime/*"))
     HOST_BY_NAME[host].require_room_for_site(model_bytes + runtime_bytes)

@@ -12,8 +12,6 @@ from typing import Any, BinaryIO
 from tabship.bundles.policy import ISOLATION_HEADERS, POLICY_HEADER, policy_of
 from tabship.core.errors import InputError
 
-__all__ = ["ISOLATION_HEADERS", "SiteHandler", "serving"]
-
 _LOOPBACK = "127.0.0.1"
 
 

@@ -55,7 +55,7 @@ class BrowserProcess:
     def __init__(self, browser: Browser) -> None:
         self.browser = browser
         processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-        self._pid: int = next(process["id"] for process in processes if process["type"] == "browser")
+        self.pid: int = next(process["id"] for process in processes if process["type"] == "browser")
 
     @contextmanager
     def deadline(self, seconds: float) -> Iterator[None]:
@@ -66,10 +66,10 @@ class BrowserProcess:
             expired.set()
             with suppress(OSError):
                 if sys.platform == "win32":
-                    os.kill(self._pid, signal.SIGTERM)
+                    os.kill(self.pid, signal.SIGTERM)
                 else:
                     # Playwright starts the browser in a process group of its own, which holds its renderers too.
-                    os.killpg(os.getpgid(self._pid), signal.SIGKILL)
+                    os.killpg(os.getpgid(self.pid), signal.SIGKILL)
 
         timer = threading.Timer(seconds, kill)
         timer.start()
