@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,9 @@ from support.files import write_cases
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, open_chromium
 from tabship.cli import main
 from tiny_checkpoint import write_checkpoint
+
+# On GitHub, every command that a test runs would add its report to the job's own summary.
+os.environ.pop("GITHUB_STEP_SUMMARY", None)
 
 
 @pytest.fixture(scope="session")
