@@ -2,12 +2,13 @@ import json
 import re
 import urllib.error
 import urllib.request
+from urllib.parse import quote, urlsplit
 
 import pytest
 
 import tabship
-from support.files import QUESTIONS, hashes, write_cases
-from tabship.bundles import parts
+from support.files import QUESTIONS, assert_refused, hashes, write_cases
+from tabship.bundles import parts, server
 from tabship.bundles.site import open_site
 
 
@@ -70,11 +71,28 @@ def test_large_files_travel_in_parts_that_rejoin(export, tmp_path, monkeypatch):
 def test_server_isolates_the_page_and_serves_nothing_else(site_copy, tmp_path):
     (tmp_path / "outside.txt").write_text("private")
     (site_copy / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (site_copy / "linked").symlink_to(tmp_path)
+    (site_copy / "docs").mkdir()
+    (site_copy / "docs" / "index.html").symlink_to(tmp_path / "outside.txt")
     with tabship.serve(site_copy, port=0) as url:
         assert url.startswith("http://127.0.0.1:")
         with urllib.request.urlopen(url + "runtime/ort.wasm.min.mjs") as response:
             assert response.headers["content-type"] == "text/javascript"
             assert response.headers["cross-origin-embedder-policy"] == "require-corp"
-        for path in ("../outside.txt", "%2e%2e/outside.txt", "link.txt", ".tabship.json", "lib/"):
+            assert "connect-src 'self';" in response.headers["content-security-policy"]
+        outside = ("../outside.txt", "%2e%2e/outside.txt", "..%2foutside.txt", quote(str(tmp_path / "outside.txt")))
+        for path in (*outside, "link.txt", "linked/outside.txt", "docs/", ".tabship.json", "lib/", "a%00", "a" * 999):
             with pytest.raises(urllib.error.HTTPError, match="404"):
                 urllib.request.urlopen(url + path)
+
+
+def test_server_listens_on_loopback_alone_and_names_a_port_in_use(cli, site, monkeypatch):
+    bound = []
+    activate = server.ThreadingHTTPServer.server_activate
+    monkeypatch.setattr(
+        server.ThreadingHTTPServer, "server_activate", lambda self: bound.append(self.socket) or activate(self)
+    )
+    with tabship.serve(site, port=0) as url:
+        port = urlsplit(url).port
+        assert [socket.getsockname() for socket in bound] == [("127.0.0.1", port)]
+        assert_refused(cli("serve", site, "--port", port), port, "--port")

@@ -6,7 +6,7 @@ import { FAMILIES } from "./families/index.js";
 import { parseJson } from "./python-json.js";
 import { Runtime } from "./runtime.js";
 import { filesOf, graphOf, RUNTIME_BINARY } from "./site.js";
-import { discard, WeightFile } from "./weights.js";
+import { WeightFile } from "./weights.js";
 
 /** @import { Session } from "./session.js" */
 /** @import { Site } from "./site.js" */
@@ -61,9 +61,8 @@ export class HostedModel {
       (name, offset, { bytes, cached }) => {
         download.cached &&= cached !== undefined;
         const file = this.#file(name);
-        if (file instanceof WeightFile) return file.add(offset, bytes, cached);
-        file.set(bytes, offset);
-        discard(bytes);
+        if (file instanceof WeightFile) file.add(offset, bytes, cached);
+        else file.set(bytes, offset);
       },
       (bytes, fromNetwork) => {
         loadedBytes += bytes;

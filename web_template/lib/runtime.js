@@ -2,6 +2,7 @@
 
 import { describeAdapter } from "./adapter.js";
 import { Session } from "./session.js";
+import { streamWeightUploads } from "./uploads.js";
 
 /** @import * as Ort from "onnxruntime-web" */
 /** @import { Backend } from "./types.js" */
@@ -41,7 +42,10 @@ export class Runtime {
     const threaded = backend === "wasm" && globalThis.crossOriginIsolated;
     this.threads = threaded ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1;
     ort.env.wasm.numThreads = this.threads;
-    if (backend === "webgpu") this.#watchDeviceRequests();
+    if (backend === "webgpu") {
+      this.#watchDeviceRequests();
+      streamWeightUploads();
+    }
   }
 
   /**

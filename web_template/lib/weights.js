@@ -2,12 +2,31 @@
 
 import { widenInto } from "./widen.js";
 
+const READ_BYTES = 4 * 2 ** 20;
+
 /**
- * Frees a buffer now. The garbage collector would let hundreds of megabytes pile up first.
+ * Frees a buffer now. Only for one that no browser API has seen: Chromium holds on to those regardless, and detaching
+ * them merely hides their size from the garbage collector.
  * @param {Uint8Array<ArrayBuffer>} bytes
  */
 export function discard(bytes) {
-  bytes.buffer.transfer?.(0);
+  if (bytes.length > 0) bytes.buffer.transfer?.(0);
+}
+
+/** @type {MessagePort | undefined} */
+let deadEnd;
+
+/**
+ * Frees a buffer that a browser API has seen, by sending it where nobody listens. That costs a copy.
+ * @param {Uint8Array} bytes
+ */
+function discardShared(bytes) {
+  if (!deadEnd) {
+    const { port1, port2 } = new MessageChannel();
+    port2.close();
+    deadEnd = port1;
+  }
+  deadEnd.postMessage(null, [bytes.buffer]);
 }
 
 /**
@@ -38,7 +57,7 @@ export class WeightFile extends Uint8Array {
    */
   add(offset, bytes, cached) {
     this.#parts.push({ offset, length: bytes.length, content: cached ?? bytes });
-    if (cached) discard(bytes);
+    if (cached) discardShared(bytes);
   }
 
   /** The result lasts until the next call. */
@@ -48,21 +67,21 @@ export class WeightFile extends Uint8Array {
     this.#lastRead = tensor;
     const [first, last] = this.#widen ? [begin / 2, end / 2] : [begin, end];
     for (const { offset, length, content } of this.#parts) {
-      const [from, to] = [Math.max(first - offset, 0), Math.min(last - offset, length)];
-      if (from >= to) continue;
-      const piece = content instanceof Blob ? readNow(content.slice(from, to)) : content.slice(from, to);
-      if (this.#widen) widenInto(piece, offset + from - first, tensor);
-      else tensor.set(piece, offset + from - first);
-      discard(piece);
+      const stop = Math.min(last - offset, length);
+      for (let from = Math.max(first - offset, 0); from < stop; from += READ_BYTES) {
+        const to = Math.min(from + READ_BYTES, stop);
+        const piece = content instanceof Blob ? readNow(content.slice(from, to)) : content.subarray(from, to);
+        if (this.#widen) widenInto(piece, offset + from - first, tensor);
+        else tensor.set(piece, offset + from - first);
+        if (content instanceof Blob) discardShared(piece);
+      }
     }
     return tensor;
   }
 
   close() {
     discard(this.#lastRead);
-    for (const { content } of this.#parts.splice(0)) {
-      if (!(content instanceof Blob)) discard(/** @type {Uint8Array<ArrayBuffer>} */ (content));
-    }
+    this.#parts = [];
   }
 }
 
