@@ -22,6 +22,7 @@ __all__ = [
     "parity",
     "predict",
     "publish",
+    "read_config",
     "serve",
 ]
 
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from tabship.commands.predict import predict
     from tabship.commands.publish import publish
     from tabship.commands.serve import serve
+    from tabship.core.project import read_config
 
 
 def _command(name: str) -> Any:
@@ -52,7 +54,7 @@ class _ParityPackage(ModuleType):
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'tabship' has no attribute {name!r}")
-    return _command(name)
+    return import_module("tabship.core.project").read_config if name == "read_config" else _command(name)
 
 
 import_module("tabship.parity").__class__ = _ParityPackage

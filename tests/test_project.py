@@ -79,7 +79,7 @@ def test_paths_start_at_the_files_folder_and_hub_ids_stay(tmp_path):
         "tools": "hf://spaces/a/b/meta.json",
         "out": tmp_path / "site",
     }
-    assert read_config(tmp_path / "b.toml") == {"source": "acme/desk", "out": tmp_path / "public"}
+    assert tabship.read_config(tmp_path / "b.toml") == {"source": "acme/desk", "out": tmp_path / "public"}
 
 
 @pytest.mark.parametrize(
