@@ -22,9 +22,9 @@ class _Kind(NamedTuple):
     container: type | None = None
 
     def accepts(self, value: Any) -> bool:
-        if type(value) is self.container:
-            return all(type(item) in self.scalars for item in (value.values() if type(value) is dict else value))
-        return type(value) in self.scalars
+        inner = value.values() if isinstance(value, dict) else value
+        # Exact types, since a bool is an int to isinstance.
+        return all(type(item) in self.scalars for item in (inner if type(value) is self.container else [value]))
 
 
 _TEXT = _Kind("text in quotes", (str,))
