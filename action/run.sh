@@ -38,7 +38,7 @@ step_install() {
   "${PYTHON:-python3}" -m venv "$venv"
   "$venv/bin/pip" install --quiet uv
   # On Linux, pip would fetch several gigabytes of CUDA with torch.
-  "$venv/bin/uv" pip install --quiet --no-cache --python "$venv/bin/python" --torch-backend cpu \
+  "$venv/bin/uv" pip install --quiet --no-cache --python "$venv/bin/python" "${TABSHIP_TORCH:---torch-backend=cpu}" \
     --constraint "$repository/constraints.txt" "$repository"
   "$repository/action/chromium.sh" "$venv/bin/python"
 }
