@@ -29,6 +29,9 @@ inputs:
   cache:
     description: Keep PyTorch's answers, which hold the text of your cases, in the repository's Actions cache.
     default: "true"
+  upload-reports:
+    description: Upload the reports, which show the worst of your cases in full, as an artifact.
+    default: "true"
 
 outputs:
   site:
@@ -76,7 +79,7 @@ runs:
         path: ${{ runner.temp }}/tabship/${{ inputs.name }}/cache
         key: tabship/${{ inputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
 
-    - if: ${{ !cancelled() && steps.run.outputs.reports }}
+    - if: ${{ !cancelled() && inputs.upload-reports == 'true' && steps.run.outputs.reports }}
       uses: actions/upload-artifact@v4
       with:
         name: tabship-reports-${{ inputs.name }}

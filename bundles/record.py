@@ -75,5 +75,6 @@ def update_record(folder: Path, site: Site, fresh: list[Verdict]) -> Report:
 def _supersedes(fresh: Verdict, earlier: Verdict | None) -> bool:
     if earlier is None or earlier.status == "not run" or fresh.status == "failed":
         return True
-    # A failure stands until the cases that showed it pass.
-    return fresh.status == "passed" and (earlier.status == "passed" or earlier.private == fresh.private)
+    # A failure stands until the cases that showed it pass. The record is public, so it knows them only by number.
+    same_set = (earlier.private, earlier.cases_total) == (fresh.private, fresh.cases_total)
+    return fresh.status == "passed" and (earlier.status == "passed" or (same_set and fresh.cases >= earlier.cases))

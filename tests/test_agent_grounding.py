@@ -39,6 +39,8 @@ def fill(properties: dict[str, Any], *texts: str, optional: bool = False, used: 
         ("state", BOOLEAN, "Turn off the light on the porch", False),
         ("state", BOOLEAN, "Nothing online", MISSING),
         ("n", INTEGER, "Wait 2.5 or 3 seconds", 3),
+        ("n", NUMBER | {"multipleOf": 0.01}, "Pay 19.995 or 19.99 to account 42", 19.99),
+        ("n", INTEGER | {"multipleOf": 2}, "Take 999999999999999", MISSING),
         ("n", INTEGER, "Send 1,200 copies", 1200),
         ("n", INTEGER, "Open ticket AB-12", 12),
         ("n", INTEGER, "Call 12345678901234567890", MISSING),
@@ -90,6 +92,7 @@ def test_each_match_serves_one_argument() -> None:
     unit = {"enum": ["miles", "km"]}
     call = fill({"from": unit, "to": unit, "a": NUMBER, "b": NUMBER, "c": NUMBER}, "Turn 5 km into miles, 2 places")
     assert (call.arguments, call.missing) == ({"from": "km", "to": "miles", "a": 5, "b": 2}, ["c"])
+    assert fill({"force": BOOLEAN}, "Delete it on my laptop", optional=True).arguments == {}
     assert fill({"a": BOOLEAN, "b": BOOLEAN}, "Turn on the fan").missing == ["b"]
 
 

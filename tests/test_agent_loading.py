@@ -43,6 +43,7 @@ def test_model_pt_wins_over_leftovers_and_a_meta_json_beside_it_names_the_tools(
     torch.save(make_checkpoint() | {"tools": None}, folder / "model.pt")
     tools_file.rename(folder / "meta.json")
     assert exported_files(folder, tmp_path / "export") == expected
+    assert exported_files(folder / "model.pt", tmp_path / "from the file") == expected
 
 
 def test_checkpoint_saved_from_a_compiled_model_in_the_legacy_container(expected, tmp_path):

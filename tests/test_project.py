@@ -82,6 +82,14 @@ def test_paths_start_at_the_files_folder_and_hub_ids_stay(tmp_path):
     assert tabship.read_config(tmp_path / "b.toml") == {"source": "acme/desk", "out": tmp_path / "public"}
 
 
+def test_missing_file_is_not_taken_from_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("model.pt").touch()
+    Path("a").mkdir()
+    Path("a/tabship.toml").write_text('source = "model.pt"\ntools = "tools.json"\nout = "~draft"')
+    assert read_config("a/tabship.toml") == {"source": "a/model.pt", "tools": "a/tools.json", "out": Path("a/~draft")}
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -93,6 +101,7 @@ def test_paths_start_at_the_files_folder_and_hub_ids_stay(tmp_path):
         ('source = "a"\nSource = "b"', ["line 2", "twice"]),
         ('Settings for the desk\nsource = "a"', ["line 1", "not valid TOML"]),
         ('source = "C:\\models\\desk"', ["line 1", "a path with /"]),
+        ("no-fp16-compute = true", ["line 1", "`fp16-compute = false`"]),
         ("version = 2", ["line 1", "Upgrade"]),
         ('title = "a"', ["SOURCE is missing", "`source`"]),
         ("source = " + "[" * 5000, ["nested"]),

@@ -39,7 +39,8 @@ def run(folder, source="checkpoint", cases="cases.jsonl", **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(build, "check_site", _no_browser)
         ran = Ran()
-        run.result = tabship.build(folder / source, folder / "site", cases=folder / cases, progress=ran, **options)
+        cases = cases and folder / cases
+        run.result = tabship.build(folder / source, folder / "site", cases=cases, progress=ran, **options)
     return ran.stages
 
 
@@ -90,6 +91,17 @@ def test_kept_result_is_still_held_to_a_baseline(built):
             verdict["download_bytes"] //= 2
     assert run(built, baseline=baseline) == set()
     assert (run.result.passed, "has regressed" in run.result.report.problems[0]) == (False, True)
+
+
+def test_baseline_that_the_build_would_replace_is_refused(built):
+    with pytest.raises(tabship.InputError, match="Copy it elsewhere"):
+        run(built, baseline=built / "site.work" / "reports" / "build.json")
+
+
+def test_cases_taken_out_leave_the_work_folder(built):
+    assert run(built, cases=None) == {"parity"}
+    kept = (path for path in (built / "site.work").rglob("*") if path.is_file())
+    assert not [path for path in kept if b"cases.jsonl line" in path.read_bytes()]
 
 
 def test_parity_by_hand_in_between_does_not_reach_the_site(built):

@@ -109,6 +109,8 @@ def build(
     require_replaceable(work / "rejected-site", "site")
     overrides, host = LimitOverrides(limits), choose("--host", host, HOSTS)
     reporting = Reporting.of(json=json, junit=junit, markdown=markdown, html=html, baseline=baseline, site=out)
+    if baseline and Path(baseline).resolve().is_relative_to(work.resolve()):
+        raise InputError(f"--baseline {baseline} is in {work}, where this build would replace it. Copy it elsewhere.")
     plan = CheckPlan.of(backend, require, cut, TimeLimits(timeout, budget, software_budget), chromium_flags)
     private = cases_file(cases, None if examples and not cases else questions, text_column, label_column)
     examples_file = cases_file(examples, questions, text_column, label_column) if examples else None
@@ -136,6 +138,9 @@ def build(
     opened = OpenedExport(exported, None, progress)
     # Every set of answers now, while PyTorch is loaded anyway.
     private_answers = opened.private_answers(private) if private else None
+    if not private:
+        # Cases that were taken out of the project must not live on in a cached work folder.
+        (exported.gate_folder / "private.jsonl").unlink(missing_ok=True)
     opened.example_answers(examples_file)
     builtin_answers = opened.builtin_answers()
     opened.release_pytorch()

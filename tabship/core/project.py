@@ -1,6 +1,7 @@
 """A project's settings for `build`: `tabship.toml`, or `[tool.tabship]` in `pyproject.toml`."""
 
 import difflib
+import os
 import re
 import tomllib
 from dataclasses import dataclass
@@ -125,15 +126,20 @@ class _File:
             return [value] if isinstance(value, str) else value
         if kind is not _PATH and kind is not _PLACE:
             return value
-        path = self.path.parent / Path(value).expanduser()
+        # Path.expanduser raises an error for a name such as ~draft.
+        path = self.path.parent / os.path.expanduser(value)  # noqa: PTH111
         if kind is _PATH:
             return path
-        # Anything else is a Hub id, an address or a demo.
-        return str(path) if value.startswith((".", "~")) or path.exists() else value
+        if name == "tools":
+            return value if "://" in value else str(path)
+        # Anything else is a Hub id or a demo. A missing checkpoint must not be taken for one in the current folder.
+        return str(path) if value.startswith((".", "~")) or path.exists() or Path(value).exists() else value
 
 
 def _remedy(name: str, value: Any) -> str:
     if isinstance(value, dict) and any(inner.lower().replace("-", "_") in KINDS for inner in value):
         return "Settings are not grouped in tables, so remove that heading."
+    if KINDS.get(switch := name.removeprefix("no_")) is _SWITCH:
+        return f"Write `{switch.replace('_', '-')} = false`."
     nearest = difflib.get_close_matches(name, KINDS, n=1, cutoff=0)[0]
     return f"The nearest is `{nearest.replace('_', '-')}`; the settings are the flags of `tabship build`."

@@ -50,7 +50,7 @@ class _Description(BaseModel):
 
 class AgentCheckpoint:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._catalogue_beside = (path.parent if path.is_file() else path) / layouts.CATALOGUE_NAME
         self._contents = contents = layouts.read(path)
         self._config = BackboneConfig.parse(contents.config, contents.config_origin)
         contents.backbone.require_exactly(self._config.shapes(), f"the configuration ({contents.config_origin})")
@@ -70,7 +70,7 @@ class AgentCheckpoint:
         return sha256_of_json([sha256_of_file(path) for path in self._contents.files])
 
     def side_files(self, options: ExportOptions) -> list[Path]:
-        return [self._path / layouts.CATALOGUE_NAME if options.tools is None else _tools_file(options.tools)]
+        return [self._catalogue_beside if options.tools is None else _tools_file(options.tools)]
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         tools, examples = self._catalogue(options.tools), self._described.examples or {}
@@ -103,8 +103,8 @@ class AgentCheckpoint:
             return parse_catalogue(read_json(_tools_file(given)), given)
         if self._described.tools:
             return parse_catalogue(self._described.tools, f"{self._contents.rest_path}, `tools`")
-        if (beside := self._path / layouts.CATALOGUE_NAME).is_file():
-            return parse_catalogue(read_json(beside), str(beside))
+        if self._catalogue_beside.is_file():
+            return parse_catalogue(read_json(self._catalogue_beside), str(self._catalogue_beside))
         raise InputError(
             f"{self._contents.rest_path} does not describe its tools. Give them with --tools FILE. LocalAgent "
             f"publishes its own in the meta.json of its Space: --tools {_UPSTREAM_TOOLS}"

@@ -12,9 +12,9 @@ from tabship.exporter.families.agent.tools import Tool
 _BOOLEAN_WORDS = (
     *((word, True) for word in ("turn on", "enable", "yes", "true", "activate")),
     *((word, False) for word in ("turn off", "disable", "no", "false", "deactivate", "off")),
-    # Last, because it is mostly a preposition: "turn off the light on the porch".
-    ("on", True),
 )
+# Mostly a preposition, so it comes last, and sets no optional flag: "delete it on my laptop" must not mean `force`.
+_BARE_ON = ("on", True)
 _MESSAGE_NAMES = frozenset(
     "message subject title content body text note summary caption comment description label".split()  # noqa: SIM905
 )
@@ -102,7 +102,7 @@ class _Search:
         types = [option["type"] for option in typed]
         yield from self._members(members)
         if "boolean" in types or any(isinstance(member, bool) for member in members):
-            yield from self._queue(self._words(_BOOLEAN_WORDS, "boolean"))
+            yield from self._queue(self._words((*_BOOLEAN_WORDS, *[_BARE_ON] * self.required), "boolean"))
         if "integer" in types or "number" in types or any(map(is_number, members)):
             yield from self._numbers()
         for format in dict.fromkeys(option.get("format") for option in typed if option["type"] == "string"):

@@ -132,9 +132,15 @@ def _keeps_constraints(schema: Schema, value: Any) -> bool:
     if isinstance(value, list):
         return bool(schema.get("minItems", 0) <= len(value) <= schema.get("maxItems", len(value)))
     if is_number(value):
-        on_grid = "multipleOf" not in schema or (value / schema["multipleOf"]).is_integer()
+        on_grid = "multipleOf" not in schema or _is_multiple(value, schema["multipleOf"])
         return on_grid and all(holds(value, schema[key]) for key, holds in _BOUNDS.items() if key in schema)
     return True
+
+
+def _is_multiple(value: float, step: float) -> bool:
+    """As decimals are: 19.99 is a multiple of 0.01, although the quotient of their doubles is not whole."""
+    quotient = abs(value / step)
+    return min(quotient % 1, 1 - quotient % 1) <= quotient * 2**-51
 
 
 def fault_in(schema: Schema) -> str | None:

@@ -30,9 +30,9 @@ const meaning = (value, words) => words.split(",").map((word) => [word, value]);
 const BOOLEAN_WORDS = [
   ...meaning(true, "turn on,enable,yes,true,activate"),
   ...meaning(false, "turn off,disable,no,false,deactivate,off"),
-  // Last, because it is mostly a preposition: "turn off the light on the porch".
-  ...meaning(true, "on"),
 ];
+// Mostly a preposition, so it comes last, and sets no optional flag: "delete it on my laptop" must not mean `force`.
+const WITH_BARE_ON = [...BOOLEAN_WORDS, ...meaning(true, "on")];
 const MESSAGE_NAMES = "message subject title content body text note summary caption comment description label".split(
   " ",
 );
@@ -101,7 +101,9 @@ function* candidates(search, options) {
   const typed = options.filter((option) => !("enum" in option));
   const types = [...typed.map((option) => option.type), ...members.map((member) => typeof member)];
   yield* named(search, members);
-  if (types.includes("boolean")) yield* queue(search, words(search, BOOLEAN_WORDS, "boolean"));
+  if (types.includes("boolean")) {
+    yield* queue(search, words(search, search.required ? WITH_BARE_ON : BOOLEAN_WORDS, "boolean"));
+  }
   if (types.includes("integer") || types.includes("number")) yield* numbers(search);
   for (const format of new Set(typed.filter(({ type }) => type === "string").map((option) => option.format))) {
     yield* strings(search, format);

@@ -155,8 +155,18 @@ function keepsConstraints(schema, value) {
   if (typeof value === "string") return fits([...value].length, schema.minLength, schema.maxLength);
   if (Array.isArray(value)) return fits(value.length, schema.minItems, schema.maxItems);
   if (typeof value !== "number") return true;
-  const onGrid = !("multipleOf" in schema) || Number.isInteger(value / schema.multipleOf);
+  const onGrid = !("multipleOf" in schema) || isMultiple(value, schema.multipleOf);
   return onGrid && BOUNDS.every(([key, holds]) => !(key in schema) || holds(value, schema[key]));
+}
+
+/**
+ * As decimals are: 19.99 is a multiple of 0.01, although the quotient of their doubles is not whole.
+ * @param {number} value
+ * @param {number} step
+ */
+function isMultiple(value, step) {
+  const quotient = Math.abs(value / step);
+  return Math.min(quotient % 1, 1 - (quotient % 1)) <= quotient * 2 ** -51;
 }
 
 /**
