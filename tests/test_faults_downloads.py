@@ -54,7 +54,7 @@ def breaking_after(size, times=100):
         if next(remaining, None) is None:
             return request.send_file()
         request.send_file(break_after=size)
-        return time.sleep(0.3)  # A browser drops what it has not yet read when the connection breaks.
+        return time.sleep(2)  # A browser drops what it has not yet read when the connection breaks.
 
     return fault
 
