@@ -3,16 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tabship.bundles.site import VERDICTS_NAME, Site, SiteModel, SiteVariant
+from tabship.bundles.site import VERDICTS_NAME, Site, SiteModel
 from tabship.core.output import write_text
 from tabship.parity.verdicts import Backend, Report, Verdict
 
 BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
-
-
-def _download_bytes(model: SiteModel, variant: SiteVariant) -> int:
-    graph_bytes = max(model.files[graph.file].bytes for graph in variant.graphs)
-    return graph_bytes + sum(model.files[name].bytes for name in (*model.assets, *variant.weights))
 
 
 def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
@@ -27,7 +22,7 @@ def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
                     compute=graph.compute,
                     backend=backend,
                     family=model.family,
-                    download_bytes=_download_bytes(model, variant),
+                    download_bytes=variant.download_bytes(model.assets, lambda name: model.files[name].bytes),
                     reason=f"`tabship {command}` has not run it",
                     limits=model.limits[variant.precision],
                 )

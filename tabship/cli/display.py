@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tabship.bundles.site import Site
+from tabship.cli.running import printable
 from tabship.cli.summary import append_step_summary
 from tabship.core.manifest import Export
 from tabship.core.progress import Item, Progress
@@ -74,8 +75,7 @@ def show(result: Any, flags: dict[str, Any]) -> None:
 
 
 def _say(console: Console, line: str, style: str = "") -> None:
-    printable = "".join(character if character.isprintable() else "?" for character in line)
-    console.print(printable, style=style, soft_wrap=True)
+    console.print(printable(line), style=style, soft_wrap=True)
 
 
 def _show_export(console: Console, export: Export) -> None:

@@ -12,9 +12,13 @@ CANNOT_RUN = 2
 JsonOutput = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
+def printable(line: str) -> str:
+    """A line may hold someone's names, which a terminal must not obey."""
+    return "".join(character if character.isprintable() else "?" for character in line)
+
+
 def say(line: str, bold: bool = False) -> None:
-    """Print a line that may hold someone's names, which a terminal must not obey."""
-    typer.secho("".join(character if character.isprintable() else "?" for character in line), bold=bold or None)
+    typer.secho(printable(line), bold=bold or None)
 
 
 def run_stage(command: str, flags: dict[str, Any]) -> None:

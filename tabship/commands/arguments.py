@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
+from tabship.core.manifest import Precision
 
 PathLike = str | Path
 Names = str | Sequence[str]
@@ -29,6 +30,11 @@ def choose(flag: str, given: str, allowed: Sequence[Name]) -> Name:
         if name == given.strip().lower():
             return name
     raise InputError(f"{flag} cannot be {given!r}. Choose from: {', '.join(allowed)}.")
+
+
+def chosen_precisions(given: Names | None) -> list[Precision]:
+    """Empty leaves the choice to the family."""
+    return [] if given is None else choose_many("--precision", given, get_args(Precision))
 
 
 def cases_file(

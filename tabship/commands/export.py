@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import get_args
 
-from tabship.commands.arguments import Names, PathLike, choose, choose_many, split_names
-from tabship.core.manifest import Export, Precision, Target
+from tabship.commands.arguments import Names, PathLike, choose, chosen_precisions, split_names
+from tabship.core.manifest import Export, Target
 from tabship.core.output import require_replaceable
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter.families.protocol import ExportOptions
@@ -31,9 +31,7 @@ def export(
 
     With `reuse`, an export already there is kept if it was made that way from the same inputs.
     """
-    precisions: list[Precision] = (
-        [] if precision is None else choose_many("--precision", precision, get_args(Precision))
-    )
+    precisions = chosen_precisions(precision)
     options = ExportOptions(
         target=choose("--target", target, get_args(Target)),
         fp16_compute=fp16_compute,

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from tabship.bundles.assemble import require_runtime
 from tabship.bundles.inspection import ModelFacts, exported_facts, site_facts
 from tabship.bundles.site import SITE_NAME
-from tabship.commands.arguments import Names, PathLike, choose, choose_many
+from tabship.commands.arguments import Names, PathLike, choose, chosen_precisions
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
@@ -52,9 +52,7 @@ def inspect(
     elif kind == "export":
         models = [_export_facts(Export.open(folder))]
     else:
-        precisions: list[Precision] = (
-            [] if precision is None else choose_many("--precision", precision, get_args(Precision))
-        )
+        precisions = chosen_precisions(precision)
         how = ExportOptions(choose("--target", target or "web", get_args(Target)), tools=str(tools) if tools else None)
         facts, warnings = _checkpoint_facts(locate(str(path), revision, subfolder), precisions, how, progress)
         models = [facts]

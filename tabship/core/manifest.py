@@ -1,6 +1,6 @@
 """An export folder and its `manifest.json`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, Self, TypeVar
@@ -75,6 +75,10 @@ class VariantOf(BaseModel, Generic[GraphType]):
     def whole_graphs(self) -> list[GraphType]:
         return [graph for graph in self.graphs if not graph.cut]
 
+    def download_bytes(self, assets: Sequence[str], bytes_of: Callable[[str], int]) -> int:
+        """What a visitor fetches for this variant, the runtime aside."""
+        return max(bytes_of(graph.file) for graph in self.graphs) + sum(map(bytes_of, (*assets, *self.weights)))
+
 
 Variant = VariantOf[Graph]
 
@@ -138,7 +142,4 @@ class Export:
         return {name: record.sha256 for name, record in self.manifest.files.items()}
 
     def download_bytes(self, variant: Variant) -> int:
-        """What a visitor fetches for this variant, the runtime aside."""
-        files = self.manifest.files
-        graph_bytes = max(files[graph.file].bytes for graph in variant.graphs)
-        return graph_bytes + sum(files[name].bytes for name in (*self.manifest.assets, *variant.weights))
+        return variant.download_bytes(self.manifest.assets, lambda name: self.manifest.files[name].bytes)
