@@ -33,8 +33,9 @@ export async function open(job) {
 }
 
 /**
- * Puts the files in the browser's cache, and times opening them from there. Nothing is verified or probed.
- * @param {RuntimeJob & GraphFiles} job
+ * Puts the files in the browser's cache, and times opening them from there. Nothing is verified. One short call stands
+ * for tabship's probe, since a graph compiles its shaders only then.
+ * @param {RuntimeJob & GraphFiles & {probe: PlainFeeds}} job
  */
 export async function openCached(job) {
   const cache = await caches.open("peer");
@@ -64,7 +65,12 @@ export async function openCached(job) {
   const startedAt = performance.now();
   const runtime = await startRuntime(job, read);
   session = await openGraph(runtime, job, read);
-  return { threads: runtime.threads, stagesMs: { read: readingMs, start: performance.now() - startedAt - readingMs } };
+  const openedAt = performance.now();
+  await session.run(tensors(job.probe));
+  return {
+    threads: runtime.threads,
+    stagesMs: { read: readingMs, start: openedAt - startedAt - readingMs, probe: performance.now() - openedAt },
+  };
 }
 
 /** @param {{feeds: PlainFeeds}} job */

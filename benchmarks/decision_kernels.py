@@ -1,6 +1,7 @@
 """Ways to multiply by the same int8 download on WebGPU, each with its error and its speed."""
 
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -68,7 +69,7 @@ def _options(work: Work, has_fp16: bool) -> Iterator[tuple[str, Entrant, Any]]:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for name in ours.weights:
-        (folder / name).hardlink_to(ours.folder / name)
+        shutil.copyfile(ours.folder / name, folder / name)
     option, path = replace(ours, folder=folder, graph=_GRAPH_NAME), folder / _GRAPH_NAME
 
     def rewritten(change: Callable[[ir.Graph], None]) -> ir.Model:
@@ -110,4 +111,5 @@ def measure(work: Work, files: Sequence[Path], calls: int | None, on_software: b
                 fidelity = compare(model.answerer(partial(_run_in_tab, call), "web"), rows)
                 median_ms = call("time", timing)
             kernels.append(Kernel(name=name, device=bench.device("webgpu"), fidelity=fidelity, median_ms=median_ms))
+            print(name, *fidelity.cells(), median_ms, sep="; ", file=sys.stderr)
     return kernels

@@ -83,7 +83,8 @@ def _on_backend(bench: Bench, work: Work, model: SiteModel, backend: Backend, ca
         loads = loads_for(work, peer.target)
         # On WASM the guards cost nothing, so the long loads would only repeat the cleaned graph's times.
         loads = {"one": loads["one"]} if (label, backend) == (TRACED, "wasm") else loads
-        yield _time(bench, GRAPH_SCRIPT, backend, label, files_of(bench, peer), {"loads": loads, **counts})
+        opening = files_of(bench, peer) | {"probe": loads["one"][0]}
+        yield _time(bench, GRAPH_SCRIPT, backend, label, opening, {"loads": loads, **counts})
     for path in unjudged(model, backend):
         # No target is set for int4's speed, and WASM takes minutes for each path.
         if (backend == "wasm" and path.variant != "int8") or (

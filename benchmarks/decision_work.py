@@ -41,7 +41,7 @@ class Timing(BaseModel):
     """On a software GPU, whose times say nothing about a target."""
     threads: int
     stages_ms: dict[str, float]
-    """From weights in the browser's cache to a model that takes calls: `read`, `start` and tabship's `probe`."""
+    """From weights in the browser's cache to a model that takes calls: `read`, `start` and a first call, `probe`."""
     median_ms: dict[str, float]
 
     @property

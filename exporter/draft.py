@@ -18,8 +18,7 @@ from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Family
 if TYPE_CHECKING:
     from tabship.exporter.calibration.calibrate import Calibration
 
-# The share of the matrices' weights that keep 8 bits.
-WIDE_SHARES: dict[Precision, float] = {"int4": 1 / 8, "int8": 1}
+_CALIBRATED: tuple[Precision, ...] = ("int4", "int8")
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Draft:
     def calibrated_precisions(self) -> list[Precision]:
         """Those that calibration can serve, the smallest first."""
         blueprint = self.checkpoint.blueprint(self.options)
-        return [name for name in WIDE_SHARES if blueprint and (name, self.options.target) in blueprint.formats]
+        return [name for name in _CALIBRATED if blueprint and (name, self.options.target) in blueprint.formats]
 
     def calibrate(self, cases: Sequence[Case], precision: Precision) -> "Calibration":
         # It brings in torch, which a plain export does without.
@@ -78,7 +77,7 @@ class Named:
 
     @property
     def _calibrated(self) -> list[Precision]:
-        return [name for name in WIDE_SHARES if name in self.precisions and (name == "int4" or self.calibrate_int8)]
+        return [name for name in _CALIBRATED if name in self.precisions and (name == "int4" or self.calibrate_int8)]
 
     def inputs(self) -> object:
         return [*self.precisions, *([self._calibrated, self.sample.sha256()] if self._calibrated else [])]
@@ -89,7 +88,7 @@ class Named:
         for precision in self.precisions:
             draft.progress.note(f"Writing {precision} weights and graphs for the {draft.options.target} target")
             if calibration and precision in self._calibrated:
-                variants.append(calibration.write(draft.folder, precision, WIDE_SHARES[precision]))
+                variants.append(calibration.write(draft.folder, precision, calibration.usual_wide_share(precision)))
             else:
                 variants.append(draft.checkpoint.write_variant(draft.folder, precision, draft.options))
         return Written(variants, calibration=record)
@@ -110,5 +109,5 @@ class Named:
         own, builtin = self.sample.draw(draft.model, draft.progress)
         cases = own + builtin
         calibration = draft.calibrate(cases, smallest)
-        wide = calibration.wide_matrices(WIDE_SHARES["int4"]) if smallest == "int4" else []
+        wide = calibration.wide_matrices(calibration.usual_wide_share("int4")) if smallest == "int4" else []
         return calibration, recorded(cases[: calibration.cases], own, calibration.tokens, wide)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from tabship.core.errors import InputError
 from tabship.core.manifest import Compute, Graph, Precision, Variant
-from tabship.exporter.families.protocol import PRESENT, ExportOptions
+from tabship.exporter.families.protocol import PRESENT, Answer, ExportOptions, Model, RunGraph
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.tensors import Tensors
@@ -33,6 +34,13 @@ def planned_graphs(
     return graphs
 
 
+class Rehearsal(NamedTuple):
+    """A graph over the same matrices that shows calibration more in a run, and how to put a case to it."""
+
+    build: BuildGraph
+    answerer: Callable[[Model, RunGraph], Answer]
+
+
 @dataclass(frozen=True)
 class Blueprint:
     """A model whose graphs are written straight from its weights."""
@@ -44,6 +52,9 @@ class Blueprint:
     formats: Formats = field(default_factory=lambda: WEIGHT_FORMATS)
     single_file: bool = False
     """One graph that holds its weights. It computes in fp32, the one arithmetic that every backend has."""
+    only_gaps_count: bool = False
+    """The first output is rows of logits for a softmax, so an error that a whole row shares does no harm."""
+    rehearsal: Rehearsal | None = None
 
     def write(self, folder: Path, precision: Precision, tuning: Tuning | None = None) -> Variant:
         store = WeightStore(folder, f"model.{precision}")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tabship import __version__
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_file
 from tabship.core.manifest import (
@@ -22,6 +21,7 @@ from tabship.core.manifest import (
 from tabship.core.output import staged_folder, write_text
 from tabship.core.progress import Progress
 from tabship.core.stages import Stages
+from tabship.core.version import __version__
 from tabship.exporter.draft import Draft, Plan
 from tabship.exporter.families import FAMILIES
 from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Family

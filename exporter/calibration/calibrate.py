@@ -1,23 +1,28 @@
 """Calibrating a model once, for every quantized variant that may be wanted of it."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tabship.core.errors import InputError
 from tabship.core.manifest import Precision, Variant
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
+from tabship.exporter.calibration.batching import answer_in_batches
 from tabship.exporter.calibration.compensation import Compensator, Fitted
+from tabship.exporter.calibration.heap import trim_heap
 from tabship.exporter.calibration.observer import Observer
 from tabship.exporter.families.protocol import Model
 from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import QuantizedFormat
 from tabship.exporter.weights.tuning import Tuning
 
-MAX_TOKENS = 16_000
+MAX_TOKENS = 10_000
 _COMMON_SHARE = 1 / 4
+_LARGE_MODEL_WEIGHTS = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,17 @@ class Calibration:
     fitted: Mapping[str, Mapping[int, Fitted]]
     """By `Matrix.key`, then by bits."""
     sizes: Mapping[str, int]
-    seen_ids: frozenset[int]
+    seen_ids: Sequence[int]
+    """Those whose embeddings matter most come first."""
     cases: int
     """How many of those offered it took to reach `MAX_TOKENS`."""
     tokens: int
+
+    def usual_wide_share(self, precision: Precision) -> float:
+        """Of the matrices' weights, the share that keeps 8 bits. A small model needs it more, and pays less for it."""
+        if precision == "int8":
+            return 1
+        return 1 / 8 if sum(self.sizes.values()) > _LARGE_MODEL_WEIGHTS else 1 / 4
 
     def wide_matrices(self, wide_share: float) -> list[str]:
         """Those that gain most from 8 bits for their size, up to that share of all the matrices' weights."""
@@ -55,28 +67,36 @@ def calibrate(
     """The result serves `precision`, and int8 too if that is int4."""
     weight_format = blueprint.formats[precision, blueprint.options.target]
     assert issubclass(weight_format, QuantizedFormat)
-    observer = Observer(blueprint)
+    observer = Observer(replace(blueprint, build=blueprint.rehearsal.build) if blueprint.rehearsal else blueprint)
     used = _observe(observer, model, blueprint, cases, progress)
-    observed, seen_ids, tokens = observer.observed, frozenset(observer.seen_ids), observer.tokens
+    observed, stakes, tokens = observer.observed, observer.token_stakes, observer.tokens
     observer.release()
 
     fitted, sizes = {}, {key: math.prod(seen.matrix.shape) for key, seen in observed.items()}
     for key in progress.track("Rounding matrices", sizes, len(sizes)):
         seen = observed.pop(key)
-        compensator = Compensator(seen.matrix.read(), seen.moments.whole(), weight_format.spares_outliers(seen.matrix))
+        spares = weight_format.spares_outliers(seen.matrix)
+        compensator = Compensator(seen.matrix.read(), seen.sensitivity.inputs(), seen.sensitivity.outputs(), spares)
         fitted[key] = {bits: compensator.fit(grid_for) for bits, grid_for in weight_format.grids.items()}
-    return Calibration(blueprint, fitted, sizes, seen_ids, used, tokens)
+        trim_heap()
+    return Calibration(blueprint, fitted, sizes, sorted(stakes, key=lambda token: -stakes[token]), used, tokens)
 
 
 def _observe(observer: Observer, model: Model, blueprint: Blueprint, cases: Sequence[Case], progress: Progress) -> int:
-    answer, used = model.answerer(observer.run, blueprint.options.target), 0
+    wanted = itertools.takewhile(lambda _: observer.tokens < MAX_TOKENS, cases)
+    answerer = partial(model.answerer, target=blueprint.options.target)
+    if blueprint.rehearsal:
+        answerer = partial(blueprint.rehearsal.answerer, model)
+    answered, used = answer_in_batches(answerer, wanted, observer.run_together), 0
     # Counted in hundredths of the work, which ends with the tokens or with the cases.
     for percent in progress.track("Calibrating, percent", range(1, 101), 100):
-        while 100 * max(observer.tokens / MAX_TOKENS, used / len(cases)) < percent:
-            if answer(cases[used]).result is None:
+        for case, outcome in answered:
+            if outcome.result is None:
                 raise InputError(
-                    f"The model gives NaN for the calibration case {cases[used].name}, before any rounding. "
+                    f"The model gives NaN for the calibration case {case.name}, before any rounding. "
                     "Use a checkpoint saved before it diverged."
                 )
             used += 1
+            if percent < 100 and 100 * max(observer.tokens / MAX_TOKENS, used / len(cases)) >= percent:
+                break
     return used

@@ -1,6 +1,8 @@
 """Watching a model answer cases: what each matrix is multiplied by, and how much the answers depend on the product."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,9 +11,12 @@ import onnx_ir as ir
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.autograd.graph import saved_tensors_hooks
 
+from tabship.exporter.calibration.batching import count_tokens
+from tabship.exporter.calibration.heap import trim_heap
 from tabship.exporter.calibration.interpreter import Interpreter
-from tabship.exporter.calibration.moments import Moments
+from tabship.exporter.calibration.moments import Sensitivity
 from tabship.exporter.families.protocol import PRESENT, Arrays
 from tabship.exporter.graph.builder import FLOAT, Builder
 from tabship.exporter.tensors import Matrix
@@ -19,17 +24,17 @@ from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import WeightFormat
 from tabship.exporter.weights.store import WeightStore
 
-# A run's activations are kept for its gradients: 1.6 MB a token for the 421M model.
+# A run's activations are kept for its gradients: about 1.5 MB a token for the 421M model.
 MAX_RUN_TOKENS = 1024
-# A few tokens matter thousands of times more than the rest. Taken at face value, they would be the whole sample.
-_TEMPERING = 0.5
+# A graph marks a place that holds no option with a logit below this.
+_UNUSED_BELOW = -1e3
 _DOMAIN = "tabship"
 
 
 @dataclass(frozen=True)
 class Observed:
     matrix: Matrix
-    moments: Moments
+    sensitivity: Sensitivity
 
 
 class _OpenFormat(WeightFormat):
@@ -56,69 +61,104 @@ class _Product(torch.autograd.Function):
     """`x @ weights.T` over fp16 weights, which are widened for a moment, and noted on the way back."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, _anchor: Tensor, widened: Callable[[], Tensor], moments: Moments) -> Tensor:
+    def forward(ctx: Any, x: Tensor, _anchor: Tensor, widened: Callable[[], Tensor], noted: Sensitivity) -> Tensor:
         ctx.save_for_backward(x)
-        ctx.widened, ctx.moments = widened, moments
+        ctx.widened, ctx.noted = widened, noted
         return x @ widened().T
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        ctx.moments.add(_weighted(ctx.saved_tensors[0].flatten(0, -2), gradient.flatten(0, -2)))
+        ctx.noted.add(ctx.saved_tensors[0], gradient)
         return gradient @ ctx.widened(), None, None, None
 
 
-def _weighted(tokens: Tensor, gradients: Tensor) -> Tensor:
-    """Each token's input, scaled by how far an error in its product would move the model's output."""
-    lengths = tokens.double().square().sum(1)
-    stakes = lengths * gradients.double().square().mean(1)
-    tempered = stakes**_TEMPERING
-    shares = torch.nan_to_num(tempered / tempered.sum() * stakes.sum() / lengths, posinf=0)
-    return tokens * shares.sqrt().float()[:, None]
+def _narrowed(kept: Tensor) -> Tensor:
+    """Activations wait for their gradients in fp16, which is ample for weighing tokens. A norm's statistics stay."""
+    if kept.dtype != torch.float32 or kept.ndim < 2 or kept.shape[-1] == 1:
+        return kept
+    return kept.detach().half().nan_to_num_()
+
+
+def _restored(kept: Tensor) -> Tensor:
+    return kept.float() if kept.dtype == torch.float16 else kept
+
+
+def _in_one_block(matrices: Mapping[str, Matrix]) -> dict[str, Tensor]:
+    """In fp16. The allocator gives one large block back to the system, and would keep many small ones."""
+    sizes = [math.prod(matrix.shape) for matrix in matrices.values()]
+    parts = torch.split(torch.empty(sum(sizes), dtype=torch.float16), sizes)
+    return {
+        key: part.view(matrix.shape).copy_(torch.from_numpy(matrix.read()))
+        for part, (key, matrix) in zip(parts, matrices.items(), strict=True)
+    }
 
 
 class Observer:
-    """Its `run` is a `RunGraph` over the unrounded weights."""
+    """Runs a model's graph over its unrounded weights."""
 
     def __init__(self, blueprint: Blueprint) -> None:
         layout = _OpenFormat()
         graph = blueprint.built(layout).finished()
-        self.observed = {key: Observed(matrix, Moments(matrix.shape[1])) for key, matrix in layout.matrices.items()}
-        self.seen_ids: set[int] = set()
+        self.observed = {key: Observed(matrix, Sensitivity(matrix.shape)) for key, matrix in layout.matrices.items()}
+        self.token_stakes: dict[int, float] = defaultdict(float)
+        """For each token that was met, how far a relative error in its embedding would move the output."""
         self.tokens = 0
-        self._tables = layout.tables
-        self._weights = {key: torch.from_numpy(matrix.read()).half() for key, matrix in layout.matrices.items()}
+        self._tables, self._only_gaps_count = layout.tables, blueprint.only_gaps_count
+        self._weights = _in_one_block(layout.matrices)
         self._widened = torch.empty(max(weights.numel() for weights in self._weights.values()))
         self._interpreter = Interpreter(graph, {"Product": self._product, "Lookup": self._lookup})
         self._anchor = torch.zeros((), requires_grad=True)
         self._random = torch.Generator().manual_seed(0)
 
-    def run(self, feeds: Arrays) -> Arrays:
-        """A run of more than `MAX_RUN_TOKENS` is answered, but not observed."""
-        count = feeds["input_ids"].size
-        with torch.set_grad_enabled(count <= MAX_RUN_TOKENS):
-            outputs = self._interpreter.run(feeds)
-            answer = next(output for name, output in outputs.items() if not name.startswith(PRESENT))
-            if answer.requires_grad:
-                # Random signs weigh every output alike, in one pass.
-                answer.backward(torch.randint(2, answer.shape, generator=self._random) * 2.0 - 1)
+    def run_together(self, runs: Sequence[Arrays]) -> list[Arrays]:
+        """More than `MAX_RUN_TOKENS` at once are answered, but not observed."""
+        count = count_tokens(runs)
+        with torch.set_grad_enabled(count <= MAX_RUN_TOKENS), saved_tensors_hooks(_narrowed, _restored):
+            results = self._interpreter.run(runs)
+            if count <= MAX_RUN_TOKENS:
+                torch.stack([self._in_random_direction(outputs) for outputs in results]).sum().backward()
                 self.tokens += count
-        return {name: output.detach().numpy() for name, output in outputs.items()}
+        trim_heap()
+        return [{name: output.detach().numpy() for name, output in outputs.items()} for outputs in results]
 
     def release(self) -> None:
         """Free the weights. What was observed stays."""
         self._weights.clear()
 
-    def _product(self, x: Tensor, key: str) -> Tensor:
+    def _in_random_direction(self, outputs: Mapping[str, Tensor]) -> Tensor:
+        """Over many runs, the gradient of this weighs every output alike, at one pass for each."""
+        first, *others = (output for name, output in outputs.items() if not name.startswith(PRESENT))
+        if self._only_gaps_count:
+            used = first > _UNUSED_BELOW
+            drawn = torch.randn(first.shape, generator=self._random) * used
+            centred = (drawn - drawn.sum(-1, keepdim=True) / used.sum(-1, keepdim=True).clamp(1)) * used
+            return (first * torch.nn.functional.normalize(centred, dim=-1)).sum()
+        # The same relative error counts the same in each output.
+        alike = [first, *(other * torch.nan_to_num(first.norm() / other.norm(), posinf=1).detach() for other in others)]
+        values = torch.cat([output.flatten() for output in alike])
+        return values @ (torch.randint(2, values.shape, generator=self._random) * 2.0 - 1)
+
+    def _product(self, inputs: Sequence[Tensor], key: str) -> list[Tensor]:
         weights, room = self._weights[key], self._widened
 
         def widened() -> Tensor:
             return room[: weights.numel()].view(weights.shape).copy_(weights)
 
-        # The anchor asks for a gradient, which the first product's input does not.
-        product: Tensor = _Product.apply(x, self._anchor, widened, self.observed[key].moments)  # type: ignore[no-untyped-call]
-        return product
+        rows = [x.flatten(0, -2) for x in inputs]
+        # The anchor asks for a gradient, which the first product's input may not.
+        product = _Product.apply(torch.cat(rows), self._anchor, widened, self.observed[key].sensitivity)  # type: ignore[no-untyped-call]
+        parts = product.split([len(of_run) for of_run in rows])
+        return [part.reshape(*x.shape[:-1], -1) for part, x in zip(parts, inputs, strict=True)]
 
-    def _lookup(self, ids: Tensor, key: str) -> Tensor:
-        table, rows = self._tables[key], ids.flatten().tolist()
-        self.seen_ids.update(rows)
-        return torch.from_numpy(table.file.read(table.name, rows)).reshape(*ids.shape, -1)
+    def _lookup(self, inputs: Sequence[Tensor], key: str) -> list[Tensor]:
+        table, tokens = self._tables[key], [token for ids in inputs for token in ids.flatten().tolist()]
+        rows = torch.from_numpy(table.file.read(table.name, tokens)).requires_grad_()
+        energies = rows.detach().square().sum(1)
+
+        def note(gradient: Tensor) -> None:
+            for token, stake in zip(tokens, (gradient.square().sum(1) * energies).tolist(), strict=True):
+                self.token_stakes[token] += stake
+
+        rows.register_hook(note)
+        parts = rows.split([ids.numel() for ids in inputs])
+        return [part.reshape(*ids.shape, -1) for part, ids in zip(parts, inputs, strict=True)]

@@ -77,11 +77,16 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, _: None, __: None, bias: Tensor, nu
 
 
 def _attend_causally(
-    q: Tensor, k: Tensor, v: Tensor, past_k: Tensor, past_v: Tensor, *_: Tensor, num_heads: int, kv_num_heads: int
+    q: Tensor, k: Tensor | None, v: Tensor | None, past_k: Tensor, past_v: Tensor, *rest: Tensor, **settings: Any
 ) -> tuple[Tensor, Tensor, Tensor]:
-    k, v = (torch.cat([past, _by_head(new, kv_num_heads)], 2) for past, new in ((past_k, k), (past_v, v)))
+    """Without `k` and `v`, `q` holds all three, and `rest` ends with the tables that rotate them."""
+    count, shared = settings["num_heads"], settings["kv_num_heads"]
+    if k is None or v is None:
+        q, k, v = q.split([heads * past_k.shape[-1] for heads in (count, shared, shared)], -1)
+        q, k = (_rotate(x, torch.tensor([past_k.shape[2]]), rest[-2], rest[-1]) for x in (q, k))
+    k, v = (torch.cat([past, _by_head(new, shared)], 2) for past, new in ((past_k, k), (past_v, v)))
     visible = torch.ones(q.shape[1], k.shape[2], dtype=torch.bool).tril(past_k.shape[2])
-    context = functional.scaled_dot_product_attention(_by_head(q, num_heads), k, v, visible, enable_gqa=True)
+    context = functional.scaled_dot_product_attention(_by_head(q, count), k, v, visible, enable_gqa=True)
     return context.transpose(1, 2).flatten(2), k, v
 
 

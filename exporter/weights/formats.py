@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,6 +29,12 @@ from tabship.exporter.weights.tuning import Rounded, Tuning
 MAX_SHARD_VALUES = 32 * 2**20
 
 
+def _shards(table: Matrix) -> list[Matrix]:
+    rows, columns = table.shape
+    width = max(BLOCK, MAX_SHARD_VALUES // rows // BLOCK * BLOCK)
+    return [replace(table, columns=slice(start, start + width)) for start in range(0, columns, width)]
+
+
 class WeightFormat:
     """Plain fp32. Subclasses store less."""
 
@@ -47,8 +53,7 @@ class WeightFormat:
         return self.multiply_unquantized(b, x, matrix)
 
     def multiply_unquantized(self, b: Builder, x: ir.Value, matrix: Matrix) -> ir.Value:
-        (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix, matrix.read()).T])
-        return b.op("MatMul", x, b.cast(stored, x.dtype))
+        return b.op("MatMul", x, b.cast(self._transposed(b, matrix), x.dtype))
 
     def unquantized(self, b: Builder, matrix: Matrix) -> ir.Value:
         """The matrix itself, in the compute type."""
@@ -57,10 +62,28 @@ class WeightFormat:
 
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         """Look up rows, in fp32 or the compute type. Those of `exact_ids` are not quantized."""
-        rows, columns = table.shape
-        width = max(BLOCK, MAX_SHARD_VALUES // rows // BLOCK * BLOCK)
-        shards = (replace(table, columns=slice(start, start + width)) for start in range(0, columns, width))
-        return b.concat([self._gather(b, ids, shard, exact_ids) for shard in shards])
+        return b.concat([self._gather(b, ids, shard, exact_ids) for shard in _shards(table)])
+
+    def embed_tied(self, b: Builder, ids: ir.Value, table: Matrix) -> ir.Value:
+        """Look up the rows of a table in the form that `score` reads, so that a tied head is stored once."""
+        return b.concat([self._gather_tied(b, ids, shard) for shard in _shards(table)])
+
+    def score(self, b: Builder, x: ir.Value, table: Matrix) -> ir.Value:
+        """`x @ table.T` over a vocabulary. A quantized format gives it 8 bits, and takes no tuning for it."""
+        shards = _shards(table)
+        parts = b.split_into(x, *(shard.shape[1] for shard in shards)) if shards[1:] else [x]
+        products = (self._score_shard(b, part, shard) for part, shard in zip(parts, shards, strict=True))
+        return reduce(lambda total, product: b.op("Add", total, product), products)
+
+    def _score_shard(self, b: Builder, x: ir.Value, shard: Matrix) -> ir.Value:
+        return self.multiply_unquantized(b, x, shard)
+
+    def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:
+        return b.op("Transpose", b.op("Gather", b.cast(self._transposed(b, shard)), ids, axis=1), perm=(1, 2, 0))
+
+    def _transposed(self, b: Builder, matrix: Matrix) -> ir.Value:
+        (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix, matrix.read()).T])
+        return stored
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         # Cast first: that is folded at load, whereas a Gather of fp16 needs a GPU with shader-f16.
@@ -86,6 +109,8 @@ class QuantizedFormat(WeightFormat, ABC):
     float_storage = np.float16
     grids: ClassVar[Mapping[int, GridFor]]
     """By the bits of a weight."""
+    exact_share = 1 / 128
+    """Of a tuned embedding's rows, the share that is not quantized."""
 
     @abstractmethod
     def _quantize(self, matrix: Matrix, values: Floats) -> Sequence[NDArray[Any]]: ...
@@ -109,6 +134,12 @@ class QuantizedFormat(WeightFormat, ABC):
         indices, outliers = map(b.initializer, stored)
         return b.op("Add", product, b.op("MatMul", b.op("Gather", x, indices, axis=-1), b.cast(outliers)))
 
+    def _score_shard(self, b: Builder, x: ir.Value, shard: Matrix) -> ir.Value:
+        return self._product(b, x, shard, self._plainly_rounded(b, shard))
+
+    def _plainly_rounded(self, b: Builder, shard: Matrix) -> list[ir.Value]:
+        return self._stored(b, shard, lambda: self._quantize(shard, shard.read()))
+
     def _nearest(self, matrix: Matrix) -> Rounded:
         values = matrix.read()
         columns = outlier_columns(values) if self.spares_outliers(matrix) else np.empty(0, np.int32)
@@ -116,7 +147,10 @@ class QuantizedFormat(WeightFormat, ABC):
         return Rounded(self._quantize(matrix, values), columns, outliers)
 
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
-        # The special tokens' rows carry most of the error of a quantized table. They are zero there, and added here.
+        # A few tokens' rows carry most of the error of a quantized table. They are zero there, and added here.
+        if self.tuning:
+            weightiest = self.tuning.seen_ids[: int(self.exact_share * table.shape[0])]
+            exact_ids = [*exact_ids, *sorted(set(weightiest) - set(exact_ids))]
         exact_rows = table.file.read(table.name, list(exact_ids))
         distance = b.op("Abs", b.op("Sub", b.unsqueeze(b.cast(ids, FLOAT), -1), b.constant(exact_ids, np.float32)))
         one_hot = b.op("Relu", b.op("Sub", 1.0, distance))
@@ -149,6 +183,12 @@ class BlockInt8Format(QuantizedFormat):
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         return self._gather_blocks(b, ids, shard, 8, lambda: quantize_blocks(self._without_rows(shard, exact_ids)))
 
+    def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:
+        # By [rows, blocks, BLOCK], as the product reads it, so that a GPU holds it once too.
+        values, *scales = self._plainly_rounded(b, shard)
+        blocks = _look_up(b, values, ids, b.unsqueeze(_scales(b, *scales), 2), bits=8, axis=2)
+        return _without_padding(b, b.reshape(blocks, 0, 0, -1), shard)
+
     def _gather_blocks(
         self, b: Builder, rows: ir.Value, shard: Matrix, bits: int, quantize: Callable[[], Sequence[NDArray[Any]]]
     ) -> ir.Value:
@@ -157,12 +197,17 @@ class BlockInt8Format(QuantizedFormat):
             return [values.reshape(len(values), -1), *scales]
 
         values, *scales = map(b.initializer, self.store.tensors(f"{shard.key}/{bits}", encode))
-        layout = {"bits": bits, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": 1}
-        padded = b.op(
-            "GatherBlockQuantized", values, rows, _scales(b, *scales), domain=MICROSOFT, dtype=FLOAT, **layout
-        )
-        columns = shard.shape[1]
-        return b.slice(padded, -1, 0, columns) if columns % BLOCK else padded
+        return _without_padding(b, _look_up(b, values, rows, _scales(b, *scales), bits, axis=1), shard)
+
+
+def _look_up(b: Builder, values: ir.Value, rows: ir.Value, scales: ir.Value, bits: int, axis: int) -> ir.Value:
+    layout = {"bits": bits, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": axis}
+    return b.op("GatherBlockQuantized", values, rows, scales, domain=MICROSOFT, dtype=FLOAT, **layout)
+
+
+def _without_padding(b: Builder, rows: ir.Value, shard: Matrix) -> ir.Value:
+    columns = shard.shape[1]
+    return b.slice(rows, -1, 0, columns) if columns % BLOCK else rows
 
 
 def _scales(b: Builder, scale_codes: ir.Value, row_scales: ir.Value) -> ir.Value:
@@ -174,6 +219,8 @@ class BlockInt4Format(BlockInt8Format):
     """Always tuned. Each matrix has 4 bits or 8, and so has each row of an embedding."""
 
     grids: ClassVar[Mapping[int, GridFor]] = {4: nibble_grid, 8: byte_grid}
+    # The matrices' error would drown the gain.
+    exact_share = 0
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         assert self.tuning
@@ -222,6 +269,9 @@ class ChannelInt8Format(QuantizedFormat):
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         values, scales = self._stored(b, shard, lambda: quantize_rows(self._without_rows(shard, exact_ids)))
         return b.op("Mul", b.cast(b.op("Gather", values, ids)), b.unsqueeze(b.op("Gather", scales, ids), -1))
+
+    def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:
+        return self._gather(b, ids, shard, [])
 
 
 class ColumnScaledInt8Format(ChannelInt8Format):

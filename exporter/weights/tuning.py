@@ -1,6 +1,6 @@
 """What calibration hands to a weight format."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ class Rounded(NamedTuple):
 class Tuning:
     matrices: Mapping[str, Rounded]
     """By `Matrix.key`."""
-    seen_ids: Collection[int]
-    """The tokens that the calibration cases used."""
+    seen_ids: Sequence[int]
+    """The tokens that the calibration cases used. Those whose embeddings matter most come first."""
     common_share: float
     """Of an embedding's rows, the share that counts as common besides those."""
