@@ -52,19 +52,23 @@ def _with_template(tokenizer: Tokenizer, second_type: int) -> Tokenizer:
     return tokenizer
 
 
-def bpe_tokenizer() -> Any:
-    """Byte-level, as ModernBERT's is."""
+def byte_level_bpe(special: list[str]) -> Tokenizer:
     tokenizer = Tokenizer(models.BPE())
     tokenizer.normalizer = normalizers.NFC()
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
-    alphabet, special = pre_tokenizers.ByteLevel.alphabet(), list(SPECIAL_TOKENS.values())
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(
         vocab_size=1200, special_tokens=special, initial_alphabet=alphabet, show_progress=False
     )
     tokenizer.train_from_iterator([_corpus()], trainer)
+    return tokenizer
+
+
+def bpe_tokenizer() -> Any:
+    """Byte-level, as ModernBERT's is."""
     return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=_with_template(tokenizer, 0),
+        tokenizer_object=_with_template(byte_level_bpe(list(SPECIAL_TOKENS.values())), 0),
         model_max_length=MAX_LEN,
         model_input_names=["input_ids", "attention_mask"],
         **SPECIAL_TOKENS,

@@ -62,7 +62,7 @@ def gate_on_cpu(
         answer = model.answerer(open_graph(export.folder, graph), manifest.target)
         comparison = verdict.new_comparison(confidences)
         for row in progress.track(verdict.label, answers, len(answers)):
-            comparison.add(row.case, row.outcome, answer(row.case))
+            comparison.add(row.case, row.outcome, answer(row.case.following(row.outcome)))
         verdicts.append(verdict.judged(comparison))
         del answer  # Frees the session before the next one loads.
     overrides.warn_of_idle([verdict.metrics for verdict in verdicts], progress)

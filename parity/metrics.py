@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+from tabship.core.manifest import Count
 from tabship.parity.threshold import Crossings
 
 Kind = Literal["probabilities", "values", "embeddings"]
@@ -31,10 +32,10 @@ class EmbeddingMetrics(BaseModel):
     worst_cosine: float = 1
     worst_length_error: float = 0
     """As a share of the length of PyTorch's vector."""
-    ranked: int = 0
+    ranked: Count = 0
     """Texts that had at least two earlier ones to rank."""
-    same_nearest: int = 0
-    reordered: int = 0
+    same_nearest: Count = 0
+    reordered: Count = 0
     """Texts with any swap among their nearest neighbours."""
     largest_overturned_gap: float = 0
     """Between PyTorch's cosines for two neighbours that swapped."""
@@ -49,11 +50,11 @@ class Errors(NamedTuple):
 class Metrics(BaseModel):
     """Figures that mean nothing for the model's kind of output are left out of the stored form."""
 
-    decisions: int = 0
-    not_finite: int = 0
-    other_tokens: int = 0
+    decisions: Count = 0
+    not_finite: Count = 0
+    other_tokens: Count = 0
     """Decisions for which the model was given other token ids than PyTorch was."""
-    changed_tops: int = 0
+    changed_tops: Count = 0
     largest_overturned_lead: float = 0
     agreement: float = 0
     """The share of equal top answers, or for embeddings, of equal nearest neighbours."""
@@ -64,9 +65,9 @@ class Metrics(BaseModel):
     max_hidden_diff: float | None = None
     relative_errors: dict[str, float] = {}
     """By output: the root mean square of its error, over that of PyTorch's values."""
-    same_texts: dict[str, int] = {}
+    same_texts: dict[str, Count] = {}
     """By kind, such as `plan`: the cases whose text is PyTorch's."""
-    unexplained: int = 0
+    unexplained: Count = 0
     """Cases that took another course than in PyTorch although no decision had changed."""
     crossings: Crossings | None = None
     values: ValueMetrics | None = None

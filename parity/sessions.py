@@ -8,8 +8,8 @@ import onnxruntime
 
 from tabship.core.errors import InputError
 from tabship.core.manifest import Graph
-from tabship.exporter.families.protocol import LAYER, PAST, Arrays, RunGraph
-from tabship.exporter.graph.taps import noted_taps
+from tabship.core.taps import noted_taps
+from tabship.exporter.families.protocol import LAYER, PAST, PAST_KEY_VALUES, Arrays, RunGraph
 from tabship.parity.emulation import emulate_fp16
 
 _ERRORS_ONLY = 3
@@ -58,7 +58,7 @@ def _open(model: str | bytes, options: onnxruntime.SessionOptions) -> RunGraph:
     empty_cache = {
         cached.name: np.zeros([size if isinstance(size, int) else 0 for size in cached.shape], np.float32)
         for cached in session.get_inputs()
-        if cached.name.startswith(PAST)
+        if cached.name.startswith((PAST, PAST_KEY_VALUES))
     }
 
     def run(feeds: Arrays) -> Arrays:

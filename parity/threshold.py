@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from pydantic import BaseModel
 
+from tabship.core.manifest import Count
 from tabship.core.outcomes import Outcome
 from tabship.parity.findings import Crossing
 
@@ -16,11 +17,11 @@ Confidences = Callable[[Outcome], Mapping[str, float]]
 
 class Crossings(BaseModel):
     threshold: float
-    decisions: int = 0
+    decisions: Count = 0
     """Those that report a confidence, both in PyTorch and in the variant."""
-    fell: int = 0
+    fell: Count = 0
     """At or above the threshold in PyTorch, and below it in the variant."""
-    rose: int = 0
+    rose: Count = 0
 
 
 class ConfidenceGate:

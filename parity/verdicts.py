@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from tabship.core.documents import Document
 from tabship.core.limits import Limits
-from tabship.core.manifest import Compute, Precision, ReferenceName
+from tabship.core.manifest import Compute, Count, Precision, ReferenceName
 from tabship.core.sizes import format_size
 from tabship.parity.accuracy import Accuracy
 from tabship.parity.breaches import exceeded, faults
@@ -41,7 +41,7 @@ class PublicVerdict(Run):
     """The part of a verdict that a site may carry."""
 
     family: str = ""
-    download_bytes: int | None = None
+    download_bytes: Count | None = None
     """What a visitor fetches for the variant, the runtime aside."""
     emulated: bool = False
     """fp16 arithmetic was imitated by rounding every node's output, for want of a GPU."""
@@ -53,8 +53,8 @@ class PublicVerdict(Run):
     advice: str = ""
     private: bool = False
     """Judged on the user's own cases."""
-    cases: int = 0
-    cases_total: int = 0
+    cases: Count = 0
+    cases_total: Count = 0
     limits: Limits
     metrics: Metrics | None = None
     adapter: str | None = None
@@ -75,7 +75,7 @@ class Verdict(PublicVerdict):
     explanation: Explanation | None = None
     accuracy: Accuracy | None = None
     """Not for a site, since over a few cases it gives their labels away."""
-    labels_left_out: int = 0
+    labels_left_out: Count = 0
     """Those in the cases file that name no option."""
 
     @property
@@ -153,6 +153,7 @@ class Verdict(PublicVerdict):
         other_compute = ", or --no-fp16-compute if only fp16 compute fails" if self.compute == "fp16" else ""
         return (
             f"Try --precision {_MORE_PRECISE[self.variant]}{other_compute}. "
+            "--precision auto looks for the smallest recipe that passes. "
             f"If your application can bear the worst cases, change {flags}."
         )
 

@@ -4,21 +4,22 @@ python examples/demo_agent/measure.py CHECKPOINT.pt [--split test] [--mistakes]
 """
 
 import argparse
+import json
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from demo_catalogue import POINTER_ARGS, SPLITS, Split, read_data
 from demo_requests import NO_CALL, Generator, Request, phrasings
-from tabship.exporter.families.agent.config import BackboneConfig
-from tabship.exporter.families.agent.hashing import hash_tool
-from tabship.exporter.families.agent.network import Backbone, PointerHead, RouteHead, Selector
-from tabship.exporter.families.agent.planner import MAX_STEPS, Array, Reading, Rollout
-from tabship.exporter.families.agent.tools import parse_catalogue
+from tabship.core.outcomes import Case
+from tabship.core.progress import SILENT
+from tabship.exporter.families.agent.checkpoint import AgentCheckpoint
+from tabship.exporter.families.agent.planner import MAX_STEPS
+from tabship.exporter.families.protocol import ExportOptions
 
 Calls = list[tuple[str, dict[str, Any]]]
 Marks = dict[str, list[bool]]
@@ -28,41 +29,15 @@ class Agent:
     """A checkpoint behind the planner, with `added` tools as a visitor would add them."""
 
     def __init__(self, path: Path, added: Sequence[dict[str, Any]] = ()) -> None:
-        saved = torch.load(path, weights_only=True)
-        self.example_prompts: list[str] = saved["example_prompts"]
-        self._config = BackboneConfig.parse(saved["cfg"], str(path))
-        own = [{**tool, "examples": saved["examples"][tool["name"]]} for tool in saved["tools"]]
-        self._tools = parse_catalogue([*own, *added], str(path))
-        self._pointer_args: list[str] = saved["ptr_args"]
-        width, hash_width = self._config.d_model, saved["dense_selector"]["t_proj.weight"].shape[1]
-        self._backbone, self._route = Backbone(self._config), RouteHead(width)
-        self._selector = Selector(width, hash_width, saved["selector_proj"])
-        self._pointer = PointerHead(width, len(self._pointer_args))
-        modules = (self._backbone, self._route, self._selector, self._pointer)
-        for key, module in zip(("state_dict", "route_head", "dense_selector", "ptr_head"), modules, strict=True):
-            module.load_state_dict(saved[key])
-            module.requires_grad_(False)
-        hashed = [hash_tool(tool.name, tool.description, tool.examples, hash_width) for tool in self._tools]
-        self._hashed_tools = torch.from_numpy(np.array(hashed, np.float32))
-
-    def route_logits(self, features: Array) -> Array:
-        return self._route.forward(torch.from_numpy(features)).numpy()
-
-    def tool_scores(self, features: Array) -> Array:
-        return self._selector.forward(torch.from_numpy(features), self._hashed_tools).numpy()
-
-    def pointer_scores(self, hidden: Array, argument: str) -> tuple[Array, Array] | None:
-        if argument not in self._pointer_args:
-            return None
-        row = self._pointer_args.index(argument)
-        starts, ends = self._pointer.forward(torch.from_numpy(hidden))
-        return starts[:, row].numpy(), ends[:, row].numpy()
+        checkpoint = AgentCheckpoint(path)
+        with tempfile.TemporaryDirectory() as scratch:
+            assets, tools = Path(scratch), Path(scratch, "tools.json")
+            tools.write_text(json.dumps([*torch.load(path, weights_only=True)["tools"], *added]), encoding="utf-8")
+            checkpoint.write_assets(assets, ExportOptions("web", tools=str(tools)), SILENT)
+            self._answer = checkpoint.reference(assets).whole
 
     def plan(self, prompt: str) -> Calls:
-        def read(ids: bytes) -> Reading:
-            return Reading(*(output[0].numpy() for output in self._backbone(torch.tensor([list(ids)]))))
-
-        result = Rollout(read, self, self._tools, self._config.max_seq_len).run(prompt).result
+        result = self._answer(Case(name="request", state=prompt)).result
         if result is None:
             raise ValueError(f"The model's output for {prompt!r} is not finite.")
         return [(step["tool"], step["arguments"]) for step in result["plan"]]

@@ -2,13 +2,14 @@
 
 from tabship.core.errors import InputError
 from tabship.exporter.families.agent import AgentFamily
+from tabship.exporter.families.chat import ChatFamily
 from tabship.exporter.families.classifier import ClassifierFamily
 from tabship.exporter.families.decision import DecisionFamily
 from tabship.exporter.families.embedder import EmbedderFamily
 from tabship.exporter.families.protocol import Family
 
 # The first to know a folder takes it, and the classifier takes any in transformers' format.
-_ALL: list[Family] = [DecisionFamily(), AgentFamily(), EmbedderFamily(), ClassifierFamily()]
+_ALL: list[Family] = [DecisionFamily(), AgentFamily(), EmbedderFamily(), ChatFamily(), ClassifierFamily()]
 FAMILIES = {family.name: family for family in _ALL}
 
 

@@ -1,10 +1,12 @@
 """What the stages need from a model family."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tabship.core.cases import CasesFile
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from tabship.exporter.variants import Blueprint
 
 PAST, PRESENT = "past.", "present."
+PAST_KEY_VALUES = "past_key_values."
+"""Stands for `PAST` in a graph that other runtimes are to load."""
 LAYER = "layer."
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -32,6 +36,25 @@ ReadLayers = Callable[[Answered], Arrays]
 def tapped(outputs: Arrays) -> Arrays:
     """The layers' outputs among those of a graph that was opened to give them too."""
     return {name.removeprefix(LAYER): array for name, array in outputs.items() if name.startswith(LAYER)}
+
+
+def layers_over_runs(run: RunGraph, exercise: Callable[[RunGraph], object]) -> Arrays:
+    """The layers' outputs over all the runs that `exercise` makes of one sequence, end to end."""
+    pieces: dict[str, list[NDArray[Any]]] = defaultdict(list)
+
+    def watched(feeds: Arrays) -> Arrays:
+        outputs = run(feeds)
+        for name, state in tapped(outputs).items():
+            pieces[name].append(state[0])
+        return outputs
+
+    exercise(watched)
+    return {name: np.concatenate(parts) for name, parts in pieces.items()}
+
+
+def carried_over(outputs: Arrays, past: str = PAST) -> Arrays:
+    """A run's cache, as the next run's inputs."""
+    return {past + name.removeprefix(PRESENT): array for name, array in outputs.items() if name.startswith(PRESENT)}
 
 
 class Reference(NamedTuple):
@@ -117,26 +140,31 @@ class Model(Protocol):
 
 
 class Family(Protocol):
+    """A family subclasses this for its defaults. It imports its other modules on use, since they bring in torch."""
+
     name: str
     description: str
     """What a checkpoint of this family looks like, for the message about one that no family knows."""
-    default_precision: Precision
+    default_precision: Precision = "int8"
     default_limits: dict[Precision, Limits]
-    own_options: tuple[str, ...]
+    own_options: tuple[str, ...] = ()
     """The fields of `ExportOptions` that mean nothing to other families."""
 
     @property
     def demo(self) -> Path | Callable[[Progress], Path] | None:
         """The checkpoint that `demo:<name>` stands for, or what makes it when it is asked for."""
+        return None
 
     def find(self, path: Path, fetch: Fetch) -> bool:
         """Whether `path` is a checkpoint of this family. If so, all that it needs has been fetched."""
 
     def resolve_alias(self, name: str) -> str | None:
         """The Hub id, with any subfolder, that a short name stands for."""
+        return None
 
     def confidences(self, outcome: Outcome) -> dict[str, float]:
         """By decision, the figure in the result that an app would hold to a threshold. Not every decision has one."""
+        return {}
 
     def open_checkpoint(self, path: Path) -> Checkpoint: ...
 

@@ -8,9 +8,9 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import ArrayLike, DTypeLike
 
-from tabship import __version__
 from tabship.core.manifest import Compute
-from tabship.exporter.graph.taps import Tap, note_taps
+from tabship.core.taps import Tap, note_taps
+from tabship.core.version import __version__
 
 OPSET = 17
 IR_VERSION = 8
@@ -125,9 +125,9 @@ class Builder:
     def split(self, value: ir.Value, count: int) -> Sequence[ir.Value]:
         return self.node("Split", value, outputs=count, axis=-1)
 
-    def split_into(self, value: ir.Value, *widths: int) -> Sequence[ir.Value]:
+    def split_into(self, value: ir.Value, *widths: int, axis: int = -1) -> Sequence[ir.Value]:
         """For graphs that other pages load: on WebGPU, onnxruntime-web 1.20 mistakes widths that are left unsaid."""
-        return self.node("Split", value, self.ints(*widths), outputs=len(widths), axis=-1)
+        return self.node("Split", value, self.ints(*widths), outputs=len(widths), axis=axis)
 
     def slice(self, value: ir.Value, axis: int, start: int, end: int | None = None) -> ir.Value:
         return self.op(

@@ -55,15 +55,15 @@ class Operators(ABC):
         """Softmax attention. `bias` broadcasts to [batch, heads, queries, keys]."""
 
 
-def _frequencies(heads: Heads, theta: float) -> NDArray[np.float32]:
+def rope_frequencies(heads: Heads, theta: float) -> NDArray[np.float32]:
     exponents = np.arange(0, heads.width, 2) / heads.width
     return np.asarray(theta**-exponents, dtype=np.float32)
 
 
-def rope_tables(b: Builder, heads: Heads, theta: float, max_tokens: int) -> tuple[ir.Value, ir.Value]:
+def rope_tables(b: Builder, frequencies: NDArray[np.float32], max_tokens: int) -> tuple[ir.Value, ir.Value]:
     """The cosines and sines, each [positions, pairs]."""
     # The product is rounded to fp32 as PyTorch's is.
-    angles = np.outer(np.arange(max_tokens, dtype=np.float32), _frequencies(heads, theta)).astype(np.float64)
+    angles = np.outer(np.arange(max_tokens, dtype=np.float32), frequencies).astype(np.float64)
     return b.constant(np.cos(angles)), b.constant(np.sin(angles))
 
 
@@ -84,7 +84,7 @@ class FusedOperators(Operators):
             padded = b.op("Pad", b.concat([table, table]), b.ints(0, 0, 0, pairs), at_zero)
             return b.reshape(b.op("Gather", padded, positions), -1, pairs)
 
-        cos, sin = map(for_each_row, rope_tables(b, heads, theta, max_tokens), (1.0, 0.0))
+        cos, sin = map(for_each_row, rope_tables(b, rope_frequencies(heads, theta), max_tokens), (1.0, 0.0))
 
         def in_rows(x: ir.Value, axis: str, columns: int) -> ir.Value:
             # The runtime reuses a buffer only for a shape that it knows to be the same, and clears every other one.
@@ -118,7 +118,7 @@ class StandardOperators(Operators):
     def rotary(self, positions: ir.Value, heads: Heads, theta: float, max_tokens: int) -> Rotate:
         # Angles are computed per call, so that a caller may go beyond `max_tokens`.
         b = self.builder
-        frequencies = _frequencies(heads, theta)
+        frequencies = rope_frequencies(heads, theta)
         doubled = b.constant(np.concatenate([frequencies, frequencies]), np.float32)
         angles = b.op("Mul", b.unsqueeze(b.cast(positions, FLOAT), 2, 3), doubled)
         signs = b.constant(np.repeat([-1, 1], heads.width // 2), np.float32)

@@ -59,21 +59,25 @@ def is_classifier(path: Path) -> bool:
 
 
 def fetch_folder(path: Path, fetch: Fetch) -> None:
-    """Fetch one format of the tokenizer and one of the weights, of the several that a repository may hold."""
     fetch([CONFIG_NAME])
     source = TextFolder(path)
     # Known from the config alone to have no direct builder, so the weights need not be fetched to say so.
     if source.model_type != "modernbert" and (source.model_type != "bert" or is_classifier(path)):
         require_extra(source.config_path, source.model_type, source.is_traced)
+    if not fetch_weights(path, fetch):
+        fetch([ONNX_NAME, f"{ONNX_NAME}_data"])
+
+
+def fetch_weights(path: Path, fetch: Fetch) -> bool:
+    """Fetch one format of the tokenizer, and the safetensors. Say whether there are any."""
     fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS, WEIGHTS_NAME, _INDEX_NAME])
     if not (path / TOKENIZER_NAME).exists():
         fetch(_VOCABULARIES)
     if (path / WEIGHTS_NAME).exists():
-        return
-    if (path / _INDEX_NAME).exists():
+        return True
+    if is_sharded := (path / _INDEX_NAME).exists():
         fetch([glob.escape(name) for name in shard_names(path / _INDEX_NAME)])
-    else:
-        fetch([ONNX_NAME, f"{ONNX_NAME}_data"])
+    return is_sharded
 
 
 class TextFolder:

@@ -43,9 +43,8 @@ def _quiet() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def load_model(source: TextFolder, task: Task) -> Any:
-    """transformers' own classifier, or for an embedder its bare encoder."""
-    loader = transformers.AutoModel if isinstance(task, Embedding) else transformers.AutoModelForSequenceClassification
+def load_pretrained(source: TextFolder, loader: Any) -> tuple[Any, dict[str, Any]]:
+    """The model in fp32, and transformers' account of the tensors that it missed or passed over."""
     with source.view() as view, _quiet():
         config = {key: value for key, value in read_object(view / CONFIG_NAME).items() if key not in _SPEED_KEYS}
         config |= keys_for_transformers_4(source.config_path)
@@ -62,6 +61,13 @@ def load_model(source: TextFolder, task: Task) -> Any:
         except Exception as error:  # Its checks of a config raise many classes, which differ by version.
             cause = first_line(error).replace(str(view), str(source.path))
             raise InputError(f"transformers {transformers.__version__} cannot load {source.path}: {cause}.") from error
+    return model.eval().requires_grad_(False), loading
+
+
+def load_model(source: TextFolder, task: Task) -> Any:
+    """transformers' own classifier, or for an embedder its bare encoder."""
+    loader = transformers.AutoModel if isinstance(task, Embedding) else transformers.AutoModelForSequenceClassification
+    model, loading = load_pretrained(source, loader)
     # transformers fills what is missing with random numbers. An embedder never runs the pooler.
     unused = ("pooler.",) if isinstance(task, Embedding) else ()
     if missing := sorted(name for name in loading["missing_keys"] if not name.startswith(unused)):
@@ -77,7 +83,7 @@ def load_model(source: TextFolder, task: Task) -> Any:
             f"{source.tensors.path} has a tensor, `{extra[0]}`, that {type(model).__name__} does not use. "
             "tabship never runs a checkpoint's own code, so it can export only the stock architecture."
         )
-    return model.eval().requires_grad_(False)
+    return model
 
 
 def _pooled(task: Embedding, states: torch.Tensor) -> torch.Tensor:

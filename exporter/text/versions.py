@@ -18,7 +18,10 @@ def keys_for_transformers_4(config_path: Path) -> dict[str, Any]:
     config = read_object(config_path)
     if config.get("model_type") != "modernbert":
         rope = config.get("rope_parameters")
-        return {"rope_theta": rope["rope_theta"]} if isinstance(rope, dict) and "rope_theta" in rope else {}
+        if not (isinstance(rope, dict) and "rope_theta" in rope):
+            return {}
+        scaling = {"rope_scaling": rope} if rope.get("rope_type", "default") != "default" else {}
+        return {"rope_theta": rope["rope_theta"], **scaling}
     encoder = EncoderConfig.read(config_path)
     is_global = [encoder.layer_type(index) == "full_attention" for index in range(encoder.num_hidden_layers)]
     period = [*is_global, True].index(True, 1)

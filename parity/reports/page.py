@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-from tabship import __version__
+from tabship.core.version import __version__
 from tabship.parity.metrics import ERROR_NAMES, Kind
 from tabship.parity.reports import plots, tables, wording
 from tabship.parity.reports.markup import Child, element

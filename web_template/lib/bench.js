@@ -22,7 +22,7 @@ import { describe, load, parseJson, TabshipError } from "./tabship.js";
  * @typedef {object} Timings Milliseconds. A call is all that its caller waits for, from text to result.
  * @property {ModelInfo} info
  * @property {string} example
- * @property {number | null} tokens In one call, where the family counts them.
+ * @property {number | null} tokens In one call, where the family counts them. For a chat model, those written.
  * @property {number | null} coldLoadMs Null if the browser had some of the model already.
  * @property {number | null} cachedLoadMs Null if the browser would not keep the model.
  * @property {number} firstCallMs Straight after the first load, before any warm-up.
@@ -63,13 +63,9 @@ async function openExample({ family, examplesUrl }, name) {
     throw new TabshipError("input", `The site has no example named ${JSON.stringify(name)}. It has: ${names}.`);
   }
   const [state, questions] = /** @type {any[]} */ ([example.state_json, example.questions_json].map(parseJson));
-  /** @param {Model} model */
-  function ask(model) {
-    if (family === "agent") return model.dispatch(state);
-    if (family === "embedder") return model.embed(state);
-    return family === "classifier" && !questions?.size ? model.classify(state) : model.decide(state, questions);
-  }
-  return { name: example.name, ask };
+  // Until now only the worker has needed these modules.
+  const { FAMILIES } = await import("./families/index.js");
+  return { name: example.name, ask: (model) => FAMILIES[family].ask(model, state, questions) };
 }
 
 /**
@@ -91,7 +87,7 @@ export async function timeModel(description, withFreshModel, options) {
       signal?.throwIfAborted();
       const startedAt = performance.now();
       const result = await example.ask(model);
-      return { ms: performance.now() - startedAt, tokens: result.usage?.input_tokens ?? null };
+      return { ms: performance.now() - startedAt, tokens: result.usage?.input_tokens ?? result.tokens ?? null };
     };
     const first = await timeCall();
     const deadline = performance.now() + budgetMs;

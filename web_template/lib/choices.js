@@ -12,8 +12,6 @@ import { filesOf, graphOf } from "./site.js";
 
 /** @type {readonly Backend[]} */
 const BACKENDS = Object.freeze(["webgpu", "wasm"]);
-/** @type {readonly Backend[]} Where weights are expanded unasked. On WebGPU the page would also want a recorded pass. */
-const EXPANDING_BACKENDS = Object.freeze(["wasm"]);
 
 /**
  * Why this graph should not run on WebGPU here, or null if it can.
@@ -53,7 +51,8 @@ export async function planChoices(site, options) {
         const choice = { backend, variant: variant.precision, compute, weights, cut };
         if (!isWanted(choice, options) || (backend === "wasm" && graph.compute === "fp16")) continue;
         if (graph.compute === "fp16" && options.compute !== "fp16" && !hasPassedOnGpu(site, choice)) continue;
-        if (weights === "expanded" && !options.weights && !expandsUnasked(site, choice)) continue;
+        // On WebGPU, expanding gains too little for its memory.
+        if (weights === "expanded" && !options.weights && backend === "webgpu") continue;
         const obstacle = backend === "webgpu" && gpuObstacle(adapter, variant, graph, options.backend === "webgpu");
         const bytes = Object.values(filesOf(site, choice)).reduce((total, file) => total + file.bytes, 0);
         if (obstacle) notes.add(obstacle);
@@ -111,14 +110,6 @@ function isWanted(choice, options) {
 }
 
 /**
- * @param {Site} site
- * @param {Omit<Choice, "bytes">} choice
- */
-function expandsUnasked(site, choice) {
-  return EXPANDING_BACKENDS.includes(choice.backend) && (choice.backend === "wasm" || hasPassedOnGpu(site, choice));
-}
-
-/**
  * About what a loaded model holds. Packed weights take little more than their download.
  * @param {Site} site
  * @param {Choice} choice
@@ -153,7 +144,7 @@ function bestCompute(site, choice) {
  * @param {Site} site
  * @param {Choice} choice
  */
-function hasFailed(site, { variant, compute, weights, backend }) {
+export function hasFailed(site, { variant, compute, weights, backend }) {
   return site.verdicts.some(
     (verdict) =>
       verdict.status === "failed" &&

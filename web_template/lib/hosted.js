@@ -150,6 +150,7 @@ export class HostedModel {
       readJson,
       fetchAsset: (name) => fetchFile(url, name, model.files[name]),
       importTokenizers: () => import(/* @vite-ignore */ new URL(index.tokenizers, url).href),
+      importLibrary: (name) => import(/* @vite-ignore */ new URL(`vendor/${name}.js`, url).href),
     });
     this.#files.clear();
     return { adapter: runtime.adapter, threads: runtime.threads, meta };

@@ -1,10 +1,13 @@
 import { readOptions, readPrompt, rollOut } from "./families/agent/planner.js";
+import { streamReply, turnAfter } from "./families/chat/stream.js";
 import { toData } from "./python-json.js";
 import { warmUp } from "./warm-up.js";
 
 /** @import { Plan, PlanOptions, Step } from "./families/agent/planner.js" */
 /** @import { Tool } from "./families/agent/tools.js" */
 /** @import { Outcome } from "./families/agent/trace.js" */
+/** @import { Outcome as Reply } from "./families/chat/trace.js" */
+/** @import { GenerateOptions, Generation, Prompt } from "./families/chat/types.js" */
 /** @import { Classification, TextOrPair } from "./families/classifier/labels.js" */
 /** @import { Result } from "./families/decision/answers.js" */
 /** @import { DecideOptions, ScanOptions } from "./families/decision/index.js" */
@@ -15,6 +18,8 @@ import { warmUp } from "./warm-up.js";
 /** A loaded model. Calls may overlap: they wait their turn, and one that fails does not affect the others. */
 export class Model {
   #slot;
+  /** @type {Promise<unknown>} Settles when every reply that was asked for is over. */
+  #replies = Promise.resolve();
 
   /**
    * Made by `load`.
@@ -60,6 +65,16 @@ export class Model {
    */
   decideLong(state, questions, options = {}) {
     return this.#call("decideLong", state, questions, options);
+  }
+
+  /**
+   * What a decision model reads for each question, decoded from its tokens. It runs nothing.
+   * @param {unknown} state
+   * @param {object} questions
+   * @returns {Promise<Record<string, string>>}
+   */
+  sequences(state, questions) {
+    return this.#call("sequences", state, questions);
   }
 
   /**
@@ -149,11 +164,47 @@ export class Model {
   }
 
   /**
-   * `decide`, `classify`, `embed` or an agent's `plan`, with the token ids and unrounded numbers behind the result.
+   * A chat model's reply. Replies are written one after another, and other calls take their turns between tokens.
+   * @param {Prompt} prompt
+   * @param {GenerateOptions} [options]
+   * @returns {Promise<Generation>}
+   */
+  async generate(prompt, options = {}) {
+    const { onToken, signal, ...settings } = options;
+    const args = [prompt, settings].map((argument) => toData(argument, "An argument of generate()"));
+    const begin = () => this.#call("generate", ...args);
+    const reply = turnAfter(this.#replies, signal).then(() =>
+      streamReply(begin, () => this.#call("writeOn"), { onToken, signal }),
+    );
+    this.#replies = Promise.allSettled([this.#replies, reply]).then(() => {});
+    return reply;
+  }
+
+  /**
+   * `generate` as an engine offers it, for `WebAgent` and the apps.
+   * @param {Prompt} prompt
+   * @param {GenerateOptions["onToken"]} [onToken]
+   * @param {GenerateOptions} [options]
+   */
+  async generateRaw(prompt, onToken, options = {}) {
+    return (await this.generate(prompt, { ...options, onToken })).text;
+  }
+
+  /**
+   * How many tokens a chat model reads for a prompt, its template's included. It runs nothing.
+   * @param {Prompt} prompt
+   * @returns {Promise<number>}
+   */
+  countTokens(prompt) {
+    return this.#call("countTokens", prompt);
+  }
+
+  /**
+   * `decide`, `classify`, `embed`, `generate` or `plan`, with the token ids and unrounded numbers behind the result.
    * @param {unknown} state Or the text, the pair or the prompt.
    * @param {object | null} [questions]
    * @param {DecideOptions | EmbedOptions | Pick<PlanOptions, "maxSteps">} [options]
-   * @returns {Promise<{result: Result | Classification | Embedding | null, decisions: Decision[]} | Outcome>}
+   * @returns {Promise<{result: Result | Classification | Embedding | null, decisions: Decision[]} | Outcome | Reply>}
    */
   trace(state, questions, options = {}) {
     return this.#call("trace", state, questions, options);
@@ -168,7 +219,7 @@ export class Model {
     return this.#slot.run("call", [method, ...args.map((argument) => toData(argument, `An argument of ${method}()`))]);
   }
 
-  /** Frees the model's memory, after the calls already made. */
+  /** Frees the model's memory, after the calls already made. A reply under way fails at its next token. */
   dispose() {
     return this.#slot.close();
   }

@@ -11,7 +11,7 @@ const INDEX = "site.json";
 const VERDICTS = "verdicts.json";
 // Other pages may share the folder, and are none of this worker's business.
 const OWN_FILE =
-  /^(index\.html|(site|verdicts|(models\/\d+\/)?examples)\.json|(lib|playground)\/.+|runtime\/[^/]+\.mjs)$/;
+  /^(index\.html|(site|verdicts|(models\/\d+\/)?examples)\.json|(lib|playground|apps|vendor)\/.+|runtime\/[^/]+\.mjs)$/;
 const COPY_PREFIX = `tabship-page-v1 ${ROOT} `;
 const POLICY_TAG = /<meta http-equiv="Content-Security-Policy" content="([^"]*)"/;
 const ISOLATION_HEADERS = Object.freeze({
@@ -28,7 +28,10 @@ worker.addEventListener("activate", (/** @type {any} */ event) => event.waitUnti
 
 worker.addEventListener("fetch", (/** @type {any} */ event) => {
   const { method, url } = event.request;
-  const name = url.slice(ROOT.length).split(/[?#]/)[0] || PAGE;
+  const name = url
+    .slice(ROOT.length)
+    .split(/[?#]/)[0]
+    .replace(/(^|\/)$/, `$1${PAGE}`);
   if (method === "GET" && url.startsWith(ROOT) && OWN_FILE.test(name)) event.respondWith(answer(event.request, name));
 });
 
@@ -108,7 +111,9 @@ async function updateCopy() {
   if (!index) return (await Promise.all((await copyNames()).map(isWhole))).includes(true);
   /** @type {{code: string[], models: {examples: string}[]}} */
   const { code, models } = JSON.parse(await index.text());
-  const documentNames = [VERDICTS, PAGE, ...models.map((model) => model.examples)];
+  // A host may add to a page, so pages are not held to their hashes.
+  const pages = code.filter((name) => name.endsWith(".html"));
+  const documentNames = [VERDICTS, ...pages, ...models.map((model) => model.examples)];
   const documents = await Promise.all(documentNames.map(download));
   const cacheName = COPY_PREFIX + (await hashOf(new Blob([index, ...documents])));
   if (await isWhole(cacheName)) return true;
@@ -120,7 +125,7 @@ async function updateCopy() {
     cache.put(ROOT + name, new Response(content, { headers: { "x-offline-copy": "1" } }));
   const judged = JSON.parse(await documents[0].text()).files;
   // One at a time, to leave the connections to the page.
-  for (const name of code.filter((name) => name !== PAGE && OWN_FILE.test(name))) {
+  for (const name of code.filter((name) => !pages.includes(name) && OWN_FILE.test(name))) {
     const content = await download(name);
     if ((await hashOf(content)) !== judged[name]) throw new Error(`${name} is not the file that ${VERDICTS} lists.`);
     await store(name, content);

@@ -5,7 +5,8 @@
 
 /** @typedef {Record<string, Ort.Tensor>} Tensors */
 
-const PAST = "past.";
+// A portable graph says `past_key_values.`.
+const PAST = /^past\w*\./;
 const PRESENT = "present.";
 
 export class Session {
@@ -32,10 +33,11 @@ export class Session {
 
   /** @type {import("./types.js").ExtendGraph} */
   extend = async (past, feeds, outputs) => {
-    const cacheNames = this.#session.outputNames.filter((name) => name.startsWith(PRESENT));
+    const pastNames = this.#session.inputNames.filter((name) => PAST.test(name));
+    const cacheNames = pastNames.map((name) => name.replace(PAST, PRESENT));
     const inputs = { ...this.#inputs(feeds), ...(past ? this.#caches.get(past) : this.#emptyCache()) };
     const results = await this.#session.run(inputs, [...outputs, ...cacheNames]);
-    const kept = Object.fromEntries(cacheNames.map((name) => [name.replace(PRESENT, PAST), results[name]]));
+    const kept = Object.fromEntries(pastNames.map((name, index) => [name, results[cacheNames[index]]]));
     const present = {
       dispose: () => {
         if (this.#caches.delete(present)) for (const tensor of Object.values(kept)) tensor.dispose();
@@ -65,7 +67,7 @@ export class Session {
   /** Zeros, with no rows along any axis that grows. */
   #emptyCache() {
     const inputs = /** @type {Ort.InferenceSession.TensorValueMetadata[]} */ (this.#session.inputMetadata);
-    const cached = inputs.filter(({ name }) => name.startsWith(PAST));
+    const cached = inputs.filter(({ name }) => PAST.test(name));
     return Object.fromEntries(
       cached.map(({ name, type, shape }) => {
         const dims = shape.map((size) => (typeof size === "number" ? size : 0));

@@ -15,6 +15,7 @@ import { filesOf, graphOf, openSite } from "./site.js";
 
 export { cosine } from "./cosine.js";
 export { float, parseJson, pretty } from "./python-json.js";
+export { WebAgent } from "./react/index.js";
 export { Model, TabshipError };
 
 /** @import { Amounts, Description, LoadOptions, Progress } from "./types.js" */

@@ -33,6 +33,7 @@
  * @property {(name: string) => Promise<Uint8Array>} fetchAsset Downloads a file that was not needed for loading.
  * @property {(name: string) => Promise<any>} readJson Reads one of the model's files, such as `tokenizer.json`.
  * @property {() => Promise<typeof import("@huggingface/tokenizers")>} importTokenizers
+ * @property {(name: string) => Promise<any>} importLibrary One from the site's `vendor/`.
  */
 
 /**

@@ -40,6 +40,9 @@ const WARM_UPS = Object.freeze({
   agent: [...SIZES, ...SIZES.map((size) => size + 32)].map(
     (size) => /** @type {Call} */ (["warmUp", "a".repeat(size)]),
   ),
+  chat: [1, ...SIZES.map((size) => size + 4), ...SIZES.map((size) => size + 32)].map(
+    (size) => /** @type {Call} */ (["warmUp", size]),
+  ),
   classifier: textCalls("classifyMany"),
   embedder: textCalls("embedMany"),
   decision: SIZES.flatMap((count) =>

@@ -6,7 +6,7 @@ from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
 from tabship.exporter.families.agent import layouts
-from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 # A pointer's scores are unscaled, so its Δp can be large where nothing is decided otherwise. Rounded weights are
 # therefore judged by their decisions, and by the backbone's outputs.
@@ -18,9 +18,7 @@ _LIMITS: dict[Precision, Limits] = {
 }
 
 
-class AgentFamily:
-    """Its modules are imported on use, since they bring in torch."""
-
+class AgentFamily(Family):
     name = "agent"
     description = "LocalAgent checkpoints (a .pt file, or a folder with model.pt or agent_heads.bin)"
     default_precision: Precision = "fp16"
@@ -30,9 +28,6 @@ class AgentFamily:
 
     def find(self, path: Path, fetch: Fetch) -> bool:
         return layouts.find(path, fetch)
-
-    def resolve_alias(self, name: str) -> str | None:
-        return None
 
     def confidences(self, outcome: Outcome) -> dict[str, float]:
         """Each step's top route, rounded as in `routes`. A result shows no other probability."""

@@ -9,16 +9,17 @@ import onnx_ir as ir
 from tabship.core.manifest import Target
 from tabship.exporter.families.agent.config import BYTE_VALUES, BackboneConfig
 from tabship.exporter.graph.builder import FLOAT
-from tabship.exporter.graph.causal import CAUSAL, Causal, Geometry
+from tabship.exporter.graph.causal import CachedCausal, Causal, Geometry, StandardCausal
+from tabship.exporter.graph.decoder import Decoder
 from tabship.exporter.graph.layers import Layers
-from tabship.exporter.graph.operators import Heads, Norm
+from tabship.exporter.graph.operators import Heads, rope_frequencies
 from tabship.exporter.tensors import Matrix, TensorDict, Tensors
 
 _JOINED = {"attn.qkv": ("attn.q", "attn.k", "attn.v"), "ffn.gate_up": ("ffn.gate", "ffn.up")}
 
 
 def with_joined_projections(tensors: Tensors, config: BackboneConfig) -> Tensors:
-    """Stack the matrices that multiply the same input, since a small model's time goes on the count of products."""
+    """Stack the matrices that multiply the same input, as `Decoder` expects."""
     arrays = {name: tensors.read(name) for name in tensors.shapes}
     for index in range(config.n_layers):
         for joined, parts in _JOINED.items():
@@ -31,8 +32,9 @@ def with_joined_projections(tensors: Tensors, config: BackboneConfig) -> Tensors
 def build(config: BackboneConfig, target: Target, layers: Layers, cut: bool) -> None:
     """`layers` holds the tensors of `with_joined_projections`."""
     heads = Heads(config.n_heads, config.head_width)
-    geometry = Geometry(heads, config.n_kv_heads, config.rope_theta, config.max_seq_len)
-    _Graph(config, layers, CAUSAL[target](layers.builder, geometry)).build(cut)
+    geometry = Geometry(heads, config.n_kv_heads, rope_frequencies(heads, config.rope_theta), config.max_seq_len)
+    causal = (CachedCausal if target == "web" else StandardCausal)(layers.builder, geometry)
+    _Graph(config, layers, causal).build(cut)
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,13 @@ class _Graph:
 
     def build(self, cut: bool) -> None:
         config, layers, b = self.config, self.layers, self.layers.builder
+        decoder = Decoder(layers, self.causal, config.norm_eps)
         is_factorized = config.embed_width != config.d_model
         # With 256 rows, the tables are too small to be worth quantizing.
         table = layers.weights.unquantized(b, Matrix(layers.tensors, "embed.weight"))
         stream = b.op("Gather", table, self.causal.ids)
         if is_factorized:
             stream = layers.float_linear(stream, "in_proj.")
-        # The last update is kept apart from the stream, so that adding it is fused with the next norm.
         update, previous = None, "embed"
         for loop, indices in enumerate(config.schedule(cut)):
             if config.n_loops > 1:
@@ -57,16 +59,14 @@ class _Graph:
             for index in indices:
                 block = f"blocks.{index}"
                 b.scope = config.block_name(loop, index)
-                stream, normed = self._add_and_norm(stream, update, f"{block}.attn_norm")
+                stream, normed = decoder.add_and_norm(stream, update, f"{block}.attn_norm")
                 b.tap(previous, stream)
                 previous = b.scope
-                mixer = self._attention if config.mixers[index] == "attn" else self._convolution
-                stream, normed = self._add_and_norm(stream, mixer(normed, f"{block}.attn"), f"{block}.ffn_norm")
-                gate, up = b.split_into(layers.linear(normed, f"{block}.ffn.gate_up."), *[config.ffn_hidden] * 2)
-                update = layers.linear(b.op("Mul", self.causal.silu(gate), up), f"{block}.ffn.down.")
+                mixer = decoder.attention if config.mixers[index] == "attn" else self._convolution
+                stream, update = decoder.feed_forward(stream, mixer(normed, f"{block}.attn"), block)
 
         b.scope = "output"
-        stream, hidden = self._add_and_norm(stream, update, "norm")
+        stream, hidden = decoder.add_and_norm(stream, update, "norm")
         b.tap(previous, stream)
         b.tap("norm", hidden)
         narrowed = layers.float_linear(hidden, "out_proj.") if is_factorized else hidden
@@ -77,29 +77,6 @@ class _Graph:
         b.tap("lm_head", logits)
         b.output(b.cast(logits, FLOAT), "logits", [*self.causal.axes, BYTE_VALUES])
         b.output(b.cast(hidden, FLOAT), "hidden", [*self.causal.axes, config.d_model])
-
-    def _norm(self, name: str) -> Norm:
-        return self.layers.norm(name, self.config.norm_eps, 1, 1)
-
-    def _add_and_norm(self, stream: ir.Value, update: ir.Value | None, norm: str) -> tuple[ir.Value, ir.Value]:
-        if update is None:
-            return stream, self.causal.norm(stream, self._norm(norm))
-        return self.causal.add_and_norm(stream, update, self._norm(norm))
-
-    def _attention(self, x: ir.Value, prefix: str) -> ir.Value:
-        config, b = self.config, self.layers.builder
-        shared = config.n_kv_heads * config.head_width
-        projected = self.layers.linear(x, f"{prefix}.qkv.")
-        q, k, v = b.split_into(projected, config.d_model, shared, shared)
-
-        def placed(heads: ir.Value, norm: str) -> ir.Value:
-            if config.qk_norm:
-                by_head = self.causal.norm(b.reshape(heads, 0, 0, -1, config.head_width), self._norm(norm))
-                heads = b.reshape(by_head, 0, 0, -1)
-            return self.causal.rotate(heads)
-
-        context = self.causal.attend(placed(q, f"{prefix}.q_norm"), placed(k, f"{prefix}.k_norm"), v, b.scope)
-        return self.layers.linear(context, f"{prefix}.o.")
 
     def _convolution(self, x: ir.Value, prefix: str) -> ir.Value:
         b, reach = self.layers.builder, self.config.conv_kernel - 1

@@ -1,16 +1,12 @@
 """Each layer's output for a case. Both sides read PyTorch's transcript, since a variant's plan may go another way."""
 
-from collections import defaultdict
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from tabship.core.manifest import Target
 from tabship.core.outcomes import Answered
 from tabship.exporter.families.agent.readers import READERS
-from tabship.exporter.families.protocol import Arrays, RunGraph, tapped
+from tabship.exporter.families.protocol import Arrays, RunGraph, layers_over_runs
 
 if TYPE_CHECKING:
     from tabship.exporter.families.agent.network import Backbone
@@ -37,17 +33,8 @@ def pytorch_states(backbone: "Backbone", row: Answered) -> Arrays:
 
 
 def graph_states(run: RunGraph, target: Target, row: Answered) -> Arrays:
-    pieces: dict[str, list[NDArray[Any]]] = defaultdict(list)
-
-    def watched(feeds: Arrays) -> Arrays:
-        outputs = run(feeds)
-        for name, state in tapped(outputs).items():
-            pieces[name].append(state[0])
-        return outputs
-
+    transcripts = _transcripts(row)
     # Step by step, so that a fault in the cache shows.
-    read, transcripts = READERS[target](watched), _transcripts(row)
-    for ids in transcripts:
-        read(ids)
-    # With a cache the pieces add up to the transcript, and without one the last piece is all of it.
-    return {name: np.concatenate(parts)[-len(transcripts[-1]) :] for name, parts in pieces.items()}
+    states = layers_over_runs(run, lambda watched: list(map(READERS[target](watched), transcripts)))
+    # With a cache the runs add up to the transcript, and without one the last run is all of it.
+    return {name: rows[-len(transcripts[-1]) :] for name, rows in states.items()}

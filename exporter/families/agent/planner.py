@@ -13,6 +13,7 @@ from tabship.exporter.families.agent.config import NO_TOOL, ROUTES
 from tabship.exporter.families.agent.framing import Transcript, canonical_call, simulated_result
 from tabship.exporter.families.agent.grounding import Call, Span, ground
 from tabship.exporter.families.agent.tools import Tool
+from tabship.exporter.families.softmax import softmax
 
 MAX_STEPS = 4
 # Tools have cosines, not probabilities. The gate sharpens them, so that a lead of 0.10 is a cosine gap near 0.01.
@@ -44,11 +45,6 @@ class Heads(Protocol):
 
 class _NotFinite(Exception):
     pass
-
-
-def _softmax(scores: Array) -> list[float]:
-    weights = np.exp(scores.astype(np.float64) - scores.max())
-    return [float(weight) for weight in weights / weights.sum()]
 
 
 def _utf16_length(text: str) -> int:
@@ -95,7 +91,7 @@ class Rollout:
             name=f"step {self._step_number} {name}",
             tokens=[],
             logits=scores.tolist() if with_logits else [],
-            probabilities=_softmax(scores * sharpness),
+            probabilities=softmax(scores * sharpness).tolist(),
         )
         self._decisions.append(decision)
         return int(scores.argmax())

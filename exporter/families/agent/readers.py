@@ -7,7 +7,8 @@ import numpy as np
 from tabship.core.manifest import Target
 from tabship.exporter.families.agent.framing import MARKERS
 from tabship.exporter.families.agent.planner import Read, Reading
-from tabship.exporter.families.protocol import PAST, PRESENT, Arrays, RunGraph
+from tabship.exporter.families.protocol import Arrays, RunGraph, carried_over
+from tabship.exporter.graph.causal import cached_feeds
 
 
 def _reading(outputs: Arrays) -> Reading:
@@ -30,16 +31,8 @@ class _CachedReader:
         self(MARKERS["user"].encode())
 
     def __call__(self, ids: bytes) -> Reading:
-        positions = np.arange(self._length, len(ids))[None]
-        feeds: Arrays = {
-            "input_ids": np.array([list(ids[self._length :])], np.int32),
-            "rotary_positions": positions.astype(np.int64),
-            "positions": positions.astype(np.float32),
-            "last_position": np.array([len(ids) - 1], np.int32),
-            "total_length": np.array([len(ids)], np.int32),
-        }
-        outputs = self._run({**feeds, **self._cache})
-        self._cache = {PAST + name.removeprefix(PRESENT): outputs[name] for name in outputs if name.startswith(PRESENT)}
+        outputs = self._run({**cached_feeds(ids[self._length :], self._length), **self._cache})
+        self._cache = carried_over(outputs)
         self._pieces.append(_reading(outputs))
         self._length = len(ids)
         return Reading(*map(np.concatenate, zip(*self._pieces, strict=True)))

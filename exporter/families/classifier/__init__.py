@@ -5,7 +5,7 @@ from pathlib import Path
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
-from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 # A confident classifier's probabilities hardly move whatever goes wrong, so its logits have a limit too.
 _LIMITS: dict[Precision, Limits] = {
@@ -16,15 +16,10 @@ _LIMITS: dict[Precision, Limits] = {
 }
 
 
-class ClassifierFamily:
-    """Its modules are imported on use, since they bring in transformers."""
-
+class ClassifierFamily(Family):
     name = "classifier"
     description = "transformers text classifiers (a folder with config.json, a tokenizer and safetensors)"
-    default_precision: Precision = "int8"
     default_limits = _LIMITS
-    own_options: tuple[str, ...] = ()
-    demo: Path | None = None
 
     def find(self, path: Path, fetch: Fetch) -> bool:
         """Any other transformers model is claimed too, without its weights, so as to be told what it lacks."""
@@ -37,9 +32,6 @@ class ClassifierFamily:
             return True
         fetch([TOKENIZER_CONFIG_NAME])
         return all((path / name).is_file() for name in (folder.CONFIG_NAME, TOKENIZER_CONFIG_NAME))
-
-    def resolve_alias(self, name: str) -> str | None:
-        return None
 
     def confidences(self, outcome: Outcome) -> dict[str, float]:
         """The top probability: as `answer_confidence` rounds it for a question, and for a label, of on or off."""

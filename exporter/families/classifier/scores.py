@@ -10,16 +10,12 @@ from tabship.core.errors import InputError
 from tabship.core.outcomes import Decision, Outcome
 from tabship.exporter.families.classifier.meta import ClassifierMeta
 from tabship.exporter.families.labels import find_option, unknown_label
+from tabship.exporter.families.softmax import softmax
 from tabship.exporter.text.model import Reading, usage
 
 _SINGLE = "label"
 _BITS = (0, 1, "0", "1", "0.0", "1.0")
 _SEPARATORS = re.compile("[,;|]")
-
-
-def softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
-    weights = np.exp(logits.astype(np.float64) - logits.max())
-    return np.asarray(weights / weights.sum())
 
 
 def choice(name: str, tokens: list[int], logits: NDArray[Any]) -> Decision:

@@ -6,7 +6,7 @@ from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
 from tabship.core.progress import Progress
-from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 _MARKER = "rl_agent_config.json"
 _LIMITS: dict[Precision, Limits] = {
@@ -17,12 +17,9 @@ _LIMITS: dict[Precision, Limits] = {
 }
 
 
-class DecisionFamily:
-    """Its modules are imported on use, since they bring in torch and transformers."""
-
+class DecisionFamily(Family):
     name = "decision"
     description = f"Laya decision checkpoints (a folder with {_MARKER})"
-    default_precision: Precision = "int8"
     default_limits = _LIMITS
     own_options: tuple[str, ...] = ("laya_calibration",)
 

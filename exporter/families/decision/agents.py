@@ -21,12 +21,7 @@ from tabship.exporter.families.decision.feeds import FEEDS, Question
 from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, CUT_HEAD_LAYERS
 from tabship.exporter.families.decision.layer_states import pytorch_states
 from tabship.exporter.families.protocol import Answer, Reference, RunGraph
-
-
-def _softmax(logits: NDArray[Any]) -> NDArray[np.float64]:
-    with np.errstate(invalid="ignore"):
-        weights = np.exp(logits.astype(np.float64) - logits.max())
-    return np.asarray(weights / weights.sum())
+from tabship.exporter.families.softmax import softmax
 
 
 def _questions_of(batch: dict[str, Any]) -> list[Question]:
@@ -79,7 +74,7 @@ def recording(agent: Any) -> Answer:
                     name=name,
                     tokens=question.ids,
                     logits=logits.tolist(),
-                    probabilities=_softmax(logits / temperature).tolist(),
+                    probabilities=softmax(logits / temperature).tolist(),
                     extras={"act_probability": float(act[0])},
                 )
             )
@@ -138,7 +133,7 @@ class WeightlessAgent(laya.Agent):  # type: ignore[misc]
                 outputs = run(feeds)
                 for row, act_logits in zip(outputs["logits"], outputs["act_logits"], strict=True):
                     logits[len(act), : len(row)] = row[: logits.shape[1]]
-                    act.append(_softmax(act_logits))
+                    act.append(softmax(act_logits))
             return logits, np.array(act)
 
         agent = copy.copy(self)

@@ -152,7 +152,7 @@ class DecisionCheckpoint:
     def blueprint(self, options: ExportOptions) -> Blueprint:
         graph = DecisionGraph(self._config, self._encoder, special_ids(self._tokenizer), options.target)
         with_cut = self._encoder.num_hidden_layers > CUT_ENCODER_LAYERS
-        return Blueprint(options, self._tensors, graph.build, with_cut)
+        return Blueprint(options, self._tensors, graph.build, with_cut, only_gaps_count=True)
 
     def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
         return self.blueprint(options).write(folder, precision)

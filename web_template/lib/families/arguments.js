@@ -19,6 +19,17 @@ export function refusal(subject, value, remedy) {
 }
 
 /**
+ * With objects for maps, and plain numbers.
+ * @param {Data} data
+ * @returns {any}
+ */
+export function plain(data) {
+  if (data instanceof Map) return Object.fromEntries(Array.from(data, ([key, value]) => [key, plain(value)]));
+  if (Array.isArray(data)) return data.map(plain);
+  return data instanceof Number || typeof data === "bigint" ? Number(data) : data;
+}
+
+/**
  * @template Item
  * @param {unknown} list
  * @param {string} single The call that takes one item.

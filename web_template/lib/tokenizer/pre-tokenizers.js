@@ -22,6 +22,9 @@ export function mendPreTokenizer(step, config) {
     for (const [i, inner] of config.pretokenizers.entries()) mendPreTokenizer(step.tokenizers[i], inner);
   } else if (config?.type === "ByteLevel") {
     step.pattern = BYTE_LEVEL_WORD;
+  } else if (config?.type === "Digits") {
+    // The library knows only 0 to 9.
+    step.pattern = config.individual_digits ? /\P{N}+|\p{N}/gu : /\P{N}+|\p{N}+/gu;
   } else if (config?.type === "Metaspace" && config.split !== false) {
     // The library ignores `split`, which lets merges cross from one word into the next.
     const whole = step.pre_tokenize_text.bind(step);

@@ -1,5 +1,7 @@
 /** Puts a transcript to the graph. On the web target, bytes that the last call read are not read again. */
 
+import { cachedFeeds } from "../cached-feeds.js";
+
 /** @import { Cache, FamilyContext, Tensor } from "../../types.js" */
 
 /** @typedef {{hidden: Float32Array, logits: Float32Array | null}} Reading A row for each byte. */
@@ -54,15 +56,7 @@ function cachedReader(context) {
    */
   async function readOn(earlier, ids, withLogits) {
     const start = earlier?.ids.length ?? 0;
-    const positions = Array.from({ length: ids.length - start }, (_, index) => start + index);
-    const dims = [1, positions.length];
-    const feeds = {
-      input_ids: { data: Int32Array.from(ids.subarray(start)), dims },
-      rotary_positions: { data: BigInt64Array.from(positions, BigInt), dims },
-      positions: { data: Float32Array.from(positions), dims },
-      last_position: { data: Int32Array.of(ids.length - 1), dims: [1] },
-      total_length: { data: Int32Array.of(ids.length), dims: [1] },
-    };
+    const feeds = cachedFeeds(ids.subarray(start), start);
     const { outputs, present } = await context.extend(earlier?.cache ?? null, feeds, outputNames(withLogits));
     const logits = withLogits ? joined(earlier?.logits, outputs.logits) : null;
     return { ids, cache: present, hidden: joined(earlier?.hidden, outputs.hidden), logits };

@@ -15,6 +15,10 @@ import { buildHead, buildSequence, readState } from "./sequence.js";
 /** @import { Output } from "./feeds.js" */
 /** @import { Meta } from "./meta.js" */
 /** @import { Head, State } from "./sequence.js" */
+/** @import { Ask } from "../index.js" */
+
+/** @type {Ask} */
+export const ask = (model, state, questions) => model.decide(state, questions);
 
 /** @typedef {{minConfidence?: number | Record<string, number> | Map<string, number> | null}} DecideOptions */
 /** @typedef {DecideOptions & {window?: number | null, stride?: number | null}} ScanOptions Sizes are in tokens. */
@@ -110,6 +114,16 @@ export async function create(context) {
         ? mergeWindows(results, spans, request.questions)
         : { ...results[0], usage: { ...results[0].usage, windows: 1 } };
       return applyThresholds(result, request.questions, settings.minConfidence);
+    },
+
+    /**
+     * @param {unknown} state
+     * @param {unknown} questions
+     */
+    async sequences(state, questions) {
+      const request = readRequest(state, questions);
+      const textOf = (/** @type {Head} */ head) => tokenizer.decode(buildSequence(head, request.state, meta).tokens);
+      return Object.fromEntries(request.heads.map((head) => [head.question.id, textOf(head)]));
     },
 
     /**

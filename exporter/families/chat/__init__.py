@@ -1,0 +1,44 @@
+"""Chat models of the Llama and Qwen2 architectures, which write a reply a token at a time."""
+
+from pathlib import Path
+
+from tabship.core.limits import Limits
+from tabship.core.manifest import Precision
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
+
+# A token that the model is sure of keeps its probability whatever goes wrong, so the logits have a limit too.
+_LIMITS: dict[Precision, Limits] = {
+    "fp32": Limits(max_worst_dp=1e-3, max_logit_diff=1e-2, max_relative_error=1e-4, tie_margin=0, min_agreement=1),
+    "fp16": Limits(max_worst_dp=0.02, max_relative_error=0.01, tie_margin=0.02),
+    "int8": Limits(max_worst_dp=0.10, max_mean_dp=0.02, max_relative_error=0.05, tie_margin=0.10),
+    "int4": Limits(max_worst_dp=0.35, max_mean_dp=0.06, max_relative_error=0.2, tie_margin=0.25),
+}
+
+
+class ChatFamily(Family):
+    name = "chat"
+    description = "Llama and Qwen2 chat models"
+    default_limits = _LIMITS
+
+    def find(self, path: Path, fetch: Fetch) -> bool:
+        """A causal model of another architecture is refused here, before its weights are fetched."""
+        from tabship.exporter.families.chat import config
+        from tabship.exporter.text import folder
+
+        fetch([folder.CONFIG_NAME])
+        if not (folder.architecture_at(path) or "").endswith("ForCausalLM"):
+            return False
+        config.DecoderConfig.of(folder.TextFolder(path))
+        fetch([config.GENERATION_NAME, config.TEMPLATE_NAME])
+        folder.fetch_weights(path, fetch)
+        return True
+
+    def open_checkpoint(self, path: Path) -> Checkpoint:
+        from tabship.exporter.families.chat.checkpoint import ChatCheckpoint
+
+        return ChatCheckpoint(path)
+
+    def open_model(self, assets: Path) -> Model:
+        from tabship.exporter.families.chat.model import ChatModel
+
+        return ChatModel(assets)

@@ -1,0 +1,213 @@
+"""A chat model in the browser library: its templates and decoding in Node, and the whole of it in Chromium."""
+
+import json
+import re
+import shutil
+from random import Random
+
+import pytest
+from playwright.sync_api import expect
+
+import tabship
+from support import js_inputs
+from support.apps import run_js_tests
+from support.chat_models import smol_checkpoint
+from support.differential import run_driver
+from support.files import editing_graph
+from support.visitor import Visitor, arrive, press_run
+from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
+from tabship.core.errors import InputError
+from tabship.exporter.families.chat.conversation import Conversation
+from tabship.exporter.families.chat.model import ChatModel
+from tiny_chat import END, START, TEMPLATE, write_chat
+
+in_chromium = pytest.mark.xdist_group("chromium")
+
+# Between them, the constructs that published Llama and Qwen templates use.
+TEMPLATES = [
+    TEMPLATE,
+    """{%- if messages[0]['role'] == 'system' %}
+    {%- set opening = messages[0]['content'] | trim %}
+    {%- set messages = messages[1:] %}
+{%- else %}
+    {%- set opening = "You are \\"helpful\\"." %}
+{%- endif %}
+{%- if not tools is defined %}{% set tools = none %}{% endif %}
+{{- pad_token + opening + "\\n\\n" }}
+{%- if tools is not none %}TOOLS{% endif %}
+{% for message in messages %}
+    {% if message.role == "tool" %}
+  result {{ loop.index0 }}: {{ message.content | tojson }}
+    {% elif not (message.tool_calls or 'calls' in message) %}
+  {{ message.role | upper }}: {{ message.content.strip() }}{{ eos_token if not loop.last }}
+    {% endif %}
+{% endfor %}
+{% if add_generation_prompt %}
+ASSISTANT:
+{% endif %}
+""",
+    """{% set state = namespace(users=0) %}{% for message in messages %}{# A comment. #}
+{% if message.role == "system" and not loop.first %}{{ raise_exception("A system message must come first") }}{% endif %}
+{% if message.role == "user" %}{% set state.users = state.users + 1 %}{% endif %}
+{% generation %}[{{ state.users }}] {{ message.content.split("\\n")[-1] ~ "." }}{% endgeneration %}{% endfor %}""",
+]
+
+COUNT_TRANSFERS = """() => {
+  self.moved = { down: 0, up: 0 };
+  const { mapAsync } = GPUBuffer.prototype;
+  GPUBuffer.prototype.mapAsync = function (...args) {
+    moved.down += this.size;
+    return mapAsync.apply(this, args);
+  };
+  const { writeBuffer } = GPUQueue.prototype;
+  GPUQueue.prototype.writeBuffer = function (buffer, offset, data, from, size) {
+    moved.up += size ?? data.byteLength;
+    return writeBuffer.call(this, buffer, offset, data, from, size);
+  };
+}"""
+
+
+def test_decoding():
+    run_js_tests("chat-decoding")
+
+
+def test_templates_give_the_tokens_that_they_give_in_python(chat_export):
+    model, rng = ChatModel(chat_export), Random(0)
+
+    def message():
+        pieces = [js_inputs.prose(rng, 4), START, END, "<|im_", "\n", " ", "{{ x }}", '"é\\', "🙂"]
+        role = rng.choice(["system", "user", "user", "assistant", "tool"])
+        return {"role": role, "content": "".join(rng.choices(pieces, k=rng.randint(0, 5)))}
+
+    def in_python(template, messages):
+        model.meta.chat_template = template
+        try:
+            return model.prompter.encode(Conversation.of(messages).messages)
+        except InputError:
+            return None
+
+    cases = [[template, [message() for _ in range(rng.randint(1, 4))]] for template in TEMPLATES for _ in range(100)]
+    tokenizer = json.loads((chat_export / "tokenizer.json").read_text())
+    found = run_driver("chat-prompt", cases, meta=model.meta.model_dump(), tokenizer=tokenizer)
+    assert [outcome.value for outcome in found] == [in_python(*case) for case in cases]
+    assert 0 < sum("must come first" in outcome.message for outcome in found) == sum(bool(o.code) for o in found)
+
+
+@pytest.fixture(scope="module")
+def chat_site(chat_export, tmp_path_factory):
+    site = tmp_path_factory.mktemp("chat") / "site"
+    tabship.bundle(chat_export, site)
+    (site / "mine.html").write_text("<!doctype html><title>Mine</title>")
+    return site
+
+
+@pytest.fixture(scope="module")
+def url(chat_site):
+    with tabship.serve(chat_site, port=0) as address:
+        yield address
+
+
+@in_chromium
+@pytest.mark.parametrize(("model_type", "target"), [("llama", "web"), ("qwen2", "portable")])
+@pytest.mark.slow
+def test_the_browser_gives_pytorchs_tokens_on_both_backends(model_type, target, monkeypatch, tmp_path):
+    every = ChatModel.builtin_cases
+    monkeypatch.setattr(ChatModel, "builtin_cases", lambda self: [every(self)[index] for index in (0, -2)])
+    monkeypatch.setattr(ChatModel, "example_cases", lambda self: every(self)[:1])
+    checkpoint = write_chat(tmp_path / "model", model_type, num_hidden_layers=2)
+    built = tabship.build(
+        checkpoint, out=tmp_path / "site", precision="fp32", target=target, chromium_flags=SOFTWARE_FLAGS
+    )
+    found = [(v.backend, v.status, v.metrics.decisions, v.metrics.same_texts) for v in built.report.verdicts]
+    assert sorted(found) == [(backend, "passed", 24, {"reply": 2}) for backend in ("cpu", "wasm", "webgpu")]
+    assert "@huggingface/jinja" in (tmp_path / "site/THIRD_PARTY_NOTICES.txt").read_text()
+
+
+@in_chromium
+def test_a_fault_in_cached_steps_alone_fails_the_check(chat_export, packed_only, least_sample, tmp_path):
+    export = shutil.copytree(chat_export, tmp_path / "export")
+    with editing_graph(export, "model.int8.onnx") as graph:
+        first, second = [node for node in graph if node.op_type == "GroupQueryAttention"][:2]
+        second.replace_input_with(4, first.inputs[4])
+    tabship.bundle(export, tmp_path / "site")
+    report = tabship.check(tmp_path / "site", backend="wasm", chromium_flags=SOFTWARE_FLAGS)
+    assert [(v.variant, v.status) for v in report.verdicts] == [("int8", "failed"), ("fp16", "passed")]
+
+
+@in_chromium
+@pytest.mark.hub
+def test_smollm2_passes_both_gates_and_knows_a_capital(least_sample, monkeypatch, tmp_path):
+    every = ChatModel.builtin_cases
+    monkeypatch.setattr(ChatModel, "builtin_cases", lambda self: every(self)[:2])
+    monkeypatch.setattr(ChatModel, "example_cases", lambda self: every(self)[:1])
+    monkeypatch.setattr(ChatModel, "probe_case", lambda self: every(self)[0].model_copy(update={"state": "Hello"}))
+    site = tmp_path / "site"
+    built = tabship.build(smol_checkpoint(), out=site, backend="wasm", fp16_compute=False)
+    assert [(v.backend, v.status) for v in built.report.verdicts] == [("cpu", "passed"), *[("wasm", "passed")] * 2]
+    assert "Lisbon" in (site / "examples.json").read_text()
+
+
+class TestInAPage:
+    pytestmark = in_chromium
+
+    def test_replies_stream_wait_their_turn_and_can_be_cancelled(self, page, url):
+        found = Visitor(page, url).run("""
+          const model = await load(url);
+          const refusal = (promise) => promise.then(() => null, (error) => error.message ?? error);
+          const pieces = [], options = { maxTokens: 12 };
+          const alone = await model.generateRaw("Hello", (text) => pieces.push(text), options);
+
+          const [running, waiting, order] = [new AbortController(), new AbortController(), []];
+          const stopAtFour = () => order.push(1) > 4 && running.abort("enough");
+          const together = await Promise.all([
+            refusal(model.generateRaw("Other", stopAtFour, { signal: running.signal })),
+            refusal(model.generate("Never", { signal: waiting.signal })).finally(() => order.push("left")),
+            model.generateRaw([{ role: "user", content: "Hello" }], null, options),
+            waiting.abort("gone"),
+          ]);
+          const sample = (seed) => model.generateRaw("Hello", null, { ...options, temperature: 1, seed });
+          const turns = (content) => [{ role: "system", content: "Be brief. ".repeat(20) }, { role: "user", content }];
+          const schema = { type: "object", properties: { a: { enum: [1, 2] } } };
+          return {
+            pieces, alone, together, order,
+            samples: [await sample(1), await sample(1), await sample(2)],
+            cached: [await model.generate(turns("A"), options), await model.generate(turns("B"), options)],
+            counted: await model.countTokens(turns("B")),
+            json: await model.generateRaw("Hi", null, { schema }),
+            refusals: await Promise.all(["word ".repeat(2000), "a".repeat(1e7), [{ role: "me" }]].map(
+              (prompt) => refusal(model.generate(prompt)))),
+          };
+        """)
+        assert len(found["pieces"]) > 4
+        assert "".join(found["pieces"]) == found["alone"]
+        assert found["together"][:3] == ["enough", "gone", found["alone"]]
+        assert found["order"] == ["left", 1, 1, 1, 1]
+        assert found["samples"][0] == found["samples"][1] != found["samples"][2]
+        first, second = found["cached"]
+        assert (first["cachedTokens"], second["promptTokens"]) == (0, found["counted"])
+        assert second["promptTokens"] - second["cachedTokens"] < 20
+        assert json.loads(found["json"]) in ({"a": 1}, {"a": 2})
+        for refusal, words in zip(found["refusals"], ["1024 tokens", "10000000 characters", "index 0"], strict=True):
+            assert words in refusal
+
+    def test_only_the_logits_leave_the_gpu_and_no_cache_goes_back(self, page, url):
+        visitor = Visitor(page, url)
+        visitor.run('window.model = await load(url, { backend: "webgpu", variant: "fp16" });')
+        (worker,) = page.workers
+        worker.evaluate(COUNT_TRANSFERS)
+        reply = visitor.run('return model.generate("a b c d ".repeat(50), { maxTokens: 6 });')
+        moved, cache_bytes = worker.evaluate("moved"), 4 * 192 * reply["promptTokens"]
+        assert (reply["tokens"], moved["down"]) == (6, 6 * 4 * 1200)
+        assert moved["up"] < cache_bytes
+
+    def test_the_playground_shows_pytorchs_reply_and_then_its_own(self, page, url):
+        page.set_viewport_size({"width": 340, "height": 700})
+        arrive(page, f"{url}?variant=fp16")
+        page.get_by_role("radio", name="Rewrite politely").check()
+        expect(page.get_by_label("System prompt")).to_have_value(re.compile("^Rewrite"))
+        expect(page.locator("#answers[data-source=recorded] .reply")).not_to_be_empty()
+        assert press_run(page) == ""
+        expect(page.locator("#answers[data-source=live] .match")).to_contain_text("PyTorch's")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+        page.fill("#message", " ")
+        assert press_run(page) == "Write a message first."
