@@ -1,6 +1,8 @@
-"""Puts the pinned browser runtime into the package while it is built, so that an installed wheel needs no Node."""
+"""Builds the browser runtime, libraries and type declarations into the package, so that a wheel needs no Node."""
 
+import hashlib
 import json
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +13,9 @@ from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
 RUNTIME = ROOT / "web_template" / "runtime"
+VENDOR = ROOT / "web_template" / "vendor"
+LIBRARY = ROOT / "web_template" / "lib"
+DECLARATIONS = ROOT / "web_template" / "declarations"
 RUNTIME_FILES = {
     "onnxruntime-web": [
         "dist/ort.webgpu.min.mjs",
@@ -22,34 +27,75 @@ RUNTIME_FILES = {
     ],
     "@huggingface/tokenizers": ["dist/tokenizers.min.mjs", "LICENSE"],
 }
+# Packages that a library's own build has already folded into it, where esbuild cannot see them.
+FOLDED_IN = {"dagre": ["@dagrejs/graphlib"]}
 
 
-def fetch_runtime() -> None:
+def fetch_browser_code() -> None:
     pinned = json.loads((ROOT / "package.json").read_text(encoding="utf-8"))["dependencies"]
     stamp = json.dumps({name: {"version": pinned[name], "files": files} for name, files in RUNTIME_FILES.items()})
-    stamp_path = RUNTIME / "packages.json"
-    if stamp_path.exists() and stamp_path.read_text(encoding="utf-8") == stamp:
+    entries, modules = sorted(VENDOR.glob("*.d.ts")), sorted(LIBRARY.rglob("*.js"))
+    sources = b"".join(path.read_bytes() for path in (ROOT / "package-lock.json", *entries, *modules))
+    vendor_stamp = json.dumps({"sha256": hashlib.sha256(sources).hexdigest()})
+    stamps = {RUNTIME / "packages.json": stamp, VENDOR / "built-from.json": vendor_stamp}
+    if all(path.exists() and path.read_text(encoding="utf-8") == text for path, text in stamps.items()):
         return
     npm = shutil.which("npm")
     if npm is None:
         raise SystemExit("Building tabship from source needs npm, to fetch onnxruntime-web. Install Node.js 20+.")
-    shutil.rmtree(RUNTIME, ignore_errors=True)
-    RUNTIME.mkdir()
     # A scratch folder, because `npm ci --omit=dev` would strip the linters from a checkout's node_modules.
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("package.json", "package-lock.json"):
             shutil.copy(ROOT / name, scratch)
         subprocess.run([npm, "ci", "--omit=dev", "--ignore-scripts", "--no-audit"], cwd=scratch, check=True)
+        shutil.rmtree(RUNTIME, ignore_errors=True)
+        RUNTIME.mkdir()
         for package, files in RUNTIME_FILES.items():
             for name in files:
                 shutil.copy(Path(scratch, "node_modules", package, name), RUNTIME)
-    stamp_path.write_text(stamp, encoding="utf-8")
+        for entry in entries:
+            build_library(npm, Path(scratch), entry)
+        build_declarations(npm, Path(scratch))
+    for path, text in stamps.items():
+        path.write_text(text, encoding="utf-8")
 
 
-class BuildWithRuntime(build_py):  # type: ignore[misc]
+def build_library(npm: str, project: Path, entry: Path) -> None:
+    """`NAME.d.ts` lists what the apps use. That becomes `NAME.js`, and the licences of its parts `NAME.json`."""
+    name = entry.name.removesuffix(".d.ts")
+    shutil.copy(entry, project / "entry.ts")
+    flags = ["--bundle", "--format=esm", "--minify", "--main-fields=module,main", "--log-level=warning"]
+    command = [npm, "exec", "--", "esbuild", "entry.ts", *flags, "--outfile=out.js", "--metafile=meta.json"]
+    subprocess.run(command, cwd=project, check=True)
+    shutil.copy(project / "out.js", VENDOR / f"{name}.js")
+    inputs = json.loads((project / "meta.json").read_text(encoding="utf-8"))["outputs"]["out.js"]["inputs"]
+    used = (path for path, share in inputs.items() if share["bytesInOutput"])
+    packages = {found[1] for path in used if (found := re.match(r"node_modules/((?:@[^/]+/)?[^/]+)", path))}
+    licenses = {}
+    for package in sorted({*packages, *FOLDED_IN.get(name, [])}):
+        folder = project / "node_modules" / package
+        version = json.loads((folder / "package.json").read_text(encoding="utf-8"))["version"]
+        licenses[f"{package} {version}"] = next(folder.glob("LICENSE*")).read_text(encoding="utf-8")
+    (VENDOR / f"{name}.json").write_text(json.dumps(licenses), encoding="utf-8")
+
+
+def build_declarations(npm: str, project: Path) -> None:
+    """From the library's JSDoc, so that they cannot drift from its code."""
+    shutil.copytree(LIBRARY, project / "lib")
+    shutil.rmtree(DECLARATIONS, ignore_errors=True)
+    flags = ["--allowJs", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict", "--module", "preserve"]
+    command = [npm, "exec", "--", "tsc", "lib/tabship.js", "lib/bench.js", *flags, "--outDir", str(DECLARATIONS)]
+    subprocess.run(command, cwd=project, check=True)
+    # A user's project lacks that package, and no public type depends on it.
+    for path in DECLARATIONS.rglob("*.d.ts"):
+        text = path.read_text(encoding="utf-8").replace('typeof import("@huggingface/tokenizers")', "unknown")
+        path.write_text(text, encoding="utf-8")
+
+
+class BuildWithBrowserCode(build_py):  # type: ignore[misc]
     def run(self) -> None:
-        fetch_runtime()
+        fetch_browser_code()
         super().run()
 
 
-setup(cmdclass={"build_py": BuildWithRuntime})
+setup(cmdclass={"build_py": BuildWithBrowserCode})

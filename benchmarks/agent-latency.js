@@ -36,6 +36,7 @@ export async function measure(job) {
       readJson,
       fetchAsset: (name) => fetchBytes(job.assets + name),
       importTokenizers: () => Promise.reject(new Error("An agent has no tokenizer.")),
+      importLibrary: (name) => import(`../web_template/vendor/${name}.js`),
     });
     contenders.push({ label, agent, rows: /** @type {Record<string, number>[]} */ ([]) });
   }

@@ -9,12 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from tabship import __version__
 from tabship.bundles import parts
+from tabship.bundles.apps.pages import RecordedApp, add_apps, filled, libraries_of, navigation, site_entries
 from tabship.bundles.hosts import DEFAULT_HOST, HOST_BY_NAME, Host
+from tabship.bundles.libraries import LIBRARIES_BY_FAMILY, add_libraries, library_notices
 from tabship.bundles.notices import write_notices
 from tabship.bundles.page_graphs import ProbeLogits, page_graphs
-from tabship.bundles.policy import with_policy
 from tabship.bundles.record import write_record
 from tabship.bundles.site import SITE_NAME, PageInput, Runtime, Site, SiteModel, StoredFile
 from tabship.core.documents import Document
@@ -22,6 +22,7 @@ from tabship.core.errors import InputError
 from tabship.core.manifest import MODEL_LICENSE_NAME, Export, Provenance
 from tabship.core.outcomes import Case
 from tabship.core.output import write_text
+from tabship.core.version import __version__
 from tabship.parity.answers import Answers
 from tabship.parity.verdicts import Verdict
 
@@ -66,7 +67,7 @@ def page_input(case: Case) -> PageInput:
 
 
 def require_runtime() -> None:
-    if not (TEMPLATE / _TOKENIZERS).is_file():
+    if not all((TEMPLATE / name).is_file() for name in (_TOKENIZERS, "declarations/tabship.d.ts")):
         raise InputError(f"The browser runtime is missing from {TEMPLATE / 'runtime'}. Install tabship again with pip.")
 
 
@@ -78,7 +79,12 @@ def require_room(exports: Sequence[Export], host: str) -> None:
 
 
 def assemble(
-    folder: Path, contents: Sequence[Contents], title: str | None, license: str | None, host: str = DEFAULT_HOST
+    folder: Path,
+    contents: Sequence[Contents],
+    title: str | None,
+    license: str | None,
+    host: str = DEFAULT_HOST,
+    apps: Sequence[RecordedApp] = (),
 ) -> Site:
     """Fill the empty `folder`. The first model's files stand beside index.html, and the others' under models/."""
     fitted = HOST_BY_NAME[host]
@@ -90,7 +96,8 @@ def assemble(
             name = f"{name} ({number})"
         models.append(_add_model(folder, f"models/{number}/" if models else "", name, content, license, fitted))
         verdicts += [verdict.model_copy(update={"model": name}) for verdict in content.verdicts]
-    title = title or _title_for([model.name for model in models])
+    title = title or _title_for([model.name for model in models if not (apps and model.family == "embedder")])
+    libraries = sorted(libraries_of(apps).union(*(LIBRARIES_BY_FAMILY.get(model.family, []) for model in models)))
     site = Site(
         tabship_version=__version__,
         title=title,
@@ -99,12 +106,17 @@ def assemble(
         models=models,
         runtimes={backend: _add_runtime(folder, *names) for backend, names in RUNTIMES.items()},
         tokenizers=_TOKENIZERS,
-        code=_add_code(folder, title),
+        code=[
+            *_add_code(folder, title, navigation(apps)),
+            *add_apps(folder, apps, models, title),
+            *add_libraries(folder, libraries),
+        ],
+        apps=site_entries(apps),
     )
     write_text(folder / SITE_NAME, site.to_json())
-    write_notices(folder, site, TEMPLATE)
+    write_notices(folder, site, TEMPLATE, library_notices(libraries))
     write_record(folder, site, verdicts)
-    _fit(folder, fitted)
+    _fit(folder, fitted, site)
     return site
 
 
@@ -112,8 +124,8 @@ def _title_for(names: Sequence[str]) -> str:
     return " and ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more models"
 
 
-def _fit(folder: Path, host: Host) -> None:
-    for name, text in host.files.items():
+def _fit(folder: Path, host: Host, site: Site) -> None:
+    for name, text in host.files_for({f"apps/{app.name}": app.hosts for app in site.apps}).items():
         write_text(folder / name, text)
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in folder.rglob("*") if path.is_file()}
     for name, size_bytes in sizes.items():
@@ -126,16 +138,24 @@ def _add_runtime(folder: Path, script: str, stem: str) -> Runtime:
     return Runtime(script=script, loader=f"{stem}.mjs", binary=binary)
 
 
-def _add_code(folder: Path, title: str) -> list[str]:
+def _add_code(folder: Path, title: str, links: str) -> list[str]:
     paths = [path for name in _CODE_FOLDERS for path in (TEMPLATE / name).rglob("*") if path.is_file()]
     sources = sorted(path.relative_to(TEMPLATE).as_posix() for path in (*paths, *TEMPLATE.glob("runtime/*.mjs")))
     names = {_MOVED_TO_ROOT.get(source, source): source for source in sources}
     for name, source in names.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / source, folder / name)
+    _add_package(folder / "lib")
     page = (TEMPLATE / "index.html").read_text(encoding="utf-8")
-    write_text(folder / "index.html", with_policy(page).replace("{{title}}", html.escape(title)))
+    write_text(folder / "index.html", filled(page, {"title": html.escape(title), "navigation": links}))
     return ["index.html", *names]
+
+
+def _add_package(library: Path) -> None:
+    """What lets npm and TypeScript take the library. No page runs it, so it is neither judged nor kept offline."""
+    shutil.copytree(TEMPLATE / "declarations", library, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    package = {"name": "tabship", "version": __version__, "private": True, "type": "module"}
+    write_text(library / "package.json", json.dumps(package | {"exports": {".": "./tabship.js", "./*": "./*"}}))
 
 
 def _add_model(folder: Path, prefix: str, name: str, content: Contents, license: str | None, host: Host) -> SiteModel:

@@ -9,11 +9,11 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
 
-from tabship import __version__
 from tabship.bundles.server import serving
 from tabship.bundles.site import SITE_NAME, Site, open_site
 from tabship.core.errors import InputError, first_line
 from tabship.core.files import parse_json
+from tabship.core.version import __version__
 
 _FETCH_TIMEOUT_S = 60
 

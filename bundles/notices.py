@@ -1,6 +1,7 @@
 """The licences of everything that a site redistributes."""
 
 import json
+from collections.abc import Mapping
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -16,7 +17,8 @@ def _installed_text(package: str, file_name: str) -> str:
     return found.read_text(encoding="utf-8")
 
 
-def write_notices(folder: Path, site: Site, template: Path) -> None:
+def write_notices(folder: Path, site: Site, template: Path, libraries: Mapping[str, str]) -> None:
+    """`libraries` holds the licences of those that the apps use, by heading."""
     runtime = template / "runtime"
     packages = json.loads((runtime / "packages.json").read_text(encoding="utf-8"))
     sections = {
@@ -29,11 +31,12 @@ def write_notices(folder: Path, site: Site, template: Path) -> None:
     }
     tokenizers, onnxruntime = (f"{name} {packages[name]['version']}" for name in _PACKAGES)
     sections |= {
-        "tabship (index.html, lib/, playground/)": _installed_text("tabship", "LICENSE"),
+        f"tabship (index.html, lib/, playground/{', apps/' * bool(site.apps)})": _installed_text("tabship", "LICENSE"),
         f"{tokenizers} (runtime/)": (runtime / "LICENSE").read_text(encoding="utf-8"),
         # The npm package has no licence file. The Python package is built from the same sources, and has both texts.
         f"{onnxruntime} (runtime/)": _installed_text("onnxruntime", "LICENSE"),
         "Components of ONNX Runtime": _installed_text("onnxruntime", "ThirdPartyNotices.txt"),
+        **libraries,
     }
     text = "\n\n".join(f"{'=' * 100}\n{heading}\n{'=' * 100}\n\n{body.strip()}" for heading, body in sections.items())
     write_text(folder / NOTICES_NAME, text + "\n")

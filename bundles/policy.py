@@ -14,14 +14,17 @@ ISOLATION_HEADERS = {
 POLICY_HEADER = "content-security-policy"
 _TAG = re.compile(r'(<meta http-equiv="Content-Security-Policy" content=")([^"]*)')
 
+# The origins that this page alone may reach, such as those of an agent's tools.
+_OWN_HOSTS = re.compile(r'<meta name="tabship-hosts" content="([^"]*)')
 
-def content_security_policy(weight_origins: Sequence[str] = ()) -> str:
-    """`weight_origins` are the other hosts that the weights come from, those of redirects included."""
+
+def content_security_policy(origins: Sequence[str] = ()) -> str:
+    """`origins` are the other hosts that a page may reach, those of redirects included."""
     directives = {
         "default-src": ["'none'"],
         "script-src": ["'self'", "'wasm-unsafe-eval'"],
         "worker-src": ["'self'"],
-        "connect-src": ["'self'", *weight_origins],
+        "connect-src": ["'self'", *origins],
         "style-src": ["'self'"],
         "img-src": ["'self'"],
         "base-uri": ["'none'"],
@@ -31,7 +34,8 @@ def content_security_policy(weight_origins: Sequence[str] = ()) -> str:
 
 
 def with_policy(page: str, weight_origins: Sequence[str] = ()) -> str:
-    policy = html.escape(content_security_policy(weight_origins), quote=False)
+    own_hosts = named[1].split() if (named := _OWN_HOSTS.search(page)) else []
+    policy = html.escape(content_security_policy([*weight_origins, *own_hosts]), quote=False)
     return _TAG.sub(lambda tag: tag[1] + policy, page, count=1)
 
 

@@ -4,8 +4,9 @@ import hashlib
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, model_validator
 
 from tabship.bundles.hosts import DEFAULT_HOST
 from tabship.bundles.policy import with_policy
@@ -13,7 +14,7 @@ from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import require_file, sha256_of_file
 from tabship.core.limits import Limits
-from tabship.core.manifest import FileRecord, Graph, Precision, Provenance, Target, VariantOf
+from tabship.core.manifest import Count, FileRecord, Graph, Precision, Provenance, Target, VariantOf, require_consistent
 from tabship.parity.verdicts import Backend, Weights
 
 SITE_NAME = "site.json"
@@ -40,8 +41,8 @@ class StoredFile(FileRecord):
 class Expansion(BaseModel):
     plan: RelativePath
     """The file that says which stored tensors make each expanded matrix."""
-    largest_tensor_bytes: int
-    memory_bytes: dict[Backend, int]
+    largest_tensor_bytes: Count
+    memory_bytes: dict[Backend, Count] = Field(min_length=2)
     """An estimate of the tab's peak, by which the page decides whether to expand."""
 
 
@@ -75,8 +76,8 @@ class SiteModel(BaseModel):
     target: Target
     source: Provenance
     model_sha256: str
-    parameters: int
-    multiply_adds_per_token: int
+    parameters: Count
+    multiply_adds_per_token: Count
     assets: list[RelativePath]
     variants: list[SiteVariant]
     limits: dict[Precision, Limits]
@@ -85,11 +86,45 @@ class SiteModel(BaseModel):
     examples: RelativePath
     answers: RelativePath
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_consistent(self.variants, self.assets, self.files, self.limits)
+        return self
+
 
 class Runtime(BaseModel):
     script: RelativePath
     loader: RelativePath
     binary: StoredFile
+
+
+class WalkStep(BaseModel):
+    """One of the three, each a CSS selector."""
+
+    click: str | None = None
+    fill: str | None = None
+    wait: str | None = None
+    text: str = ""
+
+    @property
+    def selector(self) -> str:
+        return self.click or self.fill or self.wait or "body"
+
+
+class Walk(BaseModel):
+    """An app's main path, for `check`."""
+
+    recorded: str
+    """Selects what the page shows, or plays back, before any download."""
+    live: list[WalkStep]
+
+
+class SiteApp(BaseModel):
+    name: str
+    title: str
+    page: RelativePath
+    hosts: list[str]
+    walk: Walk
 
 
 class Site(Document):
@@ -99,11 +134,12 @@ class Site(Document):
     title: str
     license: str | None
     host: str = DEFAULT_HOST
-    models: list[SiteModel]
-    runtimes: dict[str, Runtime]
+    models: list[SiteModel] = Field(min_length=1)
+    runtimes: dict[Literal["webgpu", "wasm"], Runtime] = Field(min_length=2)
     tokenizers: RelativePath
     code: list[RelativePath]
-    """The page and the scripts that it runs."""
+    """The pages, and the scripts and data that they run."""
+    apps: list[SiteApp] = Field(default_factory=list)
 
     def model(self, name: str | None) -> SiteModel:
         """The model of that name, or the first."""

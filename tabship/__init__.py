@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tabship.core.errors import InputError, NothingFits
+from tabship.core.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "InputError",
     "NothingFits",

@@ -130,7 +130,7 @@ class BrowserGate:
             expected = row.cut_outcome if verdict.cut else row.outcome
             if expected is None:
                 break
-            comparison.add(row.case, expected, page.answer(row.case))
+            comparison.add(row.case, expected, page.answer(row.case.following(expected)))
             if time.monotonic() > deadline:
                 break
         return comparison

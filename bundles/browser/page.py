@@ -16,9 +16,9 @@ from tabship.core.errors import first_line
 from tabship.core.outcomes import Case, Outcome
 from tabship.parity.verdicts import Run
 
-_TRACE = """async ({ state_json, questions_json, min_confidence }) => {
+_TRACE = """async ({ state_json, questions_json, min_confidence, script }) => {
   const { parseJson } = await import(new URL("lib/tabship.js", location.href).href);
-  const options = min_confidence === null ? {} : { minConfidence: min_confidence };
+  const options = { ...(min_confidence !== null && { minConfidence: min_confidence }), ...(script && { script }) };
   return window.tabship.model.trace(parseJson(state_json), parseJson(questions_json), options);
 }"""
 # onnxruntime's verbose log: a heading for each provider, then a line for each of its nodes.
@@ -46,7 +46,8 @@ class LoadedPage:
 
     def answer(self, case: Case) -> Outcome:
         with self._step():
-            return Outcome.model_validate(self._page.evaluate(_TRACE, page_input(case).model_dump()))
+            asked = page_input(case).model_dump() | {"script": case.script}
+            return Outcome.model_validate(self._page.evaluate(_TRACE, asked))
 
     def press_run(self) -> None:
         """Prove that the page itself, and not only its library, gives an answer."""

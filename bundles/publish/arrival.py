@@ -6,11 +6,11 @@ import urllib.request
 from http.client import HTTPException
 from urllib.parse import quote
 
-from tabship import __version__
 from tabship.bundles.publish.files import Files
 from tabship.bundles.publish.update import PUBLISHED_NAME
 from tabship.bundles.site import SITE_NAME, VERDICTS_NAME, Site
 from tabship.core.errors import first_line
+from tabship.core.version import __version__
 
 _POLL_INTERVAL_S = 2
 _FETCH_TIMEOUT_S = 30

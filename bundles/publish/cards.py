@@ -38,6 +38,8 @@ def space_card(site: Site, clearance: Clearance, model_repo: str | None) -> Card
     introduction = f"The model runs in the visitor's browser. The licences of its parts are in `{NOTICES_NAME}`."
     if model_repo:
         introduction += f" The page loads its weights from `{model_repo}`."
+    if site.apps:
+        introduction += f" Its apps: {_plain(', '.join(app.title for app in site.apps))}."
     return Card(_text(site, clearance, introduction), proposed, required)
 
 

@@ -28,7 +28,7 @@ class Clearance:
         if not self.objections:
             return
         refusal = f"{folder} was not published: {'; '.join(self.objections)}."
-        if any(verdict.status == "failed" for verdict in self.record.verdicts):
+        if self.record.problems or any(verdict.status == "failed" for verdict in self.record.verdicts):
             raise FailedGates(f"{refusal} Build it again until it passes, or publish it as it is with --force.")
         remedy = "Run `tabship check` on it (after `tabship bundle`, if model files changed), or pass --force."
         raise InputError(f"{refusal} {remedy}")
@@ -43,6 +43,7 @@ def clearance(folder: Path, site: Site, files: Files) -> Clearance:
     changed += [name for stored in _stored_files(site) for name in _altered_parts(folder, stored, files)]
 
     objections = [f"{v.label} of {v.model} failed ({v.reason})" for v in record.verdicts if v.status == "failed"]
+    objections += [problem.rstrip(".") for problem in record.problems]
     if not objections and (unproven := variants_without_a_pass(site, record.verdicts, BROWSER_BACKENDS)):
         objections.append(f"{some_of(unproven)} never passed in a browser")
     if changed:

@@ -13,10 +13,10 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, er
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from tabship import __version__
 from tabship.bundles.publish.files import Files
 from tabship.core.errors import InputError, first_line
 from tabship.core.progress import Progress
+from tabship.core.version import __version__
 
 Result = TypeVar("Result")
 Kind = Literal["space", "model"]

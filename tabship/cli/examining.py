@@ -39,6 +39,8 @@ def inspect(
     else:
         for model in inspection.models:
             _show_model(model, inspection.kind)
+        for app in inspection.apps:
+            say(f"App: {app.name}, at {app.page}. It may reach {', '.join(app.hosts) or 'no other host'}.")
     for warning in inspection.warnings:
         progress.warn(warning)
 

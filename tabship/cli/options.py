@@ -11,6 +11,10 @@ def _option(panel: str, help: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
 
 
+def _app_files(help: str) -> Any:
+    return _option("Apps", f"{help} A file or a folder; repeatable. They are public.", metavar="PATH")
+
+
 def _limit(text: str) -> Any:
     """`0.4` for every variant, or `int8=0.4,fp16=0.05`."""
     try:
@@ -75,7 +79,7 @@ MaxMeanDp = Annotated[Any, _limit_option("Mean Δp, the largest difference betwe
 MaxWorstDp = Annotated[Any, _limit_option("Worst Δp.")]
 MaxLogitDiff = Annotated[Any, _limit_option("Largest |Δlogit|, or difference in a regression model's values.")]
 MaxRelativeError = Annotated[
-    Any, _limit_option("Of an agent's logits and hidden states, a regression model's values, or embeddings.")
+    Any, _limit_option("Of an agent's or a chat model's outputs, a regression model's values, or embeddings.")
 ]
 TieMargin = Annotated[Any, _limit_option("Lead up to which a top answer may change, or two neighbours swap.")]
 MinAgreement = Annotated[Any, _limit_option("Share of equal top answers or nearest neighbours, from 0 to 1.")]
@@ -94,7 +98,17 @@ Explain = Annotated[
     bool, _option("Reports", "Name the first layer at which a failing variant departs from PyTorch.", "--explain")
 ]
 
-App = Annotated[str, _option("Site", "The pages to include.")]
+App = Annotated[
+    str, _option("Apps", "Apps beside the playground, with commas: workflows, rag, decision-agent, memory, chat.")
+]
+Workflows = Annotated[list[Path] | None, _app_files("Your workflows, for the workflows app.")]
+Documents = Annotated[list[Path] | None, _app_files("Your documents, for the rag app.")]
+AgentTools = Annotated[list[Path] | None, _app_files("Your tools, for the decision-agent and chat apps.")]
+Memories = Annotated[list[Path] | None, _app_files("Your starting facts, for the memory app.")]
+Embedder = Annotated[
+    str | None, _option("Apps", "The checkpoint or export that rag and memory search with. Default: all-MiniLM-L6-v2.")
+]
+
 Examples = Annotated[
     Path | None, _option("Site", "Cases to offer on the page, with PyTorch's answers. They are public.")
 ]

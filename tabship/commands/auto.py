@@ -169,7 +169,7 @@ class _Search:
                 answer, comparison = draft.model.answerer(open_graph(folder, graph), draft.options.target), Comparison()
                 label = f"Trying {candidate.name}, {graph.compute} arithmetic"
                 for row in draft.progress.track(label, self._rows, len(self._rows)):
-                    comparison.add(row.case, row.outcome, answer(row.case))
+                    comparison.add(row.case, row.outcome, answer(row.case.following(row.outcome)))
                 del answer  # Frees the session before the next one loads.
                 if breaches := [*faults(comparison.metrics), *exceeded(comparison.metrics, limits).values()]:
                     break

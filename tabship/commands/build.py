@@ -12,6 +12,7 @@ from tabship.bundles.browser.chromium import require_chromium
 from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
 from tabship.bundles.location import open_location
 from tabship.bundles.record import BROWSER_BACKENDS
+from tabship.commands.apps import Paths, embedders_for, prepare_apps, record_apps, require_models
 from tabship.commands.arguments import (
     AUTO,
     Names,
@@ -19,26 +20,26 @@ from tabship.commands.arguments import (
     calibration_file,
     cases_file,
     choose,
-    choose_many,
     chosen_precisions,
 )
-from tabship.commands.bundle import APPS, gather
+from tabship.commands.bundle import gather
 from tabship.commands.check import CheckPlan, check_site
 from tabship.commands.export import export
 from tabship.commands.opened import OpenedExport
+from tabship.commands.parity import gate_unless_current
 from tabship.commands.reporting import Reporting, write_every_format
-from tabship.core.errors import InputError
-from tabship.core.files import require_file, sha256_of_file
+from tabship.core.errors import InputError, NothingFits
+from tabship.core.files import require_file
 from tabship.core.manifest import Export
 from tabship.core.output import require_replaceable, staged_folder, write_text
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
-from tabship.parity.answers import Answers
-from tabship.parity.baseline import Baseline
+from tabship.exporter.source import locate
 from tabship.parity.explain import with_explanations
-from tabship.parity.gate import gate_on_cpu, last_report
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.verdicts import Report
+
+_SERVED_FOLDERS = ("public", "static")
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,11 @@ def build(
     label_column: str = "label",
     pair_column: str | None = None,
     app: Names = "playground",
+    workflows: Paths = None,
+    documents: Paths = None,
+    agent_tools: Paths = None,
+    memories: Paths = None,
+    embedder: PathLike | None = None,
     title: str | None = None,
     license: str | None = None,
     host: str = DEFAULT_HOST,
@@ -108,14 +114,20 @@ def build(
 ) -> Build:
     """Export, gate, bundle and check. `out` changes only if every gate passes.
 
-    The export, PyTorch's answers and the parity gate are kept from an earlier build in `work` where nothing that they
-    depend on has changed. The browser check always runs.
+    The exports, PyTorch's answers, the parity gate and the apps' recordings are kept from an earlier build in `work`
+    where nothing that they depend on has changed. The browser check always runs.
     """
     out = Path(out)
     require_replaceable(out, "site")
     work = Path(work) if work else out.parent / f"{out.name}.work"
-    if work.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(work.resolve() / "export"):
+    in_an_export = any(out.resolve().is_relative_to(work.resolve() / name) for name in ("export", "embedder"))
+    if work.resolve().is_relative_to(out.resolve()) or in_an_export:
         raise InputError(f"--work {work} and --out {out} overlap, so private cases could be published. Part them.")
+    if served := [folder for folder in work.resolve().parents if folder.name in _SERVED_FOLDERS]:
+        progress.warn(
+            f"{work} will hold your private cases, and tools such as Vite publish all of {served[0]}. "
+            "Put --work elsewhere."
+        )
     require_replaceable(work / "reports", "reports")
     require_replaceable(work / "rejected-site", "site")
     overrides, host = LimitOverrides(limits), choose("--host", host, HOSTS)
@@ -128,36 +140,46 @@ def build(
     examples_file = cases_file(examples, questions, text_column, label_column, pair_column) if examples else None
     for path in filter(None, (cases, examples, questions, laya_calibration)):
         require_file(Path(path))
-    choose_many("--app", app, APPS)
     require_runtime()
+    apps = prepare_apps(
+        app, embedder, workflows=workflows, documents=documents, agent_tools=agent_tools, memories=memories
+    )
     require_chromium()
+    if apps:
+        require_models(apps, [locate(str(source), revision, subfolder, progress).family.name])
 
     if not work.exists():
         # It will hold the weights and the private cases.
         write_text(work / ".gitignore", "*\n")
     search_limits: LimitArguments = limits if chosen_precisions(precision) == AUTO else {}
-    exported = export(
-        source,
-        work / "export",
-        precision=precision,
-        target=target,
-        revision=revision,
-        subfolder=subfolder,
-        laya_calibration=laya_calibration,
-        tools=tools,
-        ptr_args=ptr_args,
-        fp16_compute=fp16_compute,
-        calibrate=calibrate,
-        cases=cases,
-        questions=questions,
-        text_column=text_column,
-        label_column=label_column,
-        pair_column=pair_column,
-        reuse=True,
-        progress=progress,
-        **search_limits,
-    )
-    require_room([exported], host)
+    try:
+        exported = export(
+            source,
+            work / "export",
+            precision=precision,
+            target=target,
+            revision=revision,
+            subfolder=subfolder,
+            laya_calibration=laya_calibration,
+            tools=tools,
+            ptr_args=ptr_args,
+            fp16_compute=fp16_compute,
+            calibrate=calibrate,
+            cases=cases,
+            questions=questions,
+            text_column=text_column,
+            label_column=label_column,
+            pair_column=pair_column,
+            reuse=True,
+            progress=progress,
+            **search_limits,
+        )
+    except NothingFits:
+        # They would say that this failed build had passed.
+        shutil.rmtree(work / "reports", ignore_errors=True)
+        raise
+    added = embedders_for(apps, [exported], embedder, work / "embedder", progress)
+    require_room([exported, *(each.export for each in added)], host)
     opened = OpenedExport(exported, None, progress)
     # Every set of answers now, while PyTorch is loaded anyway.
     private_answers = opened.private_answers(private) if private else None
@@ -168,16 +190,19 @@ def build(
     builtin_answers = opened.builtin_answers()
     opened.release_pytorch()
     answers = private_answers or builtin_answers
-    parity = _gate_unless_current(opened, answers, overrides, reporting.baseline, progress)
+    parity = gate_unless_current(opened, answers, overrides, reporting.baseline, progress)
     if explain and not parity.passed:
         parity = with_explanations(parity, exported, opened.model, answers, opened.open_checkpoint, progress)
 
     result = Build(exported, parity, None, None, work)
     shutil.rmtree(work / "rejected-site", ignore_errors=True)
     if parity.passed:
+        models = [opened, *added]
+        contents = gather(models, [examples_file])
+        recorded = record_apps(apps, models, progress)
         with suppress(_Rejected), staged_folder(out, "site") as folder:
             progress.note("Writing the site")
-            assemble(folder, [gather(opened, examples_file)], title, license, host)
+            assemble(folder, contents, title, license, host, recorded)
             with open_location(folder) as site:
                 checked = check_site(site, plan, private_answers, overrides, progress, reporting.baseline)
             result = Build(exported, parity, checked, out if checked.passed else work / "rejected-site", work)
@@ -188,24 +213,6 @@ def build(
     _keep_reports(result)
     reporting.write(result.report)
     return result
-
-
-def _gate_unless_current(
-    opened: OpenedExport, answers: Answers, overrides: LimitOverrides, baseline: Baseline | None, progress: Progress
-) -> Report:
-    export, manifest = opened.export, opened.export.manifest
-    limits = [overrides.apply(defaults, precision).model_dump() for precision, defaults in manifest.limits.items()]
-    inputs = [manifest.source.name, export.file_hashes, sha256_of_file(answers.path), limits]
-    # `tabship parity` may have run on the export since, and the site takes its verdicts from the last report.
-    if (kept := opened.stages.recall("parity", inputs, Report)) and kept == last_report(export):
-        progress.note("Keeping the parity gate's result, since the export, the cases and the limits are the same")
-        if baseline:
-            baseline.require_comparable(kept.verdicts)
-        return baseline.applied(kept) if baseline else kept
-    report = gate_on_cpu(export, opened.model, opened.family.confidences, answers, overrides, progress, baseline)
-    if stored := last_report(export):
-        opened.stages.record("parity", inputs, stored)
-    return report
 
 
 def _keep_reports(result: Build) -> None:

@@ -1,12 +1,14 @@
 """`tabship bundle`"""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from tabship.bundles.assemble import Contents, assemble, require_room, require_runtime
 from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
 from tabship.bundles.site import Site
-from tabship.commands.arguments import Names, PathLike, cases_file, choose, choose_many
+from tabship.commands.apps import Paths, embedders_for, prepare_apps, record_apps
+from tabship.commands.arguments import Names, PathLike, cases_file, choose
 from tabship.commands.opened import OpenedExport
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
@@ -15,14 +17,17 @@ from tabship.core.output import require_replaceable, staged_folder
 from tabship.core.progress import SILENT, Progress
 from tabship.parity.gate import last_report
 
-APPS = ("playground",)
-
 
 def bundle(
     folders: PathLike | Sequence[PathLike],
     out: PathLike,
     *,
     app: Names = "playground",
+    workflows: Paths = None,
+    documents: Paths = None,
+    agent_tools: Paths = None,
+    memories: Paths = None,
+    embedder: PathLike | None = None,
     examples: PathLike | None = None,
     questions: PathLike | None = None,
     text_column: str = "text",
@@ -36,20 +41,25 @@ def bundle(
 ) -> Site:
     """Write a static site for one export or several. The gates need not have run."""
     folders = [folders] if isinstance(folders, str | Path) else folders
-    choose_many("--app", app, APPS)
     host = choose("--host", host, HOSTS)
     if not folders or (source and len(folders) > 1):
         raise InputError("Give at least one export folder, and exactly one with --source.")
     examples_file = cases_file(examples, questions, text_column, label_column, pair_column)
     require_runtime()
     require_replaceable(Path(out), "site")
+    apps = prepare_apps(
+        app, embedder, workflows=workflows, documents=documents, agent_tools=agent_tools, memories=memories
+    )
     exports = [Export.open(Path(folder)) for folder in folders]
-    require_room(exports, host)
+    added = embedders_for(apps, exports, embedder, None, progress)
+    require_room([*exports, *(each.export for each in added)], host)
     opened = [OpenedExport(export, source, progress) for export in exports]
-    contents = list(map(gather, opened, _examples_for_each(opened, examples_file, progress)))
+    models = [*opened, *added]
+    contents = gather(models, _examples_for_each(opened, examples_file, progress))
+    recorded = record_apps(apps, models, progress)
     progress.note("Writing the site")
     with staged_folder(Path(out), "site") as folder:
-        return assemble(folder, contents, title, license, host)
+        return assemble(folder, contents, title, license, host, recorded)
 
 
 def _examples_for_each(
@@ -78,8 +88,12 @@ def _refusal(opened: OpenedExport, examples: CasesFile) -> str | None:
     return None
 
 
-def gather(opened: OpenedExport, examples: CasesFile | None) -> Contents:
-    """Everything that a site stores about one model."""
+def gather(models: Sequence[OpenedExport], examples: Sequence[CasesFile | None]) -> list[Contents]:
+    """Everything that a site stores about each model. Those past the end of `examples` keep their built-in ones."""
+    return [_contents(opened, file) for opened, file in zip_longest(models, examples)]
+
+
+def _contents(opened: OpenedExport, examples: CasesFile | None) -> Contents:
     export = opened.export
     example_answers, builtin_answers = opened.example_answers(examples), opened.builtin_answers()
     opened.release_pytorch()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, Unpack
 
+from tabship.bundles.apps.walk import record_problems, walk_apps
 from tabship.bundles.browser.chromium import open_chromium
 from tabship.bundles.browser.gate import BrowserGate, Sample
 from tabship.bundles.location import OpenSite, open_location
@@ -122,10 +123,12 @@ def check_site(
         for model in site.models:
             for backend in plan.backends:
                 verdicts += gate.verdicts(model, samples[model.name], backend)
+        app_problems = walk_apps(chromium, opened.url, site.apps, plan.backends, plan.time_limits.step_s, progress)
     verdicts = [verdict.model_copy(update=about_cases[verdict.model]) for verdict in verdicts]
     overrides.warn_of_idle([verdict.metrics for verdict in verdicts], progress)
     if opened.is_local:
         recorded = update_record(opened.folder, site, verdicts).verdicts
+        record_problems(opened.folder, app_problems)
     failed_now = {verdict.key for verdict in verdicts if verdict.status == "failed"}
     for earlier in recorded:
         if earlier.status == "failed" and earlier.key not in failed_now:
@@ -138,6 +141,7 @@ def check_site(
     for backend in plan.required:
         unproven = variants_without_a_pass(site, verdicts, [backend])
         problems += [f"{backend} is required, and {variant} has not passed whole on it." for variant in unproven]
+    problems += app_problems
     passed = not problems and all(verdict.status != "failed" for verdict in verdicts)
     report = Report(stage="check", passed=passed, problems=problems, verdicts=verdicts, files=files)
     return baseline.applied(report) if baseline else report

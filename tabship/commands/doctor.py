@@ -9,9 +9,9 @@ from typing import Literal
 from packaging.requirements import Requirement
 from pydantic import BaseModel
 
-from tabship import __version__
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
+from tabship.core.version import __version__
 from tabship.exporter.traced.extra import INSTALL, has_extra
 
 _PACKAGES_SHOWN = ("torch", "transformers", "laya", "onnxruntime", "playwright", "huggingface_hub")

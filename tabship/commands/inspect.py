@@ -4,9 +4,11 @@ import tempfile
 from pathlib import Path
 from typing import Literal, get_args
 
+from pydantic import BaseModel
+
 from tabship.bundles.assemble import require_runtime
 from tabship.bundles.inspection import ModelFacts, exported_facts, site_facts
-from tabship.bundles.site import SITE_NAME
+from tabship.bundles.site import SITE_NAME, open_site
 from tabship.commands.arguments import AUTO, Names, PathLike, choose, chosen_precisions
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
@@ -22,11 +24,19 @@ from tabship.parity.gate import last_report
 Kind = Literal["checkpoint", "export", "site"]
 
 
+class AppFacts(BaseModel):
+    name: str
+    page: str
+    hosts: list[str]
+    """The other origins that its page may reach."""
+
+
 class Inspection(Document):
     format: str = "tabship-inspection"
     version: int = 1
     kind: Kind
     models: list[ModelFacts]
+    apps: list[AppFacts]
     warnings: list[str]
 
 
@@ -48,8 +58,10 @@ def inspect(
     require_runtime()
 
     warnings: list[str] = []
+    apps: list[AppFacts] = []
     if kind == "site":
         models = list(site_facts(folder))
+        apps = [AppFacts(name=app.name, page=app.page, hosts=app.hosts) for app in open_site(folder).apps]
     elif kind == "export":
         models = [_export_facts(Export.open(folder))]
     else:
@@ -60,7 +72,9 @@ def inspect(
         located = locate(str(path), revision, subfolder, progress)
         facts, warnings = _checkpoint_facts(located, precisions, how, progress)
         models = [facts]
-    return Inspection(kind=kind, models=models, warnings=[*warnings, *(w for m in models for w in m.warnings())])
+    return Inspection(
+        kind=kind, models=models, apps=apps, warnings=[*warnings, *(w for m in models for w in m.warnings())]
+    )
 
 
 def _kind_of(folder: Path) -> Kind:

@@ -6,10 +6,13 @@ from typing import Unpack
 from tabship.commands.arguments import PathLike, cases_file
 from tabship.commands.opened import OpenedExport
 from tabship.commands.reporting import Reporting
+from tabship.core.files import sha256_of_file
 from tabship.core.manifest import Export
 from tabship.core.progress import SILENT, Progress
+from tabship.parity.answers import Answers
+from tabship.parity.baseline import Baseline
 from tabship.parity.explain import with_explanations
-from tabship.parity.gate import gate_on_cpu
+from tabship.parity.gate import gate_on_cpu, last_report
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.verdicts import Report
 
@@ -45,4 +48,22 @@ def parity(
     if explain:
         report = with_explanations(report, opened.export, opened.model, answers, opened.open_checkpoint, progress)
     reporting.write(report)
+    return report
+
+
+def gate_unless_current(
+    opened: OpenedExport, answers: Answers, overrides: LimitOverrides, baseline: Baseline | None, progress: Progress
+) -> Report:
+    export, manifest = opened.export, opened.export.manifest
+    limits = [overrides.apply(defaults, precision).model_dump() for precision, defaults in manifest.limits.items()]
+    inputs = [manifest.source.name, export.file_hashes, sha256_of_file(answers.path), limits]
+    # `tabship parity` may have run on the export since, and the site takes its verdicts from the last report.
+    if (kept := opened.stages.recall("parity", inputs, Report)) and kept == last_report(export):
+        progress.note("Keeping the parity gate's result, since the export, the cases and the limits are the same")
+        if baseline:
+            baseline.require_comparable(kept.verdicts)
+        return baseline.applied(kept) if baseline else kept
+    report = gate_on_cpu(export, opened.model, opened.family.confidences, answers, overrides, progress, baseline)
+    if stored := last_report(export):
+        opened.stages.record("parity", inputs, stored)
     return report

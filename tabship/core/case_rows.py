@@ -25,8 +25,8 @@ class Columns(NamedTuple):
 def to_case(row: object, default_name: str, origin: str, default_questions: Questions | None, keys: Columns) -> Case:
     if not isinstance(row, dict) or (state := _state(row, origin, keys)) is None:
         raise InputError(
-            f'{origin}: a case needs a state. Write {{"state": …, "questions": …}}, {{"text": …}}, or for an agent '
-            '{"prompt": …}; or name its key with --text-column.'
+            f'{origin}: a case needs a state. Write {{"state": …, "questions": …}}, {{"text": …}}, for an agent '
+            '{"prompt": …}, or for a chat model {"messages": …}; or name its key with --text-column.'
         )
     require_shallow(row, origin)
     questions = row.get("questions") or default_questions
@@ -45,6 +45,8 @@ def _state(row: dict[str, Any], origin: str, keys: Columns) -> Any:
         if key in row and not (keys.text_first and keys.text in row):
             return row[key]
     text, pair = row.get(keys.text), row.get(keys.pair)
+    if text is None and "messages" in row:
+        return {key: row[key] for key in ("messages", "max_tokens") if key in row}
     if text is not None and pair is None and keys.needs_pair:
         raise InputError(f"{origin}: `{keys.pair}` is missing, which --pair-column names. Add it.")
     return text if text is None or pair is None else [text, pair]

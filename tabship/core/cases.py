@@ -23,7 +23,7 @@ from tabship.core.outcomes import Case
 
 MAX_LINE_CHARS = 2**20
 _HEADER_SEARCH_LINES = 10
-_STATE_KEYS = {"state", "prompt"}
+_STATE_KEYS = {"state", "prompt", "messages"}
 _DELIMITERS = (",", ";", "\t")
 # What laya-train asks of a CSV's rows, so that a model fine-tuned on the file sees the same question.
 _CSV_QUESTION = {"type": "choice", "instructions": "Classify the input into the correct category."}

@@ -10,10 +10,13 @@ from tabship.core.errors import InputError
 from tabship.core.files import read_json
 
 Model = TypeVar("Model", bound=BaseModel)
+_MAX_PATH_BYTES = 255
 
 
 def _stays_inside(name: str) -> str:
     path = PurePosixPath(name)
+    if not name.isprintable() or len(name.encode()) > _MAX_PATH_BYTES:
+        raise ValueError("cannot be a file's name")
     if path.is_absolute() or ".." in path.parts or "\\" in name or ":" in name:
         raise ValueError("must be a path inside the folder")
     return name
@@ -28,7 +31,7 @@ def validate(model: type[Model], data: object, origin: str, remedy: str) -> Mode
         return model.model_validate(data)
     except ValidationError as error:
         fault = error.errors()[0]
-        key = ".".join(str(part) for part in fault["loc"])
+        key = ".".join(f"{part!s:.60}" for part in fault["loc"])
         if fault["type"] == "missing":
             cause = f"`{key}` is missing"
         elif key:

@@ -1,11 +1,11 @@
 """An export folder and its `manifest.json`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, Self, TypeVar
+from typing import Annotated, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
@@ -23,6 +23,8 @@ Compute = Literal["fp32", "fp16"]
 Target = Literal["web", "portable"]
 RouteName = Literal["direct", "optimum"]
 ReferenceName = Literal["pytorch", "onnx"]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+"""Within what a page can read exactly."""
 
 
 class Provenance(BaseModel):
@@ -42,7 +44,7 @@ class Source(Provenance):
 
 
 class FileRecord(BaseModel):
-    bytes: int
+    bytes: Count
     sha256: str
 
     @classmethod
@@ -58,6 +60,10 @@ class Graph(BaseModel):
     cache: list[str] = []
     """The outputs that a later run takes back in, which a page leaves on the GPU."""
 
+    @property
+    def files(self) -> list[str]:
+        return [self.file]
+
 
 GraphType = TypeVar("GraphType", bound=Graph)
 
@@ -69,7 +75,7 @@ class VariantOf(BaseModel, Generic[GraphType]):
     weights: list[RelativePath]
     """Empty when the one graph holds them itself."""
     graphs: list[GraphType]
-    largest_tensor_bytes: int
+    largest_tensor_bytes: Count
     route: RouteName = "direct"
     """Whether its graphs were written straight from the weights, or traced by Optimum."""
     reference: ReferenceName = "pytorch"
@@ -99,6 +105,22 @@ def pick_variant(variants: Sequence[VariantOf[GraphType]], precision: str | None
     raise InputError(f"There is no {precision} variant. Choose from: {', '.join(v.precision for v in variants)}.")
 
 
+def require_consistent(
+    variants: Sequence[VariantOf[GraphType]], assets: Sequence[str], files: Container[str], limits: Container[str]
+) -> None:
+    """For a validator: whatever a model's description refers to, it must also list."""
+    if not variants:
+        raise ValueError("there is no variant")
+    for variant in variants:
+        if variant.graph("fp32") is None or variant.precision not in limits:
+            raise ValueError(f"the {variant.precision} variant lacks its fp32 graph or its limits")
+        for name in (*assets, *variant.weights, *(name for graph in variant.graphs for name in graph.files)):
+            if name not in files:
+                raise ValueError(f"{name!r} is not among the `files`")
+        if not all(graph.file.endswith(".onnx") for graph in variant.graphs):
+            raise ValueError(f"a graph of the {variant.precision} variant is not an ONNX file")
+
+
 class CalibrationRecord(BaseModel):
     """What the calibrated variants were fitted on."""
 
@@ -119,8 +141,8 @@ class Manifest(Document):
     family: str
     target: Target
     source: Source
-    parameters: int
-    multiply_adds_per_token: int
+    parameters: Count
+    multiply_adds_per_token: Count
     assets: list[RelativePath]
     """The files that every variant needs, such as `meta.json` and the tokenizer. A page fetches only these and a
     variant's own before it answers."""
@@ -130,6 +152,11 @@ class Manifest(Document):
     files: dict[RelativePath, FileRecord]
     calibration: CalibrationRecord | None = None
     trials: list[Trial] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_consistent(self.variants, self.assets, self.files, self.limits)
+        return self
 
     @property
     def model_sha256(self) -> str:

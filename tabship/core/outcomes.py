@@ -1,8 +1,11 @@
 """A case, and what a model made of it, in a form that any family and any backend can fill."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, Field
+
+Script = list[list[int]]
+"""For each step of a generated reply, the tokens to compare. The first is the one that the next step reads."""
 
 
 class Case(BaseModel):
@@ -14,6 +17,11 @@ class Case(BaseModel):
     """The right answer as the cases file gives it: one label, or labels by question. It is never written out."""
     origin: str = Field(default="", exclude=True)
     """The file and line that it came from, for messages."""
+    script: Script | None = Field(default=None, exclude=True)
+
+    def following(self, outcome: "Outcome") -> Self:
+        """The case, to be answered in step with `outcome`."""
+        return self.model_copy(update={"script": outcome.script})
 
 
 class Decision(BaseModel):
@@ -41,6 +49,7 @@ class Outcome(BaseModel):
     """What the decisions add up to, such as a plan. Equal decisions must give equal texts."""
     right_options: dict[str, int] = {}
     """By decision, the option that a private case's label names. The model may never have come to that decision."""
+    script: Script | None = None
 
 
 class Answered(BaseModel):

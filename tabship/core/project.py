@@ -32,6 +32,7 @@ class _Kind(NamedTuple):
 
 _TEXT = _Kind("text in quotes", (str,))
 _PATH = _Kind("a path in quotes", (str,))
+_PATHS = _Kind("a path in quotes, or a list of paths", (str,), list)
 _PLACE = _Kind("a path or an address in quotes", (str,))
 _PATH_OR_SWITCH = _Kind("a path in quotes, or true for the built-in cases", (str, bool))
 _NAMES = _Kind("a name in quotes, or a list of names", (str,), list)
@@ -42,7 +43,8 @@ _SIZE = _Kind('a size such as "450MB", or a table such as { int8 = "450MB" }', (
 _FLAGS = _Kind("a list of flags in quotes", (str,), list)
 
 KINDS = {
-    **dict.fromkeys(("source", "tools"), _PLACE),
+    **dict.fromkeys(("source", "tools", "embedder"), _PLACE),
+    **dict.fromkeys(("workflows", "documents", "agent_tools", "memories"), _PATHS),
     **dict.fromkeys(("out", "work", "laya_calibration", "cases", "examples", "questions", "baseline"), _PATH),
     **dict.fromkeys(("json", "junit", "markdown", "html"), _PATH),
     **dict.fromkeys(("target", "revision", "subfolder", "text_column", "label_column", "pair_column"), _TEXT),
@@ -122,24 +124,30 @@ class _File:
                 raise InputError(f"{self.place_of(key)}: this tabship reads version {_VERSION}. Upgrade tabship.")
             return value
         if name not in KINDS:
-            raise InputError(f"{self.place_of(key)}: there is no setting `{key}`. {_remedy(name, value)}")
+            raise InputError(f"{self.place_of(key)}: there is no setting `{key:.60}`. {_remedy(name, value)}")
         kind = KINDS[name]
         if not kind.accepts(value):
             raise InputError(f"{self.place_of(key)}: `{key}` is {value!r:.60}. Give {kind.description}.")
         if kind is _FLAGS:
             return [value] if isinstance(value, str) else value
+        if kind is _PATHS:
+            return [self._path_of(text) for text in ([value] if isinstance(value, str) else value)]
         if kind is _PATH_OR_SWITCH and isinstance(value, str) and value != BUILTIN:
             kind = _PATH
         if kind is not _PATH and kind is not _PLACE:
             return value
-        # Path.expanduser raises an error for a name such as ~draft.
-        path = self.path.parent / os.path.expanduser(value)  # noqa: PTH111
+        path = self._path_of(value)
         if kind is _PATH:
             return path
         if name == "tools":
             return value if "://" in value else str(path)
         # Anything else is a Hub id or a demo. A missing checkpoint must not be taken for one in the current folder.
-        return str(path) if value.startswith((".", "~")) or path.exists() or Path(value).exists() else value
+        # Path.exists raises an error for a name that is too long.
+        return str(path) if value.startswith((".", "~")) or any(map(os.path.exists, (path, value))) else value
+
+    def _path_of(self, text: str) -> Path:
+        # Path.expanduser raises an error for a name such as ~draft.
+        return self.path.parent / os.path.expanduser(text)  # noqa: PTH111
 
 
 def _remedy(name: str, value: Any) -> str:

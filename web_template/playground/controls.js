@@ -2,6 +2,9 @@
 
 import { element } from "./dom.js";
 
+/** @param {Node[]} parts A heading, and what stands beside it. */
+export const sectionHead = (...parts) => element("div", { class: "section-head" }, ...parts);
+
 /**
  * @param {Record<string, string>} attributes
  * @param {string} text

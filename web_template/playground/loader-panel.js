@@ -1,6 +1,7 @@
 /** The panel that says what would be loaded, how far the load has got, and what is really running. */
 
 import { byId, element, fill, setText } from "./dom.js";
+import { readQuery } from "./query.js";
 import { BACKEND_NAMES, CUT_WARNING, choiceSummary, megabytes, milliseconds, runtimeSummary } from "./wording.js";
 
 /** @import { ModelHost } from "./model-host.js" */
@@ -47,13 +48,17 @@ function wordsFor(host) {
   const { state, description, model, progress } = host;
   if (model) {
     const { info } = model;
-    const origin = info.downloadedBytes > 0 ? `${megabytes(info.downloadedBytes)} downloaded` : "from the cache";
-    const offline = info.cached && host.pageKept ? " · works offline" : "";
+    const all = [model, ...host.companions].map((each) => each.info);
+    const downloadedBytes = all.reduce((sum, each) => sum + each.downloadedBytes, 0);
+    const loadMs = all.reduce((sum, each) => sum + each.loadMs, 0);
+    const cached = all.every((each) => each.cached);
+    const origin = downloadedBytes > 0 ? `${megabytes(downloadedBytes)} downloaded` : "from the cache";
+    const offline = cached && host.pageKept ? " · works offline" : "";
     return {
       status: `Ready on ${BACKEND_NAMES[info.backend]}`,
-      detail: `${runtimeSummary(info)} · loaded in ${milliseconds(info.loadMs)}, ${origin}${offline}`,
+      detail: `${runtimeSummary(info)} · loaded in ${milliseconds(loadMs)}, ${origin}${offline}`,
       action: "Loaded",
-      notes: info.cached ? info.notes : [...info.notes, UNCACHED_NOTE],
+      notes: cached ? info.notes : [...info.notes, UNCACHED_NOTE],
     };
   }
   if (state === "error" && !host.optionsAccepted) {
@@ -73,7 +78,9 @@ function wordsFor(host) {
     };
   }
   const size = host.missingBytes > 0 ? `${megabytes(host.missingBytes)} download` : "cached";
-  const reason = host.options.backend || host.options.variant ? "as you asked" : "the first choice for this device";
+  // An app may pick a variant by itself, but only the person's choices are in the address.
+  const asked = readQuery();
+  const reason = asked.backend || asked.variant ? "as you asked" : "the first choice for this device";
   const fault = host.lost ? "The model has stopped" : "The model did not load";
   return {
     status: state === "error" ? fault : "The model is not loaded yet",

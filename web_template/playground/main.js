@@ -75,4 +75,10 @@ document.addEventListener("keydown", (event) => {
   shown?.view.run();
 });
 
-host.configure(readQuery());
+// A Space opens this page whatever was shared, and hands it the fragment.
+const chat = document.querySelector('a.site-page[href^="apps/chat/"]');
+if (chat instanceof HTMLAnchorElement && location.hash.startsWith("#agent=")) {
+  location.replace(chat.href + location.search + location.hash);
+} else {
+  host.configure(readQuery());
+}

@@ -1,4 +1,4 @@
-/** Owns the page's one model: describes it, loads it on request and disposes of it when the options change. */
+/** Owns the page's model: describes it, loads it on request and disposes of it when the options change. */
 
 import { startServiceWorker, updateOfflineCopy } from "../lib/offline.js";
 import { describe, load } from "../lib/tabship.js";
@@ -6,6 +6,12 @@ import { messageOf } from "./wording.js";
 
 /** @import { Description, LoadOptions, Progress } from "../lib/types.js" */
 /** @typedef {Awaited<ReturnType<typeof load>>} Model */
+
+/** @param {Description} description */
+const missingBytesOf = ({ choice, cachedBytes }) => Math.max(0, choice.bytes - cachedBytes);
+
+/** @param {(Model | null)[]} models */
+const disposeOf = (models) => Promise.all(models.map((model) => model?.dispose()));
 
 /** Fires `change` whenever one of its public fields does. */
 export class ModelHost extends EventTarget {
@@ -21,6 +27,8 @@ export class ModelHost extends EventTarget {
   progress = null;
   /** @type {Model | null} */
   model = null;
+  /** @type {Model[]} Loaded and disposed of with `model`, as an app's embedder is. */
+  companions = [];
   error = "";
   /** True when `error` is about a model that had loaded, and then stopped. */
   lost = false;
@@ -29,22 +37,26 @@ export class ModelHost extends EventTarget {
 
   #siteUrl;
   #prepare;
+  #companionsWanted;
+  #missingCompanionBytes = 0;
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
 
   /**
    * @param {URL} siteUrl
    * @param {(description: Description) => Promise<void>} prepare Readies the page; the host is "starting" until then.
+   * @param {{name: string, bytes: number}[]} [companions] Their bytes are without the runtime, which they share.
    */
-  constructor(siteUrl, prepare) {
+  constructor(siteUrl, prepare, companions = []) {
     super();
     this.#siteUrl = siteUrl;
     this.#prepare = prepare;
+    this.#companionsWanted = companions;
   }
 
   /** How much a load would fetch from the network. */
   get missingBytes() {
-    return this.description ? Math.max(0, this.description.choice.bytes - this.description.cachedBytes) : 0;
+    return this.description ? missingBytesOf(this.description) + this.#missingCompanionBytes : 0;
   }
 
   /**
@@ -54,10 +66,10 @@ export class ModelHost extends EventTarget {
   configure(options) {
     this.options = options;
     return this.#enqueue(async () => {
-      const previous = this.model;
-      this.#set({ state: "starting", model: null, error: "", lost: false });
+      const previous = [this.model, ...this.companions];
+      this.#set({ state: "starting", model: null, companions: [], error: "", lost: false });
       try {
-        await previous?.dispose();
+        await disposeOf(previous);
         await this.#describe(options);
         this.#set({ state: "idle", optionsAccepted: true });
         this.#keepPage();
@@ -85,23 +97,52 @@ export class ModelHost extends EventTarget {
   async #describe(options) {
     const description = await describe(this.#siteUrl, options);
     this.description = description;
+    this.#missingCompanionBytes = 0;
+    for (const { name, bytes } of this.#companionsWanted) {
+      const companion = await describe(this.#siteUrl, { model: name, backend: options.backend });
+      this.#missingCompanionBytes += Math.min(bytes, missingBytesOf(companion));
+    }
     await this.#prepare(description);
   }
 
   async #load() {
     this.#set({ state: "loading", progress: null, error: "", lost: false });
+    /** @type {Model[]} */
+    const loaded = [];
     try {
       // First, so that the model's worker gets its headers from it.
       await startServiceWorker(this.#siteUrl);
-      const model = await load(this.#siteUrl, { ...this.options, onProgress: (progress) => this.#set({ progress }) });
-      this.#set({ state: "ready", model });
-      model.lost.then((error) => this.#drop(model, error));
+      await this.#loadInto(loaded);
+      const [model, ...companions] = loaded;
+      this.#set({ state: "ready", model, companions });
+      Promise.race(loaded.map(({ lost }) => lost)).then((error) => this.#drop(model, error));
       this.#keepPage();
       return model;
     } catch (error) {
+      await disposeOf(loaded);
       this.#set({ state: "error", error: messageOf(error) });
       this.#recount();
       throw error;
+    }
+  }
+
+  /**
+   * Progress counts all the models as one download.
+   * @param {Model[]} loaded Gains each as it is ready, so that a later failure can free it.
+   */
+  async #loadInto(loaded) {
+    const wanted = this.#companionsWanted;
+    const options = [this.options, ...wanted.map(({ name }) => ({ model: name, backend: this.options.backend }))];
+    for (const [at, own] of options.entries()) {
+      const earlier = at > 0 ? this.progress : null;
+      const laterBytes = wanted.slice(at).reduce((sum, { bytes }) => sum + bytes, 0);
+      /** @param {Progress} progress */
+      const onProgress = (progress) => {
+        const loadedBytes = (earlier?.loadedBytes ?? 0) + progress.loadedBytes;
+        const totalBytes = (earlier?.loadedBytes ?? 0) + progress.totalBytes + laterBytes;
+        this.#set({ progress: { ...progress, choice: (earlier ?? progress).choice, loadedBytes, totalBytes } });
+      };
+      loaded.push(await load(this.#siteUrl, { ...own, onProgress }));
     }
   }
 
@@ -112,7 +153,9 @@ export class ModelHost extends EventTarget {
    */
   #drop(model, cause) {
     if (this.model !== model) return;
-    this.#set({ state: "error", model: null, lost: true, error: `The model stopped, because ${cause.message}` });
+    if (this.companions.length > 0) disposeOf([model, ...this.companions]).catch(() => {});
+    const error = `The model stopped, because ${cause.message}`;
+    this.#set({ state: "error", model: null, companions: [], lost: true, error });
     this.#recount();
   }
 

@@ -10,9 +10,12 @@ import { BACKEND_NAMES } from "./wording.js";
 /** @type {[string, string]} */
 const AUTOMATIC = ["", "Auto"];
 
-/** @param {ModelHost} host */
-export function connectSelectors(host) {
-  const model = menu(host, "model", "Model");
+/**
+ * @param {ModelHost} host
+ * @param {{ofOneModel?: boolean}} [options] An app's page runs the model that it was recorded with, and no other.
+ */
+export function connectSelectors(host, { ofOneModel = false } = {}) {
+  const model = ofOneModel ? null : menu(host, "model", "Model");
   const backend = menu(host, "backend", "Backend");
   const variant = menu(host, "variant", "Variant");
   const weights = menu(host, "weights", "Weights");
@@ -21,7 +24,7 @@ export function connectSelectors(host) {
   function show() {
     const { description } = host;
     if (!description) return;
-    model.show(description.models.map(named), description.name, description.models.length > 1);
+    model?.show(description.models.map(named), description.name, description.models.length > 1);
     backend.show([AUTOMATIC, ["webgpu", BACKEND_NAMES.webgpu], ["wasm", BACKEND_NAMES.wasm]], "", hasAdapter);
     variant.show([AUTOMATIC, ...description.variants.map(named)], "", description.variants.length > 1);
     weights.show([AUTOMATIC, ["packed", "Packed"], ["expanded", "Expanded"]], "", description.expandable);

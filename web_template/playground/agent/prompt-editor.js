@@ -1,6 +1,6 @@
 /** The prompt, measured against the room that the model has for it, and the limit on a plan's steps. */
 
-import { setOptions } from "../controls.js";
+import { sectionHead, setOptions } from "../controls.js";
 import { element, setText } from "../dom.js";
 import { count } from "../wording.js";
 
@@ -59,9 +59,7 @@ export function createPromptEditor(onEdit) {
     element: element(
       "section",
       {},
-      element(
-        "div",
-        { class: "section-head" },
+      sectionHead(
         element("h2", {}, element("label", { for: "prompt" }, "Prompt")),
         element("span", { class: "hint" }, "What you want done"),
       ),

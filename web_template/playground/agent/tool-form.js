@@ -1,7 +1,7 @@
 /** The form that describes a new tool, field by field or as a pasted definition. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { button, modeSwitch, setOptions } from "../controls.js";
+import { button, modeSwitch, sectionHead, setOptions } from "../controls.js";
 import { element, fill, setText } from "../dom.js";
 import { messageOf } from "../wording.js";
 import { createModelButton } from "../workbench/model-button.js";
@@ -144,7 +144,7 @@ export function createToolForm(host, onAdd, onCancel) {
   const root = element(
     "div",
     { id: "tool-form", class: "tool-form", role: "group", "aria-labelledby": "tool-form-heading" },
-    element("div", { class: "section-head" }, element("h3", { id: "tool-form-heading" }, "New tool"), modes.element),
+    sectionHead(element("h3", { id: "tool-form-heading" }, "New tool"), modes.element),
     fields,
     pasted,
     problem,

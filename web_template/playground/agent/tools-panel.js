@@ -1,6 +1,6 @@
 /** The tools that the model chooses among, with the means to try, remove, restore and add one. */
 
-import { button, tag } from "../controls.js";
+import { button, sectionHead, tag } from "../controls.js";
 import { element, fill, setText } from "../dom.js";
 import { count } from "../wording.js";
 import { Catalogue } from "./catalogue.js";
@@ -125,9 +125,7 @@ export function createToolsPanel(host, onEdit, onTry) {
     element: element(
       "section",
       { class: "panel tools", "aria-labelledby": "tools-heading" },
-      element(
-        "div",
-        { class: "section-head" },
+      sectionHead(
         element("h2", { id: "tools-heading" }, "Tools"),
         tally,
         element("div", { class: "actions" }, reset, opener),

@@ -1,12 +1,12 @@
 /** The editor for one text or a pair, and for an entailment model also for a state and typed questions. */
 
 import { parseJson } from "../../lib/tabship.js";
-import { modeSwitch } from "../controls.js";
+import { modeSwitch, sectionHead } from "../controls.js";
 import { createQuestionsEditor } from "../decision/questions-editor.js";
 import { createStateEditor } from "../decision/state-editor.js";
 import { element, setText } from "../dom.js";
 import { snapshotOf } from "../workbench/bench.js";
-import { createTextField } from "../workbench/text-field.js";
+import { createLabelledField } from "../workbench/text-field.js";
 
 /** @import { Meta, Request } from "./types.js" */
 /** @typedef {"single" | "pair" | "questions"} Mode */
@@ -25,8 +25,8 @@ export function createEditor(onEdit) {
   let mode = "single";
   let entails = false;
 
-  const first = labelledField("text", onEdit);
-  const second = labelledField("text-pair", onEdit);
+  const first = createLabelledField({ id: "text", rows: 5 }, onEdit);
+  const second = createLabelledField({ id: "text-pair", rows: 5 }, onEdit);
   const state = createStateEditor(onEdit);
   const questions = createQuestionsEditor(onEdit);
   const modes = modeSwitch(
@@ -43,7 +43,7 @@ export function createEditor(onEdit) {
       onEdit();
     },
   );
-  const head = element("div", { class: "section-head" }, element("h2", {}, "Input"), modes.element);
+  const head = sectionHead(element("h2", {}, "Input"), modes.element);
   const method = element("p", { class: "hint" }, METHOD);
   const texts = element("section", { class: "texts" }, head, first.element, second.element, method);
   state.write("");
@@ -99,14 +99,4 @@ export function createEditor(onEdit) {
       show(mode);
     },
   };
-}
-
-/**
- * @param {string} id
- * @param {() => void} onEdit
- */
-function labelledField(id, onEdit) {
-  const label = element("label", { for: id, class: "hint" });
-  const field = createTextField({ id, rows: 5 }, onEdit);
-  return { element: element("div", { class: "text" }, label, field.element), label, field };
 }

@@ -1,7 +1,7 @@
 /** The editor for the questions: a form, and a JSON view of the same thing. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { button, modeSwitch } from "../controls.js";
+import { button, modeSwitch, sectionHead } from "../controls.js";
 import { element, fill, setText } from "../dom.js";
 import { messageOf } from "../wording.js";
 import { questionCard } from "./question-card.js";
@@ -119,13 +119,7 @@ export function createQuestionsEditor(onEdit) {
     element: element(
       "section",
       {},
-      element(
-        "div",
-        { class: "section-head" },
-        element("h2", {}, "Questions"),
-        element("span", { class: "hint" }, "What it decides"),
-        modes.element,
-      ),
+      sectionHead(element("h2", {}, "Questions"), element("span", { class: "hint" }, "What it decides"), modes.element),
       refusal,
       form,
       area,

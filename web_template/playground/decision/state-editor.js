@@ -1,7 +1,7 @@
 /** The editor for the state, as plain text or as JSON. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { modeSwitch } from "../controls.js";
+import { modeSwitch, sectionHead } from "../controls.js";
 import { element, setText } from "../dom.js";
 import { messageOf } from "../wording.js";
 
@@ -70,9 +70,7 @@ export function createStateEditor(onEdit) {
     element: element(
       "section",
       {},
-      element(
-        "div",
-        { class: "section-head" },
+      sectionHead(
         element("h2", {}, element("label", { for: "state" }, "State")),
         element("span", { class: "hint" }, "What the model reads"),
         modes.element,

@@ -1,6 +1,6 @@
 /** The editor for a query and the passages that are ranked against it. */
 
-import { button, setOptions } from "../controls.js";
+import { button, sectionHead, setOptions } from "../controls.js";
 import { element, fill } from "../dom.js";
 import { createTextField } from "../workbench/text-field.js";
 
@@ -35,7 +35,7 @@ export function createEditor(onEdit) {
   /** @type {(title: Node | string, hint: string, menu: HTMLElement, ...body: HTMLElement[]) => HTMLElement} */
   const section = (title, hint, menu, ...body) => {
     const head = [element("h2", {}, title), element("span", { class: "hint" }, hint), menu];
-    return element("section", {}, element("div", { class: "section-head" }, ...head), ...body);
+    return element("section", {}, sectionHead(...head), ...body);
   };
 
   return {

@@ -45,5 +45,6 @@ export function createModelButton(host, { id, action, busy }, task) {
   }
 
   host.addEventListener("change", show);
+  show();
   return { element: node, press };
 }

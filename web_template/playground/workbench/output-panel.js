@@ -3,7 +3,7 @@
  * `tabship check` presses `#run`, then waits for `#answers[data-source=live]` or for text in `#run-error`.
  */
 
-import { tag } from "../controls.js";
+import { sectionHead, tag } from "../controls.js";
 import { element, fill, setText } from "../dom.js";
 import { CUT_WARNING, messageOf, milliseconds, runtimeSummary } from "../wording.js";
 import { createModelButton } from "./model-button.js";
@@ -40,9 +40,7 @@ export function createOutputPanel(host, heading, task) {
   runButton.element.setAttribute("aria-keyshortcuts", "Control+Enter Meta+Enter");
 
   const shortcut = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "⌘ Enter" : "Ctrl Enter";
-  const head = element(
-    "div",
-    { class: "section-head" },
+  const head = sectionHead(
     element("h2", { id: "answers-heading" }, heading),
     element("kbd", { "aria-hidden": "true" }, shortcut),
     runButton.element,

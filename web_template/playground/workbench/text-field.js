@@ -23,3 +23,14 @@ export function createTextField(attributes, onEdit) {
 
   return { element: area, read: () => text, write, snapshot: () => write.bind(null, text) };
 }
+
+/**
+ * @param {{id: string, rows: number}} attributes
+ * @param {() => void} onEdit
+ * @param {string} [name]
+ */
+export function createLabelledField(attributes, onEdit, name = "") {
+  const label = element("label", { for: attributes.id, class: "hint" }, name);
+  const field = createTextField(attributes, onEdit);
+  return { element: element("div", { class: "text" }, label, field.element), label, field };
+}

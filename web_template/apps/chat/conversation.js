@@ -1,0 +1,182 @@
+/** A conversation with one agent. Each turn plans, runs at most one tool, and then answers. */
+
+import { TabshipError } from "../../lib/errors.js";
+import { unlessAborted } from "../../lib/react/abort.js";
+import { messageOf } from "../../playground/wording.js";
+import { ToolError } from "../tools/tool.js";
+import { fitContext } from "./context.js";
+import { DEFAULT_PERSONA, readPersona } from "./persona.js";
+import { plan } from "./planner.js";
+import { chatTools } from "./toolbox.js";
+
+/** @import { Message } from "../../lib/react/types.js" */
+/** @import { Call, Reply, Tool } from "../tools/tool.js" */
+/** @import { CountingEngine } from "./context.js" */
+/** @import { Persona } from "./persona.js" */
+/** @import { Plan } from "./planner.js" */
+/** @import { Shot } from "./shots.js" */
+
+/**
+ * @typedef {object} Turn
+ * @property {string} text
+ * @property {"planning" | "confirming" | "calling" | "answering" | "done" | "refused" | "stopped" | "failed"} stage
+ * @property {Plan} [plan]
+ * @property {Reply & {failed?: boolean}} [result]
+ * @property {string} answer So far.
+ * @property {number} forgotten How many earlier exchanges were given up to make room for this one.
+ */
+
+/**
+ * @typedef {object} TurnOptions
+ * @property {CountingEngine} engine
+ * @property {number} [contextTokens] 2,048 by default.
+ * @property {(call: Call, tool: Tool) => boolean | Promise<boolean>} [confirm] Only `true` allows a side effect.
+ * @property {(turn: Turn) => void} [onUpdate]
+ * @property {AbortSignal} [signal] Ends the turn as "stopped", with what was written by then.
+ */
+
+export const MAX_MESSAGE_CHARACTERS = 4000;
+
+/** @param {unknown} text */
+export function readMessage(text) {
+  if (typeof text !== "string" || !text.trim()) throw new TabshipError("input", "The message is empty.");
+  if (text.length > MAX_MESSAGE_CHARACTERS) {
+    const most = MAX_MESSAGE_CHARACTERS.toLocaleString("en");
+    throw new TabshipError("input", `The message is over ${most} characters. Shorten it.`);
+  }
+  return text.trim().toWellFormed();
+}
+
+/** @param {Turn} turn */
+function questionOf({ text, plan, result }) {
+  if (!result) return text;
+  if (result.failed) return `${text}\n\n(The ${plan?.call?.tool} tool failed: ${result.text})`;
+  return `Fact: ${result.text}\n\nUse that fact to answer in one sentence: ${text}`;
+}
+
+export class Conversation {
+  #persona;
+  #tools;
+  #shots;
+  /** @type {Message[][]} Exactly as the model read and wrote them, so that its cache stays of use. */
+  #exchanges = [];
+  /** Aborted for as long as network tools are off, which also ends a request that is under way. */
+  #network = new AbortController();
+  #isBusy = false;
+
+  /** @param {{persona?: Partial<Persona>, tools?: Tool[], shots?: Shot[]}} [options] */
+  constructor({ persona = DEFAULT_PERSONA, tools = chatTools(), shots = [] } = {}) {
+    this.#persona = readPersona(persona);
+    this.#tools = tools;
+    this.#shots = shots;
+  }
+
+  get allowsNetwork() {
+    return !this.#network.signal.aborted;
+  }
+
+  set allowsNetwork(allowed) {
+    if (!allowed) this.#network.abort(new ToolError("Network tools were switched off."));
+    else if (!this.allowsNetwork) this.#network = new AbortController();
+  }
+
+  /** Those that the planner may pick now. */
+  get tools() {
+    return this.#tools.filter(({ service }) => !service || this.allowsNetwork);
+  }
+
+  /**
+   * Rejects if the message is refused or the engine fails. A tool's error is only its result.
+   * @param {string} text
+   * @param {TurnOptions} options
+   * @returns {Promise<Turn>}
+   */
+  async send(text, options) {
+    if (this.#isBusy) throw new TabshipError("input", "The last turn has not ended. Wait for it, or stop it.");
+    /** @type {Turn} */
+    const turn = { text: readMessage(text), stage: "planning", answer: "", forgotten: 0 };
+    /** @param {Partial<Turn>} change */
+    const update = (change) => {
+      Object.assign(turn, change);
+      options.onUpdate?.(turn);
+    };
+    this.#isBusy = true;
+    try {
+      turn.stage = await this.#take(turn, options, update);
+    } catch (error) {
+      turn.stage = options.signal?.aborted ? "stopped" : "failed";
+      if (turn.stage === "failed") throw error;
+    } finally {
+      this.#isBusy = false;
+      this.#remember(turn);
+      update({});
+    }
+    return turn;
+  }
+
+  /** @param {Turn} turn */
+  #remember(turn) {
+    if (!turn.answer.trim()) return;
+    this.#exchanges.push([
+      { role: "user", content: questionOf(turn) },
+      { role: "assistant", content: turn.answer },
+    ]);
+  }
+
+  /**
+   * @param {Turn} turn
+   * @param {TurnOptions} options
+   * @param {(change: Partial<Turn>) => void} update
+   * @returns {Promise<"done" | "refused">}
+   */
+  async #take(turn, { engine, contextTokens, confirm, signal }, update) {
+    const { system, temperature, topP, repetitionPenalty, maxTokens } = this.#persona;
+    const limits = { contextTokens, maxTokens };
+    update({});
+    signal?.throwIfAborted();
+    // Before any tool runs for a message that cannot be answered.
+    await unlessAborted(fitContext(engine, { system, exchanges: [], question: turn.text }, limits), signal);
+
+    const { tools } = this;
+    const planning = plan(engine, turn.text, tools, { shots: this.#shots, contextTokens, signal });
+    const planned = await unlessAborted(planning, signal);
+    const tool = tools.find(({ id }) => id === planned.call?.tool);
+    update({ plan: planned });
+    if (tool && planned.call) {
+      if (tool.sideEffect) {
+        update({ stage: "confirming" });
+        if ((await unlessAborted(confirm?.(planned.call, tool), signal)) !== true) return "refused";
+      }
+      update({ stage: "calling" });
+      update({ result: await this.#run(tool, planned.call, signal) });
+    }
+
+    update({ stage: "answering" });
+    const whole = { system, exchanges: this.#exchanges, question: questionOf(turn) };
+    const fitted = await unlessAborted(fitContext(engine, whole, limits), signal);
+    this.#exchanges = this.#exchanges.slice(fitted.dropped);
+    update({ forgotten: fitted.dropped });
+    /** @param {string} piece */
+    const onToken = (piece) => !signal?.aborted && update({ answer: turn.answer + piece });
+    const settings = { signal, temperature, topP, repetitionPenalty, maxTokens: fitted.maxTokens };
+    update({ answer: await unlessAborted(engine.generateRaw(fitted.prompt, onToken, settings), signal) });
+    return "done";
+  }
+
+  /**
+   * @param {Tool} tool
+   * @param {Call} call
+   * @param {AbortSignal} [stop]
+   * @returns {Promise<Turn["result"]>}
+   */
+  async #run(tool, { args }, stop) {
+    const signal = AbortSignal.any([...(stop ? [stop] : []), ...(tool.service ? [this.#network.signal] : [])]);
+    try {
+      signal.throwIfAborted();
+      return await unlessAborted(tool.run(args, { signal }), signal);
+    } catch (error) {
+      stop?.throwIfAborted();
+      return { text: messageOf(error), failed: true };
+    }
+  }
+}

@@ -1,0 +1,121 @@
+/** The editor of the agent, and its link. */
+
+import { button } from "../../../playground/controls.js";
+import { element, setText } from "../../../playground/dom.js";
+import { count, messageOf } from "../../../playground/wording.js";
+import { labelled, panel } from "../../shared/page/layout.js";
+import { createSliders } from "../../shared/page/sliders.js";
+import { writeLink } from "../link.js";
+import { MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
+import { linkTo } from "./address.js";
+
+/** @import { AppContext } from "../../shared/types.js" */
+/** @import { Persona } from "../persona.js" */
+
+const TEXT_FIELDS = /** @type {const} */ (["name", "emoji", "system", "greeting"]);
+
+/**
+ * @param {AppContext} context
+ * @param {{use: (persona: Persona) => unknown, share: (persona: Persona) => unknown, reset: () => unknown}} actions
+ */
+export function createAgentView({ guard }, actions) {
+  const fields = {
+    name: element("input", { id: "persona-name", dir: "auto", autocomplete: "off" }),
+    emoji: element("input", { id: "persona-emoji", autocomplete: "off" }),
+    system: element("textarea", { id: "persona-system", dir: "auto", rows: 6 }),
+    greeting: element("textarea", { id: "persona-greeting", dir: "auto", rows: 2 }),
+  };
+  const sliders = createSliders("persona", SETTINGS, showLink);
+  const problem = element("p", { id: "persona-problem", class: "problem", role: "status", dir: "auto" });
+  const link = element("input", { id: "link", class: "code", readonly: true });
+  const status = element("p", { id: "link-status", class: "hint", role: "status" });
+  let edits = 0;
+
+  function draft() {
+    const texts = Object.fromEntries(TEXT_FIELDS.map((name) => [name, fields[name].value.trim() || null]));
+    return readPersona({ ...texts, ...sliders.values });
+  }
+
+  async function showLink() {
+    const edit = ++edits;
+    let [address, fault] = ["", ""];
+    try {
+      address = linkTo(await writeLink(draft()));
+    } catch (error) {
+      fault = messageOf(error);
+    }
+    if (edit !== edits) return;
+    link.value = address;
+    setText(problem, fault);
+    setText(status, address && `${count(address.length, "character")}.`);
+  }
+
+  async function copy() {
+    const persona = draft();
+    // Safari allows the write only while the click is being handled, so the text is promised.
+    const text = writeLink(persona).then((fragment) => new Blob([linkTo(fragment)], { type: "text/plain" }));
+    const write = async () => navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
+    const isCopied = await write().then(
+      () => true,
+      () => false,
+    );
+    await actions.share(persona);
+    await showLink();
+    // A frame has the clipboard only if its parent allows it.
+    if (!isCopied) link.select();
+    setText(
+      status,
+      isCopied ? "Copied." : "This page may not use the clipboard. The link is selected: copy it yourself.",
+    );
+  }
+
+  for (const field of Object.values(fields)) field.addEventListener("input", showLink);
+  link.addEventListener("focus", () => link.select());
+  const most = MAX_CHARACTERS.system.toLocaleString("en");
+  const editor = panel(
+    { title: "The agent" },
+    element("div", { class: "identity" }, labelled("Emoji", fields.emoji), labelled("Name", fields.name)),
+    labelled(
+      "System prompt",
+      fields.system,
+      `Up to ${most} characters. It shapes the answers, not the choice of tools.`,
+    ),
+    labelled("Greeting", fields.greeting),
+    sliders.element,
+    problem,
+    element(
+      "div",
+      { class: "row" },
+      button(
+        { id: "use-agent", class: "button primary" },
+        "Chat with it",
+        guard(() => actions.use(draft())),
+      ),
+      button({ id: "reset-agent", class: "button quiet" }, "Back to the default agent", guard(actions.reset)),
+    ),
+  );
+  const sharing = panel(
+    {
+      title: "Share it",
+      hint: "The whole agent is in the link, after the #, which a browser sends to no server. Whoever has the link can read the system prompt. It holds no messages and no tools.",
+    },
+    labelled("Link", link),
+    element(
+      "div",
+      { class: "row" },
+      button({ id: "copy", class: "button secondary" }, "Copy link", guard(copy)),
+      status,
+    ),
+  );
+
+  return {
+    element: element("div", { class: "columns wide-start" }, editor, sharing),
+    /** @param {Persona} persona */
+    show(persona) {
+      const { name, emoji, system, greeting, ...settings } = persona;
+      for (const key of TEXT_FIELDS) fields[key].value = persona[key];
+      sliders.set(settings);
+      showLink();
+    },
+  };
+}

@@ -1,0 +1,148 @@
+/** The conversation, the box to write in, and the tools beside them. */
+
+import { button } from "../../../playground/controls.js";
+import { element, fill, setText } from "../../../playground/dom.js";
+import { createModelButton } from "../../../playground/workbench/model-button.js";
+import { clearError } from "../../shared/page/alert.js";
+import { Conversation, readMessage } from "../conversation.js";
+import { DEFAULT_PERSONA } from "../persona.js";
+import { chatTools } from "../toolbox.js";
+import { createToolsPanel } from "./tools-panel.js";
+import { createTurnCard } from "./turn-card.js";
+
+/** @import { AppContext } from "../../shared/types.js" */
+/** @import { Turn } from "../conversation.js" */
+/** @import { Persona } from "../persona.js" */
+
+const FOLLOWING_PIXELS = 60;
+
+/**
+ * @param {AppContext} context
+ * @param {import("./size-panel.js").SizePanel} sizePanel
+ */
+export function createChatView(context, sizePanel) {
+  const { host, guard, content } = context;
+  const tools = chatTools(content.tools);
+  const toolsPanel = createToolsPanel(context, tools, (allowed) => {
+    conversation.allowsNetwork = allowed;
+  });
+  /** @type {Persona} */
+  let persona = DEFAULT_PERSONA;
+  let conversation = new Conversation();
+  /** @type {AbortController | null} */
+  let stopper = null;
+
+  const emoji = element("span", { id: "agent-emoji", "aria-hidden": "true" });
+  const name = element("h3", { id: "agent-name", dir: "auto" });
+  const origin = element("p", { id: "agent-origin", class: "notice warning" });
+  const turns = element("ol", { id: "turns" });
+  const log = element("div", { id: "log", role: "log", "aria-label": "Conversation", tabindex: 0 }, turns);
+  const message = element("textarea", {
+    id: "message",
+    rows: 1,
+    dir: "auto",
+    placeholder: "Message",
+    "aria-label": "Message",
+  });
+  const send = createModelButton(host, { id: "send", action: "Send", busy: "Send" }, guard(takeTurn));
+  const stop = button({ id: "stop", class: "button secondary" }, "Stop", () => stopper?.abort());
+  const examples = element("div", { id: "examples", class: "chips", role: "group", "aria-label": "Examples" });
+
+  function restart() {
+    stopper?.abort();
+    conversation = new Conversation({ persona, tools, shots: content.shots });
+    conversation.allowsNetwork = toolsPanel.allowsNetwork();
+    const greeting = element("p", { id: "greeting", class: "bubble", dir: "auto" }, persona.greeting);
+    fill(turns, element("li", {}, greeting));
+    examples.hidden = false;
+  }
+
+  async function takeTurn() {
+    clearError();
+    const text = readMessage(message.value);
+    const card = createTurnCard(text);
+    const current = conversation;
+    stopper = new AbortController();
+    const { signal } = stopper;
+    let hasPlan = false;
+    /** @param {Turn} turn */
+    function onUpdate(turn) {
+      const isFollowing = log.scrollHeight - log.scrollTop - log.clientHeight < FOLLOWING_PIXELS;
+      hasPlan = turn.plan !== undefined;
+      card.show(turn);
+      if (isFollowing) log.scrollTop = log.scrollHeight;
+    }
+
+    message.value = "";
+    examples.hidden = true;
+    stop.hidden = false;
+    turns.append(card.element);
+    log.scrollTop = log.scrollHeight;
+    // A load cannot be stopped, but the turn that waits for it can.
+    signal.addEventListener("abort", () => {
+      if (!card.element.dataset.stage) onUpdate({ text, stage: "stopped", answer: "", forgotten: 0 });
+    });
+    try {
+      await host.use((engine) =>
+        current.send(text, {
+          engine,
+          contextTokens: sizePanel.contextTokens(),
+          confirm: (_, tool) => card.confirm(tool),
+          onUpdate,
+          signal,
+        }),
+      );
+    } catch (error) {
+      // A turn that got as far as a plan may have run a tool, which must stay in sight.
+      if (!hasPlan) {
+        card.element.remove();
+        message.value ||= text;
+      }
+      throw error;
+    } finally {
+      if (document.activeElement === stop || card.element.contains(document.activeElement)) message.focus();
+      stop.hidden = true;
+    }
+  }
+
+  // Another size waits for the turn to end, which it might never do while it asks for a yes.
+  sizePanel.menu.addEventListener("change", () => stopper?.abort());
+  message.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    send.press();
+  });
+  for (const text of /** @type {string[]} */ (content.examples)) {
+    const pick = () => {
+      message.value = text;
+      message.focus();
+    };
+    examples.append(button({ class: "chip", dir: "auto" }, text, pick));
+  }
+  stop.hidden = true;
+
+  const head = element(
+    "header",
+    {},
+    emoji,
+    name,
+    button({ id: "new-chat", class: "button quiet" }, "New chat", restart),
+  );
+  const composer = element("div", { class: "composer" }, message, stop, send.element);
+  const chat = element("section", { class: "panel card stack chat" }, head, origin, log, examples, composer);
+  return {
+    element: element("div", { class: "columns chat-columns" }, chat, toolsPanel.element),
+    /**
+     * Starts a new conversation.
+     * @param {Persona} next
+     * @param {string} [note] Says where the agent came from.
+     */
+    show(next, note = "") {
+      persona = next;
+      setText(emoji, persona.emoji);
+      setText(name, persona.name);
+      setText(origin, note);
+      restart();
+    },
+  };
+}

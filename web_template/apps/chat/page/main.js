@@ -1,0 +1,84 @@
+/** The chat's page. */
+
+import { quoted } from "../../../playground/wording.js";
+import { shorten } from "../../tools/text.js";
+import { LINK_PREFIX, readLink, writeLink } from "../link.js";
+import { DEFAULT_PERSONA } from "../persona.js";
+import { showInAddress } from "./address.js";
+import { createAgentView } from "./agent-view.js";
+import { createChatView } from "./chat-view.js";
+import { connectSizePanel } from "./size-panel.js";
+
+/** @import { AppContext, AppPage } from "../../shared/types.js" */
+/** @import { Persona } from "../persona.js" */
+
+const FROM_LINK = "This agent came in the link, and not from this site. The Agent tab shows its instructions.";
+const MOST_FIELDS_NAMED = 3;
+
+/** @type {import("./size-panel.js").SizePanel} */
+let sizePanel;
+
+/** @type {AppPage["chooseModel"]} */
+export const chooseModel = async (host, siteUrl) => {
+  sizePanel = await connectSizePanel(host, siteUrl);
+  return sizePanel.options();
+};
+
+/** @param {string[]} ignored */
+function originOf(ignored) {
+  const names = quoted(ignored.slice(0, MOST_FIELDS_NAMED).map((name) => shorten(name, 20)));
+  return ignored.length > 0 ? `${FROM_LINK} A link cannot set ${names}, so that was ignored.` : FROM_LINK;
+}
+
+/** @param {AppContext} context */
+export async function mount(context) {
+  const chat = createChatView(context, sizePanel);
+  const editor = createAgentView(context, {
+    share,
+    async use(persona) {
+      await share(persona);
+      context.showView("chat");
+    },
+    reset() {
+      showInAddress("");
+      adopt(DEFAULT_PERSONA);
+    },
+  });
+  /** @type {Persona} */
+  let current;
+
+  /**
+   * @param {Persona} persona
+   * @param {string} [note]
+   */
+  function adopt(persona, note) {
+    current = persona;
+    chat.show(persona, note);
+    editor.show(persona);
+  }
+
+  /**
+   * The address always holds the agent that is being talked to.
+   * @param {Persona} persona
+   */
+  async function share(persona) {
+    showInAddress(await writeLink(persona));
+    if (JSON.stringify(persona) !== JSON.stringify(current)) adopt(persona);
+  }
+
+  const followLink = context.guard(async () => {
+    const { hash } = location;
+    const link = await readLink(hash);
+    if (link && hash === location.hash) adopt(link.persona, originOf(link.ignored));
+  });
+
+  adopt(DEFAULT_PERSONA);
+  context.addView("chat", "Chat", chat.element);
+  context.addView("agent", "Agent", editor.element);
+  addEventListener("hashchange", () => {
+    if (!location.hash.startsWith(LINK_PREFIX)) return;
+    context.showView("chat");
+    followLink();
+  });
+  await followLink();
+}

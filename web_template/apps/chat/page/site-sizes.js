@@ -1,0 +1,42 @@
+/** Lists the ways in which this browser could load the site's chat models. */
+
+import { hasFailed, memoryBytes, planChoices } from "../../../lib/choices.js";
+import { openSite } from "../../../lib/site.js";
+import { describe } from "../../../lib/tabship.js";
+import { bestFirst } from "../sizes.js";
+
+/** @import { Backend } from "../../../lib/types.js" */
+/** @import { Size } from "../sizes.js" */
+
+/**
+ * @param {URL} siteUrl
+ * @param {Backend} [backend]
+ * @returns {Promise<Size[]>}
+ */
+export async function listSizes(siteUrl, backend) {
+  const { models } = (await openSite(siteUrl)).index;
+  /** @type {Size[]} */
+  const sizes = [];
+  for (const { name: model, variants } of models.filter(({ family }) => family === "chat")) {
+    const [site, { meta }] = await Promise.all([openSite(siteUrl, model), describe(siteUrl, { model })]);
+    for (const { precision: variant } of variants) {
+      // The backend that was asked for may be unable to run this variant.
+      const { choices } = await planChoices(site, { backend, variant }).catch(() => ({ choices: [] }));
+      const offered = new Set([choices[0], choices.find(({ weights }) => weights === "packed")]);
+      for (const choice of [...offered].filter((each) => each !== undefined)) {
+        sizes.push({
+          model,
+          variant,
+          weights: choice.weights,
+          backend: choice.backend,
+          failed: hasFailed(site, choice),
+          downloadBytes: choice.bytes,
+          loadedBytes: memoryBytes(site, choice),
+          bytesPerToken: meta.cache_values_per_token * (choice.compute === "fp16" ? 2 : 4),
+          maxTokens: meta.max_seq_len,
+        });
+      }
+    }
+  }
+  return bestFirst(sizes);
+}

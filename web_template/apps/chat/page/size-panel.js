@@ -1,0 +1,90 @@
+/** The chat's part of the loader panel: the menu of sizes, what the chosen one needs, and the way out after a crash. */
+
+import { memoryAllowance } from "../../../lib/memory.js";
+import { setOptions } from "../../../playground/controls.js";
+import { byId, element, setText } from "../../../playground/dom.js";
+import { readQuery, writeQuery } from "../../../playground/query.js";
+import { megabytes } from "../../../playground/wording.js";
+import { menu } from "../../shared/page/layout.js";
+import { contextFor, fits, neededBytes, pickSize } from "../sizes.js";
+import { openCrashRecord } from "./crashes.js";
+import { listSizes } from "./site-sizes.js";
+
+/** @import { ModelHost } from "../../../playground/model-host.js" */
+/** @import { Size } from "../sizes.js" */
+
+/** @typedef {Awaited<ReturnType<typeof connectSizePanel>>} SizePanel */
+
+/**
+ * @param {ModelHost} host
+ * @param {URL} siteUrl
+ */
+export async function connectSizePanel(host, siteUrl) {
+  const query = readQuery();
+  const wanted = await listSizes(siteUrl, query.backend);
+  // If the backend that was asked for runs nothing, the host says so.
+  const sizes = wanted.length > 0 ? wanted : await listSizes(siteUrl);
+  const crashes = await openCrashRecord();
+  const allowedBytes = memoryAllowance(navigator);
+  const needs = element("p", { id: "needs", class: "hint" });
+  const crash = element("p", { id: "crash", class: "notice warning", role: "status" });
+  const hasModels = new Set(sizes.map(({ model }) => model)).size > 1;
+  const choice = menu({ id: "size", label: "Size" }, [], (at) => {
+    size = sizes[Number(at)];
+    writeQuery(options());
+    host.configure(options());
+  });
+
+  const keys = /** @type {const} */ (["model", "variant", "weights"]);
+  const asked = sizes.filter((each) => keys.every((key) => each[key] === (query[key] ?? each[key])));
+  // The address outlives a crash, so what it asks for gives way.
+  const isUsable = asked.some(({ loadedBytes }) => loadedBytes < crashes.fatalBytes());
+  let size = pickSize(isUsable ? asked : sizes, allowedBytes, crashes.fatalBytes());
+  if (!isUsable) writeQuery({ backend: query.backend });
+
+  const options = () => ({ backend: query.backend, model: size.model, variant: size.variant, weights: size.weights });
+  /** @param {Size} each */
+  const memoryOf = (each) => megabytes(neededBytes(each, contextFor(each, allowedBytes)));
+  /** @param {Size} each */
+  const nameOf = ({ model, variant, weights, failed }) =>
+    [hasModels && model, variant, weights === "expanded" && "expanded", failed && "failed its check"]
+      .filter(Boolean)
+      .join(", ");
+
+  function crashNote() {
+    const fatalBytes = crashes.fatalBytes();
+    if (fatalBytes === Infinity || host.state === "ready") return "";
+    const what = "An earlier load ended this tab, probably for lack of memory.";
+    if (size.loadedBytes < fatalBytes) return `${what} A smaller size is selected: ${nameOf(size)}.`;
+    if (sizes.some(({ loadedBytes }) => loadedBytes < fatalBytes)) return `${what} This size may do so again.`;
+    return `${what} This site has no smaller size. Close other tabs before you try again, or use another device.`;
+  }
+
+  function show() {
+    const tokens = contextFor(size, allowedBytes).toLocaleString("en");
+    const sentences = [
+      `A download of ${megabytes(size.downloadBytes)}, made once.`,
+      `It needs about ${memoryOf(size)} of memory when a conversation reaches its ${tokens} tokens.`,
+      !fits(size, allowedBytes) && `This device may spare only ${megabytes(allowedBytes)}, and could end the tab.`,
+    ];
+    setText(needs, host.state === "ready" ? "" : sentences.filter(Boolean).join(" "));
+    setText(crash, crashNote());
+    choice.select.disabled = host.state === "loading";
+  }
+
+  host.addEventListener("change", () => {
+    if (host.state === "loading") crashes.begin(size.loadedBytes);
+    else crashes.end(host.state === "ready" ? size.loadedBytes : 0);
+    show();
+  });
+  setOptions(
+    choice.select,
+    sizes.map((each, at) => [String(at), `${nameOf(each)} · ${memoryOf(each)} of memory`]),
+    String(sizes.indexOf(size)),
+  );
+  choice.element.hidden = sizes.length < 2;
+  byId("selectors").append(choice.element);
+  byId("loader-detail").after(needs);
+  byId("error").before(crash);
+  return { menu: choice.select, options, contextTokens: () => contextFor(size, allowedBytes) };
+}

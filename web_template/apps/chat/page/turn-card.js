@@ -1,0 +1,92 @@
+/** One turn on the page: the message, the tool's call and result, and the answer. All of it is shown as text. */
+
+import { button, tag } from "../../../playground/controls.js";
+import { element, fill, setText } from "../../../playground/dom.js";
+import { count } from "../../../playground/wording.js";
+
+/** @import { Call, Tool } from "../../tools/tool.js" */
+/** @import { Turn } from "../conversation.js" */
+
+const NOTES = Object.freeze({
+  planning: "Choosing a tool, or none…",
+  confirming: "",
+  calling: "Waiting for the tool…",
+  answering: "Writing…",
+  done: "",
+  refused: "You refused, so the tool was not run.",
+  stopped: "Stopped.",
+  failed: "This turn failed.",
+});
+
+/** @param {Turn} turn */
+function noteOf({ stage, answer, forgotten, plan }) {
+  const sentences = [
+    plan?.problem && `No tool was run. ${plan.problem}`,
+    stage === "answering" && answer ? "" : NOTES[stage],
+    stage === "done" && !answer.trim() && "The model wrote nothing.",
+    forgotten > 0 && `To make room, the model no longer reads the ${count(forgotten, "oldest turn")} that it had.`,
+  ];
+  return sentences.filter(Boolean).join(" ");
+}
+
+/**
+ * @param {Call} call
+ * @param {Turn["result"]} result
+ */
+function callParts({ tool, args }, result) {
+  const values = Object.entries(args).map(([name, value]) =>
+    element("span", {}, `${name}: `, element("bdi", {}, value)),
+  );
+  const sources = (result?.sources ?? []).map(({ title, url }) =>
+    element("a", { href: url, target: "_blank", rel: "noreferrer" }, title),
+  );
+  return [
+    element("p", { class: "row" }, tag(tool, result?.failed ? "danger" : "good"), ...values),
+    result ? element("p", { class: "result", dir: "auto" }, result.text) : null,
+    sources.length > 0 && element("p", { class: "row hint" }, ...sources),
+  ];
+}
+
+/** @param {string} text */
+export function createTurnCard(text) {
+  const call = element("div", { class: "call", hidden: true });
+  const asking = element("div", { class: "confirm", role: "group", tabindex: -1, hidden: true });
+  const answer = element("p", { class: "bubble answer", dir: "auto" });
+  const note = element("p", { class: "hint note" }, "Waiting for the model…");
+  const mine = element("p", { class: "bubble mine", dir: "auto" }, text);
+  const node = element("li", { class: "turn", "aria-busy": "true" }, mine, call, asking, answer, note);
+
+  return {
+    element: node,
+    /** @param {Turn} turn */
+    show(turn) {
+      const { stage, plan, result } = turn;
+      if (stage !== node.dataset.stage && plan?.call) fill(call, ...callParts(plan.call, result));
+      if (plan) node.dataset.plan = plan.problem ? "invalid" : "valid";
+      node.dataset.stage = stage;
+      // A screen reader then reads the answer once, and not piece by piece.
+      node.ariaBusy = String(["planning", "calling", "answering"].includes(stage));
+      call.hidden = !plan?.call;
+      asking.hidden = stage !== "confirming";
+      setText(answer, turn.answer.trim());
+      setText(note, noteOf(turn));
+    },
+    /**
+     * @param {Tool} tool
+     * @returns {Promise<boolean>}
+     */
+    confirm: ({ id, service }) =>
+      new Promise((resolve) => {
+        const effect = service ? `This goes to ${service.name}, and may change something there.` : "";
+        asking.ariaLabel = `Allow ${id}?`;
+        fill(
+          asking,
+          element("p", { class: "question" }, element("strong", {}, `Allow ${id}? `), effect),
+          button({ class: "button primary allow" }, "Allow", () => resolve(true)),
+          button({ class: "button quiet refuse" }, "Refuse", () => resolve(false)),
+        );
+        // Not its button, so that a second Enter cannot allow what has not been read.
+        asking.focus();
+      }),
+  };
+}

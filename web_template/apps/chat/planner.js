@@ -1,0 +1,94 @@
+/** The pass that picks a tool, or none. It reads one message, and never the agent's system prompt, which a link sets. */
+
+import { callSchema } from "../tools/schema.js";
+import { shorten } from "../tools/text.js";
+import { checkCall } from "../tools/tool.js";
+import { fitContext } from "./context.js";
+import { NO_TOOL, SHOTS } from "./shots.js";
+
+/** @import { Message } from "../../lib/react/types.js" */
+/** @import { Call, Tool } from "../tools/tool.js" */
+/** @import { CountingEngine } from "./context.js" */
+/** @import { Shot } from "./shots.js" */
+
+/** @typedef {{output: string, call: Call | null, problem: string | null}} Plan With neither, no tool is wanted. */
+
+const MAX_READ_CHARACTERS = 400;
+const MAX_PLAN_TOKENS = 96;
+const LEAST_SHOTS = 3;
+const NOTHING = { id: NO_TOOL, whenToUse: "chat, writing, advice and everything else", slots: [] };
+
+/**
+ * A small model picks only what it has seen picked a few times, so examples that a tool lacks are made up.
+ * @param {Tool} tool
+ * @param {Shot[]} given
+ * @returns {Shot[]}
+ */
+function shotsOf({ id, whenToUse, slots }, given) {
+  const args = Object.fromEntries(slots.map(({ name, fixed, instruction }) => [name, fixed?.[0] ?? instruction]));
+  const own = given.filter(({ tool }) => tool === id);
+  const madeUp = Array(Math.max(0, LEAST_SHOTS - own.length)).fill({ text: whenToUse, tool: id, args });
+  return [...madeUp, ...own];
+}
+
+/**
+ * Each tool's are spread among the others, since those at either end are seldom followed.
+ * @param {Tool[]} tools
+ * @param {Shot[]} given
+ */
+function shotsFor(tools, given) {
+  const builtIn = SHOTS.filter(({ tool }) => tool === NO_TOOL || tools.some(({ id }) => id === tool));
+  const added = tools.filter(({ id }) => !SHOTS.some(({ tool }) => tool === id)).map((tool) => shotsOf(tool, given));
+  return [builtIn, ...added]
+    .flatMap((list) => list.map((shot, at) => ({ shot, place: (at + 1) / (list.length + 1) })))
+    .sort((a, b) => a.place - b.place)
+    .map(({ shot }) => shot);
+}
+
+/**
+ * @param {Shot} shot
+ * @returns {Message[]}
+ */
+const exchangeOf = ({ text, tool, args = {} }) => [
+  { role: "user", content: text },
+  { role: "assistant", content: JSON.stringify(Object.keys(args).length > 0 ? { tool, args } : { tool }) },
+];
+
+/**
+ * An engine may ignore the schema, so its text is checked all the same.
+ * @param {string} output
+ * @param {Tool[]} tools
+ * @returns {Omit<Plan, "output">}
+ */
+function readPlan(output, tools) {
+  let written;
+  try {
+    written = JSON.parse(output);
+  } catch {
+    return { call: null, problem: "The plan is not JSON." };
+  }
+  return written?.tool === NO_TOOL ? { call: null, problem: null } : checkCall(written, tools);
+}
+
+/**
+ * All but the last message are the same in every turn, so an engine need read them only once.
+ * @param {CountingEngine} engine
+ * @param {string} text
+ * @param {Tool[]} tools The allow-list.
+ * @param {{shots?: Shot[], contextTokens?: number, signal?: AbortSignal}} [options] `shots` are examples for the
+ *   site's own tools.
+ * @returns {Promise<Plan>}
+ */
+export async function plan(engine, text, tools, { shots = [], contextTokens, signal } = {}) {
+  const choices = [...tools, NOTHING];
+  const rules = choices.map(({ id, whenToUse }) => `${id}: ${whenToUse}`);
+  const whole = {
+    system: ["Pick the tool for each message. Reply in JSON.", ...rules].join("\n"),
+    exchanges: shotsFor(tools, shots).map(exchangeOf),
+    question: shorten(text, MAX_READ_CHARACTERS),
+  };
+  const { prompt, maxTokens } = await fitContext(engine, whole, { contextTokens, maxTokens: MAX_PLAN_TOKENS });
+  const options = { signal, temperature: 0, maxTokens, schema: callSchema(choices) };
+  const output = await engine.generateRaw(prompt, () => {}, options);
+  return { output, ...readPlan(output, tools) };
+}

@@ -1,0 +1,25 @@
+/** The agent's part in `tabship bundle`. */
+
+import { withoutProse } from "../shared/json.js";
+import examples from "./data/examples.json" with { type: "json" };
+import tasks from "./data/tasks.json" with { type: "json" };
+import { explore } from "./playback.js";
+import { readToolFiles, toolbox } from "./toolbox.js";
+
+/** @import { Models, UserFile } from "../shared/types.js" */
+/** @import { Content } from "./toolbox.js" */
+
+/** @param {UserFile[]} files */
+export async function prepare(files) {
+  const own = readToolFiles(withoutProse(files));
+  const hosts = toolbox(own.tools).flatMap(({ service }) => service?.origins ?? []);
+  return { content: { tools: own.tools, examples: [...own.examples, ...examples], tasks }, hosts: [...new Set(hosts)] };
+}
+
+/**
+ * @param {Content} content
+ * @param {Models} models
+ */
+export async function record(content, models) {
+  for (const example of content.examples) await explore(models, example, content.tools);
+}

@@ -1,0 +1,176 @@
+/** The three things for which a run waits on the person: a held step, a side effect, and a question. */
+
+import { button } from "../../../playground/controls.js";
+import { element, fill, setText } from "../../../playground/dom.js";
+import { percent } from "../../../playground/wording.js";
+import { labelled } from "../../shared/page/layout.js";
+import { FINISH } from "../../tools/conversation.js";
+import { checkCall, MAX_ARGUMENT_CHARACTERS } from "../../tools/tool.js";
+import { spellCall } from "../policy.js";
+import { optionsFor } from "../spans.js";
+import { effectOf } from "./wording.js";
+
+/** @import { Child } from "../../../playground/dom.js" */
+/** @import { Slot, Tool } from "../../tools/tool.js" */
+/** @import { Span } from "../spans.js" */
+/** @import { Call, Step } from "../types.js" */
+
+/** @param {Call} call */
+export function argumentList({ args }) {
+  const rows = Object.entries(args).flatMap(([name, value]) => [
+    element("dt", {}, name),
+    element("dd", { dir: "auto" }, value),
+  ]);
+  return rows.length > 0 && element("dl", { class: "arguments" }, ...rows);
+}
+
+/**
+ * @param {{id: string, title: string, accept: string, decline: string}} names
+ * @param {{onAccept: () => void, onDecline: () => void}} listeners
+ * @param {Child[]} children
+ */
+function promptForm({ id, title, accept, decline }, { onAccept, onDecline }, ...children) {
+  const form = element(
+    "form",
+    // The form takes the focus and not its button, so that a second Enter cannot allow what has not been read.
+    { id, class: "prompt", tabindex: -1, "aria-labelledby": "prompt-title" },
+    element("h3", { id: "prompt-title" }, title),
+    ...children,
+    element(
+      "div",
+      { class: "row" },
+      element("button", { id: "accept", class: "button primary" }, accept),
+      button({ id: "decline", class: "button quiet" }, decline, onDecline),
+    ),
+  );
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    onAccept();
+  });
+  return form;
+}
+
+/**
+ * @param {Slot} slot
+ * @param {Span[]} spans
+ * @param {string} [value]
+ */
+function slotField(slot, spans, value) {
+  const id = `slot-${slot.name}`;
+  const options = optionsFor(slot, spans);
+  const choices = options.map((text) => new Option(text, text));
+  const control = slot.fixed
+    ? element("select", { id }, ...choices)
+    : element("input", {
+        id,
+        list: `${id}.spans`,
+        maxlength: MAX_ARGUMENT_CHARACTERS,
+        autocomplete: "off",
+        dir: "auto",
+      });
+  control.value = typeof value === "string" ? value : (options[0] ?? "");
+  const field = labelled(
+    slot.instruction.replace(/^./u, (letter) => letter.toUpperCase()),
+    control,
+  );
+  if (!slot.fixed) field.append(element("datalist", { id: `${id}.spans` }, ...choices));
+  return { name: slot.name, control, element: field };
+}
+
+/**
+ * @param {{step: Step, tools: Tool[], spans: Span[], intended: Call | null, first?: string}} held `intended` is an
+ *   example's own step, and `first` a tool to start on.
+ * @param {(call: Call | null) => void} answer
+ */
+export function heldPrompt({ step, tools, spans, intended, first = step.proposal.tool }, answer) {
+  const shares = step.reading.answers.next_action.probabilities ?? {};
+  const about = element("p", { class: "hint" });
+  const slots = element("div", { class: "slots" });
+  const problem = element("p", { class: "problem", role: "alert" });
+  /** @type {() => Call} */
+  let read;
+
+  /** @param {string} tool */
+  const draftOf = (tool) => (tool === step.proposal.tool ? step.proposal : { tool, args: {} });
+  const chips = tools
+    .toSorted((a, b) => (shares[b.id] ?? 0) - (shares[a.id] ?? 0))
+    .map((tool) => {
+      const input = element("input", { type: "radio", name: "tool", value: tool.id });
+      input.addEventListener("change", () => choose(draftOf(tool.id)));
+      const share = shares[tool.id] >= 0.01 && element("small", {}, ` ${percent(shares[tool.id])}`);
+      return { tool, input, label: element("label", { class: "chip" }, input, element("span", {}, tool.id, share)) };
+    });
+
+  /** @param {Call} call */
+  function choose({ tool: id, args }) {
+    const { tool, input } = chips.find((chip) => chip.tool.id === id) ?? chips[0];
+    const fields = tool.slots.map((slot) => slotField(slot, spans, args[slot.name]));
+    input.checked = true;
+    setText(
+      about,
+      id === FINISH
+        ? "Ends the run, and answers with the last good reply."
+        : `${tool.id}: ${tool.whenToUse}. ${effectOf(tool)}`,
+    );
+    setText(problem, "");
+    fill(slots, ...fields.map((field) => field.element));
+    read = () => ({
+      tool: id,
+      args: Object.fromEntries(fields.map(({ name, control }) => [name, control.value.trim()])),
+    });
+  }
+
+  function onAccept() {
+    const checked = checkCall(read(), tools);
+    if (checked.call) answer(checked.call);
+    else setText(problem, checked.problem);
+  }
+
+  choose(draftOf(first));
+  const differs = intended && spellCall(intended) !== spellCall(step.proposal);
+  return promptForm(
+    { id: "held", title: "What should this step be?", accept: "Take this step", decline: "End the run" },
+    { onAccept, onDecline: () => answer(null) },
+    element("div", { class: "chips", role: "radiogroup", "aria-label": "Tool" }, ...chips.map(({ label }) => label)),
+    about,
+    slots,
+    differs &&
+      button({ id: "intended", class: "button quiet" }, `Fill in the example's step: ${spellCall(intended)}`, () =>
+        choose(intended),
+      ),
+    problem,
+  );
+}
+
+/**
+ * @param {{call: Call, tool: Tool, consequence: string}} effect
+ * @param {(allowed: boolean) => void} answer
+ */
+export function confirmPrompt({ call, tool, consequence }, answer) {
+  return promptForm(
+    { id: "confirm", title: `Allow ${tool.id}?`, accept: "Allow", decline: "Refuse and end the run" },
+    { onAccept: () => answer(true), onDecline: () => answer(false) },
+    argumentList(call),
+    element("p", {}, consequence),
+  );
+}
+
+/**
+ * @param {string} question
+ * @param {(reply: string | null) => void} answer
+ */
+export function askPrompt(question, answer) {
+  const reply = element("input", {
+    id: "reply",
+    required: true,
+    maxlength: MAX_ARGUMENT_CHARACTERS,
+    autocomplete: "off",
+    dir: "auto",
+    "aria-labelledby": "prompt-title",
+  });
+  return promptForm(
+    { id: "ask", title: question, accept: "Reply", decline: "Give no answer" },
+    { onAccept: () => answer(reply.value), onDecline: () => answer(null) },
+    reply,
+  );
+}

@@ -1,0 +1,87 @@
+/** The main view: examples, a goal of the person's own, the trace and the settings. */
+
+import { element, setText } from "../../../playground/dom.js";
+import { createChips, labelled } from "../../shared/page/layout.js";
+import { MAX_GOAL_CHARACTERS, readGoal } from "../reading.js";
+import { toolbox } from "../toolbox.js";
+import { createControls } from "./controls.js";
+import { createSession } from "./session.js";
+import { createTracePanel } from "./trace-panel.js";
+import { spellService } from "./wording.js";
+
+/** @import { AppContext } from "../../shared/types.js" */
+/** @import { Example } from "../toolbox.js" */
+/** @import { Belongings } from "./belongings.js" */
+
+/**
+ * @param {AppContext} context
+ * @param {Belongings} belongings
+ */
+export function createRunView(context, belongings) {
+  /** @type {Example[]} */
+  const recorded = context.content.examples;
+  const controls = createControls(context, reroute);
+  const session = createSession(context, belongings, controls);
+  const trace = createTracePanel(context, session, controls.settings);
+  const examples = createChips("Examples", pick);
+  const goal = element("textarea", { id: "goal", rows: 2, dir: "auto" });
+  const unrecorded = element("p", { id: "unrecorded", class: "hint", role: "status" });
+  const services = element("p", { id: "services", class: "hint" });
+  // The run is not awaited, so that the button can start another while this one waits for the person.
+  const run = context.modelButton(
+    { id: "run", action: "Run", busy: "Running…", check: () => readGoal(goal.value) },
+    async () => {
+      session.start({ goal: readGoal(goal.value) });
+    },
+  );
+
+  /** @param {Example} example */
+  function pick(example) {
+    goal.value = example.goal;
+    setText(unrecorded, recorded.includes(example) ? "" : "This example of yours has no recording. Run it to see it.");
+    if (recorded.includes(example)) session.start({ goal: example.goal, example });
+  }
+
+  /** Only a playback starts again by itself. A live run would reach the network, and a steered one lose its choices. */
+  function reroute() {
+    const play = session.current();
+    if (play?.example && !play.steered) session.start({ goal: play.goal, example: play.example });
+    else trace.refresh();
+  }
+
+  function showTools() {
+    const all = [...belongings.files().flatMap((file) => file.examples), ...recorded];
+    examples.offer(
+      all.map((value) => ({ label: value.title, value })),
+      all.find((example) => example.goal === goal.value),
+    );
+    const names = toolbox(belongings.declarations()).flatMap(({ service }) => (service ? spellService(service) : []));
+    setText(
+      services,
+      `Network tools send their arguments to ${new Intl.ListFormat("en-GB").format(new Set(names))}. All else stays in this tab.`,
+    );
+  }
+
+  goal.addEventListener("input", () => examples.select(null));
+  goal.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    run.element.focus();
+    run.press();
+  });
+  session.changes.addEventListener("change", () => setText(unrecorded, ""));
+  belongings.changes.addEventListener("change", showTools);
+  pick(recorded[0]);
+  showTools();
+
+  const field = labelled("Goal", goal, `In English, and up to ${MAX_GOAL_CHARACTERS} characters. Enter runs it.`);
+  const asking = element(
+    "section",
+    { class: "panel card stack" },
+    element("div", { class: "asking" }, field, run.element),
+    unrecorded,
+    element("div", { class: "reach" }, services, controls.networkSwitch),
+  );
+  const columns = element("div", { class: "columns wide-start" }, trace.element, controls.element);
+  return { element: element("div", { class: "stack" }, examples.element, asking, columns), session };
+}

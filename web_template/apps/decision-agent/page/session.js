@@ -1,0 +1,151 @@
+/** Plays one run at a time, live or from the recording, and keeps those of this visit. */
+
+import { messageOf } from "../../../playground/wording.js";
+import { ToolError } from "../../tools/tool.js";
+import { runAgent } from "../agent.js";
+import { intendedCall, sampleTools } from "../playback.js";
+import { historyOf } from "../policy.js";
+import { spansOf } from "../reading.js";
+import { toolbox } from "../toolbox.js";
+import { askPrompt, confirmPrompt, heldPrompt } from "./prompts.js";
+import { consequenceOf } from "./wording.js";
+
+/** @import { AppContext, Models } from "../../shared/types.js" */
+/** @import { Tool } from "../../tools/tool.js" */
+/** @import { AgentOptions } from "../agent.js" */
+/** @import { Example } from "../toolbox.js" */
+/** @import { Run } from "../types.js" */
+/** @import { Belongings } from "./belongings.js" */
+/** @import { Controls } from "./controls.js" */
+
+/**
+ * @typedef {object} Request
+ * @property {string} goal
+ * @property {Example} [example] It is played back. Without one, the run is live.
+ * @property {{run: Run, index: number, tool?: string}} [reopen] `tool` is the one to offer first.
+ */
+
+/**
+ * @typedef {Request & {tools: Tool[], run: Run | null, prompt: HTMLElement | null, steered: boolean,
+ *   unrecorded: boolean, stop: () => void}} Play `steered` says whether the person has had a hand in it.
+ */
+/** @typedef {ReturnType<typeof createSession>} Session */
+
+const MAX_KEPT_RUNS = 100;
+
+/**
+ * @param {AppContext} context
+ * @param {Belongings} belongings
+ * @param {Controls} controls
+ */
+export function createSession(context, belongings, controls) {
+  const changes = new EventTarget();
+  const changed = () => changes.dispatchEvent(new Event("change"));
+  /** @type {Play[]} */
+  let plays = [];
+
+  /**
+   * @template Value
+   * @param {Play} play
+   * @param {(answer: (value: Value) => void) => HTMLElement} build
+   * @returns {Promise<Value>}
+   */
+  function waitFor(play, build) {
+    return new Promise((resolve) => {
+      play.prompt = build((value) => {
+        Object.assign(play, { prompt: null, steered: true });
+        resolve(value);
+        changed();
+      });
+      changed();
+    });
+  }
+
+  /** @param {Play} play */
+  function liveTools(play) {
+    return toolbox(belongings.declarations(), {
+      notes: belongings.notes,
+      onMessage: belongings.onMessage,
+      ask: (question, signal) =>
+        new Promise((resolve, reject) => {
+          signal?.addEventListener("abort", reject);
+          waitFor(play, (answer) => askPrompt(question, answer)).then((reply) => resolve(String(reply ?? "")));
+        }),
+      fetch(url, init) {
+        if (!controls.allowsNetwork()) throw new ToolError("Network tools are switched off on this page.");
+        return fetch(url, init);
+      },
+    });
+  }
+
+  /**
+   * @param {Play} play
+   * @returns {Pick<AgentOptions, "onHeld" | "confirm">}
+   */
+  function person(play) {
+    const { tools, example, reopen } = play;
+    return {
+      onHeld(step, { goal, steps }) {
+        const history = historyOf(steps);
+        const intended = example ? intendedCall(example, history) : null;
+        const first = history.length === reopen?.index ? reopen.tool : undefined;
+        return waitFor(play, (answer) =>
+          heldPrompt({ step, tools, spans: spansOf(goal, history), intended, first }, answer),
+        );
+      },
+      async confirm(call) {
+        const tool = /** @type {Tool} */ (tools.find(({ id }) => id === call.tool));
+        const preview = await tool.preview?.(call.args).catch(messageOf);
+        const consequence = [preview, consequenceOf(tool, Boolean(example))].filter(Boolean).join(" ");
+        return waitFor(play, (answer) => confirmPrompt({ call, tool, consequence }, answer));
+      },
+    };
+  }
+
+  /** @param {Request} request */
+  async function start(request) {
+    const { goal, example, reopen } = request;
+    plays.at(-1)?.stop();
+    const stopper = new AbortController();
+    const { signal } = stopper;
+    /** @type {Play} */
+    const play = {
+      ...request,
+      tools: [],
+      run: null,
+      prompt: null,
+      steered: Boolean(reopen),
+      unrecorded: false,
+      stop: () => stopper.abort(),
+    };
+    // The recording knows only the tools that the site was bundled with.
+    play.tools = example ? sampleTools(example, context.content.tools) : liveTools(play);
+    const isReplaced = (/** @type {Play} */ earlier) => example && earlier.example === example && !earlier.steered;
+    plays = [...plays.filter((earlier) => !isReplaced(earlier)).slice(1 - MAX_KEPT_RUNS), play];
+
+    /** @param {Run} run */
+    function onUpdate(run) {
+      play.run = run;
+      changed();
+    }
+
+    const options = { ...person(play), ...controls.options(), tools: play.tools, reopen, signal, onUpdate };
+    /** @param {Models} model */
+    const task = (model) => runAgent(goal, { ...options, model, ...(example && { engine: null }) });
+    try {
+      play.unrecorded = (await (example ? context.playback(task) : context.live(task))) === null;
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      play.prompt = null;
+      changed();
+    }
+  }
+
+  return {
+    changes,
+    start: context.guard(start),
+    current: () => plays.at(-1),
+    runs: () => plays.flatMap(({ run }) => (run?.steps.length ? run : [])),
+  };
+}

@@ -1,0 +1,128 @@
+/** Where an event is written or picked, and then previewed, sent, or kept for later. */
+
+import { TabshipError } from "../../../lib/errors.js";
+import { button } from "../../../playground/controls.js";
+import { element } from "../../../playground/dom.js";
+import { createChips, disclosure, labelled, panel } from "../../shared/page/layout.js";
+import { newEvent } from "../records.js";
+
+/** @import { Models } from "../../shared/types.js" */
+/** @import { Starter } from "../starter.js" */
+/** @import { Report } from "./report.js" */
+/** @import { Session } from "./session.js" */
+
+const LONGEST_CHIP = 32;
+
+/**
+ * @param {Session} session
+ * @param {Report} report
+ */
+export function createEventForm({ context, memory, starter, refresh }, report) {
+  const text = element("textarea", { id: "event-text", rows: 2, dir: "auto", placeholder: "The office has moved." });
+  const source = element("input", { id: "event-source", value: "chat" });
+  const topic = element("input", { id: "event-topic", placeholder: "Any" });
+  const remember = element("input", { id: "event-remember", type: "checkbox" });
+  const options = disclosure(
+    "Source and topic",
+    element(
+      "div",
+      { class: "stack" },
+      element("div", { class: "fields" }, labelled("Source", source), labelled("Topic to check", topic)),
+      element("label", { class: "option" }, remember, "Store a report as a fact, even if it replaces none"),
+    ),
+  );
+
+  function read() {
+    if (!text.value.trim()) throw new TabshipError("input", "Write what happened, or pick an example.");
+    const about = { source: source.value.trim() || undefined, topic: topic.value.trim() || null };
+    return newEvent({ text: text.value, ...about, remember: remember.checked }, 0);
+  }
+
+  /** The event is stored before the model sees it, so it outlasts whatever happens next. */
+  async function log() {
+    const { id } = await memory.log(read());
+    // A topic left behind would keep the next event from most facts.
+    text.value = topic.value = "";
+    remember.checked = false;
+    // An example's source would pass, unseen, for that of the person's own next event.
+    if (!sendRecorded.hidden) source.value = source.defaultValue;
+    setExample(null);
+    await refresh();
+    report.showEvent(id);
+    return id;
+  }
+
+  let previews = 0;
+  const preview = context.guard(async () => {
+    const [event, turn] = [read(), ++previews];
+    const findings = await context.attempt((models) => memory.preview(event, models));
+    if (turn === previews) report.showPreview(findings);
+  });
+
+  /** @param {<T>(task: (models: Models) => Promise<T>) => Promise<unknown>} withModels */
+  async function send(withModels) {
+    previews++;
+    await report.whileJudging(async () => {
+      const id = await log();
+      await withModels((models) => memory.judge(id, models));
+      await refresh();
+    });
+  }
+
+  const sendLive = context.modelButton({ id: "send", action: "Send", busy: "Judging…", check: read }, (models) =>
+    send((task) => task(models)),
+  ).element;
+  const sendRecorded = button(
+    { id: "send-recorded", class: "button primary" },
+    "Send",
+    context.guard(() => send(context.attempt)),
+  );
+
+  const chips = createChips("Examples", (/** @type {Starter["events"][number]} */ example) => pick(example));
+  /** @param {Starter["events"][number] | null} example Until the model is loaded, an example needs no download. */
+  function setExample(example) {
+    const hadFocus = document.activeElement === sendRecorded;
+    chips.select(example);
+    sendRecorded.hidden = example === null;
+    sendLive.hidden = example !== null;
+    if (hadFocus) text.focus({ preventScroll: true });
+  }
+
+  /** @param {Starter["events"][number]} example */
+  function pick(example) {
+    text.value = example.text;
+    source.value = example.source;
+    topic.value = example.topic ?? "";
+    remember.checked = example.remember;
+    options.open ||= example.topic !== null || example.remember;
+    setExample(example);
+    return preview();
+  }
+
+  chips.offer(starter.events.map((value) => ({ label: value.title ?? shortened(value.text), value })));
+  setExample(null);
+  for (const control of [text, source, topic, remember]) control.addEventListener("input", () => setExample(null));
+
+  const buttons = element(
+    "div",
+    { class: "row" },
+    sendLive,
+    sendRecorded,
+    button({ id: "preview", class: "button secondary" }, "Preview", preview),
+    button({ id: "send-later", class: "button quiet" }, "Keep for later", context.guard(log)),
+  );
+  return {
+    examples: chips.element,
+    element: panel(
+      { title: "Event" },
+      element("div", { class: "stack" }, labelled("What happened", text), options, buttons),
+    ),
+    pickFirst: () => pick(starter.events[0]),
+  };
+}
+
+/** @param {string} text */
+function shortened(text) {
+  const characters = [...text];
+  return characters.length > LONGEST_CHIP ? `${characters.slice(0, LONGEST_CHIP).join("")}…` : text;
+}

@@ -1,0 +1,55 @@
+/** Adds one fact by hand. It needs no model. */
+
+import { setOptions } from "../../../playground/controls.js";
+import { element } from "../../../playground/dom.js";
+import { disclosure, labelled } from "../../shared/page/layout.js";
+
+/** @import { Fact } from "../types.js" */
+/** @import { Session } from "./session.js" */
+
+/** @type {[seconds: string, text: string][]} */
+const LIFETIMES = [
+  ["0", "Never"],
+  ["60", "In a minute"],
+  ["3600", "In an hour"],
+  ["86400", "In a day"],
+  ["604800", "In a week"],
+  ["2592000", "In 30 days"],
+];
+
+/**
+ * @param {Session} session
+ * @param {(fact: Fact) => void} onAdded
+ */
+export function createFactForm({ context, memory, refresh }, onAdded) {
+  const text = element("input", { id: "fact-text", required: true, dir: "auto" });
+  const source = element("input", { id: "fact-source", value: "notes" });
+  const topic = element("input", { id: "fact-topic", placeholder: "None" });
+  const lifetime = element("select", { id: "fact-ttl" });
+  setOptions(lifetime, LIFETIMES, "0");
+  const form = element(
+    "form",
+    { class: "stack" },
+    labelled("Fact", text),
+    element(
+      "div",
+      { class: "fields" },
+      labelled("Source", source),
+      labelled("Topic", topic),
+      labelled("Expires", lifetime),
+    ),
+    element("div", {}, element("button", { id: "fact-add", class: "button secondary" }, "Add the fact")),
+  );
+  const add = context.guard(async () => {
+    const about = { source: source.value.trim() || undefined, topic: topic.value.trim() || null };
+    const [fact] = await memory.remember([{ text: text.value, ...about, ttl: Number(lifetime.value) }]);
+    text.value = "";
+    await refresh();
+    onAdded(fact);
+  });
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    add();
+  });
+  return disclosure("Add a fact", form);
+}

@@ -1,0 +1,54 @@
+/** The events and the ledger, the newest first. */
+
+import { button, tag } from "../../../playground/controls.js";
+import { element } from "../../../playground/dom.js";
+import { panel } from "../../shared/page/layout.js";
+import { details, labelOf, quotation, tagOf, when } from "./labels.js";
+import { createPagedList } from "./paged-list.js";
+
+/** @import { MemoryEvent, Row } from "../types.js" */
+/** @import { Session } from "./session.js" */
+
+/**
+ * @param {Session} session
+ * @param {(eventId: string) => void} showEvent
+ */
+export function createHistory(session, showEvent) {
+  /** @param {MemoryEvent} event */
+  function drawEvent({ id, ts, type, text, source, topic, pending, verdict }) {
+    const words = text ? button({ class: "link", dir: "auto" }, text, () => showEvent(id)) : element("span", {}, type);
+    return [
+      element("div", { class: "headline" }, words, tagOf(pending ? "waiting" : (verdict ?? "logged"))),
+      details(when(ts), source, topic && `topic: ${topic}`),
+    ];
+  }
+
+  /** @param {Row} row */
+  function drawRow({ seq, ts, actor, verdict, reason, eventId, memoryId, from, change, reading, recovered }) {
+    const [fact, event] = [session.state.facts.get(memoryId ?? ""), session.state.events.get(eventId ?? "")];
+    const words = element("span", { class: "words", dir: "auto" }, fact?.text ?? event?.text ?? reason);
+    const to = change?.status ?? null;
+    const move = from && to && from !== to && `${labelOf(from)} → ${labelOf(to)}`;
+    const cause = fact && event && event.text !== fact.text ? event.text : null;
+    const by = reading?.source === "recorded" ? "model (recorded)" : actor;
+    return [
+      element("div", { class: "headline" }, words, tagOf(verdict)),
+      cause !== null && element("p", { class: "relation" }, "After ", quotation(cause)),
+      details(`Row ${seq}`, when(ts), by, move, (fact ?? event) ? reason : null),
+      recovered && element("div", { class: "recovered" }, tag("Finished after an interruption", "warning")),
+    ];
+  }
+
+  const events = createPagedList({ id: "events", label: "Events", empty: "No event has been sent." }, drawEvent);
+  const ledger = createPagedList({ id: "ledger", label: "Ledger", empty: "The ledger is empty." }, drawRow);
+  session.watch((state) => {
+    events.show([...state.events.values()].reverse());
+    ledger.show(state.ledger.toReversed());
+  });
+  return element(
+    "div",
+    { class: "columns wide-start" },
+    panel({ title: "Ledger", hint: "Each row is written before the change that it makes" }, ledger.element),
+    panel({ title: "Events" }, events.element),
+  );
+}

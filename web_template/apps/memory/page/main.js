@@ -1,0 +1,48 @@
+/** Puts the memory app's views together. */
+
+import { element } from "../../../playground/dom.js";
+import { createEventForm } from "./event-form.js";
+import { createFacts } from "./facts.js";
+import { createHistory } from "./history.js";
+import { createRecall } from "./recall.js";
+import { createReport } from "./report.js";
+import { createReview } from "./review.js";
+import { openSession } from "./session.js";
+import { createThresholds } from "./thresholds.js";
+import { createTransfer } from "./transfer.js";
+
+const NOT_LASTING = "This browser refuses storage, so the memory ends with this tab. Export it to keep it.";
+
+/** @param {import("../../shared/types.js").AppContext} context */
+export async function mount(context) {
+  const session = await openSession(context);
+  const report = createReport(session);
+  const thresholds = createThresholds(session, report.show);
+  const form = createEventForm(session, report);
+  const [review, recall] = [createReview(session), createRecall(session)];
+
+  /** @param {string} eventId */
+  function showEvent(eventId) {
+    context.showView("memory");
+    report.showEvent(eventId);
+    report.focus();
+  }
+
+  const columns = element(
+    "div",
+    { class: "columns" },
+    element("div", { class: "stack" }, form.element, report.element),
+    element("div", { class: "stack" }, createFacts(session, showEvent), thresholds),
+  );
+  const warning = !session.isLasting && element("p", { id: "not-lasting", class: "notice warning" }, NOT_LASTING);
+  context.addView("memory", "Facts", element("div", { class: "stack" }, warning, form.examples, columns));
+  context.addView("review", "Review", review.element);
+  context.addView("recall", "Recall", recall.element, recall.onShow);
+  context.addView("ledger", "Ledger", createHistory(session, showEvent));
+  context.addView("files", "Import and export", createTransfer(session));
+  review.start();
+
+  const latest = [...session.state.events.values()].findLast(({ text }) => text);
+  if (latest) report.showEvent(latest.id);
+  else await form.pickFirst();
+}

@@ -1,0 +1,84 @@
+/** Asks the memory a question, and lists the facts that would be given to an assistant. */
+
+import { TabshipError } from "../../../lib/errors.js";
+import { element, fill } from "../../../playground/dom.js";
+import { percent } from "../../../playground/wording.js";
+import { notRecordedNote, sourceBadge } from "../../shared/page/exchange.js";
+import { createChips, emptyNote, labelled, panel } from "../../shared/page/layout.js";
+import { details, quotation, tagOf } from "./labels.js";
+
+/** @import { Models } from "../../shared/types.js" */
+/** @import { Hit } from "../ranking.js" */
+/** @import { Session } from "./session.js" */
+
+/** @param {Hit} hit */
+function drawHit({ fact, sim, score }) {
+  const words = element("span", { class: "words", dir: "auto" }, fact.text);
+  const sum = `${percent(Math.min(sim, 1))} similar × ${percent(fact.pTrue)} believed = ${score.toFixed(2)}`;
+  return element("li", {}, element("div", { class: "headline" }, words, tagOf(fact.status)), details(fact.source, sum));
+}
+
+/** @param {Session} session */
+export function createRecall({ context, memory, starter }) {
+  const query = element("input", { id: "query", dir: "auto", placeholder: "Ask about anything that it knows" });
+  const doubted = element("input", { id: "include-review", type: "checkbox" });
+  const results = element("div", { id: "recalled", class: "stack", "aria-live": "polite" });
+  fill(results, emptyNote("The five best facts appear here. Stale ones never do."));
+  let asked = "";
+  let turns = 0;
+
+  /** @param {Models} models */
+  async function recall(models) {
+    const [text, turn] = [asked, ++turns];
+    const hits = await memory.recall(text, models, { includeReview: doubted.checked });
+    if (turn !== turns) return true;
+    const list = element("ol", { class: "records" }, ...hits.map(drawHit));
+    const heading = element("div", { class: "row" }, quotation(text), sourceBadge(models.source));
+    fill(results, heading, hits.length > 0 ? list : emptyNote("No standing fact is close to that."));
+    return true;
+  }
+
+  const again = context.guard(async () => {
+    if (asked && !(await context.attempt(recall))) fill(results, notRecordedNote());
+  });
+
+  function check() {
+    if (!query.value.trim()) throw new TabshipError("input", "Write a question to recall facts for.");
+    asked = query.value;
+  }
+  const search = context.modelButton({ id: "recall", action: "Recall", busy: "Recalling…", check }, recall);
+
+  const chips = createChips("Examples", (/** @type {string} */ text) => {
+    asked = query.value = text;
+    again();
+  });
+  chips.offer(starter.queries.map((text) => ({ label: text, value: text })));
+  chips.element.hidden = starter.queries.length === 0;
+  chips.select(null);
+  query.addEventListener("input", () => chips.select(null));
+  query.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && search.press());
+  doubted.addEventListener("change", again);
+
+  const form = element(
+    "div",
+    { class: "stack" },
+    labelled("Question", query),
+    element("label", { class: "option" }, doubted, "Include facts that need review"),
+    element("div", {}, search.element),
+  );
+  return {
+    element: element(
+      "div",
+      { class: "stack" },
+      chips.element,
+      element(
+        "div",
+        { class: "columns wide-end" },
+        panel({ title: "Recall" }, form),
+        panel({ title: "Facts found" }, results),
+      ),
+    ),
+    /** The facts may have changed since it was last shown. */
+    onShow: again,
+  };
+}

@@ -1,0 +1,62 @@
+/** The facts that the model was unsure of, each with the event that put it in doubt. */
+
+import { button } from "../../../playground/controls.js";
+import { element } from "../../../playground/dom.js";
+import { sourceBadge } from "../../shared/page/exchange.js";
+import { panel } from "../../shared/page/layout.js";
+import { keptFindings } from "../examination.js";
+import { weigh } from "../policy.js";
+import { causeOf } from "../rulings.js";
+import { drawVotes } from "./findings.js";
+import { details, quotation } from "./labels.js";
+import { createPagedList } from "./paged-list.js";
+
+/** @import { Action } from "../lifecycle.js" */
+/** @import { Fact } from "../types.js" */
+/** @import { Session } from "./session.js" */
+
+/** @param {Session} session */
+export function createReview(session) {
+  const { context, memory } = session;
+
+  /** @param {Fact} fact */
+  function draw(fact) {
+    const { row, event } = causeOf(session.state, fact);
+    const check = event && keptFindings(session.state, event).checks.find((one) => one.fact.id === fact.id);
+    /** @type {(label: string, action: Action, eventId?: string) => HTMLElement} */
+    const choice = (label, action, eventId) =>
+      button(
+        { class: "button secondary" },
+        label,
+        context.guard(() => memory.act(fact.id, action, { eventId })),
+      );
+    const question = element(
+      "div",
+      { class: "stack" },
+      element("p", { class: "words", dir: "auto" }, fact.text),
+      !!event && element("p", { class: "relation" }, `Put in doubt by ${event.source}: `, quotation(event.text)),
+      element("div", { class: "row" }, !!check && sourceBadge(check.reading.source), details(row?.reason ?? null)),
+      element(
+        "div",
+        { class: "row" },
+        choice("Still true", "keep"),
+        !!event?.text && choice("Replace with the event", "stale", event.id),
+        choice("No longer true", "stale"),
+      ),
+    );
+    return [element("div", { class: "columns" }, question, !!check && drawVotes(weigh(check.reading)))];
+  }
+
+  const empty = "Nothing needs review. A fact comes here when the model's answers are close, or disagree.";
+  const list = createPagedList({ id: "queue", label: "Facts to review", empty }, draw);
+  return {
+    element: panel({ title: "Review queue", hint: "Recall leaves these out until you decide" }, list.element),
+    start() {
+      session.watch(({ facts }) => {
+        const queue = [...facts.values()].filter(({ status }) => status === "needs_review");
+        list.show(queue);
+        context.setViewCount("review", queue.length);
+      });
+    },
+  };
+}

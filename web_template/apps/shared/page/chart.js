@@ -1,0 +1,133 @@
+/** Line and bar charts in the page's colours. */
+
+import { element } from "../../../playground/dom.js";
+import { percent } from "../../../playground/wording.js";
+import * as library from "../../../vendor/chart.js";
+
+/** @typedef {"accent" | "good" | "warning" | "danger" | "recorded" | "muted"} Tone */
+/** @typedef {{title?: string, min?: number, max?: number, percent?: boolean}} Axis */
+
+/**
+ * A line has `points`, and bars have `values`.
+ * @typedef {{label: string, tone?: Tone, points?: number[][], values?: number[], dots?: boolean}} Series
+ */
+
+/**
+ * @typedef {object} ChartSpec
+ * @property {"line" | "bar"} type
+ * @property {Series[]} series
+ * @property {string[]} [labels] Of the bars.
+ * @property {Axis} [x]
+ * @property {Axis} [y]
+ * @property {boolean} [stacked]
+ * @property {boolean} [horizontal] The bars' values then run along x.
+ * @property {number} [marker] Where a line chart gets an upright rule.
+ */
+
+const { Chart, ...parts } = library;
+Chart.register(...Object.values(parts));
+Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+
+/** @type {Tone[]} */
+const TONES = ["accent", "warning", "danger", "recorded", "good", "muted"];
+
+const IN_PERCENT = { callback: (/** @type {number} */ value) => `${Number((100 * value).toFixed(1))}%` };
+
+/** @param {string} name */
+const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+// The tones are dark enough for text, and areas of them need to be told apart.
+/** @param {Tone} tone */
+const colourOf = (tone) => themed(`chart-${tone}`) || themed(tone);
+
+/** @param {string} label */
+export function createChart(label) {
+  const canvas = element("canvas", { role: "img", "aria-label": label });
+  /** @type {{chart: InstanceType<typeof Chart>, spec: ChartSpec} | undefined} */
+  let drawn;
+
+  const marker = {
+    id: "marker",
+    /** @param {InstanceType<typeof Chart>} chart */
+    afterDatasetsDraw({ ctx, chartArea, scales }) {
+      if (drawn?.spec.marker === undefined) return;
+      ctx.save();
+      ctx.fillStyle = themed("text");
+      ctx.fillRect(scales.x.getPixelForValue(drawn.spec.marker) - 1, chartArea.top, 2, chartArea.height);
+      ctx.restore();
+    },
+  };
+
+  /** @param {ChartSpec} spec */
+  function draw(spec) {
+    if (drawn && drawn.spec.type !== spec.type) {
+      drawn.chart.destroy();
+      drawn = undefined;
+    }
+    const settings = { data: dataOf(spec), options: optionsOf(spec) };
+    drawn = { spec, chart: drawn?.chart ?? new Chart(canvas, { type: spec.type, plugins: [marker], ...settings }) };
+    Object.assign(drawn.chart, settings).update();
+  }
+
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn && draw(drawn.spec));
+  return { element: element("div", { class: "chart" }, canvas), draw };
+}
+
+/**
+ * @param {ChartSpec} spec
+ * @returns {any}
+ */
+function dataOf({ type, series, labels, stacked }) {
+  const datasets = series.map(({ label, tone, points, values, dots }, at) => {
+    const colour = colourOf(tone ?? TONES[at % TONES.length]);
+    const common = { label, borderColor: colour, backgroundColor: colour };
+    if (type === "bar") return { ...common, data: values, borderRadius: 3, maxBarThickness: 36 };
+    const area = stacked && { fill: at === 0 ? "origin" : "-1", backgroundColor: `${colour}99` };
+    const line = { borderWidth: 2, showLine: !dots, pointRadius: dots ? 6 : 0, order: dots ? 0 : 1, clip: 8 };
+    return { ...common, ...line, ...area, data: points?.map(([x, y]) => ({ x, y })) };
+  });
+  return { labels, datasets };
+}
+
+/**
+ * @param {ChartSpec} spec
+ * @returns {any}
+ */
+function optionsOf({ type, series, x = {}, y = {}, stacked = false, horizontal }) {
+  const color = themed("muted");
+  const valueName = horizontal ? "x" : "y";
+  /** @type {(axis: Axis, value: number) => string} */
+  const spell = (axis, value) => (axis.percent ? percent(value) : String(Number(value.toFixed(3))));
+  /** @type {(axis: Axis, name: string) => object} */
+  const scale = (axis, name) => {
+    const isCategory = type === "bar" && name !== valueName;
+    return {
+      type: isCategory ? "category" : "linear",
+      min: axis.min,
+      max: axis.max,
+      stacked: stacked && (type === "bar" || name === valueName),
+      title: { display: Boolean(axis.title), text: axis.title, color },
+      ticks: { color, ...(!isCategory && { maxRotation: 0, maxTicksLimit: 8 }), ...(axis.percent && IN_PERCENT) },
+      grid: { display: !isCategory, color: themed("track") },
+      border: { color: themed("line") },
+    };
+  };
+  const callbacks = {
+    label: (/** @type {any} */ { dataset, parsed }) =>
+      `${dataset.label}: ${spell(horizontal ? x : y, parsed[valueName])}`,
+    ...(type === "line" && {
+      title: (/** @type {any[]} */ [{ parsed }]) => `${x.title ?? ""} ${spell(x, parsed.x)}`,
+    }),
+  };
+  return {
+    animation: false,
+    maintainAspectRatio: false,
+    locale: "en",
+    indexAxis: horizontal ? "y" : "x",
+    interaction: { mode: "nearest", axis: horizontal ? "y" : "x", intersect: false },
+    scales: { x: scale(x, "x"), y: scale(y, "y") },
+    plugins: {
+      legend: { display: series.length > 1, position: "bottom", labels: { color, boxWidth: 10, boxHeight: 10 } },
+      tooltip: { callbacks },
+    },
+  };
+}

@@ -1,0 +1,85 @@
+/** Makes the `AppContext` that an app's page is written against. */
+
+import { createModelButton } from "../../../playground/workbench/model-button.js";
+import { liveModels } from "../live.js";
+import { modelsOver, NotRecorded, replaying } from "../recordings.js";
+import { clearError, guard } from "./alert.js";
+import { openStored } from "./stored.js";
+import { createTuning } from "./tuning.js";
+
+/** @import { ModelHost } from "../../../playground/model-host.js" */
+/** @import { Recordings } from "../recordings.js" */
+/** @import { AppContent, AppContext, Evaluation, Models } from "../types.js" */
+/** @import { Tabs } from "./tabs.js" */
+
+/** @param {{app: AppContent, recordings: Recordings, evaluations: Evaluation[], host: ModelHost, tabs: Tabs}} parts */
+export function createContext({ app, recordings, evaluations, host, tabs }) {
+  const storageKey = `tabship ${new URL(".", location.href).pathname}`;
+  const embedderId = app.models.find(({ family }) => family === "embedder")?.id ?? "";
+  const recorded = modelsOver(replaying(recordings), embedderId);
+  const loaded = hostedModels(host, embedderId);
+  const tuning = createTuning(evaluations, `${storageKey} thresholds ${app.models[0].id}`);
+
+  /** @type {AppContext} */
+  const context = {
+    content: app.content,
+    hosts: app.hosts,
+    storageKey,
+    host,
+    get isLoaded() {
+      return host.state === "ready";
+    },
+    onLoaded(listener) {
+      let known = host.model;
+      host.addEventListener("change", () => {
+        const isNew = host.model && host.model !== known;
+        known = host.model;
+        if (isNew) guard(listener)();
+      });
+    },
+    addView: tabs.add,
+    showView: tabs.show,
+    setViewCount: tabs.setCount,
+    async playback(task) {
+      try {
+        return await task(recorded);
+      } catch (error) {
+        if (error instanceof NotRecorded) return null;
+        throw error;
+      }
+    },
+    attempt: (task) => (context.isLoaded ? task(loaded) : context.playback(task)),
+    live: (task) => host.use(async () => {}).then(() => task(loaded)),
+    modelButton(names, task) {
+      const press = guard(async () => {
+        clearError();
+        await names.check?.();
+        await context.live(task);
+      });
+      return createModelButton(host, names, press);
+    },
+    guard,
+    onSettings: tuning.listen,
+    thresholds: tuning.sliders,
+    stored: (name, version) => openStored(`${storageKey} ${name}`, version),
+  };
+  return { context, tuning };
+}
+
+/**
+ * Each call takes its own turn at the host, so that a long task holds up neither another nor a change of backend.
+ * @param {ModelHost} host
+ * @param {string} embedderId
+ * @returns {Models}
+ */
+function hostedModels(host, embedderId) {
+  /** @type {<Result>(call: (models: Models) => Promise<Result>) => Promise<Result>} */
+  const inTurn = (call) => host.use((model) => call(liveModels(model, host.companions[0], embedderId)));
+  return {
+    source: "live",
+    embedderId,
+    decide: (state, questions) => inTurn((models) => models.decide(state, questions)),
+    embed: (texts) => inTurn((models) => models.embed(texts)),
+    tokensOf: (state, questions) => inTurn((models) => models.tokensOf(state, questions)),
+  };
+}

@@ -1,0 +1,142 @@
+/** The view that runs a labelled set, built in or the person's own, and shows how the app did. */
+
+import { button, modeSwitch } from "../../../playground/controls.js";
+import { element, setText } from "../../../playground/dom.js";
+import { count } from "../../../playground/wording.js";
+import { readLabelledSet, Trial } from "../evaluation/index.js";
+import { jsonText } from "../json.js";
+import { createReport } from "./evaluation-report.js";
+import { createImporter, downloadButton } from "./files.js";
+import { disclosure, menu, panel } from "./layout.js";
+
+/** @import { AppContext, Evaluation, Models, UserFile } from "../types.js" */
+/** @import { Tuning } from "./tuning.js" */
+
+/** @typedef {{name: string, trial: Trial, model?: object}} LabelledSet `model` says what answered. */
+/** @typedef {{evaluation: Evaluation, use: "builtIn" | "own", builtIn: LabelledSet, own?: LabelledSet}} Subject */
+
+const FORMAT_HINT =
+  'A JSON list or JSON Lines, with rows like the one shown. Mark rows with "split": "dev" to fit thresholds on them, ' +
+  'and "test" to report on them. Rows without a split are halved.';
+
+/**
+ * @param {AppContext} context
+ * @param {Evaluation[]} evaluations
+ * @param {Tuning} tuning
+ */
+export function createEvaluationView(context, evaluations, tuning) {
+  const { content } = context;
+  /** @param {Evaluation} evaluation */
+  const builtInSet = (evaluation) => ({ name: "The built-in set", trial: new Trial(evaluation, content) });
+  /** @type {Subject[]} */
+  const subjects = evaluations.map((evaluation) => ({ evaluation, use: "builtIn", builtIn: builtInSet(evaluation) }));
+  let subject = subjects[0];
+  /** @type {{set: LabelledSet, stopping: boolean} | null} */
+  let running = null;
+  const chosenSet = () => subject[subject.use] ?? subject.builtIn;
+
+  const titles = evaluations.map(({ id, title }) => /** @type {[string, string]} */ ([id, title]));
+  const choice = menu({ id: "evaluation-choice", label: "Evaluate" }, titles, () => {
+    subject = subjects[choice.select.selectedIndex];
+    refresh();
+  });
+  choice.element.hidden = evaluations.length < 2;
+  /** @type {[Subject["use"], string][]} */
+  const uses = [
+    ["builtIn", "Built in"],
+    ["own", "Yours"],
+  ];
+  const setSwitch = modeSwitch("Labelled set", uses, (use) => {
+    subject.use = use;
+    refresh();
+  });
+  const about = element("p", { class: "about", dir: "auto" });
+  const status = element("p", { id: "evaluation-status", class: "hint", role: "status", dir: "auto" });
+  const progress = element("progress", { "aria-labelledby": status.id });
+  const start = context.modelButton({ id: "evaluate", action: "Evaluate", busy: "Evaluating…" }, run);
+  const stop = button({ id: "evaluation-stop", class: "button secondary" }, "Stop", () => {
+    if (running) running.stopping = true;
+    showProgress();
+  });
+  const importer = createImporter({ id: "labelled", label: "Your labelled set", hint: FORMAT_HINT }, takeSet);
+  const template = downloadButton(
+    { id: "labelled-download", label: "Download the built-in set", name: "labelled-set.json" },
+    () => jsonText(subject.builtIn.trial.rows),
+  );
+  const report = createReport(context, tuning);
+  const setUp = panel(
+    { title: "How well does this model do here?", actions: [choice.element, setSwitch.element] },
+    about,
+    element("div", { class: "row" }, start.element, stop, status),
+    progress,
+    disclosure("Use your own labelled set", importer, template),
+  );
+  const view = element("div", { id: "evaluation", class: "evaluation stack" }, setUp, report.element);
+
+  /** @param {UserFile[]} files */
+  function takeSet([file]) {
+    const rows = readLabelledSet(subject.evaluation, file, content);
+    subject.own = { name: file.name, trial: new Trial(subject.evaluation, content, rows) };
+    subject.use = "own";
+    refresh();
+    return `Read ${count(rows.length, "row")}.`;
+  }
+
+  /** @param {Models} models */
+  async function run(models) {
+    const set = chosenSet();
+    const { name, variant, backend } = context.host.model?.info ?? {};
+    const model = { name, variant, backend };
+    // A stopped run goes on, unless that would mix the answers of two variants.
+    if (set.trial.isDone || JSON.stringify(set.model) !== JSON.stringify(model)) {
+      Object.assign(set, { trial: new Trial(subject.evaluation, content, set.trial.rows), model });
+    }
+    const { trial } = set;
+    running = { set, stopping: false };
+    refresh();
+    try {
+      while (!trial.isDone && !running.stopping) {
+        await trial.advance(models);
+        showProgress();
+      }
+    } finally {
+      running = null;
+      if (document.activeElement === stop) start.element.focus();
+      refresh();
+    }
+  }
+
+  function showProgress() {
+    const set = running?.set ?? chosenSet();
+    const [done, total] = [set.trial.observed.length, set.trial.rows.length];
+    const state = running ? "running" : done === 0 ? "idle" : done === total ? "done" : "stopped";
+    const words = {
+      idle: total > 0 ? `${count(total, "row")}.` : "no rows. Give a set of your own below.",
+      running: `${done} of ${total} rows run.${running?.stopping ? " Stopping…" : ""}`,
+      stopped: `stopped after ${done} of ${total} rows. Evaluate goes on from there.`,
+      done: `${count(total, "row")} run.`,
+    };
+    view.dataset.state = state;
+    setText(status, `${set.name}: ${words[state]}`);
+    Object.assign(progress, { max: total || 1, value: done, hidden: !running });
+    stop.hidden = !running;
+    start.element.hidden = total === 0;
+  }
+
+  function refresh() {
+    const { evaluation } = subject;
+    // The app may have gained rows, with a file that the person gave it.
+    const rows = evaluation.rows(content);
+    if (JSON.stringify(rows) !== JSON.stringify(subject.builtIn.trial.rows)) subject.builtIn = builtInSet(evaluation);
+    setText(about, evaluation.about);
+    setSwitch.show(subject.use);
+    setSwitch.element.hidden = !subject.own;
+    template.hidden = rows.length === 0;
+    importer.querySelector("textarea")?.setAttribute("placeholder", JSON.stringify(rows[0]) ?? "");
+    showProgress();
+    const set = chosenSet();
+    report.show(set.trial.observed.length > 0 && running?.set !== set ? { evaluation, ...set } : null);
+  }
+
+  return { element: view, refresh };
+}

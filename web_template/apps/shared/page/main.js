@@ -1,0 +1,81 @@
+/** Starts an app's page: the loader panel, the app's own views, and a decision model's evaluation view. */
+
+import { reloadIsolated } from "../../../lib/offline.js";
+import { fetchDocument } from "../../../lib/site.js";
+import { byId, setText } from "../../../playground/dom.js";
+import { connectLoaderPanel } from "../../../playground/loader-panel.js";
+import { ModelHost } from "../../../playground/model-host.js";
+import { readQuery } from "../../../playground/query.js";
+import { connectSelectors } from "../../../playground/selectors.js";
+import { RECORDINGS } from "../recordings.js";
+import { guard, showError } from "./alert.js";
+import { createContext } from "./context.js";
+import { createTabs } from "./tabs.js";
+
+/** @import { Recordings } from "../recordings.js" */
+/** @import { AppContent, AppPage, Evaluation } from "../types.js" */
+
+const siteUrl = new URL("../../", location.href);
+/** @param {string} path */
+const ofApp = (path) => new URL(path, location.href);
+
+const NONE = { recordings: { ...RECORDINGS, answers: {}, vectors: {} }, evaluations: [], createEvaluationView: null };
+
+async function decisionParts() {
+  /** @type {[Recordings, {evaluations: Evaluation[]}, typeof import("./evaluation-view.js")]} */
+  const [recordings, { evaluations }, { createEvaluationView }] = await Promise.all([
+    fetchDocument(ofApp("recordings.json"), RECORDINGS.format),
+    import(ofApp("evaluations.js").href),
+    import("./evaluation-view.js"),
+  ]);
+  return { recordings, evaluations, createEvaluationView };
+}
+
+async function start() {
+  /** @type {[AppContent, AppPage]} */
+  const [app, { mount, chooseModel }] = await Promise.all([
+    fetchDocument(ofApp("content.json"), "tabship-app"),
+    import(ofApp("page/main.js").href),
+  ]);
+  const [main, ...companions] = app.models;
+  const { recordings, evaluations, createEvaluationView } = main.family === "decision" ? await decisionParts() : NONE;
+  /** @type {Promise<void> | undefined} */
+  let mounted;
+
+  const host = new ModelHost(
+    siteUrl,
+    async (description) => {
+      // Before anything is shown, so that the reload loses nothing.
+      if (!mounted && description.host === "github-pages") await reloadIsolated(siteUrl);
+      setText(byId("model-notice"), typeof description.meta.notice === "string" ? description.meta.notice : "");
+      mounted ??= mountViews();
+      await mounted;
+    },
+    companions,
+  );
+
+  async function mountViews() {
+    const tabs = createTabs();
+    const { context, tuning } = createContext({ app, recordings, evaluations, host, tabs });
+    await guard(mount)(context);
+    const view = createEvaluationView?.(context, evaluations, tuning);
+    if (view) tabs.add("evaluation", "Evaluation", view.element, view.refresh);
+    tabs.start();
+  }
+
+  connectLoaderPanel(host);
+  if (!chooseModel) connectSelectors(host, { ofOneModel: true });
+  // `tabship check` waits on the body's state.
+  host.addEventListener("change", () => {
+    Object.assign(window, { tabship: host.model ? { model: host.model } : undefined });
+    document.body.dataset.state = host.state;
+  });
+  await host.configure((await chooseModel?.(host, siteUrl)) ?? { ...readQuery(), model: main.name });
+}
+
+start().catch((error) => {
+  document.body.dataset.state = "error";
+  setText(byId("loader-status"), "The app could not start");
+  setText(byId("loader-detail"), "Reload the page to try again.");
+  showError(error);
+});

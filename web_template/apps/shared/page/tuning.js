@@ -1,0 +1,81 @@
+/** The thresholds in force in the app. They are saved for one model, since they do not carry to another. */
+
+import { button } from "../../../playground/controls.js";
+import { element } from "../../../playground/dom.js";
+import { defaultsOf } from "../evaluation/fitting.js";
+import { guard } from "./alert.js";
+import { createSliders } from "./sliders.js";
+import { openStored } from "./stored.js";
+
+/** @import { Evaluation, Settings, Sliders } from "../types.js" */
+
+/** @typedef {ReturnType<typeof createTuning>} Tuning */
+
+/**
+ * @param {Evaluation[]} evaluations
+ * @param {string} key
+ */
+export function createTuning(evaluations, key) {
+  /** @type {Map<string, Sliders>} */
+  const slidersById = new Map();
+  /** @type {{id: string, listener: (settings: Settings) => unknown}[]} */
+  const listeners = [];
+  /** @param {string} id */
+  const parametersOf = (id) => evaluations.find((evaluation) => evaluation.id === id)?.parameters ?? [];
+
+  return {
+    /**
+     * @param {string} id Of an evaluation.
+     * @param {(settings: Settings) => void} onChange
+     * @returns {Sliders}
+     */
+    sliders(id, onChange) {
+      const defaults = defaultsOf(parametersOf(id));
+      const stored = openStored(`${key} ${id}`, 1);
+      const sliders = createSliders(id, parametersOf(id), changed);
+      const reset = button({ id: `${id}-reset`, class: "button quiet" }, "Reset thresholds", () => set(defaults));
+
+      function showReset() {
+        reset.ariaDisabled = String(Object.keys(defaults).every((name) => sliders.values[name] === defaults[name]));
+      }
+
+      function changed() {
+        stored.write(sliders.values);
+        showReset();
+        guard(onChange)(sliders.values);
+      }
+
+      /** @param {Settings} values */
+      function set(values) {
+        sliders.set(values);
+        changed();
+      }
+
+      sliders.set(stored.read() ?? {});
+      showReset();
+      const box = element("div", { class: "thresholds" }, sliders.element, reset);
+      const result = { element: box, values: sliders.values, set };
+      slidersById.set(id, result);
+      return result;
+    },
+    /**
+     * @param {string} id
+     * @param {(settings: Settings) => unknown} listener
+     */
+    listen(id, listener) {
+      listeners.push({ id, listener });
+    },
+    /** @param {string} id */
+    inForce: (id) => ({ ...(slidersById.get(id)?.values ?? defaultsOf(parametersOf(id))) }),
+    /** @param {string} id */
+    isTaken: (id) => slidersById.has(id) || listeners.some((entry) => entry.id === id),
+    /**
+     * @param {string} id
+     * @param {Settings} settings
+     */
+    apply(id, settings) {
+      slidersById.get(id)?.set(settings);
+      for (const entry of listeners) if (entry.id === id) guard(entry.listener)({ ...settings });
+    },
+  };
+}

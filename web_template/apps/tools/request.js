@@ -1,0 +1,94 @@
+/** The one way in which tools reach a service. */
+
+import { shorten } from "./text.js";
+import { ToolError } from "./tool.js";
+
+/** @typedef {{fetch?: typeof globalThis.fetch, timeoutMs?: number}} NetworkOptions */
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+const MAX_REPLY_BYTES = 2_000_000;
+const MAX_REASON_CHARACTERS = 200;
+
+/**
+ * @param {string} base May have a path, with or without a last slash.
+ * @param {string} path
+ * @param {Record<string, string>} [query]
+ */
+export function address(base, path, query = {}) {
+  const url = new URL(path, base.endsWith("/") ? base : `${base}/`);
+  url.search = String(new URLSearchParams(query));
+  return url.href;
+}
+
+/**
+ * @param {Response} response
+ * @param {string} service
+ */
+async function readText(response, service) {
+  const reader = response.body?.getReader();
+  /** @type {Uint8Array<ArrayBuffer>[]} */
+  const chunks = [];
+  let bytes = 0;
+  for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
+    bytes += next.value.length;
+    if (bytes > MAX_REPLY_BYTES) {
+      await reader?.cancel();
+      throw new ToolError(`${service} sent more than ${MAX_REPLY_BYTES / 1e6} MB.`);
+    }
+    chunks.push(next.value);
+  }
+  return new Blob(chunks).text();
+}
+
+/** @param {string} text */
+function parse(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * Gives a function that fetches JSON, with no cookies and no referrer. Every failure is a ToolError that names the
+ * service, except the caller's own abort.
+ * @param {string} service
+ * @param {NetworkOptions} options
+ * @param {object} [replies]
+ * @param {(reply: any) => unknown} [replies.reasonOf] Finds the service's account of an error, which may come with a 200.
+ * @param {boolean} [replies.unread] Whether only their status matters.
+ */
+export function jsonClient(service, options, { reasonOf, unread = false } = {}) {
+  const { fetch = globalThis.fetch, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  /**
+   * @param {string} url
+   * @param {AbortSignal} [signal]
+   * @param {RequestInit} [init]
+   * @returns {Promise<any>}
+   */
+  return async (url, signal, init = {}) => {
+    const deadline = AbortSignal.timeout(timeoutMs);
+    let response;
+    let reply;
+    try {
+      response = await fetch(url, {
+        ...init,
+        credentials: "omit",
+        referrerPolicy: "no-referrer",
+        signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
+      });
+      reply = parse(await readText(response, service));
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof ToolError) throw error;
+      const what = deadline.aborted ? `did not answer within ${timeoutMs / 1000} s` : "could not be reached";
+      throw new ToolError(`${service} ${what}.`, { cause: error });
+    }
+    const reason = reply && reasonOf?.(reply);
+    if (reason) throw new ToolError(`${service} refused: ${shorten(String(reason), MAX_REASON_CHARACTERS)}`);
+    if (response.status === 429) throw new ToolError(`${service} has had too many requests. Try again later.`);
+    if (!response.ok) throw new ToolError(`${service} answered with HTTP ${response.status}.`);
+    if (!unread && reply !== Object(reply)) throw new ToolError(`${service} did not answer in JSON.`);
+    return reply;
+  };
+}

@@ -1,0 +1,51 @@
+/** The workflows' part in `tabship bundle`. */
+
+import { TabshipError } from "../../lib/errors.js";
+import { withoutProse } from "../shared/json.js";
+import guardrail from "./data/agent-guardrail.json" with { type: "json" };
+import incidents from "./data/incident-response.json" with { type: "json" };
+import insurance from "./data/insurance-intake.json" with { type: "json" };
+import invoices from "./data/invoice-approval.json" with { type: "json" };
+import labelled from "./data/labelled.json" with { type: "json" };
+import moderation from "./data/moderation.json" with { type: "json" };
+import returns from "./data/returns.json" with { type: "json" };
+import support from "./data/support-triage.json" with { type: "json" };
+import { readWorkflowFiles } from "./files.js";
+import { ask } from "./running.js";
+import { readWorkflow } from "./workflow.js";
+
+/** @import { Models, UserFile } from "../shared/types.js" */
+/** @import { Content } from "./evaluations.js" */
+
+const BUILT_IN = [support, guardrail, incidents, insurance, moderation, returns, invoices];
+
+/**
+ * The user's workflows come first. One with a built-in's id takes its place.
+ * @param {UserFile[]} files
+ */
+export function prepare(files) {
+  const { workflows, warnings } = readWorkflowFiles(withoutProse(files));
+  const taken = new Set(workflows.map(({ id }) => id));
+  const content = {
+    workflows: [...workflows.map(({ definition }) => definition), ...BUILT_IN.filter(({ id }) => !taken.has(id))],
+    labelled: labelled.filter(({ workflow }) => !taken.has(workflow)),
+  };
+  return { content, warnings };
+}
+
+/**
+ * @param {Content} content
+ * @param {Models} models
+ */
+export async function record(content, models) {
+  let refusal;
+  for (const workflow of content.workflows.map((definition) => readWorkflow(definition))) {
+    try {
+      for (const example of workflow.examples) await ask(models, workflow, example);
+    } catch (error) {
+      if (!(error instanceof TabshipError)) throw error;
+      refusal ??= new TabshipError("input", `${workflow.name}: ${error.message}`);
+    }
+  }
+  if (refusal) throw refusal;
+}

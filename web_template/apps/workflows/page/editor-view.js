@@ -1,0 +1,172 @@
+/** Edits a workflow as JSON, with its problems and its diagram alongside, and takes in people's own files. */
+
+import { TabshipError } from "../../../lib/errors.js";
+import { button, tag } from "../../../playground/controls.js";
+import { element, fill, setText } from "../../../playground/dom.js";
+import { count, quoted } from "../../../playground/wording.js";
+import { jsonText, readJson } from "../../shared/json.js";
+import { createImporter, download } from "../../shared/page/files.js";
+import { labelled, panel } from "../../shared/page/layout.js";
+import { readWorkflowFiles, requireSmall } from "../files.js";
+import { validate } from "../validation/index.js";
+import { readWorkflow } from "../workflow.js";
+import { createDiagram, pathPicture } from "./diagrams.js";
+import { workflowChips } from "./parts.js";
+import { starter } from "./starter.js";
+
+/** @import { AppContext, UserFile } from "../../shared/types.js" */
+/** @import { Problem, Workflow } from "../types.js" */
+/** @import { Session } from "./session.js" */
+
+const PAUSE_IN_TYPING_MS = 250;
+
+/**
+ * @param {string} text
+ * @param {Session} session
+ * @returns {{problems: Problem[], workflow?: Workflow}}
+ */
+function examine(text, session) {
+  let definition;
+  try {
+    definition = readJson(requireSmall({ name: "The text", text }));
+  } catch (error) {
+    if (!(error instanceof TabshipError)) throw error;
+    return { problems: [{ level: "error", at: "", message: error.message }] };
+  }
+  const problems = validate(definition);
+  const holder = session.workflows.find((other) => other !== session.workflow && other.id === definition?.id);
+  if (holder) problems.unshift({ level: "error", at: "id", message: `is also the id of “${holder.name}”.` });
+  return problems.some(({ level }) => level === "error")
+    ? { problems }
+    : { problems, workflow: readWorkflow(definition) };
+}
+
+/** @param {Workflow[]} workflows */
+const namesOf = (workflows) => quoted(workflows.map(({ name }) => name));
+
+/** @param {Problem} problem */
+function problemItem({ level, at, message }) {
+  const words = element("span", { dir: "auto" }, at && element("code", {}, at), ` ${message}`);
+  return element(
+    "li",
+    { "data-level": level },
+    level === "error" ? tag("Error", "danger") : tag("Warning", "warning"),
+    words,
+  );
+}
+
+/**
+ * @param {AppContext} context
+ * @param {Session} session
+ */
+export function createEditorView(context, session) {
+  /** @type {Map<string, string>} Unsaved text by workflow, so that looking at another one loses nothing. */
+  const drafts = new Map();
+  /** @type {Workflow[]} The person's own that were last removed or replaced. */
+  let removed = [];
+  let timer = 0;
+
+  const area = element("textarea", { id: "definition", class: "code workflow-source", wrap: "off" });
+  const status = element("p", { id: "editor-status", role: "status" });
+  const problemList = element("ul", { id: "problems", class: "workflow-problems" });
+  const preview = createDiagram("preview");
+  /** @type {(id: string, kind: string, label: string, task: () => unknown) => HTMLButtonElement} */
+  const action = (id, kind, label, task) => button({ id, class: `button ${kind}` }, label, context.guard(task));
+
+  const save = action("save-workflow", "primary", "Save", async () => {
+    const { workflow } = check();
+    if (!workflow) throw new TabshipError("input", "The workflow has errors, so it was not saved.");
+    drafts.delete(session.workflow.id);
+    await session.save([workflow]);
+  });
+  const discard = action("discard-changes", "quiet", "Discard changes", () => {
+    drafts.delete(session.workflow.id);
+    show();
+  });
+  const remove = action("remove-workflow", "quiet destructive", "", () => {
+    removed = [session.workflow];
+    drafts.delete(session.workflow.id);
+    return session.remove(session.workflow.id);
+  });
+  const undo = action("undo-removal", "quiet", "", () => {
+    const workflows = removed;
+    removed = [];
+    return session.save(workflows);
+  });
+  const create = action("new-workflow", "secondary", "New", () => {
+    return session.save([readWorkflow(starter(session.workflows.map(({ id }) => id)))]);
+  });
+  const keep = action("download-workflow", "secondary", "Download", () =>
+    download(`${session.workflow.id}.json`, area.value),
+  );
+
+  area.addEventListener("input", () => {
+    drafts.set(session.workflow.id, area.value);
+    clearTimeout(timer);
+    timer = window.setTimeout(check, PAUSE_IN_TYPING_MS);
+  });
+
+  function check() {
+    const { problems, workflow } = examine(area.value, session);
+    const errors = problems.filter(({ level }) => level === "error").length;
+    const isDraft = drafts.has(session.workflow.id);
+    const where =
+      session.originOf(session.workflow.id) === "bundled" ? "as it came with the site" : "and saved in this browser";
+    const valid = isDraft ? "Valid, and not saved yet." : `Valid, ${where}.`;
+    status.className = `notice ${workflow ? "good" : "danger"}`;
+    setText(status, workflow ? valid : `${count(errors, "error")} to mend before this can be saved.`);
+    area.ariaInvalid = String(!workflow);
+    discard.hidden = !isDraft;
+    fill(problemList, ...problems.map(problemItem));
+    preview.element.hidden = !workflow;
+    if (workflow) preview.show(pathPicture(workflow));
+    return { workflow };
+  }
+
+  function show() {
+    const { id, definition } = session.workflow;
+    const text = drafts.get(id) ?? jsonText(definition);
+    if (area.value !== text) area.value = text;
+    const origin = session.originOf(id);
+    remove.hidden = origin === "bundled";
+    setText(remove, origin === "edited" ? "Restore the original" : "Remove");
+    undo.hidden = removed.length === 0;
+    setText(undo, `Bring back your ${namesOf(removed)}`);
+    check();
+  }
+
+  /** @param {UserFile[]} files */
+  async function take(files) {
+    const { workflows, warnings } = readWorkflowFiles(files);
+    const replaced = session.workflows.filter((known) => workflows.some(({ id }) => id === known.id));
+    for (const { id } of replaced) drafts.delete(id);
+    removed = replaced.filter(({ id }) => session.originOf(id) !== "bundled");
+    await session.save(workflows);
+    const replacing = replaced.length > 0 ? `, in place of ${namesOf(replaced)}` : "";
+    return `Saved ${namesOf(workflows)}${replacing}.${warnings.length > 0 ? ` See ${count(warnings.length, "warning")}.` : ""}`;
+  }
+
+  const importer = createImporter(
+    {
+      id: "import",
+      label: "A workflow, or a list of them, as JSON",
+      hint: "It stays in this browser. One with a known id takes that workflow's place.",
+      placeholder: '{"id": "…", "name": "…", "start": "…", "nodes": {…}}',
+      multiple: true,
+    },
+    take,
+  );
+  const source = panel(
+    { title: "Definition", actions: [create, keep] },
+    labelled("JSON", area, "Saving under a new id makes a copy."),
+    element("div", { class: "row" }, save, discard, remove, undo),
+  );
+  const side = element(
+    "div",
+    { class: "stack" },
+    panel({ title: "Check" }, status, problemList, preview.element),
+    panel({ title: "Load your own" }, importer),
+  );
+  const columns = element("div", { class: "columns" }, source, side);
+  return { element: element("div", { class: "stack" }, workflowChips(session), columns), show };
+}
