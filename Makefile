@@ -8,31 +8,45 @@ TYPED := build/typed/tabship
 TOOLS := $(CURDIR)/.venv/tools
 export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: test test-main test-optimum demo bench bench-agent bench-classifier bench-decision
-.PHONY: lint format chromium action-linters constraints
+.PHONY: test test-slow test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision bench-search
+.PHONY: bench-chat bench-planner lint format chromium action-linters constraints
 
 # One browser keeps two cores busy, so the files in the "chromium" group take turns on one worker.
 PYTEST := -m pytest --numprocesses 2 --dist loadgroup --durations 20
-EXPORT_TESTS := $(patsubst %,tests/test_%.py,export agent_export classifier embedder)
+EXPORT_TESTS := $(patsubst %,tests/test_%.py,export agent_export chat classifier embedder)
 
-test: lint test-main test-optimum
+test: lint chromium action-linters
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not (slow or hub or optimum)"
 
-test-main: chromium action-linters
-	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not optimum"
+test-slow: chromium $(NODE_INSTALLED) test-optimum
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "(slow or hub) and not optimum"
 
 # The route through Optimum, and the core's exports once more on the transformers 4.57 that Optimum needs.
 test-optimum: chromium $(OPTIMUM_INSTALLED)
 	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python $(PYTEST) -m "optimum or not hub" \
 	  tests/test_optimum.py tests/test_optimum_folders.py tests/test_transformers_versions.py $(EXPORT_TESTS)
+	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python -m pytest -m optimum tests/test_manual_commands.py
 
 demo: chromium
 	$(BIN)/tabship build demo:agent --out build/demo/site --precision fp16,int8 --title "A tool agent in a tab" --software-budget 8
 	@echo "From this checkout, that is: $(BIN)/tabship serve build/demo/site"
 
-bench: bench-agent bench-classifier bench-decision
+bench: bench-agent bench-chat bench-classifier bench-decision bench-search
 
 bench-agent: chromium
 	PYTHONPATH=examples $(BIN)/python benchmarks/agent.py
+
+bench-apps: $(INSTALLED)
+	$(BIN)/python benchmarks/apps.py $(if $(APP),--app "$(APP)") $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
+
+bench-planner: chromium
+	$(BIN)/python benchmarks/planner.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
+
+bench-search: chromium
+	$(BIN)/python benchmarks/search.py
+
+bench-chat: chromium $(OPTIMUM_INSTALLED)
+	$(OPTIMUM_BIN)/python benchmarks/chat.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
 
 bench-classifier: chromium $(OPTIMUM_INSTALLED)
 	$(OPTIMUM_BIN)/python benchmarks/classifier.py
@@ -42,12 +56,13 @@ bench-decision: chromium
 	$(if $(CHECKPOINT),,$(BIN)/python benchmarks/decision.py --checkpoint demo:decision --work build/bench-demo \
 	  --only trace,trace-int4,export,calibrate,fidelity)
 
-# mypy knows nothing of setuptools' package-dir, so it reads the package through a folder of links.
+# mypy and import-linter know nothing of setuptools' package-dir, so they read the package through a folder of links.
 lint: $(INSTALLED) $(NODE_INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(TYPED) && mkdir -p $(TYPED)
 	cd $(TYPED) && ln -s ../../../tabship/* ../../../exporter ../../../parity ../../../bundles .
+	cd build/typed && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache --no-logo
 	MYPYPATH=build/typed $(BIN)/mypy $(TYPED) benchmarks examples setup.py
 	npm run --silent lint
 	npm run --silent types

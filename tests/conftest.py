@@ -8,10 +8,13 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import tabship
+from support.apps import app_exports, app_site, app_url, open_app  # noqa: F401
+from support.chat_models import chat_checkpoint, chat_export  # noqa: F401
 from support.files import write_cases
 from support.quick_chromium import add_flags_to_every_launch
 from tabship.bundles import page_graphs
-from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, UNOPTIMIZED_WASM_FLAG, Chromium
+from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, Chromium
+from tabship.bundles.browser.gate import MIN_SAMPLE_DECISIONS, Sample
 from tabship.cli import main
 from tabship.exporter.families.agent.model import AgentModel
 from tabship.exporter.families.decision.model import DecisionModel
@@ -29,6 +32,12 @@ def quick_chromium():
     with pytest.MonkeyPatch.context() as patch:
         add_flags_to_every_launch(patch)
         yield
+
+
+@pytest.fixture(autouse=True)
+def optimized_wasm_for_real_models(request, monkeypatch):
+    if request.node.get_closest_marker("hub"):
+        monkeypatch.setattr("support.quick_chromium.TINY_MODEL_FLAGS", [])
 
 
 @pytest.fixture(scope="session")
@@ -112,8 +121,7 @@ def site_copy(site, tmp_path):
 # Module scope, because a second Playwright, such as `check` starts, cannot run inside the first.
 @pytest.fixture(scope="module")
 def browser():
-    flags = [*SOFTWARE_FLAGS, UNOPTIMIZED_WASM_FLAG]
-    with sync_playwright() as driver, Chromium(driver, flags).start() as process, process.deadline(900):
+    with sync_playwright() as driver, Chromium(driver, SOFTWARE_FLAGS).start() as process, process.deadline(900):
         yield process.browser
 
 
@@ -146,6 +154,21 @@ def few_builtin_cases(monkeypatch):
     """Spares PyTorch the answers that a site stores, in a test that is judged on cases of its own."""
     for model in (AgentModel, DecisionModel):
         monkeypatch.setattr(model, "builtin_cases", lambda self, every=model.builtin_cases: every(self)[:2])
+
+
+@pytest.fixture
+def least_sample(monkeypatch):
+    """`check` stops at the fewest cases that make a pass. A short budget would depend on the machine's load."""
+
+    def rows(sample, every=Sample.__iter__):
+        decisions = 0
+        for row in every(sample):
+            yield row
+            decisions += len(row.outcome.decisions)
+            if decisions >= MIN_SAMPLE_DECISIONS:
+                return
+
+    monkeypatch.setattr(Sample, "__iter__", rows)
 
 
 @pytest.fixture

@@ -86,6 +86,7 @@ def runner(checkpoint, tmp_path):
         yield run
 
 
+@pytest.mark.slow
 def test_failed_gate_keeps_reports_and_answers_for_the_next_runner(runner, tmp_path):
     failed, outputs = runner(TABSHIP_HF_TOKEN=TOKEN, TABSHIP_FLAGS="--max-worst-dp=0", TABSHIP_SPACE="acme/desk")
     assert (failed.returncode, set(outputs)) == (1, {"cache", "reports"}), failed.stderr

@@ -6,6 +6,7 @@ import tabship
 from support.calibrating import short_calibration, weights_of  # noqa: F401
 from support.files import assert_refused, write_cases
 from tabship.core.manifest import Export
+from tabship.core.output import staged_folder
 
 
 @pytest.fixture
@@ -35,6 +36,7 @@ def test_the_smallest_recipe_within_the_limits_is_chosen(auto, limits, recipe):
     assert verdict.limits.max_mean_dp == limits["max_mean_dp"]
 
 
+@pytest.mark.slow
 def test_the_parity_cases_do_not_steer_the_search(auto, few_cases, tmp_path):
     others = write_cases(tmp_path / "others.jsonl", ["Quite another matter."])
     first, second = auto("first", cases=few_cases), auto("second", cases=others)
@@ -45,18 +47,22 @@ def test_when_nothing_fits_the_nearest_trade_offs_are_shown(cli, checkpoint, int
     plain = Export.open(int8_export)
     size = plain.download_bytes(plain.manifest.variants[0]) - 5000
     flags = ("--precision", "auto", "--no-fp16-compute", "--max-size", size, "--max-mean-dp", 0.003)
-    run = cli("export", checkpoint, "--out", tmp_path / "export", *flags)
-    assert run.returncode == 1 and not (tmp_path / "export").exists()
+    with staged_folder(tmp_path / "reports", "reports") as earlier:
+        (earlier / "build.json").write_text('{"passed": true}')
+    run = cli("build", checkpoint, "--out", tmp_path / "site", "--work", tmp_path, *flags)
+    assert run.returncode == 1 and not (tmp_path / "export").exists() and not (tmp_path / "reports").exists()
     assert "most faithful within the size is int4, 75% in 8 bits" in run.stdout
     assert "smallest within the other limits is int8, calibrated" in run.stdout
 
 
+@pytest.mark.slow
 def test_a_size_below_every_recipe_names_the_smallest(auto):
     with pytest.raises(tabship.NothingFits, match=r"The smallest recipe, int4, needs 6\d\d") as raised:
         auto(max_size="1kB")
     assert all(trial.breaches for trial in raised.value.trials)
 
 
+@pytest.mark.slow
 def test_the_portable_target_starts_at_int8(auto):
     assert [trial.recipe for trial in auto(target="portable").manifest.trials if trial.chosen] == ["int8, calibrated"]
 

@@ -63,6 +63,7 @@ def small(int8_export, tmp_path, few_cases, packed_only):
     return check
 
 
+@pytest.mark.slow
 def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_copy, site_copy, few_cases):
     tabship.parity(export_copy, cases=few_cases)
     report = tabship.check(site_copy, reference=export_copy, require="webgpu,wasm", chromium_flags=SOFTWARE_FLAGS)
@@ -81,6 +82,7 @@ def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_co
     assert "few.jsonl" not in (site_copy / "verdicts.json").read_text()
 
 
+@pytest.mark.slow
 def test_address_alone_is_enough(cli, site_url, tmp_path):
     run = cli("check", site_url + "index.html", "--backend", "wasm", "--json", tmp_path / "report.json")
     assert run.returncode == 0
@@ -89,6 +91,7 @@ def test_address_alone_is_enough(cli, site_url, tmp_path):
     assert_refused(cli("check", site_url + "lib"), "site.json", "404")
 
 
+@pytest.mark.slow
 def test_two_models_one_portable_and_one_parallel_with_mmberts_tokenizer(checkpoint, tmp_path):
     other = write_checkpoint(
         tmp_path / "other", {"hidden_size": 48}, {"option_layout": "parallel"}, js_tokenizers.gemma_style()
@@ -112,6 +115,7 @@ def test_wrong_graph_fails_on_both_backends(small):
         assert recorded(small.site)["int8", "fp32", backend, False]["status"] == "failed"
 
 
+@pytest.mark.slow
 def test_limits_default_to_those_that_parity_used(small, few_cases):
     tabship.parity(small.export, cases=few_cases, max_worst_dp=1e-6)
     assert not small(backend="wasm").passed
@@ -137,6 +141,7 @@ def test_asking_for_webgpu_and_not_getting_it_fails(small):
     assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
 
 
+@pytest.mark.slow
 def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
     monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 1000)
     report = small()
@@ -154,6 +159,7 @@ def test_too_small_a_sample_is_not_a_pass(small):
     assert (report.passed, report.verdicts[0].status, report.verdicts[0].cases) == (False, "not run", 1)
 
 
+@pytest.mark.slow
 def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
     assert small(backend="webgpu").passed
     model = small.site / "lib" / "model.js"
@@ -165,6 +171,7 @@ def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
     assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
 
 
+@pytest.mark.slow
 def test_predict_in_the_browser_equals_predict_on_the_cpu(site, tmp_path):
     # The four long questions do not fit one row.
     cases = write_cases(tmp_path / "cases.jsonl")
@@ -197,6 +204,7 @@ def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, fe
     assert not (work / "rejected-site").exists()
 
 
+@pytest.mark.slow
 def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small, tmp_path):
     tabship.parity(small.export, cases=write_cases(tmp_path / "one.jsonl", ["Hi"], {"q": QUESTIONS["desk"]}))
     assert not small(backend="wasm", reference=None, max_worst_dp=0).passed
@@ -208,6 +216,7 @@ def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small
     assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "passed"
 
 
+@pytest.mark.slow
 def test_reports_threshold_budget_and_baseline_in_the_browser(cli, small, few_cases, tmp_path):
     on_cpu = tabship.parity(small.export, cases=few_cases, threshold=0.5).verdicts[0]
     baseline = tmp_path / "baseline.json"

@@ -36,6 +36,7 @@ def test_it_answers_phrasings_that_it_was_not_trained_on():
     assert fmean(marks["exact arguments, given the right tool"]) > 0.7
 
 
+@pytest.mark.slow
 def test_training_is_seeded_and_writes_a_checkpoint_that_loads(tmp_path):
     first, second = (train.train(seed=3, updates=2) for _ in range(2))
     torch.testing.assert_close(first["state_dict"], second["state_dict"], rtol=0, atol=1e-6)

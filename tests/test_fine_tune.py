@@ -10,7 +10,7 @@ from support.files import assert_refused, write_cases
 from support_tickets import QUESTIONS, fine_tune
 from tabship.parity.answers import Answers
 
-pytestmark = pytest.mark.filterwarnings("ignore:laya")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:laya")]
 
 
 @pytest.fixture(scope="module")

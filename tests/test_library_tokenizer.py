@@ -23,10 +23,13 @@ HARD_TEXTS = [
         "<right> \n b",
         "solo solos _solo 𠮷solo",
         "x" * 5000,
+        "IT'S 12345² ½ ٣٤ we'Ll\r\n\r\n  1",
     ],
 ]
 TOKENIZERS = [
     pytest.param(js_tokenizers.byte_level, id="byte-level"),
+    pytest.param(js_tokenizers.cut_by_pattern, id="cut-by-pattern"),
+    pytest.param(js_tokenizers.cut_at_digits, id="cut-at-digits"),
     pytest.param(js_tokenizers.gemma_style, id="gemma-style"),
     pytest.param(partial(js_tokenizers.gemma_style, "first"), id="gemma-style-prepend-first"),
     pytest.param(partial(js_tokenizers.gemma_style, "never", split=False), id="gemma-style-unsplit"),

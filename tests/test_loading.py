@@ -34,6 +34,7 @@ def test_software_gpu_is_passed_over_before_any_download(page, served):
     assert all(url.startswith(served) for url in visitor.requests if url.startswith("http"))
 
 
+@pytest.mark.slow
 def test_gpu_that_fails_the_probe_is_given_up_for_wasm(page, served, site_copy):
     page.add_init_script(PRETEND_HARDWARE)
     assert Visitor(page, served).run("return (await load(url)).info.backend;") == "webgpu"

@@ -6,9 +6,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from support.visitor import SLOW_MS, loaded_page, watch_for_faults
+
 pytestmark = pytest.mark.xdist_group("chromium")
 
-SLOW_MS = 90_000
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$|tokenizer\.json$")
 MARKUP = "<img src=x><b>bold</b>"
 
@@ -49,23 +50,15 @@ def examples(site):
 @pytest.fixture
 def idle(page, site_url):
     """The page before any download. A script error or a breach of its security policy fails the test."""
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    visit(page, site_url)
-    yield page
-    assert faults == []
+    with watch_for_faults(page):
+        visit(page, site_url)
+        yield page
 
 
 @pytest.fixture(scope="module")
 def loaded_once(browser, site_url):
-    page = browser.new_page()
-    page.set_default_timeout(SLOW_MS)
-    visit(page, site_url)
-    page.click("#load")
-    page.wait_for_selector("body[data-state=ready]")
-    yield page
-    page.close()
+    with loaded_page(browser, site_url) as page:
+        yield page
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
+from support.visitor import SLOW_MS, loaded_page, watch_for_faults
 
 pytestmark = pytest.mark.xdist_group("chromium")
 
-SLOW_MS = 90_000
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$")
 TOWER = re.compile("tower")
 MARKUP = "<img src=x><b>bold</b>"
@@ -120,22 +120,15 @@ def requested(page):
 @pytest.fixture
 def idle(page, requested, url):
     """The page before any download. A script error fails the test."""
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    visit(page, url)
-    yield page
-    assert faults == []
+    with watch_for_faults(page):
+        visit(page, url)
+        yield page
 
 
 @pytest.fixture(scope="module")
 def loaded_once(browser, url):
-    page = browser.new_page()
-    page.set_default_timeout(SLOW_MS)
-    visit(page, url)
-    page.click("#load")
-    page.wait_for_selector("body[data-state=ready]")
-    yield page
-    page.close()
+    with loaded_page(browser, f"{url}?backend=wasm") as page:
+        yield page
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import tabship
 from support.files import editing_json, reseal
 from support.text_exports import text_export
-from support.visitor import answer_as_pytorch, arrive, press_run, settle
+from support.visitor import answer_as_pytorch, arrive, press_run, settle, watch_for_faults
 
 pytestmark = pytest.mark.xdist_group("chromium")
 
@@ -32,11 +32,8 @@ def url(tmp_path_factory):
 @pytest.fixture
 def visit(page, url):
     """A script error or a breach of the page's security policy fails the test."""
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    yield lambda kind: arrive(page, f"{url}?model={kind}")
-    assert faults == []
+    with watch_for_faults(page):
+        yield lambda kind: arrive(page, f"{url}?model={kind}")
 
 
 def mode(page, name):

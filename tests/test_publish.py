@@ -230,6 +230,7 @@ def test_dry_run_plans_what_a_real_run_does(cli, hub, gated, monkeypatch):
     assert "the Hub was not asked" in run.stderr
 
 
+@pytest.mark.slow
 def test_space_passes_the_check_with_its_large_files_redirected(cli, hub, gated):
     tabship.publish(gated, "owner/page")
     report = tabship.check(hub.urls["space"], backend="wasm", budget=10, chromium_flags=SOFTWARE_FLAGS)
@@ -238,6 +239,7 @@ def test_space_passes_the_check_with_its_large_files_redirected(cli, hub, gated)
     assert hub.steps("download")
 
 
+@pytest.mark.slow
 def test_verify_waits_for_the_commit_then_checks_it(cli, hub, gated):
     hub.served_commit = hub.create("space", "owner/page").head
     hub.faults["serve"] += [None, lambda: setattr(hub, "served_commit", None)]
@@ -251,6 +253,7 @@ def test_verify_waits_for_the_commit_then_checks_it(cli, hub, gated):
     assert not any("authorization" in headers for *_, headers in from_the_page + hub.steps("serve", "upload"))
 
 
+@pytest.mark.slow
 def test_verify_fails_on_a_host_that_lags_or_weights_that_are_damaged(cli, hub, gated):
     hub.served_commit = tabship.publish(gated, "owner/page").space.commit
     run = cli("publish", gated, *SPACE, *MODEL_REPO, "--verify", "--wait", 0)

@@ -21,6 +21,7 @@ def example_states(site):
     return [[json.loads(row["state_json"]) for row in json.loads(file.read_text())["examples"]] for file in files]
 
 
+@pytest.mark.slow
 def test_check_gates_each_model_and_fails_only_the_one_at_fault(exports, packed_only, tmp_path):
     site = tmp_path / "site"
     assert tabship.bundle(exports, site).title == "tiny and embedder"

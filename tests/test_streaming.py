@@ -24,6 +24,7 @@ def peak_bytes(work, *arguments):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_ten_thousand_changed_answers_take_no_more_than_one_thousand():
     def outcome(p):
         decision = Decision(name="q", tokens=[], logits=[], probabilities=[p, 1 - p])

@@ -69,6 +69,7 @@ def test_labelled_pairs_in_a_csv(cli, exports, tmp_path):
     assert "no labels for this model under `lable`" in cli("parity", *flags, "--label-column", "lable").stderr
 
 
+@pytest.mark.slow
 def test_site_of_two_models_predicts_and_is_checked_by_each_ones_measure(cli, exports, texts, packed_only, tmp_path):
     site = tmp_path / "site"
     tabship.bundle([exports["classifier"], exports["embedder"]], site)

@@ -5,7 +5,7 @@ from functools import cache
 from random import Random
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from support import js_inputs
@@ -45,6 +45,30 @@ def byte_level() -> Any:
     trainer = trainers.BpeTrainer(vocab_size=900, initial_alphabet=alphabet, show_progress=False)
     backend.train_from_iterator(_corpus(), trainer)
     backend.add_tokens(["|||IP_ADDRESS|||", *(" " * width for width in range(2, 25))])
+    return _wrap(backend, "[CLS]", "[SEP]", "[PAD]", "[MASK]")
+
+
+@cache
+def cut_by_pattern() -> Any:
+    """Like Llama 3's and Qwen2's."""
+    words = [r"(?i:'s|'t|'re|'ve|'m|'ll|'d)", r"[^\r\n\p{L}\p{N}]?\p{L}+", r"\p{N}{1,3}"]
+    gaps = [r" ?[^\s\p{L}\p{N}]+[\r\n]*", r"\s*[\r\n]+", r"\s+(?!\S)", r"\s+"]
+    return _bytes_after(pre_tokenizers.Split(Regex("|".join(words + gaps)), "isolated"), use_regex=False)
+
+
+@cache
+def cut_at_digits() -> Any:
+    """Like SmolLM2's."""
+    return _bytes_after(pre_tokenizers.Digits(individual_digits=True), use_regex=True)
+
+
+def _bytes_after(step: Any, use_regex: bool) -> Any:
+    """Every pair of bytes has a merge, so that any cut in another place shows."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    merges = [(first, second) for first in alphabet for second in alphabet]
+    backend = Tokenizer(models.BPE({text: n for n, text in enumerate([*alphabet, *map("".join, merges)])}, merges))
+    backend.pre_tokenizer = pre_tokenizers.Sequence([step, pre_tokenizers.ByteLevel(False, use_regex=use_regex)])
+    backend.decoder = decoders.ByteLevel()
     return _wrap(backend, "[CLS]", "[SEP]", "[PAD]", "[MASK]")
 
 

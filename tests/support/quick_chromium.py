@@ -3,13 +3,15 @@
 import re
 from dataclasses import replace
 
-from tabship.bundles.browser.chromium import Chromium
+from tabship.bundles.browser.chromium import UNOPTIMIZED_WASM_FLAG, Chromium
 
 # Even headless, each window loads pages for its own address bar, and keeps a spare renderer.
 _UNSEEN_FEATURES = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,"
     "WebUIReloadButton,SpareRendererForSitePerProcess"
 )
+# A tiny model is done long before V8 has optimized the runtime for it.
+TINY_MODEL_FLAGS = [UNOPTIMIZED_WASM_FLAG]
 
 
 def add_flags_to_every_launch(monkeypatch):
@@ -22,6 +24,6 @@ def add_flags_to_every_launch(monkeypatch):
                 command = process.browser.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
             disabled = re.findall(r"--disable-features=\S+", command)[-1]
             flags.append(f"{disabled},{_UNSEEN_FEATURES}")
-        return start(replace(chromium, flags=[*flags, *chromium.flags]))
+        return start(replace(chromium, flags=[*flags, *TINY_MODEL_FLAGS, *chromium.flags]))
 
     monkeypatch.setattr(Chromium, "start", quick_start)

@@ -5,6 +5,7 @@ import re
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
@@ -13,6 +14,10 @@ from tabship.bundles.server import SiteHandler, serving
 
 CORS = {"access-control-allow-origin": "*"}
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$|tokenizer\.json$")
+
+
+def with_index(name):
+    return re.sub(r"(^|/)$", r"\1index.html", name)
 
 
 @dataclass
@@ -38,8 +43,11 @@ class StaticHost:
 
     def read(self, name):
         """None if the host does not serve that file."""
-        path = self.folder / (name or "index.html")
+        path = self.folder / with_index(name)
         return path.read_bytes() if path.is_file() else None
+
+    def headers_for(self, name):
+        return self.headers
 
     def answer(self, request):
         request.send_file()
@@ -57,16 +65,27 @@ class CloudflarePages(StaticHost):
 
     def __init__(self, folder, prefix="/"):
         assert max(path.stat().st_size for path in folder.rglob("*")) <= 25 * 2**20
-        pattern, *lines = (folder / "_headers").read_text().splitlines()
-        assert pattern == "/*" and all(line.startswith(" ") and len(line) <= 2000 for line in lines)
-        super().__init__(folder, prefix, CORS | dict(line.strip().split(": ", 1) for line in lines))
+        self.rules = [rule.splitlines() for rule in (folder / "_headers").read_text().split("\n\n")]
+        assert all(line.startswith(" ") and len(line) <= 2000 for _, *lines in self.rules for line in lines)
+        super().__init__(folder, prefix, dict(CORS))
+
+    def headers_for(self, name):
+        """Every rule that matches counts. A header that is set twice gets both values, unless `!` takes it off."""
+        headers = dict(self.headers)
+        for line in (line.strip() for pattern, *lines in self.rules if fnmatch(f"/{name}", pattern) for line in lines):
+            if line.startswith("! "):
+                headers.pop(line[2:], None)
+            else:
+                header, value = line.split(": ", 1)
+                headers[header] = f"{headers[header]}, {value}" if header in headers else value
+        return headers
 
     def read(self, name):
         content = None if name == "_headers" else super().read(name)
         return super().read("") if content is None else content
 
     def answer(self, request):
-        if request.name == "index.html":
+        if request.name.endswith("index.html"):
             return request.reply(308, location=request.path.replace("index.html", "", 1))
         return request.send_file()
 
@@ -96,9 +115,9 @@ def running(host):
     class Request(SiteHandler):
         def do_GET(self):
             path = unquote(urlsplit(self.path).path)
+            self.name = path.removeprefix(host.prefix)
             if not path.startswith(host.prefix):
                 return self.reply(404)
-            self.name = path.removeprefix(host.prefix)
             host.requests.append((self.name, self.headers["range"]))
             return host.faults.get(self.name, host.answer)(self)
 
@@ -106,7 +125,7 @@ def running(host):
             content = host.read(self.name)
             if content is None:
                 return self.reply(404)
-            headers = {"content_type": mimetypes.guess_type(self.name or "index.html")[0] or "application/octet-stream"}
+            headers = {"content_type": mimetypes.guess_type(with_index(self.name))[0] or "application/octet-stream"}
             if not (host.ranges and self.headers["range"]):
                 return self.reply(200, content, break_after, **headers)
             start = int(re.fullmatch(r"bytes=(\d+)-", self.headers["range"])[1])
@@ -118,7 +137,7 @@ def running(host):
             length = {"content-length": len(body)} if host.lengths else {}
             breaks = break_after is not None and break_after < len(body)
             warning = {"breaks-after": break_after} if breaks else {}
-            for name, value in {**host.headers, **length, **warning, **headers}.items():
+            for name, value in {**host.headers_for(self.name), **length, **warning, **headers}.items():
                 self.send_header(name.replace("_", "-"), value)
             super(SiteHandler, self).end_headers()
             self.wfile.write(body[:break_after])

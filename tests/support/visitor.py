@@ -1,5 +1,9 @@
 """What a visitor does, on a site's own page or on one that imports its library."""
 
+import os
+import signal
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
 
 from support.files import QUESTIONS
@@ -8,6 +12,11 @@ SLOW_MS = 90_000
 # Passes the software adapter off as hardware, to the page though not to its worker.
 PRETEND_HARDWARE = """
 Object.defineProperty(GPUAdapter.prototype, "info", { get: () => ({ vendor: "pretend", isFallbackAdapter: false }) });
+"""
+_REPORT_VIOLATIONS = """
+addEventListener("securitypolicyviolation", ({ violatedDirective, blockedURI }) => {
+  reportError(new Error(`${violatedDirective} refused ${blockedURI}`));
+});
 """
 
 
@@ -31,6 +40,26 @@ class Visitor:
 
     def fetched(self, word):
         return [url for url in self.requests if word in url]
+
+
+@contextmanager
+def watch_for_faults(page):
+    """An uncaught error, or anything that the page's policy refuses, fails the test."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error.stack or error.message))
+    page.add_init_script(_REPORT_VIOLATIONS)
+    yield
+    assert faults == []
+
+
+@contextmanager
+def loaded_page(browser, url):
+    """A page with its model loaded, for tests to share."""
+    with browser.new_page() as page:
+        page.set_default_timeout(SLOW_MS)
+        arrive(page, url).click("#load")
+        page.wait_for_selector("body[data-state=ready]")
+        yield page
 
 
 def settle(page):
@@ -73,3 +102,18 @@ def cached_parts(page):
       });
       return Object.fromEntries(await Promise.all(entries));
     }""")
+
+
+def kill_spinning_tab(page):
+    """As a system short of memory does. Nothing says which renderer is the tab's, but the others are idle."""
+    devtools = page.context.browser.new_browser_cdp_session()
+
+    def cpu_seconds():
+        processes = devtools.send("SystemInfo.getProcessInfo")["processInfo"]
+        return {each["id"]: each["cpuTime"] for each in processes if each["type"] == "renderer"}
+
+    before, busy = cpu_seconds(), []
+    while not busy:
+        busy = [process for process, seconds in cpu_seconds().items() if seconds > before.get(process, seconds) + 0.5]
+    with page.expect_event("crash"):
+        os.kill(busy[0], signal.SIGKILL)

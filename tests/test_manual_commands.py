@@ -1,0 +1,147 @@
+"""The commands, Python and settings on the manual's reference pages. `test_journeys.py` has the other two pages."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+import yaml
+
+import tabship
+from support import manual
+from support.differential import REPOSITORY
+from support.files import QUESTIONS, write_cases
+from support.optimum_route import NEEDS_OPTIMUM, optimum_cli
+from tabship.commands.apps import prepare_apps
+from tabship.commands.check import CheckPlan
+from tiny_agent import TOOLS, write_agent
+from tiny_text import KINDS
+
+JOURNEYS = ("guide", "own-page")
+LINK = re.compile(r"\]\((?=#|[\w./-]+\.\w+[#)]|LICENSE)([^)#]*)#?([^)]*)\)")
+# What would take minutes as it is written.
+SHORTENED = {
+    "examples/demo_agent/train.py": ["--updates", "1"],
+    "examples/demo_agent/measure.py": ["--per-template", "1", "--plans", "1"],
+    "bench": ["--backend", "wasm", "--calls", "3"],
+}
+FLAG_BY_PAGE = {
+    "app-agent": ("decision-agent", "agent_tools"),
+    "app-chat": ("chat", "agent_tools"),
+    "app-memory": ("memory", "memories"),
+    "app-rag": ("rag", "documents"),
+    "app-workflows": ("workflows", "workflows"),
+}
+
+
+def commands_of(page):
+    return [command for block in manual.blocks(page, "sh") for command in manual.commands(block)]
+
+
+def is_run(command):
+    """`make` would run these tests again, pip is `test_wheel.py`'s, and they have a Chromium already."""
+    return not command.needs_hub and not {"make", "pip", "playwright"} & set(command.words)
+
+
+RUN_PAGES = [
+    path.stem for path in manual.PAGES if path.stem not in JOURNEYS and any(map(is_run, commands_of(path.stem)))
+]
+
+
+@pytest.fixture
+def provide(request, tmp_path, monkeypatch, least_sample, packed_only):
+    """Makes the files that a command takes for granted, in a folder where the browser check keeps to WASM."""
+    monkeypatch.chdir(tmp_path)
+    plan = CheckPlan.of
+    monkeypatch.setattr(CheckPlan, "of", lambda *settings: replace(plan(*settings), backends=["wasm"]))
+    fixture = request.getfixturevalue
+    is_traced = request.node.get_closest_marker("optimum")
+    makers = {
+        "my-checkpoint": lambda path: shutil.copytree(fixture("checkpoint"), path),
+        "my-fine-tune": KINDS["bert-classifier" if is_traced else "classifier"],
+        "model.pt": write_agent,
+        "tools.json": lambda path: path.write_text(json.dumps({"tools": TOOLS})),
+        "export": lambda path: shutil.copytree(fixture("app_exports")("workflows")[0], path),
+        "decision-export": lambda path: makers["export"](path),
+        "chat-export": lambda path: shutil.copytree(fixture("app_exports")("chat")[0], path),
+        "site": lambda path: tabship.bundle(fixture("int8_export"), path),
+        "test.jsonl": write_cases,
+        "train.jsonl": lambda path: write_cases(path, [f"Parcel {number} is late." for number in range(20)], QUESTIONS),
+        "tickets.csv": lambda path: path.write_text("text,label\nCharged twice.,billing\nIt is lost.,delivery\n"),
+    }
+
+    def make(*names):
+        for name in (name for name in names if name in makers and not Path(name).exists()):
+            makers[name](Path(name))
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, marks=NEEDS_OPTIMUM) if page == "optimum" else page for page in RUN_PAGES]
+)
+@pytest.mark.slow
+def test_commands_of_a_page_run_in_order(page, provide, cli):
+    for block in (block for block in manual.blocks(page) if block.file):
+        block.save()
+    for command in filter(is_run, commands_of(page)):
+        words = command.words
+        provide(*(word for before, word in pairwise(words[1:]) if before != "--out"))
+        if words[0] == "optimum-cli":
+            optimum_cli(words[4], words[7], words[6])
+        elif words[1] == "serve":
+            with manual.running_server(command) as url:
+                assert json.load(urlopen(f"{url}verdicts.json"))["passed"]
+        else:
+            assert manual.run(cli, command, *SHORTENED.get(words[1], [])).stdout
+
+
+def test_commands_that_are_not_run_are_well_formed():
+    left = [command for command in commands_of(None) if not is_run(command)]
+    assert len(left) > 10
+    for command in left:
+        manual.assert_well_formed(command.words)
+
+
+@pytest.mark.parametrize("block", manual.blocks(language="python"), ids=lambda block: block.page)
+@pytest.mark.slow
+def test_python_runs(block, provide):
+    provide(*re.findall(r'"(my-checkpoint|test.jsonl)"', block.text))
+    names = {}
+    exec(block.text, names)
+    assert names.get("results") or names["agent"].predict("Late.", QUESTIONS)["answers"]
+
+
+@pytest.mark.parametrize("block", manual.blocks(language="json"), ids=lambda block: block.page)
+def test_an_apps_file_is_taken(block, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    block.save()
+    app, flag = FLAG_BY_PAGE[block.page]
+    assert prepare_apps(app, **{flag: block.file}) != prepare_apps(app)
+
+
+def test_settings_are_read_and_the_actions_inputs_exist(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (settings,), (workflow,) = manual.blocks(language="toml"), manual.blocks(language="yaml")
+    settings.save()
+    assert tabship.read_config(settings.file)["title"] == "Ticket triage"
+    (step,) = yaml.safe_load(workflow.text)
+    assert step["with"].keys() <= yaml.safe_load((REPOSITORY / "action.yml").read_text())["inputs"].keys()
+
+
+def test_no_block_is_of_a_kind_that_no_test_reads():
+    tested = {"sh", "js", "python", "json", "toml", "yaml", "text"}
+    assert {block.language for block in manual.blocks() if block.page not in JOURNEYS} <= tested
+
+
+@pytest.mark.parametrize("path", manual.PAGES, ids=lambda path: path.stem)
+def test_links_lead_to_a_file_and_a_heading(path):
+    for target, anchor in LINK.findall(path.read_text(encoding="utf-8")):
+        text = (path.parent / target if target else path).read_text(encoding="utf-8")
+        headings = re.findall(r"(?m)^#+ (.+)", text.lower())
+        anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in anchors, f"{target}#{anchor}"

@@ -1,0 +1,84 @@
+"""The manual's JavaScript, each block as a module in Chromium."""
+
+import json
+import re
+from contextlib import ExitStack
+from functools import cache
+
+import pytest
+
+import tabship
+from support import manual
+from support.text_exports import text_export
+
+SCRIPTS = [block for block in manual.blocks(language="js") if not block.file and manual.NEEDS_HUB not in block.text]
+# The site that a page, or a section of it, speaks of.
+SITES = {
+    "agents": "agent",
+    "app-chat": "chat",
+    "chat-models": "chat",
+    "engines": "chat",
+    ("library", "Classifiers"): "classifier",
+    ("library", "Embedders"): "embedder",
+}
+ADDRESSES = re.compile(r"https://example.org/site/|\./site/")
+EMBEDDERS = re.compile(r"owner/embedder|sentence-transformers/all-MiniLM-L6-v2")
+# What a block takes from the text around it. Each is made only if the block uses the name without declaring it.
+GIVEN = {
+    "load": "library.load",
+    "url": "'/'",
+    "model": "await library.load('/')",
+    "engine": "await library.load('/')",
+    "models": """(await import('/apps/shared/live.js')).liveModels(
+        await library.load('/'), await library.load('/', { model: 'embedder' }))""",
+    "prompt": "'Hello'",
+    "text": "'Dogs travel free. A bicycle costs three pounds.'",
+    "signal": "new AbortController().signal",
+    "output": "document.body",
+    "onToken": "() => {}",
+    "myTools": "new Proxy({}, { get: () => () => 'Done' })",
+    "countInStock": "() => '3 in stock'",
+    "askThePerson": "() => null",
+    "definition": next(manual.blocks("app-workflows", "json")).text,
+}
+_DECLARATION = re.compile(r"^(?:const|import) (\{[^}]*\}|\[[^]]*\]|\w+)", re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def site_url_of(request, tmp_path_factory):
+    fixture = request.getfixturevalue
+
+    def bundled(export):
+        folder = tmp_path_factory.mktemp("manual") / "site"
+        tabship.bundle(export, folder)
+        return folder
+
+    makers = {
+        "decision": lambda: fixture("app_site")("workflows,rag,decision-agent,memory"),
+        "chat": lambda: fixture("app_site")("chat"),
+        "agent": lambda: bundled(fixture("agent_export")),
+        "classifier": lambda: bundled(text_export("classifier", tmp_path_factory)),
+        "embedder": lambda: bundled(text_export("embedder", tmp_path_factory)),
+    }
+    with ExitStack() as servers:
+        yield cache(lambda kind: servers.enter_context(tabship.serve(makers[kind](), port=0)))
+
+
+@pytest.mark.parametrize("block", SCRIPTS, ids=lambda block: f"{block.page}: {block.section}")
+@pytest.mark.slow
+def test_script_runs_and_all_that_it_names_has_a_value(block, page, site_url_of):
+    url = site_url_of(SITES.get((block.page, block.section), SITES.get(block.page, "decision")))
+    declared = [name for names in _DECLARATION.findall(block.text) for name in re.findall(r"\w+", names)]
+    used = re.findall(r"\b\w+\b(?!:)", block.text)
+    given = [f"const {name} = {value};" for name, value in GIVEN.items() if name in used and name not in declared]
+    script = EMBEDDERS.sub("embedder", ADDRESSES.sub("/", block.text))
+    ending = (
+        f"export const unset = {json.dumps(declared)}.filter((name, at) => [{', '.join(declared)}][at] === undefined);"
+    )
+    module = "\n".join(["import * as library from '/lib/tabship.js';", *given, script, ending])
+    page.route(f"{url}mine.html", lambda route: route.fulfill(body="<body>", content_type="text/html"))
+    page.route(f"{url}mine.js", lambda route: route.fulfill(body=module, content_type="text/javascript"))
+    # As on a machine without a GPU, where a page would spend its time on SwiftShader only if asked to.
+    page.add_init_script("delete Navigator.prototype.gpu")
+    page.goto(f"{url}mine.html")
+    assert page.evaluate("async () => (await import('/mine.js')).unset") == []
