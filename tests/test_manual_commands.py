@@ -107,7 +107,7 @@ def test_commands_that_are_not_run_are_well_formed():
         manual.assert_well_formed(command.words)
 
 
-@pytest.mark.parametrize("block", manual.blocks(language="python"), ids=lambda block: block.page)
+@pytest.mark.parametrize("block", list(manual.blocks(language="python")), ids=lambda block: block.page)
 @pytest.mark.slow
 def test_python_runs(block, provide):
     provide(*re.findall(r'"(my-checkpoint|test.jsonl)"', block.text))
@@ -116,7 +116,7 @@ def test_python_runs(block, provide):
     assert names.get("results") or names["agent"].predict("Late.", QUESTIONS)["answers"]
 
 
-@pytest.mark.parametrize("block", manual.blocks(language="json"), ids=lambda block: block.page)
+@pytest.mark.parametrize("block", list(manual.blocks(language="json")), ids=lambda block: block.page)
 def test_an_apps_file_is_taken(block, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     block.save()
