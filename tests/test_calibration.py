@@ -1,6 +1,7 @@
 """`--calibrate` and int4, from the command line to the browser."""
 
 import shutil
+from unittest.mock import Mock
 
 import onnx_ir as ir
 import pytest
@@ -9,6 +10,8 @@ import tabship
 from support.calibrating import short_calibration, weights_of  # noqa: F401
 from support.files import STATES, assert_refused, editing_graph, write_cases
 from tabship.core.manifest import Export
+from tabship.core.progress import SILENT
+from tabship.exporter.calibration import observer
 from tiny_text import KINDS
 
 OWN_STATES = [f"Parcel {number} went to the wrong depot." for number in range(12)]
@@ -101,6 +104,14 @@ def test_parity_cases_are_kept_out_of_calibration(cli, calibrated, checkpoint, f
     assert weights_of(Export.open(tmp_path / "export")).items().isdisjoint(weights_of(calibrated).items())
     assert "took part in calibration" not in cli("parity", tmp_path / "export", "--cases", few_cases).stderr
     assert "12 of the cases" in cli("parity", tmp_path / "export", "--cases", own).stderr
+
+
+def test_runs_too_long_to_learn_from_are_named(checkpoint, monkeypatch, tmp_path):
+    monkeypatch.setattr(observer, "MAX_RUN_TOKENS", 480)
+    own = write_cases(tmp_path / "own.jsonl", [*OWN_STATES, "word " * 600])
+    progress = Mock(wraps=SILENT)
+    tabship.export(checkpoint, tmp_path / "export", calibrate=own, progress=progress)
+    assert "Calibration learned nothing from" in str(progress.warn.call_args_list)
 
 
 def test_the_flag_alone_takes_the_built_in_cases(cli, calibrated, checkpoint, tmp_path):

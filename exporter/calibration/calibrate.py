@@ -14,7 +14,7 @@ from tabship.core.progress import Progress
 from tabship.exporter.calibration.batching import answer_in_batches
 from tabship.exporter.calibration.compensation import Compensator, Fitted
 from tabship.exporter.calibration.heap import trim_heap
-from tabship.exporter.calibration.observer import Observer
+from tabship.exporter.calibration.observer import MAX_RUN_TOKENS, Observer
 from tabship.exporter.families.protocol import Model
 from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import QuantizedFormat
@@ -69,6 +69,11 @@ def calibrate(
     assert issubclass(weight_format, QuantizedFormat)
     observer = Observer(replace(blueprint, build=blueprint.rehearsal.build) if blueprint.rehearsal else blueprint)
     used = _observe(observer, model, blueprint, cases, progress)
+    if observer.overlong_runs:
+        progress.warn(
+            f"Calibration learned nothing from {observer.overlong_runs} of the model's runs, which had over "
+            f"{MAX_RUN_TOKENS:,} tokens. Shorten the cases in --calibrate."
+        )
     observed, stakes, tokens = observer.observed, observer.token_stakes, observer.tokens
     observer.release()
 

@@ -18,7 +18,7 @@ _ROW_DAMPING = 0.3
 # So that a column which the sample never used still counts for something.
 _FLOOR = 0.01
 _COLUMNS_AT_A_TIME = 32
-# Rows make up only for those of earlier bands. More bands gained nothing.
+# Rows make up only for those of earlier bands. More bands gain nothing.
 _BANDS = 4
 
 

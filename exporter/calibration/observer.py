@@ -103,6 +103,7 @@ class Observer:
         self.token_stakes: dict[int, float] = defaultdict(float)
         """For each token that was met, how far a relative error in its embedding would move the output."""
         self.tokens = 0
+        self.overlong_runs = 0
         self._tables, self._only_gaps_count = layout.tables, blueprint.only_gaps_count
         self._weights = _in_one_block(layout.matrices)
         self._widened = torch.empty(max(weights.numel() for weights in self._weights.values()))
@@ -118,6 +119,8 @@ class Observer:
             if count <= MAX_RUN_TOKENS:
                 torch.stack([self._in_random_direction(outputs) for outputs in results]).sum().backward()
                 self.tokens += count
+            else:
+                self.overlong_runs += len(runs)
         trim_heap()
         return [{name: output.detach().numpy() for name, output in outputs.items()} for outputs in results]
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import onnx_ir as ir
 
-from tabship.exporter.families.protocol import PAST, PAST_KEY_VALUES, PRESENT, Arrays
+from tabship.exporter.families.protocol import PAST, PAST_KEY_VALUES, PRESENT
 from tabship.exporter.graph import masks
 from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
 from tabship.exporter.graph.operators import Heads, Norm, rope_tables
@@ -120,19 +119,6 @@ class Causal(ABC):
         return masks.attention_bias(b, [masks.after_query(b, b.concat([query_positions] * group), key_positions)])
 
 
-def cached_feeds(ids: Sequence[int], start: int) -> Arrays:
-    """The inputs of a `CachedCausal` graph, its cache aside, for the tokens from position `start` on."""
-    end = start + len(ids)
-    positions = np.arange(start, end)[None]
-    return {
-        "input_ids": np.array([list(ids)], np.int32),
-        "rotary_positions": positions.astype(np.int64),
-        "positions": positions.astype(np.float32),
-        "last_position": np.array([end - 1], np.int32),
-        "total_length": np.array([end], np.int32),
-    }
-
-
 class CachedCausal(Causal):
     """A run reads only the new tokens of one sequence. What it needs of earlier ones comes in as `past.*`."""
 
@@ -165,7 +151,7 @@ class CachedCausal(Causal):
         return self._attend_fused((q, k, v), layer)
 
     def rotate_and_attend(self, joined: ir.Value, layer: str) -> ir.Value:
-        # Interleaved pairs are the agent's, whose unfused graph is the one that was proved on hardware.
+        # Only half-split pairs are fused: no test covers the fused kernel's interleaved rotation.
         if self.geometry.interleaved or self.geometry.heads.width % _FUSED_ROTATION_STEP:
             return super().rotate_and_attend(joined, layer)
         return self._attend_fused((joined, None, None), layer, self._cos, self._sin)

@@ -297,5 +297,5 @@ WEIGHT_FORMATS: Formats = {
     ("int8", "portable"): ChannelInt8Format,
     ("int4", "web"): BlockInt4Format,
 }
-# MiniLM needs the columns' scales for a cosine of 0.999. They did not help a decision model, whose act head did worse.
+# MiniLM needs the columns' scales for a cosine of 0.999. A decision model's act head does worse with them.
 TEXT_WEIGHT_FORMATS: Formats = {**WEIGHT_FORMATS, ("int8", "portable"): ColumnScaledInt8Format}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tabship.core.manifest import Target
+from tabship.exporter.families.cached_feeds import cached_feeds
 from tabship.exporter.families.chat.reply import Logits
 from tabship.exporter.families.protocol import PAST, PAST_KEY_VALUES, Arrays, RunGraph, carried_over
-from tabship.exporter.graph.causal import cached_feeds
 
 # As in lib/families/chat/reader.js.
 CHUNK_TOKENS = 256
