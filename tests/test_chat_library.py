@@ -211,3 +211,14 @@ class TestInAPage:
         assert page.evaluate("document.documentElement.scrollWidth") <= 340
         page.fill("#message", " ")
         assert press_run(page) == "Write a message first."
+
+    def test_the_playgrounds_editor_gives_back_an_example_that_ends_with_a_tool(self, page, url):
+        arrive(page, url)
+        said = {"system": "", "user": "6 * 7?", "tool": "42"}
+        request = {"messages": [{"role": role, "content": text} for role, text in said.items()], "maxTokens": 8}
+        write_and_read = """async (request) => {
+          const editor = (await import("./playground/chat/editor.js")).createEditor(() => {});
+          editor.write(request);
+          return editor.read();
+        }"""
+        assert page.evaluate(write_and_read, request) == request

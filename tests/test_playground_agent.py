@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
+from support.apps import run_js_tests
 from support.visitor import SLOW_MS, loaded_page, watch_for_faults
 
 pytestmark = pytest.mark.xdist_group("chromium")
@@ -142,6 +143,10 @@ def loaded(loaded_once, examples):
     pick(loaded_once, examples[1])
     pick(loaded_once, examples[0])
     return loaded_once
+
+
+def test_edits_to_the_tools_reach_the_model():
+    run_js_tests("playground-catalogue")
 
 
 def test_recorded_plans_play_back_without_a_download(idle, requested, url, examples):

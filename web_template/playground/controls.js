@@ -1,6 +1,7 @@
 /** The small widgets that the shell and the views share. Their styles are in styles/controls.css. */
 
-import { element } from "./dom.js";
+import { element, setText } from "./dom.js";
+import { messageOf } from "./wording.js";
 
 /** @param {Node[]} parts A heading, and what stands beside it. */
 export const sectionHead = (...parts) => element("div", { class: "section-head" }, ...parts);
@@ -32,6 +33,39 @@ export function tag(text, tone = "neutral") {
 export function setOptions(select, options, selected) {
   select.replaceChildren(...options.map(([value, text]) => new Option(text, value)));
   select.value = selected;
+}
+
+/**
+ * @param {() => unknown} read Throws if `field` holds something wrong.
+ * @param {HTMLElement} field
+ * @param {HTMLElement} problem
+ */
+export function showProblemOf(read, field, problem) {
+  try {
+    read();
+    setText(problem, "");
+  } catch (error) {
+    setText(problem, messageOf(error));
+  }
+  field.ariaInvalid = String(problem.textContent !== "");
+}
+
+/**
+ * Escape cancels. Enter submits from a one-line field, and with Ctrl or Command from anywhere in the form.
+ * @param {HTMLElement} form
+ * @param {() => void} onSubmit
+ * @param {() => void} onCancel
+ */
+export function bindFormKeys(form, onSubmit, onCancel) {
+  form.addEventListener("keydown", (event) => {
+    if (event.isComposing) return;
+    if (event.key === "Escape") onCancel();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement)) {
+      // The page's own shortcut would run the model instead.
+      event.stopPropagation();
+      onSubmit();
+    }
+  });
 }
 
 /**

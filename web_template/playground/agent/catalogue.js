@@ -108,11 +108,18 @@ export class Catalogue {
       await model.removeTool(name);
       held.delete(name);
     };
-    // Removals come last, because a model refuses to be left without any tool.
-    for (const tool of wanted.filter((tool) => held.get(tool.name) !== tool)) {
-      if (held.has(tool.name)) await drop(tool.name);
+    /** @param {Tool} tool */
+    const add = async (tool) => {
       await model.addTool(tool);
       held.set(tool.name, tool);
+    };
+    // A model refuses to be left without any tool. So removals come last, and a spare covers a lone tool's replacement.
+    for (const tool of wanted.filter((tool) => held.get(tool.name) !== tool)) {
+      if (held.has(tool.name)) {
+        if (held.size === 1) await add({ ...tool, name: tool.name === "spare" ? "other" : "spare" });
+        await drop(tool.name);
+      }
+      await add(tool);
     }
     for (const tool of [...held.values()].filter((tool) => !wanted.includes(tool))) await drop(tool.name);
   }

@@ -3,6 +3,7 @@
 import { sectionHead, setOptions } from "../controls.js";
 import { element, setText } from "../dom.js";
 import { count } from "../wording.js";
+import { createTextField } from "../workbench/text-field.js";
 
 /** @import { Request } from "./types.js" */
 
@@ -14,18 +15,15 @@ const bytesIn = (text) => new TextEncoder().encode(text).length;
 
 /** @param {() => void} onEdit */
 export function createPromptEditor(onEdit) {
-  // Kept beside the textarea, which would turn an example's CRLF into LF and so change its bytes.
-  let prompt = "";
   let roomBytes = 0;
   /** @type {string[]} */
   let markers = [];
 
-  const area = element("textarea", {
-    id: "prompt",
-    rows: 3,
-    dir: "auto",
-    "aria-describedby": "prompt-size prompt-problem",
+  const field = createTextField({ id: "prompt", rows: 3, "aria-describedby": "prompt-size prompt-problem" }, () => {
+    measure();
+    onEdit();
   });
+  const area = field.element;
   const size = element("span", { id: "prompt-size", class: "hint" });
   const problem = element("p", { id: "prompt-problem", class: "problem" });
   const markerNote = element("p", { id: "marker-note", class: "hint" });
@@ -36,13 +34,9 @@ export function createPromptEditor(onEdit) {
     String(DEFAULT_STEPS),
   );
   limit.addEventListener("change", onEdit);
-  area.addEventListener("input", () => {
-    prompt = area.value;
-    measure();
-    onEdit();
-  });
 
   function measure() {
+    const prompt = field.read();
     const bytes = bytesIn(prompt);
     const excess = bytes - roomBytes;
     const marker = markers.find((text) => prompt.includes(text));
@@ -74,16 +68,15 @@ export function createPromptEditor(onEdit) {
       ),
     ),
     /** @returns {Request} */
-    read: () => ({ prompt, maxSteps: Number(limit.value) }),
+    read: () => ({ prompt: field.read(), maxSteps: Number(limit.value) }),
     /** Throws unless the model can take the prompt. */
     validate() {
       if (problem.textContent) throw new Error(problem.textContent);
-      if (prompt.trim() === "") throw new Error("Type a prompt first.");
+      if (field.read().trim() === "") throw new Error("Type a prompt first.");
     },
     /** @param {Request} request */
     write(request) {
-      prompt = request.prompt;
-      area.value = prompt;
+      field.write(request.prompt);
       limit.value = String(request.maxSteps);
       measure();
     },

@@ -1,6 +1,6 @@
 /** Each step's result, and the one editor that replaces whichever of them the person wants to change. */
 
-import { button, tag } from "../controls.js";
+import { bindFormKeys, button, tag } from "../controls.js";
 import { element } from "../dom.js";
 import { createModelButton } from "../workbench/model-button.js";
 
@@ -34,15 +34,7 @@ export function createResultEditor(host, replan) {
   );
   const label = element("label", { for: "result-text", class: "hint" });
   const form = element("div", { class: "result-form" }, label, area, actions);
-  form.addEventListener("keydown", (event) => {
-    if (event.isComposing) return;
-    if (event.key === "Escape") cancel();
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-      // The page's own shortcut would run the prompt instead.
-      event.stopPropagation();
-      apply.press();
-    }
-  });
+  bindFormKeys(form, apply.press, cancel);
 
   function withDraft() {
     return new Map(editing ? [...typed, [editing.index, { call: editing.call, text: area.value }]] : typed);

@@ -1,7 +1,7 @@
 /** The form that describes a new tool, field by field or as a pasted definition. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { button, modeSwitch, sectionHead, setOptions } from "../controls.js";
+import { bindFormKeys, button, modeSwitch, sectionHead, setOptions } from "../controls.js";
 import { element, fill, setText } from "../dom.js";
 import { messageOf } from "../wording.js";
 import { createModelButton } from "../workbench/model-button.js";
@@ -151,15 +151,7 @@ export function createToolForm(host, onAdd, onCancel) {
     element("div", { class: "actions" }, submit.element, button({ class: "button quiet" }, "Cancel", onCancel)),
     element("p", { class: "hint" }, TOWER_NOTE),
   );
-  root.addEventListener("keydown", (event) => {
-    if (event.isComposing) return;
-    if (event.key === "Escape") onCancel();
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement)) {
-      // The page's own shortcut would run the prompt instead.
-      event.stopPropagation();
-      submit.press();
-    }
-  });
+  bindFormKeys(root, submit.press, onCancel);
   showMode("form");
 
   return { element: root, focus: () => (mode === "form" ? name : json).focus() };

@@ -15,6 +15,8 @@ import { createLabelledField } from "../workbench/text-field.js";
 export function createEditor(onEdit) {
   /** @type {Message[]} */
   let earlier = [];
+  /** @type {Message["role"]} */
+  let lastRole = "user";
   const system = createLabelledField({ id: "system", rows: 2 }, onEdit, "System prompt (optional)");
   const message = createLabelledField({ id: "message", rows: 5 }, onEdit, "Message");
   const turns = element("dl", { class: "turns" });
@@ -25,10 +27,13 @@ export function createEditor(onEdit) {
 
   /**
    * @param {Message[]} between
+   * @param {Message["role"]} role That of the message to answer, which in an example can be a tool's.
    * @param {string} maxTokens
    */
-  function show(between, maxTokens) {
+  function show(between, role, maxTokens) {
     earlier = between;
+    lastRole = role;
+    message.label.textContent = role === "user" ? "Message" : `Message (${role})`;
     length.value = maxTokens;
     const rows = earlier.map(({ role, content }) => [
       element("dt", { class: "hint" }, role),
@@ -44,16 +49,17 @@ export function createEditor(onEdit) {
       if (!Number.isInteger(maxTokens) || maxTokens < 1) throw new Error("Give the reply a length of 1 or more.");
       /** @type {Message[]} */
       const opening = system.field.read() ? [{ role: "system", content: system.field.read() }] : [];
-      return { messages: [...opening, ...earlier, { role: "user", content: message.field.read() }], maxTokens };
+      return { messages: [...opening, ...earlier, { role: lastRole, content: message.field.read() }], maxTokens };
     },
     write({ messages, maxTokens }) {
-      const hasSystem = messages.length > 1 && messages[0].role === "system";
+      const hasSystem = messages.length > 1 && messages[0].role === "system" && messages[0].content !== "";
+      const last = messages[messages.length - 1];
       system.field.write(hasSystem ? messages[0].content : "");
-      message.field.write(messages[messages.length - 1].content);
-      show(messages.slice(Number(hasSystem), -1), String(maxTokens));
+      message.field.write(last.content);
+      show(messages.slice(Number(hasSystem), -1), last.role, String(maxTokens));
     },
     snapshot: () =>
-      snapshotOf([system.field, message.field, { snapshot: () => show.bind(null, earlier, length.value) }]),
+      snapshotOf([system.field, message.field, { snapshot: () => show.bind(null, earlier, lastRole, length.value) }]),
     fitTo() {},
   };
 }

@@ -31,10 +31,8 @@ function requestOf(state) {
 function matchOf(text, recorded) {
   if (text === recorded) return { agrees: true, text: "The same reply as PyTorch's, word for word." };
   const [ours, theirs] = [text.split(/\s+/), recorded.split(/\s+/)];
-  const shared = Math.max(
-    0,
-    theirs.findIndex((word, index) => word !== ours[index]),
-  );
+  const parting = theirs.findIndex((word, index) => word !== ours[index]);
+  const shared = parting < 0 ? theirs.length : parting;
   const cause = "Rounded weights can swap two close tokens, and all that follows then differs.";
   return { agrees: false, text: `It leaves PyTorch's reply after ${count(shared, "word")}. ${cause}` };
 }

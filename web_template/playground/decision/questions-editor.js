@@ -1,7 +1,7 @@
 /** The editor for the questions: a form, and a JSON view of the same thing. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { button, modeSwitch, sectionHead } from "../controls.js";
+import { button, modeSwitch, sectionHead, showProblemOf } from "../controls.js";
 import { element, fill, setText } from "../dom.js";
 import { messageOf } from "../wording.js";
 import { questionCard } from "./question-card.js";
@@ -101,13 +101,7 @@ export function createQuestionsEditor(onEdit) {
 
   function validate() {
     setText(refusal, "");
-    try {
-      read();
-      setText(problem, "");
-    } catch (error) {
-      setText(problem, messageOf(error));
-    }
-    area.ariaInvalid = String(problem.textContent !== "");
+    showProblemOf(read, area, problem);
   }
 
   function edited() {

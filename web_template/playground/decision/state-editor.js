@@ -1,9 +1,10 @@
 /** The editor for the state, as plain text or as JSON. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { modeSwitch, sectionHead } from "../controls.js";
-import { element, setText } from "../dom.js";
+import { modeSwitch, sectionHead, showProblemOf } from "../controls.js";
+import { element } from "../dom.js";
 import { messageOf } from "../wording.js";
+import { createTextField } from "../workbench/text-field.js";
 
 /** @typedef {"text" | "json"} Mode */
 
@@ -11,10 +12,12 @@ import { messageOf } from "../wording.js";
 export function createStateEditor(onEdit) {
   /** @type {Mode} */
   let mode = "text";
-  // Kept beside the textarea, which would turn an example's CRLF into LF and so change its tokens.
-  let text = "";
 
-  const area = element("textarea", { id: "state", rows: 6, "aria-describedby": "state-problem" });
+  const field = createTextField({ id: "state", rows: 6, "aria-describedby": "state-problem" }, () => {
+    validate();
+    onEdit();
+  });
+  const area = field.element;
   const problem = element("p", { id: "state-problem", class: "problem" });
   const modes = modeSwitch(
     "State format",
@@ -24,15 +27,10 @@ export function createStateEditor(onEdit) {
     ],
     (wanted) => {
       if (wanted === mode) return;
-      show(wanted, convert(text, wanted));
+      show(wanted, convert(field.read(), wanted));
       onEdit();
     },
   );
-  area.addEventListener("input", () => {
-    text = area.value;
-    validate();
-    onEdit();
-  });
 
   /**
    * @param {Mode} newMode
@@ -40,8 +38,7 @@ export function createStateEditor(onEdit) {
    */
   function show(newMode, newText) {
     mode = newMode;
-    text = newText;
-    area.value = text;
+    field.write(newText);
     area.dir = mode === "json" ? "ltr" : "auto";
     area.classList.toggle("code", mode === "json");
     modes.show(mode);
@@ -50,20 +47,14 @@ export function createStateEditor(onEdit) {
 
   function read() {
     try {
-      return mode === "json" ? parseJson(text) : text;
+      return mode === "json" ? parseJson(field.read()) : field.read();
     } catch (error) {
       throw new Error(`State: ${messageOf(error)}`, { cause: error });
     }
   }
 
   function validate() {
-    try {
-      read();
-      setText(problem, "");
-    } catch (error) {
-      setText(problem, messageOf(error));
-    }
-    area.ariaInvalid = String(problem.textContent !== "");
+    showProblemOf(read, area, problem);
   }
 
   return {
@@ -80,11 +71,11 @@ export function createStateEditor(onEdit) {
     ),
     read,
     /** Null when the state is being edited as JSON. */
-    prose: () => (mode === "text" ? text : null),
+    prose: () => (mode === "text" ? field.read() : null),
     /** @param {unknown} state */
     write: (state) => (typeof state === "string" ? show("text", state) : show("json", pretty(state))),
     /** Returns a function that brings back what is in the editor now, valid or not. */
-    snapshot: () => show.bind(null, mode, text),
+    snapshot: () => show.bind(null, mode, field.read()),
   };
 }
 
