@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.apps import MARKUP, downloaded, load_models, model_calls, run_evaluation, show_view, wait_for_app
-from support.visitor import kill_spinning_tab
+from support.visitor import SLOW_MS, kill_spinning_tab
 
 pytestmark = pytest.mark.xdist_group("chromium")
 
@@ -108,6 +108,18 @@ def test_examples_play_back_and_a_stale_fact_links_to_its_successor(open_app):
     expect(page.locator("#recalled [data-source=recorded]")).to_be_visible()
     expect(page.locator("#recalled")).not_to_contain_text(LEEDS)
     assert page.get_attribute("body", "data-state") == "idle"
+
+
+def test_the_event_that_was_sent_is_stored_though_the_form_changes_while_the_model_loads(open_app):
+    page = open_app("memory")
+    page.fill("#event-text", LISBON)
+    page.evaluate("""() => {
+      document.getElementById("send").click();
+      document.getElementById("event-text").value = "Half a thou";
+    }""")
+    expect(page.locator("#report [data-kept] [data-source=live]").first).to_be_visible(timeout=SLOW_MS)
+    expect(page.locator("#event-text")).to_have_value("Half a thou")
+    assert [event["text"] for event in exported(page)["events"]] == [LISBON]
 
 
 def test_a_live_event_is_judged_again_by_the_sliders_with_no_model_call(open_app):

@@ -7,7 +7,15 @@ from playwright.sync_api import expect
 from rdflib import Graph, Literal
 from rdflib.compare import isomorphic
 
-from support.apps import MARKUP, downloaded, load_models, model_calls, run_evaluation, show_view, wait_for_app
+from support.apps import (
+    MARKUP,
+    downloaded,
+    load_models,
+    model_calls,
+    run_evaluation,
+    show_view,
+    wait_for_app,
+)
 
 pytestmark = pytest.mark.xdist_group("chromium")
 
@@ -181,6 +189,16 @@ def test_the_editor_lists_every_error_and_loses_nothing(open_app):
     page.click("#new-workflow")
     expect(chip(page, "My workflow 1")).to_be_checked()
     expect(page.locator("#problems li")).to_have_count(0)
+
+
+def test_a_new_workflow_does_not_replace_another_tabs(open_app):
+    page = open_app("workflows")
+    other = page.context.new_page()
+    other.goto(page.url)
+    for number, tab in enumerate([page, wait_for_app(other)], 1):
+        show_view(tab, "editor")
+        tab.click("#new-workflow")
+        expect(chip(tab, f"My workflow {number}")).to_be_checked()
 
 
 def test_a_bundled_workflow_is_recorded_and_evaluated(open_app, tmp_path):

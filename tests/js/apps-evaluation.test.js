@@ -70,12 +70,12 @@ test("the cap on errors, an app's own cost and a fixed parameter each steer the 
   async function fitted(changes, errorCap) {
     const trial = new Trial({ ...evaluation, ...changes }, null, [...DEV, ...rowsOf("test", [], [0.5])]);
     while (!trial.isDone) await trial.advance(null);
-    return trial.fit({ gate: 0.95 }, errorCap)?.gate;
+    return trial.fit(errorCap)?.gate;
   }
   assert.equal(await fitted({}, 0.25), 0.3);
   assert.equal(await fitted({}, 0.4), 0.1);
   assert.equal(await fitted({ cost: (all) => Math.abs(all.filter(({ acted }) => acted).length - 1) }, 0.4), 0.8);
-  assert.equal(await fitted({ parameters: [{ ...evaluation.parameters[0], fit: false }] }, 0), undefined);
+  assert.equal(await fitted({ parameters: [] }, 0), undefined);
 });
 
 test("nothing is fitted without a test split, and only a refusal of the input is set aside", async () => {

@@ -37,6 +37,7 @@ test("the usual slips in JSON are named", () => {
 
 test("a key that would replace an earlier one is refused", () => {
   assert.throws(() => readJson(file('{"nodes": {"a": {"b": 1},\n"a" : {}}}')), /line 2: "a" occurs twice/);
+  assert.throws(() => readList(file('{"a": 1}\n\n{"a": 1, "a": 2}')), /line 3: "a" occurs twice/);
   const sound = { a: { a: 'a": {"a' }, b: [{ a: "a" }, { a: "}\\" }], c: "b" };
   assert.deepEqual(readJson(file(JSON.stringify(sound))), sound);
 });

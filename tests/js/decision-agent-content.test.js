@@ -10,6 +10,7 @@ import { historyOf } from "../../web_template/apps/decision-agent/policy.js";
 import { optionsFor } from "../../web_template/apps/decision-agent/spans.js";
 import { STARTER_FILE } from "../../web_template/apps/decision-agent/starter-file.js";
 import { doneOf } from "../../web_template/apps/decision-agent/tasks.js";
+import { reckon } from "../../web_template/apps/tools/dates.js";
 import { scriptedModel } from "./decision-agent-script.js";
 import { scriptedModels } from "./scripted-models.js";
 
@@ -41,6 +42,23 @@ test("spans of each kind are found", () => {
   ]);
   assert.deepEqual(optionsFor({ kinds: ["place"] }, agent.extractSpans(["Rain in Lisbon tomorrow?"])), ["Lisbon"]);
   assert.deepEqual(optionsFor({ kinds: ["arithmetic"] }, agent.extractSpans(["What day is 2027-03-14?"])), []);
+});
+
+test("a number is offered whole or not at all", () => {
+  for (const [kind, goal, wanted, observation] of [
+    ["duration", "What day is 1,000 days from today?", ["1,000 days"]],
+    ["duration", "1.5 hours and 10 minutes from now", []],
+    ["duration", "In twenty-one days", []],
+    ["duration", "In half an hour", []],
+    ["duration", "In an hour and a half", []],
+    ["quantity", "1/2 mile in metres", []],
+    ["arithmetic", "What is 15% of 2.3 million?", ["15% of 2300000"]],
+    ["arithmetic", "Add 5k to 2 hundred thousand", ["5000 + 200000"]],
+    ["arithmetic", "Raise it to the power of 2", ["(-3) to the power of 2"], "2 - 5 = -3"],
+  ]) {
+    assert.deepEqual(optionsFor({ kinds: [kind] }, agent.extractSpans([goal], observation)), wanted, goal);
+  }
+  assert.match(reckon("2027-01-01", "1,000 days", new Date()), /27 September 2029$/);
 });
 
 test("options are distinct, leave room for NONE, and start with the goal's", () => {

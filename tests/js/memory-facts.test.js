@@ -73,6 +73,13 @@ test("a preview writes nothing", async () => {
   assert.deepEqual(await memory.export(), before);
 });
 
+test("a query and a preview leave no trace in the store", async () => {
+  const { memory, models, store } = await memoryOf("lunch");
+  await memory.recall("lunch, in private", models);
+  await memory.preview({ text: "lunch moved" }, models);
+  assert.deepEqual(await store.keys("vectors"), ["scripted\nlunch"]);
+});
+
 test("recall ranks by similarity times belief, and leaves out what is closed or in doubt", async () => {
   const tried = await memoryOf(
     { text: "lunch A", topic: "a" },

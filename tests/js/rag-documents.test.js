@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { prepare, record } from "../../web_template/apps/rag/headless.js";
 import { LIMITS, Library, readDocuments, routesOf, writeCorpus } from "../../web_template/apps/rag/index.js";
-import { PASTED, readRows } from "../../web_template/apps/rag/reading.js";
+import { readRows } from "../../web_template/apps/rag/reading.js";
 import { VECTORS } from "../../web_template/apps/retrieval/embeddings.js";
 import { transientStore } from "../../web_template/apps/retrieval/store.js";
+import { PASTED } from "../../web_template/apps/shared/json.js";
 import { bagOfWords, scriptedModels } from "./scripted-models.js";
 
 const json = (value, name = "in.json") => ({ name, text: JSON.stringify(value) });
@@ -141,6 +142,16 @@ test("removing a document takes its vectors and rows, and can be undone; pasted 
   assert.deepEqual([library.corpus.claims, (await library.index(models)).passages.length], [[], 1]);
   await library.restore(removed);
   assert.deepEqual(library.corpus, before);
+});
+
+test("removal can be undone for a document that has the id of one of the site's", async () => {
+  const library = await openLibrary();
+  const [{ id }] = library.bundled.documents;
+  await library.configure({ bundled: false });
+  await library.add([json({ id, text: "Mine." })]);
+  await library.configure({ bundled: true });
+  await library.restore(await library.remove([id]));
+  assert.equal(library.documents({ docId: id })[0].text, "Mine.");
 });
 
 test("bad options and routes change nothing", async () => {

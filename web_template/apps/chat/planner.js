@@ -1,7 +1,7 @@
 /** The pass that picks a tool, or none. It reads one message, and never the agent's system prompt, which a link sets. */
 
+import { shorten } from "../shared/shorten.js";
 import { callSchema } from "../tools/schema.js";
-import { shorten } from "../tools/text.js";
 import { checkCall } from "../tools/tool.js";
 import { fitContext } from "./context.js";
 import { NO_TOOL, SHOTS } from "./shots.js";

@@ -1,7 +1,7 @@
 /** Finds sums in a request, and completes those that refer to the last result, such as "divide it by 4". */
 
 import { DATE } from "../tools/dates.js";
-import { NUMBER } from "../tools/text.js";
+import { NUMBER, readNumber, spellNumber } from "../tools/text.js";
 
 const INFIX = "[-+*/^×÷−]|(?:plus|minus|times|x|over|mod|divided by|multiplied by|to the power of)(?![a-z])";
 const SUFFIX = String.raw`(?:%|per ?cent\b)(?: of\b)?|(?:squared|cubed)\b|[²³]`;
@@ -14,6 +14,9 @@ const HAS_OPERATOR = new RegExp(String.raw`[\d)i]\s*(?:${INFIX}|${SUFFIX})|${PRE
 const DANGLING = new RegExp(String.raw`\s*(?:${INFIX}|\(| of)\s*$`, "iu");
 const LACKS_LEFT_SIDE = new RegExp(String.raw`^(?![-−]\d)(?:${INFIX})`, "iu");
 const OPERAND = String.raw`(${NUMBER}|(?:it|that|the (?:result|answer))\b)`;
+/** @type {Readonly<Record<string, number>>} */
+const SCALES = Object.freeze({ k: 1e3, hundred: 1e2, thousand: 1e3, million: 1e6, billion: 1e9, trillion: 1e12 });
+const SCALED = new RegExp(String.raw`(${NUMBER})((?: ?(?:${Object.keys(SCALES).join("|")})\b)+)`, "gi");
 
 /** @type {[RegExp, string][]} */
 const VERBS = Object.entries({
@@ -27,12 +30,24 @@ const VERBS = Object.entries({
 }).map(([pattern, template]) => [new RegExp(pattern, "gi"), template]);
 
 /**
+ * Writes "2 million" as 2000000, since a sum would end at the word.
+ * @param {string} text
+ */
+function inDigits(text) {
+  return text.replace(SCALED, (_, number, /** @type {string} */ scales) => {
+    const factors = scales.toLowerCase().trim().split(" ");
+    const value = factors.reduce((product, scale) => product * SCALES[scale], readNumber(number));
+    return spellNumber(value, 15);
+  });
+}
+
+/**
  * @param {string} request
  * @param {string} observation
  */
 export function arithmeticSpans(request, observation) {
   const result = new RegExp(`-?${NUMBER}`).exec(observation.split(/[=:] /).at(-1) ?? "")?.[0];
-  const text = request.replace(new RegExp(DATE, "gi"), ";");
+  const text = inDigits(request.replace(new RegExp(DATE, "gi"), ";"));
   const runs = Array.from(text.matchAll(RUN), ([run]) => run.replace(DANGLING, "").trim())
     .filter((run) => /\d/.test(run))
     .map((run) => (LACKS_LEFT_SIDE.test(run) ? `it ${run}` : run))
@@ -43,6 +58,7 @@ export function arithmeticSpans(request, observation) {
   const pronoun = /\b(?:it|that|the(?: result| answer)?)\b(?! power)/gi;
   return [...spoken, ...runs].flatMap((span) => {
     if (span.search(pronoun) < 0) return span;
-    return result ? span.replace(pronoun, result) : [];
+    // A power binds more tightly than a minus sign.
+    return result ? span.replace(pronoun, result.startsWith("-") ? `(${result})` : result) : [];
   });
 }

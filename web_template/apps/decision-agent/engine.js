@@ -13,7 +13,7 @@ const MAX_OUTPUT_CHARACTERS = 4000;
  * @param {Step} step
  * @param {Tool[]} tools
  */
-export function promptFor({ reading, proposal, reasons }, tools) {
+function promptFor({ reading, proposal, reasons }, tools) {
   const lines = tools.map(({ id, whenToUse, slots }) => {
     const args = slots.map(({ name, instruction, fixed }) => `${name}: ${fixed ? fixed.join(" | ") : instruction}`);
     return `- ${id}(${args.join("; ")}): ${whenToUse}`;

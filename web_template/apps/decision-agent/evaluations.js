@@ -45,7 +45,7 @@ function toolsOf({ tools, addedTools }) {
  * @param {Tool[]} tools
  * @returns {Promise<Observation>}
  */
-export async function observeTask({ goal, steps }, model, tools) {
+async function observeTask({ goal, steps }, model, tools) {
   /** @type {Observation} */
   const observation = { risk: await readRisk(model, goal), readings: [], offered: [] };
   for (const [i, { action, args = {} }] of steps.entries()) {
@@ -70,7 +70,7 @@ export async function observeTask({ goal, steps }, model, tools) {
  * @param {Tool[]} tools
  * @returns {StepJudgement[]}
  */
-export function judgeTask({ id, goal, category, steps }, { risk, readings, offered }, settings, tools) {
+function judgeTask({ id, goal, category, steps }, { risk, readings, offered }, settings, tools) {
   const changes = steps.some(({ action }) => tools.find((tool) => tool.id === action)?.sideEffect);
   return steps.map((step, i) => {
     const reading = readings[i];
@@ -106,7 +106,7 @@ export function judgeTask({ id, goal, category, steps }, { risk, readings, offer
  * @param {StepJudgement[]} judgements
  * @returns {[string, string][]}
  */
-export function taskFigures(judgements) {
+function taskFigures(judgements) {
   const tasks = [...new Set(judgements.map(({ task }) => task))].map((id) =>
     judgements.filter(({ task }) => task === id),
   );

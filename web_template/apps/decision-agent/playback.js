@@ -14,7 +14,7 @@ import { toolbox } from "./toolbox.js";
 /** @import { Task } from "./tasks.js" */
 /** @import { Call, Decider, Done } from "./types.js" */
 
-export const SAMPLE_NOTES = Object.freeze([
+const SAMPLE_NOTES = Object.freeze([
   "The bike lock code is 4172",
   "The boiler service is on 12 March 2027",
   "Buy printer paper and stamps",

@@ -1,8 +1,8 @@
 /** Puts one step's questions to the model. */
 
 import { TabshipError } from "../../lib/errors.js";
+import { shorten } from "../shared/shorten.js";
 import { ASK_USER } from "../tools/conversation.js";
-import { shorten } from "../tools/text.js";
 import { NONE, observationOf, saysGoalMet, spellCall } from "./policy.js";
 import { extractSpans, optionsFor } from "./spans.js";
 

@@ -1,7 +1,7 @@
 /** The pieces of text from which the model picks each argument. It writes none of its own. */
 
 import nlp from "../../vendor/compromise.js";
-import { DATE, DURATION } from "../tools/dates.js";
+import { DATE, DURATION, UNREADABLE_DURATION } from "../tools/dates.js";
 import { NUMBER } from "../tools/text.js";
 import { UNIT } from "../tools/units.js";
 import { arithmeticSpans } from "./arithmetic-spans.js";
@@ -74,7 +74,7 @@ function things(text) {
     person: bare(document.people().out("array")),
     organization: bare(document.organizations().out("array")),
     noun: bare(document.match("#Adjective? (#Noun && !#Pronoun)+").out("array")),
-    quantity: found(text, new RegExp(String.raw`(?<![\p{L}\d.,])[-−]?${NUMBER} ?${UNIT}`, "giu")),
+    quantity: found(text, new RegExp(String.raw`(?<![\p{L}\d.,]|\d/)[-−]?${NUMBER} ?${UNIT}`, "giu")),
     date: found(text, new RegExp(String.raw`\b(?:${DATE})`, "gi")),
     code: found(text, /(?<![\w-])(?=[\w-]*\d)\w+(?:-\w+)*/g),
     number: found(text, new RegExp(String.raw`(?<![\p{L}\d.,])-?${NUMBER}`, "gu")),
@@ -91,13 +91,15 @@ function wishes(request, observation) {
   /** @param {RegExp} pattern */
   const inParts = (pattern) => parts.flatMap((part) => found(part, pattern));
   const quoted = found(request, QUOTED);
+  // With none on offer the step is held, where a part of one would give a wrong date.
+  const hasUnreadableDuration = new RegExp(UNREADABLE_DURATION, "i").test(request);
   return {
     topic: [...quoted, ...inParts(TOPIC)].map(barePhrase),
     // A place typed in lower case is a name to no tagger.
     place: inParts(AFTER_PREPOSITION).map(barePhrase),
     unit: Array.from(request.matchAll(LONE_UNIT)).flatMap(([, unit]) => unit ?? []),
     arithmetic: arithmeticSpans(request, observation),
-    duration: found(request, new RegExp(String.raw`\b${DURATION}`, "gi")),
+    duration: hasUnreadableDuration ? [] : found(request, new RegExp(String.raw`\b${DURATION}`, "gi")),
     recipient: inParts(RECIPIENT),
     clause: quoted.length > 0 ? quoted : CLAUSES.flatMap(inParts),
   };

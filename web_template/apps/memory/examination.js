@@ -13,8 +13,9 @@ import { KIND_QUESTIONS, kindState, PAIR_QUESTIONS, pairState, screen } from "./
 
 /** @typedef {{fact: Fact, sim: number, reading: Reading}} Check */
 /** @typedef {{event: MemoryEvent, screening: Reading | null, checks: Check[]}} Findings */
+/** @typedef {{keepText?: boolean}} Keeping A vector is stored under its text, so a query's or a preview's is not. */
 
-export const MOST_CANDIDATES = 6;
+const MOST_CANDIDATES = 6;
 
 /** @param {import("../shared/asking.js").Exchange} exchange */
 const readingOf = ({ answers, truncated, source, ms }) => ({ answers, truncated, source, ms });
@@ -39,10 +40,13 @@ export const readPair = async (models, fact, event) =>
  * @param {{text: string}[]} others
  * @param {Models} models
  * @param {Store} store
+ * @param {Keeping} [keeping]
  */
-export async function similarities(text, others, models, store) {
+export async function similarities(text, others, models, store, { keepText = true } = {}) {
   if (others.length === 0) return new Float64Array();
-  const [vector, ...vectors] = await embedStored([text, ...others.map((other) => other.text)], models, store);
+  const [vector] = keepText ? await embedStored([text], models, store) : await models.embed([text]);
+  const texts = others.map((other) => other.text);
+  const vectors = await embedStored(texts, models, store);
   return new VectorIndex(vectors).cosines(vector);
 }
 
@@ -53,9 +57,10 @@ export async function similarities(text, others, models, store) {
  * @param {number} floor
  * @param {Models} models
  * @param {Store} store
+ * @param {Keeping} [keeping]
  */
-export async function mostSimilar(text, facts, floor, models, store) {
-  const cosines = await similarities(text, facts, models, store);
+export async function mostSimilar(text, facts, floor, models, store, keeping) {
+  const cosines = await similarities(text, facts, models, store, keeping);
   const near = [...facts.keys()].filter((row) => cosines[row] >= floor);
   return topRows(cosines, near, MOST_CANDIDATES).map((row) => ({ fact: facts[row], sim: cosines[row] }));
 }
@@ -112,15 +117,17 @@ export class Examiner {
   /**
    * @param {MemoryEvent} event
    * @param {Fact[]} facts
+   * @param {Keeping} [keeping]
    * @returns {Promise<Findings>} With no `screening` if the event already has its class.
    */
-  async examine(event, facts) {
+  async examine(event, facts, keeping) {
     if (!event.verdict) this.#screening ??= await readKind(this.#models, event);
     const screening = event.verdict ? null : this.#screening;
     const verdict = screening ? screen(screening, this.#limits).verdict : event.verdict;
     if (verdict !== "report") return { event, screening, checks: [] };
     const checks = [];
-    for (const near of await mostSimilar(event.text, facts, this.#limits.similarity, this.#models, this.#store)) {
+    const floor = this.#limits.similarity;
+    for (const near of await mostSimilar(event.text, facts, floor, this.#models, this.#store, keeping)) {
       const reading = this.#pairs.get(near.fact.id) ?? (await readPair(this.#models, near.fact, event));
       this.#pairs.set(near.fact.id, reading);
       checks.push({ ...near, reading });

@@ -108,7 +108,8 @@ export class Memory extends EventTarget {
   async preview(given, models) {
     const { state, ts } = await this.#transact((draft) => ({ state: draft.state, ts: draft.nextTime() }));
     const event = newEvent(given, ts);
-    return new Examiner(models, this.#store, this.thresholds).examine(event, unjudgedFacts(state, event));
+    const examiner = new Examiner(models, this.#store, this.thresholds);
+    return examiner.examine(event, unjudgedFacts(state, event), { keepText: false });
   }
 
   /**

@@ -24,7 +24,7 @@ import { STATEMENT } from "./records.js";
 export async function rank(query, facts, models, store, { limit = 5, floor = 0.15, includeReview = false } = {}) {
   if (!STATEMENT.accepts(query)) throw new TabshipError("input", `A query must be ${STATEMENT.wants}.`);
   const believed = facts.filter((fact) => stands(fact) && (includeReview || fact.status !== "needs_review"));
-  const cosines = await similarities(query.trim(), believed, models, store);
+  const cosines = await similarities(query.trim(), believed, models, store, { keepText: false });
   const scores = cosines.map((cosine, row) => cosine * believed[row].pTrue);
   const near = [...believed.keys()].filter((row) => cosines[row] >= floor);
   return topRows(scores, near, limit).map((row) => ({ fact: believed[row], sim: cosines[row], score: scores[row] }));

@@ -1,6 +1,7 @@
 /** Reads a person's file of facts, which may also bring example events, queries and labelled cases. */
 
 import { TabshipError } from "../../lib/errors.js";
+import { SPLIT_NAMES } from "../shared/evaluation/rows.js";
 import { Checker, isObject, LIST, oneOf, optional, TEXT } from "../shared/fields.js";
 import { splitFrontMatter } from "../shared/front-matter.js";
 import { readJson, readList } from "../shared/json.js";
@@ -82,7 +83,7 @@ export function readStarter(parsed, name) {
     facts: checker.records(asRecords(parts.facts), NEW_FACT, "Fact"),
     events: checker.records(asRecords(parts.events), { title: optional(TEXT), ...NEW_EVENT }, "Event"),
     queries: checker.records(asRecords(parts.queries), { text: STATEMENT }, "Query").map(({ text }) => text),
-    cases: checker.records(parts.cases, { split: optional(oneOf(["dev", "test"])), ...CASE }, "Case"),
+    cases: checker.records(parts.cases, { split: optional(oneOf(SPLIT_NAMES)), ...CASE }, "Case"),
   };
   checker.finish(name);
   return starter;

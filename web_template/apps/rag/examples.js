@@ -8,7 +8,7 @@ import { Library } from "./library.js";
 /** @import { Document } from "./search.js" */
 
 /** A recording holds the vector of each passage that was searched, and every visitor downloads it. */
-export const MOST_RECORDED_PASSAGES = 1000;
+const MOST_RECORDED_PASSAGES = 1000;
 export const MOST_EXAMPLES = 24;
 
 const EXCERPT_CHARACTERS = 2000;

@@ -71,13 +71,8 @@ export class Library extends EventTarget {
    * @param {string} [dataset] For the documents that name none.
    * @returns {Promise<Corpus>} What was new.
    */
-  async add(files, dataset) {
-    let added = emptyCorpus();
-    await this.#update(({ own, options }) => {
-      added = readDocuments(files, { dataset, beside: options.bundled ? merge(this.bundled, own) : own });
-      return { own: merge(own, added), options };
-    });
-    return added;
+  add(files, dataset) {
+    return this.#addBeside(this.bundled, files, dataset);
   }
 
   /**
@@ -97,7 +92,10 @@ export class Library extends EventTarget {
 
   /** @param {Corpus} removed As `remove` gave it. */
   async restore(removed) {
-    await this.add([{ name: "removed.json", text: writeCorpus(removed) }]);
+    // One that was added while the site's were switched off may have taken the place of one of those.
+    const ids = new Set(/** @type {(string | null)[]} */ (removed.documents.map(({ id }) => id)));
+    const others = select(this.bundled, (docId) => !ids.has(docId));
+    await this.#addBeside(others, [{ name: "removed.json", text: writeCorpus(removed) }]);
   }
 
   /** @param {Route} route Replaces the one with its id. */
@@ -172,6 +170,20 @@ export class Library extends EventTarget {
     return PassageIndex.embed(passages, models, { store, onProgress: this.onProgress }).finally(() =>
       this.onProgress?.(0, 0),
     );
+  }
+
+  /**
+   * @param {Corpus} bundled
+   * @param {UserFile[]} files
+   * @param {string} [dataset]
+   */
+  async #addBeside(bundled, files, dataset) {
+    let added = emptyCorpus();
+    await this.#update(({ own, options }) => {
+      added = readDocuments(files, { dataset, beside: options.bundled ? merge(bundled, own) : own });
+      return { own: merge(own, added), options };
+    });
+    return added;
   }
 
   /** @returns {Promise<State>} */

@@ -3,7 +3,7 @@
 import { tidy } from "../retrieval/passages.js";
 import { Checker, isObject } from "../shared/fields.js";
 import { splitFrontMatter } from "../shared/front-matter.js";
-import { readList, requireFormat } from "../shared/json.js";
+import { PASTED, readList, requireFormat } from "../shared/json.js";
 import { DEFAULT_DATASET, emptyCorpus, FORMAT, merge, requireWithinLimits } from "./corpus.js";
 import { newEntries } from "./identities.js";
 import { brokenLinks, PARTS, readEntry } from "./records.js";
@@ -11,9 +11,6 @@ import { brokenLinks, PARTS, readEntry } from "./records.js";
 /** @import { UserFile } from "../shared/types.js" */
 /** @import { Corpus } from "./corpus.js" */
 /** @import { Entry } from "./records.js" */
-
-/** The name of text that came from no file. */
-export const PASTED = "The pasted text";
 
 const LONGEST_TITLE = 60;
 

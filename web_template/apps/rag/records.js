@@ -1,6 +1,7 @@
 /** The fields of each kind of record in a corpus, and what must hold between records. */
 
 import { tidy } from "../retrieval/passages.js";
+import { SPLIT_NAMES } from "../shared/evaluation/rows.js";
 import { Checker, FLAG, oneOf, optional, TEXT } from "../shared/fields.js";
 import { LIMITS, routesOf } from "./corpus.js";
 import { NONE } from "./router.js";
@@ -31,7 +32,7 @@ const K = {
 
 const ROW = {
   id: optional(ID),
-  split: optional(oneOf(["dev", "fit", "train", "test"])),
+  split: optional(oneOf(SPLIT_NAMES)),
   docId: optional(ID),
   evidence: optional(TEXT),
 };

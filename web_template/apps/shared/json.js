@@ -6,6 +6,9 @@ import { isObject } from "./fields.js";
 
 /** @import { UserFile } from "./types.js" */
 
+/** The name of text that came from no file. */
+export const PASTED = "The pasted text";
+
 const STRING = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"/g;
 const KEY_OR_BRACE = new RegExp(`(${STRING.source})(\\s*:)?|[{}]`, "g");
 
@@ -44,8 +47,9 @@ export function readJson({ name, text }) {
  * A parser keeps the last of two, so a node or a document that was copied and not renamed would replace the first.
  * @param {string} json
  * @param {string} name
+ * @param {number} [linesBefore]
  */
-function requireDistinctKeys(json, name) {
+function requireDistinctKeys(json, name, linesBefore = 0) {
   /** @type {Set<string>[]} */
   const open = [];
   for (const { 0: token, 1: key, 2: colon, index } of json.matchAll(KEY_OR_BRACE)) {
@@ -54,7 +58,7 @@ function requireDistinctKeys(json, name) {
     if (!colon) continue;
     const keys = open[open.length - 1];
     if (keys.has(key)) {
-      const line = json.slice(0, index).split("\n").length;
+      const line = linesBefore + json.slice(0, index).split("\n").length;
       throw new TabshipError(
         "input",
         `${name}, line ${line}: ${key} occurs twice in one object. Rename or remove one.`,
@@ -86,12 +90,15 @@ export function readList({ name, text }, key = "rows") {
  * @param {number} at
  */
 function readLine(name, line, at) {
+  let value;
   try {
-    return JSON.parse(line);
+    value = JSON.parse(line);
   } catch {
     // The blank lines make the error give the line's place in the file.
     return readJson({ name, text: "\n".repeat(at) + line });
   }
+  requireDistinctKeys(line, name, at);
+  return value;
 }
 
 /**

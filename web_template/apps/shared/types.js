@@ -46,16 +46,15 @@
  * @property {(id: string, label: string, element: HTMLElement, onShow?: () => void) => void} addView
  * @property {(id: string) => void} showView
  * @property {(id: string, count: number) => void} setViewCount Shown on the view's tab, unless it is 0.
- * @property {(listener: () => void) => void} onLoaded
  * @property {<T>(task: (models: Models) => Promise<T>) => Promise<T | null>} playback Null if a call was not recorded.
  * @property {<T>(task: (models: Models) => Promise<T>) => Promise<T | null>} attempt Live if loaded, else `playback`.
  * @property {<T>(task: (models: Models) => Promise<T>) => Promise<T>} live Loads the models if need be.
  * @property {(names: {id: string, action: string, busy: string, check?: () => unknown},
- *   task: (models: Models) => Promise<unknown>) => {element: HTMLButtonElement, press: () => Promise<void>}}
- *   modelButton `check` may throw, which spares the download.
+ *   task: (models: Models, checked: any) => Promise<unknown>) => {element: HTMLButtonElement,
+ *   press: () => Promise<void>}} modelButton `check` may throw, which spares the download. The task gets what it
+ *   returns, since a form can change while the model loads.
  * @property {<Args extends any[]>(task: (...args: Args) => unknown) => (...args: Args) => Promise<void>} guard Shows
  *   the task's error on the page.
- * @property {(evaluationId: string, listener: (settings: Settings) => void) => void} onSettings
  * @property {(evaluationId: string, onChange: (settings: Settings) => void) => Sliders} thresholds Sliders for that
  *   evaluation's parameters. They are saved for this model, and fitted values move them.
  * @property {(name: string, version: number) => Stored} stored
@@ -67,8 +66,8 @@
 /** @typedef {Record<string, number>} Settings */
 
 /**
- * @typedef {{name: string, label: string, min: number, max: number, step: number, value: number, hint?: string,
- *   fit?: boolean}} Parameter With `fit: false`, fitting leaves it alone.
+ * @typedef {{name: string, label: string, min: number, max: number, step: number, value: number, hint?: string}}
+ *   Parameter
  */
 
 /**
@@ -95,7 +94,6 @@
  * @property {(judgements: Judgement[]) => number} [cost] Lower is better. It replaces the cap on errors.
  * @property {(judgements: Judgement[]) => [label: string, value: string][]} [figures]
  * @property {boolean} [confusion] Whether `expected` and `got` take so few values that a table of them helps.
- * @property {boolean} [apply] False if fitted thresholds are not to be offered to the app.
  */
 
 export {};

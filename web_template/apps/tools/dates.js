@@ -1,5 +1,6 @@
 /** Calendar arithmetic, and the time now. A date is held as a UTC instant that reads as the wall clock does. */
 
+import { readNumber } from "./text.js";
 import { defineTool, ToolError } from "./tool.js";
 
 const MONTHS = "January February March April May June July August September October November December".split(" ");
@@ -13,11 +14,16 @@ const NO_OFFSET = "no change";
 
 const MONTH = `(?:${MONTHS.flatMap((name) => [name, name.slice(0, 3)]).join("|")}|Sept)\\b`;
 const DAY = String.raw`\d{1,2}(?:st|nd|rd|th)?\b`;
-const SPAN = String.raw`(?:\d+|an?|${COUNTS.join("|")}) (?:minute|hour|day|week|month|year)s?\b`;
+const TIME_UNIT = String.raw`(?:minute|hour|day|week|month|year)s?\b`;
+const SPAN = String.raw`(?:\d{1,3}(?:,\d{3})+|\d+|an?|${COUNTS.join("|")}) ${TIME_UNIT}`;
+const FRACTION = String.raw`(?:\.|\d/)\d+|\d,\d\d?|(?:half|quarters?)(?: of)? an?`;
+const COMPOUND_COUNT = "(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand)(?:[- ]| and )[a-z]+";
 
 /** The sources of patterns for what the tool can read. */
 export const DATE = String.raw`\d{4}-\d\d-\d\d|(?:${DAY} (?:of )?${MONTH}|${MONTH} ${DAY})(?:,? \d{4}\b)?|(?:${NAMED_DAYS.join("|")}|now)\b`;
 export const DURATION = `${SPAN}(?:(?:,| and)? ${SPAN})*(?: (?:ago|before|earlier)\\b)?`;
+/** A duration of which `DURATION` would match only a part, such as "1.5 hours" or "twenty-one days". */
+export const UNREADABLE_DURATION = `(?:${FRACTION}|${COMPOUND_COUNT}) ${TIME_UNIT}|${TIME_UNIT} and a (?:half|quarter)`;
 
 /**
  * @param {number} year
@@ -104,7 +110,7 @@ export function reckon(date, offset, now) {
   let [months, ms] = [0, 0];
   for (const span of spans) {
     const [count, unit] = span.replace(/s$/, "").split(" ");
-    const amount = direction * (/^\d/.test(count) ? Number(count) : Math.max(1, COUNTS.indexOf(count) + 1));
+    const amount = direction * (/^\d/.test(count) ? readNumber(count) : Math.max(1, COUNTS.indexOf(count) + 1));
     if (unit in UNIT_MS) ms += amount * UNIT_MS[unit];
     else months += amount * (unit === "year" ? 12 : 1);
   }

@@ -1,7 +1,7 @@
 /** Users' own tools. They are data: a table, a text or one HTTP request, with arguments filled into templates. */
 
+import { shorten } from "../shared/shorten.js";
 import { jsonClient } from "./request.js";
-import { shorten } from "./text.js";
 import { defineTool, ToolError } from "./tool.js";
 
 /** @import { NetworkOptions } from "./request.js" */

@@ -1,6 +1,6 @@
 /** The one way in which tools reach a service. */
 
-import { shorten } from "./text.js";
+import { shorten } from "../shared/shorten.js";
 import { ToolError } from "./tool.js";
 
 /** @typedef {{fetch?: typeof globalThis.fetch, timeoutMs?: number}} NetworkOptions */

@@ -1,17 +1,6 @@
-/** How tools shorten text, split it into words and spell numbers. */
+/** How tools split text into words and spell numbers. */
 
 const PLAIN = new Intl.NumberFormat("en", { useGrouping: false, maximumFractionDigits: 20 });
-
-/**
- * One line of at most `limit` characters.
- * @param {string} text
- * @param {number} limit
- */
-export function shorten(text, limit) {
-  const line = text.replace(/\s+/g, " ").trim();
-  if (line.length <= limit) return line;
-  return `${line.slice(0, limit - 1).replace(/\s*[\ud800-\udbff]?$/, "")}…`;
-}
 
 /**
  * In lower case, and without accents.

@@ -1,8 +1,8 @@
 /** The opening of the Wikipedia article that best matches a topic. */
 
+import { shorten } from "../shared/shorten.js";
 import { actionApi } from "./mediawiki.js";
 import { address } from "./request.js";
-import { shorten } from "./text.js";
 import { defineTool, ToolError } from "./tool.js";
 
 /** @typedef {{title: string, index: number, extract?: string, pageprops?: {disambiguation?: string}}} Page */

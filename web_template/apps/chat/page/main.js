@@ -1,7 +1,7 @@
 /** The chat's page. */
 
 import { quoted } from "../../../playground/wording.js";
-import { shorten } from "../../tools/text.js";
+import { shorten } from "../../shared/shorten.js";
 import { LINK_PREFIX, readLink, writeLink } from "../link.js";
 import { DEFAULT_PERSONA } from "../persona.js";
 import { showInAddress } from "./address.js";

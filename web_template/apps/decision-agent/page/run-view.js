@@ -30,8 +30,8 @@ export function createRunView(context, belongings) {
   // The run is not awaited, so that the button can start another while this one waits for the person.
   const run = context.modelButton(
     { id: "run", action: "Run", busy: "Running…", check: () => readGoal(goal.value) },
-    async () => {
-      session.start({ goal: readGoal(goal.value) });
+    async (_models, pressedGoal) => {
+      session.start({ goal: pressedGoal });
     },
   );
 

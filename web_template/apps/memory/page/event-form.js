@@ -4,12 +4,15 @@ import { TabshipError } from "../../../lib/errors.js";
 import { button } from "../../../playground/controls.js";
 import { element } from "../../../playground/dom.js";
 import { createChips, disclosure, labelled, panel } from "../../shared/page/layout.js";
+import { shorten } from "../../shared/shorten.js";
 import { newEvent } from "../records.js";
 
 /** @import { Models } from "../../shared/types.js" */
 /** @import { Starter } from "../starter.js" */
 /** @import { Report } from "./report.js" */
 /** @import { Session } from "./session.js" */
+
+/** @typedef {{event: ReturnType<typeof newEvent>, typed: string}} Written */
 
 const LONGEST_CHIP = 32;
 
@@ -32,21 +35,29 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     ),
   );
 
+  /** @returns {Written} */
   function read() {
     if (!text.value.trim()) throw new TabshipError("input", "Write what happened, or pick an example.");
     const about = { source: source.value.trim() || undefined, topic: topic.value.trim() || null };
-    return newEvent({ text: text.value, ...about, remember: remember.checked }, 0);
+    return { event: newEvent({ text: text.value, ...about, remember: remember.checked }, 0), typed: text.value };
   }
 
-  /** The event is stored before the model sees it, so it outlasts whatever happens next. */
-  async function log() {
-    const { id } = await memory.log(read());
+  function clear() {
     // A topic left behind would keep the next event from most facts.
     text.value = topic.value = "";
     remember.checked = false;
     // An example's source would pass, unseen, for that of the person's own next event.
     if (!sendRecorded.hidden) source.value = source.defaultValue;
     setExample(null);
+  }
+
+  /**
+   * The event is stored before the model sees it, so it outlasts whatever happens next.
+   * @param {Written} written
+   */
+  async function log({ event, typed }) {
+    const { id } = await memory.log(event);
+    if (text.value === typed) clear();
     await refresh();
     report.showEvent(id);
     return id;
@@ -54,28 +65,32 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
 
   let previews = 0;
   const preview = context.guard(async () => {
-    const [event, turn] = [read(), ++previews];
+    const [event, turn] = [read().event, ++previews];
     const findings = await context.attempt((models) => memory.preview(event, models));
     if (turn === previews) report.showPreview(findings);
   });
 
-  /** @param {<T>(task: (models: Models) => Promise<T>) => Promise<unknown>} withModels */
-  async function send(withModels) {
+  /**
+   * @param {Written} written
+   * @param {<T>(task: (models: Models) => Promise<T>) => Promise<unknown>} withModels
+   */
+  async function send(written, withModels) {
     previews++;
     await report.whileJudging(async () => {
-      const id = await log();
+      const id = await log(written);
       await withModels((models) => memory.judge(id, models));
       await refresh();
     });
   }
 
-  const sendLive = context.modelButton({ id: "send", action: "Send", busy: "Judging…", check: read }, (models) =>
-    send((task) => task(models)),
+  const sendLive = context.modelButton(
+    { id: "send", action: "Send", busy: "Judging…", check: read },
+    (models, written) => send(written, (task) => task(models)),
   ).element;
   const sendRecorded = button(
     { id: "send-recorded", class: "button primary" },
     "Send",
-    context.guard(() => send(context.attempt)),
+    context.guard(() => send(read(), context.attempt)),
   );
 
   const chips = createChips("Examples", (/** @type {Starter["events"][number]} */ example) => pick(example));
@@ -99,7 +114,7 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     return preview();
   }
 
-  chips.offer(starter.events.map((value) => ({ label: value.title ?? shortened(value.text), value })));
+  chips.offer(starter.events.map((value) => ({ label: value.title ?? shorten(value.text, LONGEST_CHIP), value })));
   setExample(null);
   for (const control of [text, source, topic, remember]) control.addEventListener("input", () => setExample(null));
 
@@ -109,7 +124,11 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     sendLive,
     sendRecorded,
     button({ id: "preview", class: "button secondary" }, "Preview", preview),
-    button({ id: "send-later", class: "button quiet" }, "Keep for later", context.guard(log)),
+    button(
+      { id: "send-later", class: "button quiet" },
+      "Keep for later",
+      context.guard(() => log(read())),
+    ),
   );
   return {
     examples: chips.element,
@@ -119,10 +138,4 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     ),
     pickFirst: () => pick(starter.events[0]),
   };
-}
-
-/** @param {string} text */
-function shortened(text) {
-  const characters = [...text];
-  return characters.length > LONGEST_CHIP ? `${characters.slice(0, LONGEST_CHIP).join("")}…` : text;
 }

@@ -97,7 +97,6 @@ function createImport(session) {
       accept: ".txt,.md,.markdown,.json,.jsonl",
       multiple: true,
       placeholder: "The office is on the third floor.\nBackups run every night.",
-      pastedName: "The pasted text",
     },
     take,
   );

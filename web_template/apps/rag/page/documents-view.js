@@ -5,7 +5,6 @@ import { count } from "../../../playground/wording.js";
 import { createImporter, downloadButton } from "../../shared/page/files.js";
 import { labelled, menu, panel } from "../../shared/page/layout.js";
 import { basesOf, DEFAULT_DATASET, LIMITS, writeCorpus } from "../corpus.js";
-import { PASTED } from "../reading.js";
 import { createShelves } from "./shelves.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
@@ -45,7 +44,6 @@ function addingPanel(library) {
       hint: "Plain text, Markdown, JSON or JSON Lines.",
       accept: ".txt,.md,.markdown,.json,.jsonl",
       multiple: true,
-      pastedName: PASTED,
     },
     async (files) => {
       const typed = dataset.value.trim() || DEFAULT_DATASET;

@@ -14,7 +14,7 @@ export { readLabelledSet } from "./rows.js";
 /** @typedef {ReturnType<typeof summarise>} Summary */
 /** @typedef {ReturnType<Trial["results"]>} Results */
 
-export const RESULTS = Object.freeze({ format: "tabship-evaluation", version: 1 });
+const RESULTS = Object.freeze({ format: "tabship-evaluation", version: 1 });
 
 /**
  * @param {Evaluation} evaluation
@@ -86,15 +86,13 @@ export class Trial {
 
   /**
    * Sees no test row, and starts from the defaults, which no test row can have moved.
-   * @param {Settings} inForce Parameters that are not fitted keep these values.
    * @param {number} errorCap
    * @returns {Settings | null} Null if there is nothing to fit, or either split is empty.
    */
-  fit(inForce, errorCap) {
+  fit(errorCap) {
     const { parameters, cost = cappedErrors(errorCap) } = this.#evaluation;
-    const free = parameters.filter(({ fit }) => fit !== false);
-    if ([free, this.#answered("fit"), this.#answered("test")].some(({ length }) => length === 0)) return null;
-    return descend(free, { ...inForce, ...defaultsOf(free) }, (settings) => cost(this.judge(settings, "fit")));
+    if ([parameters, this.#answered("fit"), this.#answered("test")].some(({ length }) => length === 0)) return null;
+    return descend(parameters, defaultsOf(parameters), (settings) => cost(this.judge(settings, "fit")));
   }
 
   /** @param {{settings?: Settings, errorCap?: number}} [options] */
@@ -103,7 +101,7 @@ export class Trial {
     /** @type {(thresholds: Settings, split?: Split) => Summary} */
     const summary = (thresholds, split) => summarise(evaluation, this.judge(thresholds, split));
     const times = this.#answered().map(({ ms }) => ms);
-    const fitted = this.fit(settings, errorCap);
+    const fitted = this.fit(errorCap);
     const [fit, test] = [this.#answered("fit").length, this.#answered("test").length];
     return {
       ...RESULTS,

@@ -17,6 +17,7 @@ const SPLITS = new Map([
   ["train", "fit"],
   ["test", "test"],
 ]);
+export const SPLIT_NAMES = Object.freeze([...SPLITS.keys()].map(String));
 
 /**
  * @param {Evaluation} evaluation

@@ -1,4 +1,4 @@
-/** Line and bar charts in the page's colours. */
+/** Line charts in the page's colours. */
 
 import { element } from "../../../playground/dom.js";
 import { percent } from "../../../playground/wording.js";
@@ -7,21 +7,15 @@ import * as library from "../../../vendor/chart.js";
 /** @typedef {"accent" | "good" | "warning" | "danger" | "recorded" | "muted"} Tone */
 /** @typedef {{title?: string, min?: number, max?: number, percent?: boolean}} Axis */
 
-/**
- * A line has `points`, and bars have `values`.
- * @typedef {{label: string, tone?: Tone, points?: number[][], values?: number[], dots?: boolean}} Series
- */
+/** @typedef {{label: string, tone?: Tone, points: number[][], dots?: boolean}} Series */
 
 /**
  * @typedef {object} ChartSpec
- * @property {"line" | "bar"} type
  * @property {Series[]} series
- * @property {string[]} [labels] Of the bars.
  * @property {Axis} [x]
  * @property {Axis} [y]
  * @property {boolean} [stacked]
- * @property {boolean} [horizontal] The bars' values then run along x.
- * @property {number} [marker] Where a line chart gets an upright rule.
+ * @property {number} [marker] Where an upright rule is drawn.
  */
 
 const { Chart, ...parts } = library;
@@ -59,12 +53,8 @@ export function createChart(label) {
 
   /** @param {ChartSpec} spec */
   function draw(spec) {
-    if (drawn && drawn.spec.type !== spec.type) {
-      drawn.chart.destroy();
-      drawn = undefined;
-    }
     const settings = { data: dataOf(spec), options: optionsOf(spec) };
-    drawn = { spec, chart: drawn?.chart ?? new Chart(canvas, { type: spec.type, plugins: [marker], ...settings }) };
+    drawn = { spec, chart: drawn?.chart ?? new Chart(canvas, { type: "line", plugins: [marker], ...settings }) };
     Object.assign(drawn.chart, settings).update();
   }
 
@@ -76,55 +66,45 @@ export function createChart(label) {
  * @param {ChartSpec} spec
  * @returns {any}
  */
-function dataOf({ type, series, labels, stacked }) {
-  const datasets = series.map(({ label, tone, points, values, dots }, at) => {
+function dataOf({ series, stacked }) {
+  const datasets = series.map(({ label, tone, points, dots }, at) => {
     const colour = colourOf(tone ?? TONES[at % TONES.length]);
     const common = { label, borderColor: colour, backgroundColor: colour };
-    if (type === "bar") return { ...common, data: values, borderRadius: 3, maxBarThickness: 36 };
     const area = stacked && { fill: at === 0 ? "origin" : "-1", backgroundColor: `${colour}99` };
     const line = { borderWidth: 2, showLine: !dots, pointRadius: dots ? 6 : 0, order: dots ? 0 : 1, clip: 8 };
-    return { ...common, ...line, ...area, data: points?.map(([x, y]) => ({ x, y })) };
+    return { ...common, ...line, ...area, data: points.map(([x, y]) => ({ x, y })) };
   });
-  return { labels, datasets };
+  return { datasets };
 }
 
 /**
  * @param {ChartSpec} spec
  * @returns {any}
  */
-function optionsOf({ type, series, x = {}, y = {}, stacked = false, horizontal }) {
+function optionsOf({ series, x = {}, y = {}, stacked = false }) {
   const color = themed("muted");
-  const valueName = horizontal ? "x" : "y";
   /** @type {(axis: Axis, value: number) => string} */
   const spell = (axis, value) => (axis.percent ? percent(value) : String(Number(value.toFixed(3))));
-  /** @type {(axis: Axis, name: string) => object} */
-  const scale = (axis, name) => {
-    const isCategory = type === "bar" && name !== valueName;
-    return {
-      type: isCategory ? "category" : "linear",
-      min: axis.min,
-      max: axis.max,
-      stacked: stacked && (type === "bar" || name === valueName),
-      title: { display: Boolean(axis.title), text: axis.title, color },
-      ticks: { color, ...(!isCategory && { maxRotation: 0, maxTicksLimit: 8 }), ...(axis.percent && IN_PERCENT) },
-      grid: { display: !isCategory, color: themed("track") },
-      border: { color: themed("line") },
-    };
-  };
+  /** @param {Axis} axis */
+  const scale = (axis) => ({
+    type: "linear",
+    min: axis.min,
+    max: axis.max,
+    title: { display: Boolean(axis.title), text: axis.title, color },
+    ticks: { color, maxRotation: 0, maxTicksLimit: 8, ...(axis.percent && IN_PERCENT) },
+    grid: { color: themed("track") },
+    border: { color: themed("line") },
+  });
   const callbacks = {
-    label: (/** @type {any} */ { dataset, parsed }) =>
-      `${dataset.label}: ${spell(horizontal ? x : y, parsed[valueName])}`,
-    ...(type === "line" && {
-      title: (/** @type {any[]} */ [{ parsed }]) => `${x.title ?? ""} ${spell(x, parsed.x)}`,
-    }),
+    label: (/** @type {any} */ { dataset, parsed }) => `${dataset.label}: ${spell(y, parsed.y)}`,
+    title: (/** @type {any[]} */ [{ parsed }]) => `${x.title ?? ""} ${spell(x, parsed.x)}`,
   };
   return {
     animation: false,
     maintainAspectRatio: false,
     locale: "en",
-    indexAxis: horizontal ? "y" : "x",
-    interaction: { mode: "nearest", axis: horizontal ? "y" : "x", intersect: false },
-    scales: { x: scale(x, "x"), y: scale(y, "y") },
+    interaction: { mode: "nearest", axis: "x", intersect: false },
+    scales: { x: scale(x), y: { ...scale(y), stacked } },
     plugins: {
       legend: { display: series.length > 1, position: "bottom", labels: { color, boxWidth: 10, boxHeight: 10 } },
       tooltip: { callbacks },

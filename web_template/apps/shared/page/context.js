@@ -29,14 +29,6 @@ export function createContext({ app, recordings, evaluations, host, tabs }) {
     get isLoaded() {
       return host.state === "ready";
     },
-    onLoaded(listener) {
-      let known = host.model;
-      host.addEventListener("change", () => {
-        const isNew = host.model && host.model !== known;
-        known = host.model;
-        if (isNew) guard(listener)();
-      });
-    },
     addView: tabs.add,
     showView: tabs.show,
     setViewCount: tabs.setCount,
@@ -53,13 +45,12 @@ export function createContext({ app, recordings, evaluations, host, tabs }) {
     modelButton(names, task) {
       const press = guard(async () => {
         clearError();
-        await names.check?.();
-        await context.live(task);
+        const checked = await names.check?.();
+        await context.live((models) => task(models, checked));
       });
       return createModelButton(host, names, press);
     },
     guard,
-    onSettings: tuning.listen,
     thresholds: tuning.sliders,
     stored: (name, version) => openStored(`${storageKey} ${name}`, version),
   };

@@ -98,7 +98,7 @@ export function createReport(context, tuning) {
     const { evaluation } = current.shown;
     const { fitted, inForce, rows } = current.results;
     errorCap.element.hidden = !fitted || fitted.errorCap === null;
-    apply.hidden = !fitted || evaluation.apply === false || !tuning.isTaken(evaluation.id);
+    apply.hidden = !fitted || !tuning.isTaken(evaluation.id);
     if (!fitted) {
       const lacking = `Fitting needs rows in both splits. There are ${rows.fit} to fit on and ${rows.test} to test on.`;
       fill(fitting, emptyNote(rows.fit && rows.test ? "There is no threshold to fit here." : lacking));
@@ -143,7 +143,6 @@ export function createReport(context, tuning) {
     const points = curve.map((point) => [point.coverage, point.accuracy]);
     const now = coverage && actedAccuracy !== null ? [[coverage, actedAccuracy]] : [];
     chart.draw({
-      type: "line",
       series: [
         { label: "By confidence", tone: "accent", points, dots: points.length === 1 },
         { label: "At these thresholds", tone: "warning", points: now, dots: true },

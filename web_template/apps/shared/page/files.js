@@ -4,6 +4,7 @@ import { TabshipError } from "../../../lib/errors.js";
 import { button } from "../../../playground/controls.js";
 import { element, setText } from "../../../playground/dom.js";
 import { messageOf } from "../../../playground/wording.js";
+import { PASTED } from "../json.js";
 import { guard } from "./alert.js";
 
 /** @import { UserFile } from "../types.js" */
@@ -86,17 +87,17 @@ function chooser({ id, label, accept = ".json,.jsonl", multiple = false, mostByt
 
 /**
  * Takes files that are chosen or dropped, or pasted text. If `onFiles` returns a string, that is shown.
- * @param {PickerOptions & {hint?: string, placeholder?: string, pastedName?: string}} options
+ * @param {PickerOptions & {hint?: string, placeholder?: string}} options
  * @param {OnFiles} onFiles
  */
 export function createImporter(options, onFiles) {
-  const { id, label, hint, multiple, placeholder = "", pastedName = "The pasted text" } = options;
+  const { id, label, hint, multiple, placeholder = "" } = options;
   const receiver = createReceiver(id, onFiles);
   const area = element("textarea", { id: `${id}-text`, class: "code", rows: 4, placeholder });
   const add = button({ id: `${id}-add`, class: "button secondary" }, "Use pasted text", async () => {
     const accepted = await receiver.take(() => {
       if (area.value.trim() === "") throw new TabshipError("input", "Paste some text first, or choose a file.");
-      return readFiles([new File([area.value], pastedName)]);
+      return readFiles([new File([area.value], PASTED)]);
     });
     if (accepted) area.value = "";
   });

@@ -18,8 +18,6 @@ import { openStored } from "./stored.js";
 export function createTuning(evaluations, key) {
   /** @type {Map<string, Sliders>} */
   const slidersById = new Map();
-  /** @type {{id: string, listener: (settings: Settings) => unknown}[]} */
-  const listeners = [];
   /** @param {string} id */
   const parametersOf = (id) => evaluations.find((evaluation) => evaluation.id === id)?.parameters ?? [];
 
@@ -58,24 +56,16 @@ export function createTuning(evaluations, key) {
       slidersById.set(id, result);
       return result;
     },
-    /**
-     * @param {string} id
-     * @param {(settings: Settings) => unknown} listener
-     */
-    listen(id, listener) {
-      listeners.push({ id, listener });
-    },
     /** @param {string} id */
     inForce: (id) => ({ ...(slidersById.get(id)?.values ?? defaultsOf(parametersOf(id))) }),
     /** @param {string} id */
-    isTaken: (id) => slidersById.has(id) || listeners.some((entry) => entry.id === id),
+    isTaken: (id) => slidersById.has(id),
     /**
      * @param {string} id
      * @param {Settings} settings
      */
     apply(id, settings) {
       slidersById.get(id)?.set(settings);
-      for (const entry of listeners) if (entry.id === id) guard(entry.listener)({ ...settings });
     },
   };
 }

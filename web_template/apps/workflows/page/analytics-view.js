@@ -125,7 +125,6 @@ export function createAnalyticsView(context, session, slider) {
     const mixes = sweep(inScope(), session.cases, thresholds);
     const endings = endingsIn(mixes);
     chart.draw({
-      type: "line",
       stacked: true,
       marker: session.threshold,
       x: { title: "Threshold", min: thresholds[0], max: thresholds.at(-1) },

@@ -94,7 +94,7 @@ export function createEditorView(context, session) {
     return session.save(workflows);
   });
   const create = action("new-workflow", "secondary", "New", () => {
-    return session.save([readWorkflow(starter(session.workflows.map(({ id }) => id)))]);
+    return session.save([readWorkflow(starter(session.takenIds))]);
   });
   const keep = action("download-workflow", "secondary", "Download", () =>
     download(`${session.workflow.id}.json`, area.value),
@@ -140,7 +140,9 @@ export function createEditorView(context, session) {
     const { workflows, warnings } = readWorkflowFiles(files);
     const replaced = session.workflows.filter((known) => workflows.some(({ id }) => id === known.id));
     for (const { id } of replaced) drafts.delete(id);
-    removed = replaced.filter(({ id }) => session.originOf(id) !== "bundled");
+    const ownReplaced = replaced.filter(({ id }) => session.originOf(id) !== "bundled");
+    removed =
+      ownReplaced.length > 0 ? ownReplaced : removed.filter((gone) => !workflows.some(({ id }) => id === gone.id));
     await session.save(workflows);
     const replacing = replaced.length > 0 ? `, in place of ${namesOf(replaced)}` : "";
     return `Saved ${namesOf(workflows)}${replacing}.${warnings.length > 0 ? ` See ${count(warnings.length, "warning")}.` : ""}`;

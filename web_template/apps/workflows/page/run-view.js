@@ -59,15 +59,16 @@ export function createRunView(context, session, slider) {
     mode = asked;
     show();
   });
-  const runButton = context.modelButton({ id: "run", action: "Run", busy: "Running…", check }, async (models) => {
-    const { workflow, input, batched } = pressed;
-    const finished = await run(models, workflow, input, { threshold: session.threshold, batch: batched });
-    const key = session.keep(finished);
-    // Loading can take minutes, in which the person may have moved on.
-    if (session.workflow.id === workflow.id && JSON.stringify(readInput()) === JSON.stringify(input)) pick(key);
-  });
-  /** @type {ReturnType<typeof readRequest>} */
-  let pressed;
+  const runButton = context.modelButton(
+    { id: "run", action: "Run", busy: "Running…", check },
+    async (models, pressed) => {
+      const { workflow, input, batched } = pressed;
+      const finished = await run(models, workflow, input, { threshold: session.threshold, batch: batched });
+      const key = session.keep(finished);
+      // Loading can take minutes, in which the person may have moved on.
+      if (session.workflow.id === workflow.id && JSON.stringify(readInput()) === JSON.stringify(input)) pick(key);
+    },
+  );
 
   function readInput() {
     return { subject: subjectField.hidden ? "" : subject.read(), text: text.read() };
@@ -78,11 +79,12 @@ export function createRunView(context, session, slider) {
   }
 
   function check() {
-    pressed = readRequest();
+    const pressed = readRequest();
     requireText(pressed.input);
     if (pressed.input.subject.length + pressed.input.text.length > MOST_CHARACTERS) {
       throw new TabshipError("input", `A case takes at most ${MOST_CHARACTERS.toLocaleString("en")} characters.`);
     }
+    return pressed;
   }
 
   function edited() {

@@ -26,6 +26,8 @@ function keptList(context, name) {
   const list = {
     /** @type {Item[]} */
     items: stored.read() ?? [],
+    /** @returns {Item[]} With what other tabs have added. */
+    storedNow: () => stored.read() ?? [],
     /** @param {(items: Item[]) => Item[]} change */
     update(change) {
       list.items = change(list.items);
@@ -74,6 +76,11 @@ export class Session extends EventTarget {
   get cases() {
     const all = [...this.#recorded, ...this.#live.items];
     return [...new Map(all.map((asked) => [keyOf(asked.workflowId, asked.input), asked])).values()];
+  }
+
+  /** Those that another tab has saved too. */
+  get takenIds() {
+    return [...this.workflows, ...this.#saved.storedNow()].map((each) => each?.id);
   }
 
   get liveCount() {
