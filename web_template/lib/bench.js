@@ -63,7 +63,7 @@ async function openExample({ family, examplesUrl }, name) {
     throw new TabshipError("input", `The site has no example named ${JSON.stringify(name)}. It has: ${names}.`);
   }
   const [state, questions] = /** @type {any[]} */ ([example.state_json, example.questions_json].map(parseJson));
-  // Until now only the worker has needed these modules.
+  // Imported late, since a page needs these modules for nothing else.
   const { FAMILIES } = await import("./families/index.js");
   return { name: example.name, ask: (model) => FAMILIES[family].ask(model, state, questions) };
 }

@@ -1,16 +1,7 @@
 /** Exact cosine search. The vectors are scaled to unit length once and packed, so a search is one pass over memory. */
 
 import { TabshipError } from "../../lib/errors.js";
-
-/** @param {ArrayLike<number>} vector */
-function unit(vector) {
-  const scaled = new Float32Array(vector);
-  let squares = 0;
-  for (let i = 0; i < scaled.length; i++) squares += scaled[i] * scaled[i];
-  const length = Math.sqrt(squares) || 1;
-  for (let i = 0; i < scaled.length; i++) scaled[i] /= length;
-  return scaled;
-}
+import { unitVector } from "../shared/unit-vector.js";
 
 /** @param {number} rows */
 const padded = (rows) => 4 * Math.ceil(rows / 4);
@@ -60,7 +51,7 @@ export class VectorIndex {
 
   /** @param {ArrayLike<number>} vector */
   #read(vector) {
-    if (vector.length === this.#dimensions) return unit(vector);
+    if (vector.length === this.#dimensions) return unitVector(vector);
     throw new TabshipError(
       "input",
       `A vector has ${vector.length} dimensions and the index ${this.#dimensions}. Use one embedder for all of them.`,

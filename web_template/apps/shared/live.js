@@ -1,7 +1,7 @@
 /** The `Models` that an app's logic takes, made of loaded models. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { unitVector } from "./recordings.js";
+import { unitVector } from "./unit-vector.js";
 
 /** @import { Model } from "../../lib/model.js" */
 /** @import { Models } from "./types.js" */

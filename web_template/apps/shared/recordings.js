@@ -1,6 +1,7 @@
 /** Answers kept from the bundled models. Each lies under a hash of what was asked, so an edit finds none. */
 
 import { dumps } from "../../lib/python-json.js";
+import { unitVector } from "./unit-vector.js";
 
 /** @import { Answer, Usage } from "../../lib/families/decision/answers.js" */
 /** @import { Decided, Models } from "./types.js" */
@@ -83,12 +84,6 @@ export function modelsOver(replier, embedderId) {
     },
     tokensOf: async () => null,
   };
-}
-
-/** @param {Float32Array | number[]} values */
-export function unitVector(values) {
-  const length = Math.hypot(...values) || 1;
-  return Float32Array.from(values, (value) => value / length);
 }
 
 /**
