@@ -32,25 +32,27 @@ READ_TABLES = """async () => {
   const database = await openDB((await indexedDB.databases())[0].name);
   return { facts: await database.getAll("memories"), ledger: await database.getAll("ledger") };
 }"""
+# A lock and not a message, which a tab that is late would wait for in vain.
+HOLD_THE_START = """() => new Promise((held) => {
+  navigator.locks.request("start", () => new Promise((release) => { window.releaseStart = release; held(); }));
+})"""
 # Both tabs add facts and judge whatever waits, so they contend for the same events.
-CONTEND = """(tab) => {
-  window.finished = (async () => {
-    const { Memory, openMemoryStore } = await import("./index.js");
-    const memory = new Memory({ store: await openMemoryStore("contended") });
-    const p = { unaffected: 0, still_correct: 0, outdated: 1, unrelated: 0, confirms: 0, replaces: 1, contradicts: 0,
-      minor_change: 0, report: 1, question: 0, proposal: 0, command: 0 };
-    const answers = { kind: { probabilities: p }, relation: { probabilities: p }, outdated: { noul: 1 },
-      after: { probabilities: { outdated: 1 } }, still_correct: { noul: 0 } };
-    const models = { embedderId: "one", embed: async (texts) => texts.map(() => Float32Array.of(1)),
-      decide: async () => ({ answers, source: "live", ms: 0 }) };
-    const channel = new BroadcastChannel("start");
-    await new Promise((resolve) => { channel.onmessage = resolve; window.waiting = true; });
+CONTEND = """async (tab) => {
+  const { Memory, openMemoryStore } = await import("./index.js");
+  const memory = new Memory({ store: await openMemoryStore("contended") });
+  const p = { unaffected: 0, still_correct: 0, outdated: 1, unrelated: 0, confirms: 0, replaces: 1, contradicts: 0,
+    minor_change: 0, report: 1, question: 0, proposal: 0, command: 0 };
+  const answers = { kind: { probabilities: p }, relation: { probabilities: p }, outdated: { noul: 1 },
+    after: { probabilities: { outdated: 1 } }, still_correct: { noul: 0 } };
+  const models = { embedderId: "one", embed: async (texts) => texts.map(() => Float32Array.of(1)),
+    decide: async () => ({ answers, source: "live", ms: 0 }) };
+  window.finished = navigator.locks.request("start", { mode: "shared" }, async () => {
     for (let i = 0; i < 10; i++) {
       await memory.log({ text: `${tab} ${i}`, remember: true });
       await memory.catchUp(models);
     }
     return memory;
-  })();
+  });
 }"""
 
 
@@ -201,10 +203,10 @@ def test_two_tabs_show_each_others_changes_and_keep_one_history(open_app):
     add_fact(first, MARKUP)
     expect(tabs[1].locator("#facts > li")).to_have_count(7)
 
+    first.evaluate(HOLD_THE_START)
     for name, tab in zip("ab", tabs, strict=True):
         tab.evaluate(CONTEND, name)
-        tab.wait_for_function("() => window.waiting")
-    first.evaluate("new BroadcastChannel('start').postMessage('go')")
+    first.evaluate("releaseStart()")
     archive = [tab.evaluate("async () => (await finished).export()") for tab in tabs][-1]
     facts, ledger = archive["memories"], archive["ledger"]
     assert [row["seq"] for row in ledger] == list(range(1, 20 + 20 + 19 + 1))
