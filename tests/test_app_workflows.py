@@ -191,6 +191,18 @@ def test_the_editor_lists_every_error_and_loses_nothing(open_app):
     expect(page.locator("#problems li")).to_have_count(0)
 
 
+def test_a_removed_workflow_can_be_brought_back_after_an_import(open_app):
+    page = open_app("workflows")
+    paste(page, own_workflow())
+    expect(chip(page, "Mine")).to_be_checked()
+    page.click("#remove-workflow")
+    expect(chip(page, "Mine")).to_have_count(0)
+    paste(page, own_workflow("Another", id="another"))
+    expect(chip(page, "Another")).to_be_checked()
+    page.click("#undo-removal")
+    expect(chip(page, "Mine")).to_be_checked()
+
+
 def test_a_new_workflow_does_not_replace_another_tabs(open_app):
     page = open_app("workflows")
     other = page.context.new_page()

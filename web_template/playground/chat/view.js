@@ -28,7 +28,7 @@ function requestOf(state) {
  * @param {string} text
  * @param {string} recorded
  */
-function matchOf(text, recorded) {
+export function matchOf(text, recorded) {
   if (text === recorded) return { agrees: true, text: "The same reply as PyTorch's, word for word." };
   const [ours, theirs] = [text.split(/\s+/), recorded.split(/\s+/)];
   const parting = theirs.findIndex((word, index) => word !== ours[index]);
