@@ -9,7 +9,7 @@ TOOLS := $(CURDIR)/.venv/tools
 export PATH := $(PATH):$(TOOLS)/bin
 
 .PHONY: test test-slow test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision bench-search
-.PHONY: bench-chat bench-planner lint format chromium action-linters constraints
+.PHONY: bench-chat bench-held-steps bench-planner lint format chromium action-linters constraints
 
 # One browser keeps two cores busy, so the files in the "chromium" group take turns on one worker.
 PYTEST := -m pytest --numprocesses 2 --dist loadgroup --durations 20
@@ -38,6 +38,9 @@ bench-agent: chromium
 
 bench-apps: $(INSTALLED)
 	$(BIN)/python benchmarks/apps.py $(if $(APP),--app "$(APP)") $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
+
+bench-held-steps: chromium
+	$(BIN)/python benchmarks/held_steps.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
 
 bench-planner: chromium
 	$(BIN)/python benchmarks/planner.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")

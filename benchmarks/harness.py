@@ -64,10 +64,10 @@ class Bench:
         return f"/{folder.relative_to(self.work).as_posix()}/"
 
     @contextmanager
-    def tab(self, script: str, backend: str) -> Iterator[Call]:
+    def tab(self, script: str, backend: str, timeout_s: float = _TIMEOUT_S) -> Iterator[Call]:
         """The script, in a fresh browser."""
         runtime = dict(zip(("script", "stem"), (f"/web_template/{name}" for name in RUNTIMES[backend]), strict=True))
-        with self.chromium.start() as process, process.deadline(_TIMEOUT_S):
+        with self.chromium.start() as process, process.deadline(timeout_s):
             page, self.version = process.browser.new_page(), process.browser.version
             page.goto(self.url)
             yield lambda name, job: page.evaluate(_CALL, [script, name, job | {"backend": backend, "runtime": runtime}])
