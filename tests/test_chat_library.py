@@ -200,6 +200,16 @@ class TestInAPage:
         assert (reply["tokens"], moved["down"]) == (6, 6 * 4 * 1200)
         assert moved["up"] < cache_bytes
 
+    def test_the_log_of_placements_has_no_line_for_each_dispatch(self, page, url):
+        lines = []
+        page.on("console", lambda message: lines.append(message.text))
+        visitor = Visitor(page, url)
+        visitor.run('window.model = await load(url, { backend: "webgpu", logPlacement: true, warmUp: false });')
+        assert any("placed on [WebGpuExecutionProvider]" in line for line in lines)
+        lines.clear()
+        visitor.run('await model.generate("Hello", { maxTokens: 3 });')
+        assert lines == []
+
     def test_the_playground_shows_pytorchs_reply_and_then_its_own(self, page, url):
         page.set_viewport_size({"width": 340, "height": 700})
         arrive(page, f"{url}?variant=fp16")

@@ -10,6 +10,14 @@ import { streamWeightUploads } from "./uploads.js";
 const MAX_THREADS = 8;
 const MIN_SOUND_SUBGROUP_SIZE = 8;
 
+/** The log that tells where nodes are placed also has a line for every dispatch, which takes longer than the dispatch. */
+function dropDispatchLines() {
+  const { error } = console;
+  console.error = (...parts) => {
+    if (!String(parts[0]).includes("] Starting program ")) error(...parts);
+  };
+}
+
 export class Runtime {
   #ort;
   #backend;
@@ -45,6 +53,7 @@ export class Runtime {
     if (backend === "webgpu") {
       this.#watchDeviceRequests();
       streamWeightUploads();
+      dropDispatchLines();
     }
   }
 
