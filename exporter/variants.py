@@ -55,6 +55,8 @@ class Blueprint:
     only_gaps_count: bool = False
     """The first output is rows of logits for a softmax, so an error that a whole row shares does no harm."""
     rehearsal: Rehearsal | None = None
+    wide_share_factor: int = 1
+    """int4 keeps this many times the usual share of the matrices in 8 bits."""
 
     def write(self, folder: Path, precision: Precision, tuning: Tuning | None = None) -> Variant:
         store = WeightStore(folder, f"model.{precision}")

@@ -41,7 +41,8 @@ class Calibration:
         """Of the matrices' weights, the share that keeps 8 bits. A small model needs it more, and pays less for it."""
         if precision == "int8":
             return 1
-        return 1 / 8 if sum(self.sizes.values()) > _LARGE_MODEL_WEIGHTS else 1 / 4
+        is_large = sum(self.sizes.values()) > _LARGE_MODEL_WEIGHTS
+        return self.blueprint.wide_share_factor * (1 / 8 if is_large else 1 / 4)
 
     def wide_matrices(self, wide_share: float) -> list[str]:
         """Those that gain most from 8 bits for their size, up to that share of all the matrices' weights."""

@@ -82,6 +82,8 @@ class ChatCheckpoint:
             partial(graph.build, config, target),
             with_cut=config.num_hidden_layers > CUT_LAYERS,
             rehearsal=Rehearsal(partial(graph.build_rehearsal, config, target), rehearser),
+            # With the usual share, SmolLM2-135M is at the edge of int4's limits.
+            wide_share_factor=2,
         )
 
     def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
