@@ -50,9 +50,11 @@ def test_every_precision_gives_transformers_logits(model_type, target, config, f
     # The vocabulary is then cut in two, as a large one is.
     monkeypatch.setattr(formats, "MAX_SHARD_VALUES", 50_000)
     checkpoint = write_chat(tmp_path / "model", model_type, **config)
-    exported = tabship.export(checkpoint, tmp_path / "export", precision="fp32,fp16,int8", target=target)
+    options = {"precision": "fp32,fp16,int8", "target": target, "fp16_compute": True}
+    exported = tabship.export(checkpoint, tmp_path / "export", **options)
     report = tabship.parity(exported.folder)
     assert [verdict.reason for verdict in report.verdicts if verdict.status != "passed"] == []
+    assert (report.verdicts[1].variant, report.verdicts[1].compute) == ("fp16", "fp16")
     exact = report.verdicts[0].metrics
     assert (exact.decisions, exact.same_texts) == (24, {"reply": 2})
     assert exact.max_logit_diff < 1e-4
@@ -103,6 +105,15 @@ def test_graphs_give_one_row_of_logits_and_store_a_tied_table_once(chat_export):
         assert len(variant["graphs"][0]["cache"]) == 6
 
 
+def test_graphs_compute_in_fp32_unless_fp16_is_asked_for(chat_checkpoint, cli, tmp_path):
+    def computes(*flags):
+        assert cli("export", chat_checkpoint, "--out", tmp_path, "--precision", "fp16", *flags).returncode == 0
+        (variant,) = json.loads((tmp_path / "manifest.json").read_text())["variants"]
+        return {graph["compute"] for graph in variant["graphs"]}
+
+    assert (computes(), computes("--fp16-compute")) == ({"fp32"}, {"fp16", "fp32"})
+
+
 def cross_the_caches(graph):
     """The first layer's values go to the second. A prompt that is read in one run never meets them."""
     first, second = [node for node in graph if node.op_type == "GroupQueryAttention"][:2]
@@ -116,7 +127,7 @@ def interleave_rope(graph):
 
 @pytest.mark.parametrize(("damage", "layer"), [(cross_the_caches, "layers.1"), (interleave_rope, "layers.2")])
 def test_a_fault_in_attention_fails_the_gate_and_is_traced_to_its_layer(damage, layer, export_copy, tmp_path):
-    with editing_graph(export_copy, "model.fp16.compute-fp32.onnx") as graph:
+    with editing_graph(export_copy, "model.fp16.onnx") as graph:
         damage(graph)
     report = tabship.parity(export_copy, cases=write_rows(tmp_path / "a.jsonl", {"prompt": "Hello"}), explain=True)
     (failed,) = (v for v in report.verdicts if v.status == "failed" and v.variant == "fp16")
@@ -133,13 +144,19 @@ def test_another_template_than_the_checkpoints_fails_the_gate(export_copy, tmp_p
 
 def test_calibration_lessens_int8s_error_and_gives_a_smaller_int4(chat_checkpoint, chat_export, tmp_path):
     own = write_rows(tmp_path / "own.jsonl", {"prompt": "Is it raining?"}, {"text": "Book a table."})
-    options = {"precision": "int8,int4", "calibrate": own, "fp16_compute": False}
+    options = {"precision": "int8,int4", "calibrate": own}
     exported = tabship.export(chat_checkpoint, tmp_path / "export", **options)
     eight, four = tabship.parity(exported.folder).verdicts
     plain = json.loads((chat_export / "gate/parity.json").read_text())["verdicts"][0]
     assert exported.manifest.calibration.own_cases == 2
     assert eight.metrics.relative_errors["logits"] < plain["metrics"]["relative_errors"]["logits"]
     assert (four.status, four.download_bytes < eight.download_bytes) == ("passed", True)
+    products = [node for node in ir.load(exported.folder / "model.int4.onnx").graph if node.op_type == "MatMulNBits"]
+    sizes = {4: 0, 8: 0}
+    # The last product is the tied head's.
+    for shape in (node.attributes for node in products[:-1]):
+        sizes[shape["bits"].value] += shape["K"].value * shape["N"].value
+    assert 1 / 3 < sizes[8] / sum(sizes.values()) <= 1 / 2
 
 
 def test_a_special_token_in_a_message_stays_text(chat_export):

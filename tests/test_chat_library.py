@@ -142,7 +142,7 @@ def test_smollm2_passes_both_gates_and_knows_a_capital(least_sample, monkeypatch
     monkeypatch.setattr(ChatModel, "example_cases", lambda self: every(self)[:1])
     monkeypatch.setattr(ChatModel, "probe_case", lambda self: every(self)[0].model_copy(update={"state": "Hello"}))
     site = tmp_path / "site"
-    built = tabship.build(smol_checkpoint(), out=site, backend="wasm", fp16_compute=False)
+    built = tabship.build(smol_checkpoint(), out=site, backend="wasm")
     assert [(v.backend, v.status) for v in built.report.verdicts] == [("cpu", "passed"), *[("wasm", "passed")] * 2]
     assert "Lisbon" in (site / "examples.json").read_text()
 

@@ -48,9 +48,11 @@ def test_bare_build_takes_the_settings_and_flags_override_them(flags):
     bare = flags()
     assert (bare["source"], bare["out"], bare["precision"]) == ("models/desk", Path("site"), ["int8", "fp16"])
     assert (bare["max_worst_dp"], bare["fp16_compute"], bare["target"]) == ({"int8": 0.4}, False, "web")
-    # --fp16-compute is also the flag's default, and must still win.
     typed = flags("other", "--max-worst-dp", "0.1", "--fp16-compute")
     assert typed == bare | {"source": "other", "max_worst_dp": 0.1, "fp16_compute": True}
+    Path("tabship.toml").write_text(SETTINGS + 'target = "portable"')
+    # A flag wins even if it names its own default.
+    assert (flags()["target"], flags("--target", "web")["target"]) == ("portable", "web")
 
 
 @pytest.mark.parametrize(

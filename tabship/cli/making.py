@@ -44,7 +44,7 @@ def build(
     laya_calibration: o.LayaCalibration = None,
     tools: o.Tools = None,
     ptr_args: o.PtrArgs = None,
-    fp16_compute: o.Fp16Compute = True,
+    fp16_compute: o.Fp16Compute = None,
     calibrate: o.Calibrate = None,
     cases: o.Cases = None,
     questions: o.Questions = None,
@@ -111,7 +111,7 @@ def export(
     laya_calibration: o.LayaCalibration = None,
     tools: o.Tools = None,
     ptr_args: o.PtrArgs = None,
-    fp16_compute: o.Fp16Compute = True,
+    fp16_compute: o.Fp16Compute = None,
     calibrate: o.Calibrate = None,
     cases: Annotated[
         Path | None, typer.Option(help="Your parity cases, to keep out of calibration.", rich_help_panel="Cases")

@@ -63,7 +63,10 @@ Tools = Annotated[
     str | None, _option("Export", "An agent's tools, as a path or hf:// address: meta.json, OpenAI functions or MCP.")
 ]
 PtrArgs = Annotated[str | None, _option("Export", "The names of an agent's pointer rows, in order, with commas.")]
-Fp16Compute = Annotated[bool, _option("Export", "Write graphs that compute in fp16, for GPUs that can.")]
+Fp16Compute = Annotated[
+    bool | None,
+    _option("Export", "Write graphs that compute in fp16, for GPUs that can. Default: unless a chat model."),
+]
 
 Cases = Annotated[Path | None, _option("Cases", "Your cases (.jsonl, .json, .csv or text). They stay private.")]
 Questions = Annotated[Path | None, _option("Cases", "A JSON file of questions, for rows that have none.")]

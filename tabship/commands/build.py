@@ -79,7 +79,7 @@ def build(
     laya_calibration: PathLike | None = None,
     tools: PathLike | None = None,
     ptr_args: Names | None = None,
-    fp16_compute: bool = True,
+    fp16_compute: bool | None = None,
     calibrate: PathLike | bool | None = None,
     cases: PathLike | None = None,
     examples: PathLike | None = None,

@@ -1,5 +1,6 @@
 """`tabship export`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack, get_args
 
@@ -28,7 +29,7 @@ def export(
     laya_calibration: PathLike | None = None,
     tools: PathLike | None = None,
     ptr_args: Names | None = None,
-    fp16_compute: bool = True,
+    fp16_compute: bool | None = None,
     calibrate: PathLike | bool | None = None,
     cases: PathLike | None = None,
     questions: PathLike | None = None,
@@ -48,7 +49,6 @@ def export(
     precisions, overrides = chosen_precisions(precision), LimitOverrides(limits)
     options = ExportOptions(
         target=choose("--target", target, get_args(Target)),
-        fp16_compute=fp16_compute,
         laya_calibration=Path(laya_calibration) if laya_calibration else None,
         tools=None if tools is None else str(tools),
         ptr_args=None if ptr_args is None else [name.strip() for name in split_names(ptr_args)],
@@ -65,6 +65,9 @@ def export(
     )
     require_replaceable(Path(out), "export")
     located = locate(str(source), revision, subfolder, progress)
+    if fp16_compute is None:
+        fp16_compute = located.family.default_fp16_compute
+    options = replace(options, fp16_compute=fp16_compute)
     if isinstance(precisions, list):
         plan: Plan = Named(precisions or [located.family.default_precision], sample, bool(calibrate))
     else:

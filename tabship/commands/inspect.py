@@ -68,8 +68,9 @@ def inspect(
         precisions = chosen_precisions(precision)
         if precisions == AUTO or "int4" in precisions:
             raise InputError("The sizes of int4 and auto depend on calibration. Export first, and inspect the export.")
-        how = ExportOptions(choose("--target", target or "web", get_args(Target)), tools=str(tools) if tools else None)
+        chosen = choose("--target", target or "web", get_args(Target))
         located = locate(str(path), revision, subfolder, progress)
+        how = ExportOptions(chosen, located.family.default_fp16_compute, tools=str(tools) if tools else None)
         facts, warnings = _checkpoint_facts(located, precisions, how, progress)
         models = [facts]
     return Inspection(
