@@ -13,25 +13,35 @@ import onnx
 
 import tabship
 from harness import Bench, open_bench, print_table, run_python
+from nan_guards import write_without_guards
 from tabship.bundles.site import open_site
 from tabship.exporter.families.chat.conversation import Conversation
 from tabship.exporter.families.chat.model import ChatModel
 from tabship.exporter.source import locate
 
 _PROMPT = "Write a long story about a lighthouse keeper who finds a map in a bottle. Describe the storm in detail."
-_REPEATS = {"webgpu": {"tokens": 128, "warmUps": 1, "calls": 5}, "wasm": {"tokens": 32, "warmUps": 1, "calls": 3}}
-_PEERS = {"Optimum fp32": "model.onnx", "Optimum, 8-bit blocks": "8.onnx", "Optimum, 4-bit blocks": "4.onnx"}
+_REPEATS = {"webgpu": {"tokens": 64, "warmUps": 1, "calls": 5}, "wasm": {"tokens": 32, "warmUps": 1, "calls": 3}}
+_PEERS = {
+    "Optimum fp32": "model.onnx",
+    "cleaned fp32": "cleaned.onnx",
+    "cleaned fp16": "fp16/cleaned.onnx",
+    "cleaned, 8-bit blocks": "8.onnx",
+    "cleaned, 4-bit blocks": "4.onnx",
+}
 
 
 def trace(checkpoint: Path, folder: Path) -> None:
-    """Optimum's decoder with a cache, and that graph under onnxruntime's block quantizer."""
+    """Optimum's decoder with a cache, then without its NaN guards, then under onnxruntime's block quantizer."""
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-    task = ("--task", "text-generation-with-past")
-    run_python("-m", "optimum.commands.optimum_cli", "export", "onnx", "-m", checkpoint, *task, folder)
+    export = ("-m", "optimum.commands.optimum_cli", "export", "onnx", "--task", "text-generation-with-past")
+    for dtype, out in (("fp32", folder), ("fp16", folder / "fp16")):
+        run_python(*export, "-m", checkpoint, "--dtype", dtype, out)
+        write_without_guards(out / "model.onnx", out / "cleaned.onnx")
     logging.disable(logging.INFO)
     for bits in (8, 4):
-        quantizer = MatMulNBitsQuantizer(onnx.load(folder / "model.onnx"), bits=bits, block_size=32, is_symmetric=True)
+        cleaned = onnx.load(folder / "cleaned.onnx")
+        quantizer = MatMulNBitsQuantizer(cleaned, bits=bits, block_size=32, is_symmetric=True)
         quantizer.process()
         onnx.save(quantizer.model.model, folder / f"{bits}.onnx")
 
@@ -62,6 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=Path("build/bench-chat"))
     parser.add_argument("--checkpoint", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--backend", choices=_REPEATS, help="only this one")
     arguments = parser.parse_args()
     work: Path = arguments.work
     if not (work / "optimum/4.onnx").exists():
@@ -72,7 +83,10 @@ def main() -> None:
     ids = ChatModel(work / "export").prompter.encode(Conversation.of(_PROMPT).messages)
 
     with open_bench(work) as bench:
-        for backend in ["webgpu", "wasm"] if bench.gpu else ["wasm"]:
+        for backend in [arguments.backend] if arguments.backend else _REPEATS:
+            if backend == "webgpu" and not bench.gpu:
+                print("WebGPU was not measured: this machine has no hardware adapter.\n")
+                continue
             job = {"prompt": _PROMPT, "ids": ids, **_REPEATS[backend]}
             found = time_peers(bench, backend, job) | time_ours(bench, backend, job)
             best = max(found[label]["tokensPerSecond"] for label in _PEERS)
@@ -82,8 +96,6 @@ def main() -> None:
                 for label, f in found.items()
             ]
             print_table(["", "Graph and weights, MB", "Tokens a second", "Against the fastest peer"], rows)
-        if not bench.gpu:
-            print("WebGPU was not measured: this machine has no hardware adapter.")
 
 
 if __name__ == "__main__":

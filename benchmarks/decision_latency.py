@@ -8,6 +8,7 @@ from typing import Any
 import tabship
 from decision_work import CLEANED, INT8, TRACED, Entrant, Timing, Work
 from harness import Bench, open_bench
+from nan_guards import write_without_guards
 from tabship.bundles.browser.chromium import UNOPTIMIZED_WASM_FLAG
 from tabship.bundles.record import unjudged
 from tabship.bundles.site import SiteModel
@@ -16,7 +17,7 @@ from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.families.decision.feeds import FEEDS, Question
 from tabship.exporter.families.protocol import Arrays
 from tabship.parity.verdicts import Backend
-from traced_decision import CLEANED_NAME, write_cleaned
+from traced_decision import CLEANED_NAME, GRAPH_NAME
 
 GRAPH_SCRIPT, _SITE_SCRIPT = "decision-latency.js", "decision-site.js"
 # The tokens of each question in a call.
@@ -54,7 +55,7 @@ def files_of(bench: Bench, entrant: Entrant) -> dict[str, Any]:
 def _peers(work: Work) -> dict[str, Entrant]:
     if not (traced := work.entrants().get(TRACED)):
         return {}
-    write_cleaned(traced.folder)
+    write_without_guards(traced.folder / GRAPH_NAME, traced.folder / CLEANED_NAME)
     return {TRACED: traced, CLEANED: replace(traced, graph=CLEANED_NAME)}
 
 

@@ -72,19 +72,6 @@ def quantize(path: Path, bits: int) -> ir.Model:
     return model
 
 
-def write_cleaned(folder: Path) -> int:
-    """Write the same graph without its `Where(IsNaN(x), 0, x)` guards, and count them."""
-    model = ir.load(folder / GRAPH_NAME)
-    guards = [node for node in model.graph if node.op_type == "IsNaN"]
-    for guard in guards:
-        (where,) = guard.outputs[0].consumers()
-        assert guard.inputs[0] is not None
-        ir.convenience.replace_all_uses_with(where.outputs[0], guard.inputs[0])
-        model.graph.remove([where, guard], safe=True)
-    (folder / CLEANED_NAME).write_bytes(ir.to_proto(model).SerializeToString())
-    return len(guards)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkpoint", type=Path)
