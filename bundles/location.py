@@ -4,7 +4,7 @@ import tempfile
 import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
@@ -25,6 +25,8 @@ class OpenSite:
     folder: Path
     """Holds the site, or for a remote one, the files fetched so far."""
     is_local: bool
+    chromium_flags: list[str] = field(default_factory=list)
+    """What Chromium needs, beside any other flags, to reach the site as tabship did. Empty for a folder."""
 
     def file(self, name: str) -> Path:
         if not self.is_local:
