@@ -53,6 +53,9 @@ export async function create(context) {
     throw new TabshipError("input", `The prompt is too long: ${sizes}. Shorten it.`);
   }
 
+  /** @type {(prompt: unknown, history?: PlanStep[]) => ReturnType<typeof frame>} */
+  const transcript = (prompt, history) => frame(checked(prompt), history);
+
   /**
    * @param {unknown} prompt
    * @param {PlanStep[]} history
@@ -60,7 +63,7 @@ export async function create(context) {
    * @returns {Promise<Step | null>} Null when the history does not fit.
    */
   async function takeStep(prompt, history, trace) {
-    const { ids, passages } = frame(checked(prompt), history);
+    const { ids, passages } = transcript(prompt, history);
     if (ids.length > meta.max_seq_len) return null;
     const { hidden, logits } = await read(ids, trace !== undefined);
     const finite = allFinite(hidden) && (!logits || allFinite(logits));
@@ -103,17 +106,23 @@ export async function create(context) {
     },
 
     /**
+     * The `tokens` of a trace's first decision, without running the graph.
+     * @param {unknown} prompt
+     */
+    tokenIds: async (prompt) => [Array.from(transcript(prompt).ids)],
+
+    /**
      * The last row of logits and then the last hidden row, neither of which depends on the tools.
      * @param {unknown} prompt
      */
     async probe(prompt) {
-      const { hidden, logits } = await read(frame(checked(prompt)).ids, true);
+      const { hidden, logits } = await read(transcript(prompt).ids, true);
       return [...(logits?.subarray(-BYTE_VALUES) ?? []), ...hidden.subarray(-meta.d_model)];
     },
 
     /** @param {string} prompt */
     async warmUp(prompt) {
-      await readAside(frame(checked(prompt)).ids, false);
+      await readAside(transcript(prompt).ids, false);
     },
 
     tools: async () => catalogue.tools,
