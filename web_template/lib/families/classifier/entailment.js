@@ -30,6 +30,9 @@ export function hypothesesOf({ type, instructions, options, outcomes }) {
   return (type === "score" ? outcomes.map(String) : options).map((option) => around.join(option));
 }
 
+/** @param {Encoded[]} pairs */
+export const tokensOf = (pairs) => pairs.flatMap((pair) => pair.tokens);
+
 /**
  * @param {Judged} judged
  * @param {Nli} nli
@@ -38,8 +41,7 @@ export function hypothesesOf({ type, instructions, options, outcomes }) {
 export function toDecision({ question, pairs, rows }, { entailment, contradiction }) {
   const logits =
     question.type === "noul" ? [rows[0][contradiction], rows[0][entailment]] : rows.map((row) => row[entailment]);
-  const tokens = pairs.flatMap((pair) => pair.tokens);
-  return { name: question.id, tokens, logits, probabilities: softmax(logits), extras: {} };
+  return { name: question.id, tokens: tokensOf(pairs), logits, probabilities: softmax(logits), extras: {} };
 }
 
 /**

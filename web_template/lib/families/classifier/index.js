@@ -55,15 +55,21 @@ function requireNli({ nli, labels }) {
 /** @param {entailment.Judged} judged */
 const isSound = ({ rows }) => rows.flat().every(Number.isFinite);
 
+/** @param {unknown} questions */
+const hasQuestions = (questions) => readQuestions(questions ?? {}).length > 0;
+
 /** @param {FamilyContext} context */
 export async function create(context) {
   /** @type {Meta} */
   const meta = context.meta;
   const { encode } = await openTokenizer(context);
 
+  /** @param {string[]} parts */
+  const encodeInput = (parts) => layOut(parts.map(encode), meta);
+
   /** @param {string[][]} inputs */
   async function forward(inputs) {
-    const texts = inputs.map((parts) => layOut(parts.map(encode), meta));
+    const texts = inputs.map(encodeInput);
     return { texts, rows: await runTexts(texts, "logits", context) };
   }
 
@@ -74,12 +80,11 @@ export async function create(context) {
   }
 
   /**
-   * The result is null when a logit is not finite.
    * @param {unknown} state
    * @param {unknown} definitions
    * @param {unknown} options
    */
-  async function ask(state, definitions, options) {
+  function readRequest(state, definitions, options) {
     const nli = requireNli(meta);
     const { minConfidence } = readOptions(options, ["minConfidence"]);
     const questions = readQuestions(definitions);
@@ -87,6 +92,17 @@ export async function create(context) {
     const pairs = questions.map((question) =>
       entailment.hypothesesOf(question).map((hypothesis) => layOut([premise, encode(hypothesis)], meta)),
     );
+    return { nli, minConfidence, questions, pairs };
+  }
+
+  /**
+   * The result is null when a logit is not finite.
+   * @param {unknown} state
+   * @param {unknown} definitions
+   * @param {unknown} options
+   */
+  async function ask(state, definitions, options) {
+    const { nli, minConfidence, questions, pairs } = readRequest(state, definitions, options);
     const rows = await runTexts(pairs.flat(), "logits", context);
     const all = questions.map((question, i) => ({ question, pairs: pairs[i], rows: rows.splice(0, pairs[i].length) }));
     const result = all.every(isSound) ? applyThresholds(entailment.toResult(all, nli), questions, minConfidence) : null;
@@ -131,7 +147,7 @@ export async function create(context) {
      * @returns {Promise<{result: Result | Classification | null, decisions: Decision[]}>}
      */
     async trace(state, questions, options) {
-      if (readQuestions(questions ?? {}).length > 0) {
+      if (hasQuestions(questions)) {
         const { all, result } = await ask(state, questions, options);
         return { result, decisions: all.map((judged) => entailment.toDecision(judged, requireNli(meta))) };
       }
@@ -139,6 +155,20 @@ export async function create(context) {
       const { texts, rows } = await forward([readInput(state)]);
       const result = rows[0].every(Number.isFinite) ? toClassification(texts[0], rows[0], meta) : null;
       return { result, decisions: toDecisions(texts[0], rows[0], meta) };
+    },
+
+    /**
+     * The tokens of each of `trace`'s decisions, without running the graph.
+     * @param {unknown} state
+     * @param {unknown} [questions]
+     * @param {DecideOptions} [options]
+     * @returns {Promise<number[][]>}
+     */
+    async tokenIds(state, questions, options) {
+      if (hasQuestions(questions)) return readRequest(state, questions, options).pairs.map(entailment.tokensOf);
+      optionReader(options, []);
+      const anyLogits = meta.labels.map(() => 0);
+      return toDecisions(encodeInput(readInput(state)), anyLogits, meta).map(({ tokens }) => tokens);
     },
   };
 }

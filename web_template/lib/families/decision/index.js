@@ -54,10 +54,14 @@ export async function create(context) {
    * @param {State[]} states
    * @param {Head[]} heads
    */
-  function forward(states, heads) {
-    const sequences = states.flatMap((state) => heads.map((head) => buildSequence(head, state, meta)));
-    return runSequences(sequences, context);
-  }
+  const sequencesOf = (states, heads) =>
+    states.flatMap((state) => heads.map((head) => buildSequence(head, state, meta)));
+
+  /**
+   * @param {State[]} states
+   * @param {Head[]} heads
+   */
+  const forward = (states, heads) => runSequences(sequencesOf(states, heads), context);
 
   /**
    * @param {State[]} states
@@ -141,6 +145,18 @@ export async function create(context) {
         ? applyThresholds(toResult(outputs, request.state, meta), request.questions, minConfidence)
         : null;
       return { result, decisions: outputs.map((output) => toDecision(output, meta)) };
+    },
+
+    /**
+     * The tokens of each of `trace`'s decisions, without running the graph.
+     * @param {unknown} state
+     * @param {unknown} questions
+     * @param {DecideOptions} [options]
+     */
+    async tokenIds(state, questions, options) {
+      readOptions(options, ["minConfidence"]);
+      const request = readRequest(state, questions);
+      return sequencesOf([request.state], request.heads).map(({ tokens }) => tokens);
     },
   };
 }

@@ -60,12 +60,20 @@ export async function create(context) {
    * @param {string[]} texts
    * @param {unknown} [options]
    */
-  async function forward(texts, options) {
+  function encodeAll(texts, options) {
     const prompt = readPrompt(options, meta);
-    const encoded = texts.map((text) => {
+    return texts.map((text) => {
       const prompted = prompt + text;
       return layOut([tokenizer.encode(meta.lower_case ? prompted.toLowerCase() : prompted)], meta);
     });
+  }
+
+  /**
+   * @param {string[]} texts
+   * @param {unknown} [options]
+   */
+  async function forward(texts, options) {
+    const encoded = encodeAll(texts, options);
     return { encoded, vectors: await runTexts(encoded, "sentence_embedding", context) };
   }
 
@@ -108,5 +116,13 @@ export async function create(context) {
         decisions: [{ name: "embedding", tokens, logits: [], probabilities: [], extras: {}, vector }],
       };
     },
+
+    /**
+     * The tokens of `trace`'s one decision, without running the graph.
+     * @param {unknown} text
+     * @param {unknown} [_questions]
+     * @param {EmbedOptions} [options]
+     */
+    tokenIds: async (text, _questions, options) => encodeAll([readText(text)], options).map(({ tokens }) => tokens),
   };
 }
