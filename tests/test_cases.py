@@ -88,3 +88,13 @@ def test_predict_prints_layas_result_from_an_export_and_from_a_site(cli, export_
         run = cli("predict", folder, "--cases", few_cases, "--precision", "fp16")
         for line, wanted in zip(run.stdout.splitlines(), expected, strict=True):
             assert sum(rounding_slips(json.loads(line), wanted)) <= 2
+
+
+@pytest.mark.parametrize("key", ["messages", "prompt"])
+def test_a_conversation_keeps_what_its_template_reads(tmp_path, key):
+    turns = [{"role": "user", "content": "Hi"}]
+    extras = {"tools": [{"name": "f"}], "documents": [{"text": "d"}], "chat_template_kwargs": {"a": 1}, "max_tokens": 4}
+    rows = [{key: turns, **extras, "source": "x"}, {key: turns, "tools": None}]
+    path = write(tmp_path, "chat.jsonl", "\n".join(map(json.dumps, rows)))
+    bare = {"messages": turns} if key == "messages" else turns
+    assert [case.state for _, case in CasesFile(path).read()] == [{"messages": turns, **extras}, bare]

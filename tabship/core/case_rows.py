@@ -9,6 +9,7 @@ from tabship.core.files import require_shallow
 from tabship.core.outcomes import Case
 
 Questions = dict[str, Any]
+_CHAT_KEYS = ("tools", "documents", "chat_template_kwargs", "max_tokens")
 
 
 class Columns(NamedTuple):
@@ -43,13 +44,23 @@ def to_case(row: object, default_name: str, origin: str, default_questions: Ques
 def _state(row: dict[str, Any], origin: str, keys: Columns) -> Any:
     for key in ("state", "prompt"):
         if key in row and not (keys.text_first and keys.text in row):
-            return row[key]
+            extras = _chat_extras(row) if key == "prompt" and _is_conversation(row[key]) else {}
+            return {"messages": row[key], **extras} if extras else row[key]
     text, pair = row.get(keys.text), row.get(keys.pair)
     if text is None and "messages" in row:
-        return {key: row[key] for key in ("messages", "max_tokens") if key in row}
+        return {"messages": row["messages"], **_chat_extras(row)}
     if text is not None and pair is None and keys.needs_pair:
         raise InputError(f"{origin}: `{keys.pair}` is missing, which --pair-column names. Add it.")
     return text if text is None or pair is None else [text, pair]
+
+
+def _is_conversation(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
+
+
+def _chat_extras(row: dict[str, Any]) -> dict[str, Any]:
+    """What a chat template reads beside the messages. A table fills the rows that lack one with null."""
+    return {key: row[key] for key in _CHAT_KEYS if row.get(key) is not None}
 
 
 def _is_given(label: object) -> bool:
