@@ -60,6 +60,12 @@ export async function create(context) {
     }
   }
 
+  /** @param {unknown} state */
+  function fitCase(state) {
+    const { messages, maxTokens } = readCase(state);
+    return { prompt: pinned.fit(messages), maxTokens };
+  }
+
   return {
     /**
      * @param {unknown} prompt
@@ -81,9 +87,12 @@ export async function create(context) {
      * @param {unknown} [options]
      */
     async trace(state, _questions, options) {
-      const { messages, maxTokens } = readCase(state);
-      return trace(writer, pinned.fit(messages), maxTokens, plain(optionReader(options, ["script"])("script")));
+      const { prompt, maxTokens } = fitCase(state);
+      return trace(writer, prompt, maxTokens, plain(optionReader(options, ["script"])("script")));
     },
+
+    /** @param {unknown} state */
+    tokenIds: async (state) => [fitCase(state).prompt.ids],
 
     /** @param {unknown} prompt */
     async probe(prompt) {

@@ -1,0 +1,36 @@
+/** Puts a case to a chat model as a visitor's code would. It runs in the site's page, so it imports nothing. */
+
+const TRACED_REPLY_TOKENS = 64;
+const PINNED_DAY = "01 Jan 2025";
+const OPTION_NAMES = { tools: "tools", documents: "documents", chat_template_kwargs: "templateVariables" };
+
+/**
+ * @param {any} model
+ * @param {string | unknown[] | Map<string, any>} state
+ * @param {unknown} _questions
+ * @param {unknown} _options
+ * @returns {Promise<object | null>} As `trace` gives its `result`, or null if the two cannot be compared.
+ */
+export async function publicResult(model, state, _questions, _options) {
+  // The library of an older site has none of the template's options, and its `trace` reads none of those keys.
+  const takesTemplateOptions = "tokenIds" in model;
+  const isDated = Boolean(model.meta.pinned_template);
+  if (isDated && !takesTemplateOptions) return null;
+
+  const given = state instanceof Map ? state : new Map([["messages", state]]);
+  const messages = given.get("messages");
+  const endsWithReply = Array.isArray(messages) && messages.length > 1 && messages.at(-1).get("role") === "assistant";
+  const forTemplate = Object.entries(takesTemplateOptions ? OPTION_NAMES : {}).filter(([key]) => given.has(key));
+  let streamed = "";
+  const { text, stop, promptTokens, tokens } = await model.generate(endsWithReply ? messages.slice(0, -1) : messages, {
+    ...Object.fromEntries(forTemplate.map(([key, option]) => [option, given.get(key)])),
+    ...(isDated && { today: PINNED_DAY }),
+    temperature: 0,
+    maxTokens: Number(given.get("max_tokens") ?? TRACED_REPLY_TOKENS),
+    onToken: (/** @type {string} */ piece) => {
+      streamed += piece;
+    },
+  });
+  if (streamed !== text) throw new Error("The pieces that generate() streamed do not add up to its text.");
+  return { text, stop, usage: { input_tokens: promptTokens, output_tokens: tokens } };
+}
