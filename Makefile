@@ -24,7 +24,8 @@ test-slow: chromium $(NODE_INSTALLED) test-optimum
 # The route through Optimum, and the core's exports once more on the transformers 4.57 that Optimum needs.
 test-optimum: chromium $(OPTIMUM_INSTALLED)
 	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python $(PYTEST) -m "optimum or not hub" \
-	  tests/test_optimum.py tests/test_optimum_folders.py tests/test_transformers_versions.py $(EXPORT_TESTS)
+	  tests/test_optimum.py tests/test_optimum_folders.py tests/test_transformers_versions.py $(EXPORT_TESTS) \
+	  tests/test_owner_libraries*.py
 	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python -m pytest -m optimum tests/test_manual_commands.py
 
 demo: chromium
@@ -96,7 +97,7 @@ $(OPTIMUM_INSTALLED): $(INSTALLED) constraints-optimum.txt
 	cd .venv/lib/python3*/site-packages && cp -Rl torch* functorch sympy* networkx* numpy* onnxruntime* playwright* \
 	  "$(CURDIR)"/.venv-optimum/lib/python3*/site-packages
 	$(OPTIMUM_BIN)/pip install --quiet --no-compile --constraint constraints-optimum.txt --editable ".[optimum]" \
-	  pytest pytest-xdist
+	  pytest pytest-xdist peft "sentence-transformers<6"
 	touch $@
 
 $(NODE_INSTALLED): package-lock.json
