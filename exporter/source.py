@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from tabship.core.errors import InputError
 from tabship.core.manifest import Source
 from tabship.core.progress import SILENT, Progress
-from tabship.exporter import hub
+from tabship.exporter import hub, larger_models
 from tabship.exporter.families import FAMILIES
 from tabship.exporter.families.protocol import Family, Fetch
 
@@ -84,7 +84,8 @@ def locate(
     hub_id, subfolder = "/".join(parts[:2]), subfolder or "/".join(parts[2:]) or None
     inside = PurePosixPath(subfolder or "")
     notices = [str(folder / name) for folder in {PurePosixPath(), inside} for name in ("README.md", *_LICENSE_FILES)]
-    root = hub.download(hub_id, revision, notices)
+    above = [str(inside.parent / name) for name in larger_models.PARENT_FILES] if subfolder else []
+    root = hub.download(hub_id, revision, [*notices, *above])
 
     def fetch(patterns: Sequence[str]) -> Path:
         return hub.download(hub_id, root.name, [str(inside / pattern) for pattern in patterns])
@@ -120,6 +121,8 @@ def _family_at(path: Path, fetch: Fetch) -> Family | None:
 
 
 def _family_of(path: Path, label: str, fetch: Fetch) -> Family:
+    larger_models.require_no_adapter(path, fetch)
+    larger_models.require_outermost(path)
     if family := _family_at(path, fetch):
         return family
     # Of a Trainer's checkpoint-500 and checkpoint-1000, the later one.
@@ -127,8 +130,6 @@ def _family_of(path: Path, label: str, fetch: Fetch) -> Family:
     nested = next((inner for inner in (*numbered, *sorted(path.glob("*"))) if _family_at(inner, _fetch_nothing)), None)
     if path.is_file():
         remedy = f"Pass the checkpoint's folder, which is probably {path.parent}."
-    elif (path / "adapter_config.json").is_file():
-        remedy = "This is an adapter: merge it with peft's `merge_and_unload()`, and save the model and its tokenizer."
     elif nested:
         remedy = f"Try --subfolder {nested.name}." if nested.is_dir() else f"Try {label}/{nested.name}."
     else:

@@ -1,8 +1,10 @@
 """A checkpoint's tensors, read one at a time and without torch."""
 
+import json
 import math
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,25 @@ from tabship.core.files import read_json, require_file
 Floats = NDArray[np.float32]
 Shapes = Mapping[str, tuple[int, ...]]
 _FLOAT_TYPES = ("F16", "BF16", "F32", "float16", "bfloat16", "float32")
+# torch.compile, DataParallel, FSDP and activation checkpointing each hold a module under one of these names.
+_WRAPPERS = ("_orig_mod", "module", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
+_HEADER_LENGTH_BYTES = 8
+
+
+def unwrapped(stored_name: str) -> str:
+    """A tensor's name in the model itself. Any of its layers may have been wrapped, not only the whole."""
+    *modules, own = stored_name.split(".")
+    return ".".join([*(module for module in modules if module not in _WRAPPERS), own])
+
+
+def _by_unwrapped_name(stored_names: Iterable[str], path: Path) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for stored in stored_names:
+        if (other := names.setdefault(unwrapped(stored), stored)) != stored:
+            raise InputError(
+                f"{path} holds both `{other}` and `{stored}`, which are one tensor of the model. Keep only one of them."
+            )
+    return names
 
 
 class Tensors(ABC):
@@ -64,15 +85,16 @@ class Tensors(ABC):
 
 
 class TensorFile(Tensors):
-    """A safetensors file."""
+    """A safetensors file, under the model's own names."""
 
     def __init__(self, path: Path) -> None:
         self.path = require_file(path, "A checkpoint needs its weights in this file.")
         try:
             with safe_open(path, framework="np") as file:
-                names = file.keys()
-                self.shapes = {name: tuple(file.get_slice(name).get_shape()) for name in names}
-                self._types = {name: file.get_slice(name).get_dtype() for name in names}
+                self._names = _by_unwrapped_name(file.keys(), path)
+                slices = {name: file.get_slice(stored) for name, stored in self._names.items()}
+                self.shapes = {name: tuple(piece.get_shape()) for name, piece in slices.items()}
+                self._types = {name: piece.get_dtype() for name, piece in slices.items()}
         except SafetensorError as error:
             raise InputError(
                 f"{path} is truncated or not a safetensors file ({first_line(error)}). Copy or download it again."
@@ -81,7 +103,20 @@ class TensorFile(Tensors):
     def _stored(self, name: str, rows: slice | list[int]) -> NDArray[Any]:
         # Mapped afresh each time: pages of one long-lived mapping would count towards the process's memory.
         with safe_open(self.path, framework="np") as file:
-            return np.asarray(file.get_tensor(name)[rows])
+            return np.asarray(file.get_tensor(self._names[name])[rows])
+
+    def present_at(self, path: Path) -> None:
+        """Put these tensors, under these names, where another library will load them."""
+        if all(name == stored for name, stored in self._names.items()):
+            path.symlink_to(self.path.resolve())
+            return
+        with self.path.open("rb") as source, path.open("wb") as copy:
+            header = json.loads(source.read(int.from_bytes(source.read(_HEADER_LENGTH_BYTES), "little")))
+            renamed = json.dumps({unwrapped(name): entry for name, entry in header.items()}).encode()
+            # The data stays aligned.
+            renamed += b" " * (-len(renamed) % _HEADER_LENGTH_BYTES)
+            copy.write(len(renamed).to_bytes(_HEADER_LENGTH_BYTES, "little") + renamed)
+            shutil.copyfileobj(source, copy)
 
 
 class _Index(BaseModel):
@@ -94,7 +129,7 @@ def _weight_map(index: Path) -> dict[str, str]:
     for name in set(weight_map.values()):
         if Path(name).name != name or not name.endswith(".safetensors"):
             raise InputError(f"{index} lists {name!r}, which is not a safetensors file beside it. {remedy}")
-    return weight_map
+    return {name: weight_map[stored] for name, stored in _by_unwrapped_name(weight_map, index).items()}
 
 
 def shard_names(index: Path) -> list[str]:
@@ -137,12 +172,19 @@ class TensorShards(TensorView):
     def files(self) -> list[Path]:
         return [self.path, *(shard.path for shard in self._shards.values())]
 
+    def present_at(self, path: Path) -> None:
+        """As `TensorFile.present_at`, for the index. The shards go beside it."""
+        path.write_text(json.dumps({"metadata": {}, "weight_map": _weight_map(self.path)}), encoding="utf-8")
+        for name, shard in self._shards.items():
+            shard.present_at(path.with_name(name))
+
 
 class TensorDict(Tensors):
     """Arrays in memory. `path` is the file that they came from, for messages."""
 
     def __init__(self, path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.path = path
+        arrays = {name: arrays[stored] for name, stored in _by_unwrapped_name(arrays, path).items()}
         self.shapes = {name: array.shape for name, array in arrays.items()}
         self._types = {name: array.dtype.name for name, array in arrays.items()}
         self._arrays = arrays

@@ -14,7 +14,8 @@ from tabship.core.errors import InputError
 from tabship.core.files import read_json, require_file
 from tabship.core.output import write_text
 from tabship.exporter.families.protocol import Fetch
-from tabship.exporter.tensors import TensorFile, Tensors, TensorShards, shard_names
+from tabship.exporter.larger_models import require_merged, require_no_head_beside
+from tabship.exporter.tensors import TensorFile, TensorShards, shard_names
 from tabship.exporter.text.tokenizer import (
     TOKENIZER_CONFIG_NAME,
     TOKENIZER_NAME,
@@ -27,12 +28,13 @@ from tabship.exporter.traced.extra import require_extra
 CONFIG_NAME = "config.json"
 ONNX_NAME = "model.onnx"
 WEIGHTS_NAME = "model.safetensors"
-_INDEX_NAME = f"{WEIGHTS_NAME}.index.json"
+_INDEX_SUFFIX = ".index.json"
+_INDEX_NAME = WEIGHTS_NAME + _INDEX_SUFFIX
 _TOKENIZER_SETTINGS = (TOKENIZER_CONFIG_NAME, "special_tokens_map.json", "added_tokens.json")
 _VOCABULARIES = ("vocab.txt", "vocab.json", "merges.txt", "spiece.model", "spm.model", "sentencepiece.bpe.model")
 _DEFAULT_TOKENIZERS = {"bert": "BertTokenizer", "modernbert": "PreTrainedTokenizerFast"}
-# These name code to run, or another file of weights.
-_UNFOLLOWED_KEYS = ("auto_map", "custom_pipelines", "transformers_weights")
+# These name code to run, or a file of weights that a view has under the usual name.
+_UNCOPIED_KEYS = ("auto_map", "custom_pipelines", "transformers_weights")
 
 
 def read_object(path: Path, remedy: str = "The checkpoint needs this file.") -> dict[str, Any]:
@@ -45,7 +47,7 @@ def read_object(path: Path, remedy: str = "The checkpoint needs this file.") -> 
 def copy_settings(path: Path, copy: Path) -> None:
     """Copy a JSON file for a library that may rewrite it, and would run code named in it."""
     content = read_object(path)
-    write_text(copy, json.dumps({key: value for key, value in content.items() if key not in _UNFOLLOWED_KEYS}))
+    write_text(copy, json.dumps({key: value for key, value in content.items() if key not in _UNCOPIED_KEYS}))
 
 
 def architecture_at(path: Path) -> str | None:
@@ -70,14 +72,14 @@ def fetch_folder(path: Path, fetch: Fetch) -> None:
 
 def fetch_weights(path: Path, fetch: Fetch) -> bool:
     """Fetch one format of the tokenizer, and the safetensors. Say whether there are any."""
-    fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS, WEIGHTS_NAME, _INDEX_NAME])
+    require_no_head_beside(path, fetch)
+    source = TextFolder(path)
+    fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS, *map(glob.escape, source.weight_names)])
     if not (path / TOKENIZER_NAME).exists():
         fetch(_VOCABULARIES)
-    if (path / WEIGHTS_NAME).exists():
-        return True
-    if is_sharded := (path / _INDEX_NAME).exists():
-        fetch([glob.escape(name) for name in shard_names(path / _INDEX_NAME)])
-    return is_sharded
+    if (weights := source.weights_path) and weights.name.endswith(_INDEX_SUFFIX):
+        fetch([glob.escape(name) for name in shard_names(weights)])
+    return source.has_safetensors
 
 
 class TextFolder:
@@ -90,8 +92,23 @@ class TextFolder:
             raise InputError(f"{self.config_path}: the weights are already quantized. Export the original checkpoint.")
 
     @property
+    def weight_names(self) -> list[str]:
+        """Where transformers looks for the weights, in its order."""
+        if (name := self.config.get("transformers_weights")) is None:
+            return [WEIGHTS_NAME, _INDEX_NAME]
+        if Path(str(name)).name != name or not name.removesuffix(_INDEX_SUFFIX).endswith(".safetensors"):
+            raise InputError(
+                f"{self.config_path}: `transformers_weights` is {name!r:.80}. Name a safetensors file beside it."
+            )
+        return [name]
+
+    @property
+    def weights_path(self) -> Path | None:
+        return next(filter(Path.exists, (self.path / name for name in self.weight_names)), None)
+
+    @property
     def has_safetensors(self) -> bool:
-        return (self.path / WEIGHTS_NAME).exists() or (self.path / _INDEX_NAME).exists()
+        return self.weights_path is not None
 
     @property
     def is_traced(self) -> bool:
@@ -99,14 +116,15 @@ class TextFolder:
         return not self.has_safetensors and any(self.path.glob("*.onnx"))
 
     @cached_property
-    def tensors(self) -> Tensors:
-        if not self.has_safetensors:
+    def tensors(self) -> TensorFile | TensorShards:
+        if not (path := self.weights_path):
             raise InputError(
-                f"{self.path} has no {WEIGHTS_NAME}. tabship does not unpickle a pytorch_model.bin: if you trust "
-                "that file, load it with transformers and call `save_pretrained`, which writes safetensors."
+                f"{self.path} has no {self.weight_names[0]}. tabship does not unpickle a pytorch_model.bin: if you "
+                "trust that file, load it with transformers and call `save_pretrained`, which writes safetensors."
             )
-        whole = self.path / WEIGHTS_NAME
-        return TensorFile(whole) if whole.exists() else TensorShards(self.path / _INDEX_NAME)
+        tensors = TensorShards(path) if path.name.endswith(_INDEX_SUFFIX) else TensorFile(path)
+        require_merged(tensors.shapes, path)
+        return tensors
 
     @property
     def weight_files(self) -> list[Path]:
@@ -135,14 +153,17 @@ class TextFolder:
                     shutil.copyfile(require_file(path), view / path.name)
                 else:
                     copy_settings(path, view / path.name)
-            for path in self.weight_files if with_weights else []:
-                (view / path.name).symlink_to(path.resolve())
+            if with_weights:
+                self.tensors.present_at(
+                    view / (_INDEX_NAME if isinstance(self.tensors, TensorShards) else WEIGHTS_NAME)
+                )
             yield view
 
     @cached_property
     def tokenizer(self) -> Any:
+        default_class = self.config.get("tokenizer_class") or _DEFAULT_TOKENIZERS.get(self.model_type, "AutoTokenizer")
         with self.view(with_weights=False) as view:
-            tokenizer = load_tokenizer(view, self.path, _DEFAULT_TOKENIZERS.get(self.model_type, "AutoTokenizer"))
+            tokenizer = load_tokenizer(view, self.path, default_class)
         if not tokenizer.is_fast:
             raise InputError(f"{self.path}: a page cannot run {type(tokenizer).__name__}. {TOKENIZER_REMEDY}")
         if isinstance(rows := self.config.get("vocab_size"), int):

@@ -21,6 +21,18 @@ _CLASSES = {
     "BertTokenizer": "BertTokenizerFast",
     "BertTokenizerFast": "BertTokenizerFast",
 }
+# These change the tokens from outside tokenizer.json, which is all that a page has.
+_UNFOLLOWED = {
+    "split_special_tokens": "reads a special token's text as plain text",
+    "fast_tokenizer_files": "picks another file for each version of transformers",
+}
+
+
+def respelled_for_transformers_4(config: dict[str, Any]) -> dict[str, Any]:
+    """transformers 5 saves the extra special tokens as a list, and 4 reads only a map."""
+    if not isinstance(extra := config.get("extra_special_tokens"), list):
+        return config
+    return config | {"extra_special_tokens": {f"extra_{index}": token for index, token in enumerate(extra)}}
 
 
 def load_tokenizer(view: Path, origin: Path, default_class: str = _GENERIC) -> Any:
@@ -29,10 +41,13 @@ def load_tokenizer(view: Path, origin: Path, default_class: str = _GENERIC) -> A
 
     config_path = view / TOKENIZER_CONFIG_NAME
     config = read_json(config_path) if config_path.exists() else {}
-    # transformers 5 saves a list here, and 4 reads only a map.
-    if isinstance(extra := config.get("extra_special_tokens"), list):
-        config["extra_special_tokens"] = {f"extra_{index}": token for index, token in enumerate(extra)}
-        write_text(config_path, json.dumps(config))
+    for key in filter(config.get, _UNFOLLOWED):
+        raise InputError(
+            f"{origin / TOKENIZER_CONFIG_NAME} sets `{key}`, which {_UNFOLLOWED[key]}. A page cannot do that. "
+            "Remove the key only if the model does not depend on it."
+        )
+    if (respelled := respelled_for_transformers_4(config)) != config:
+        write_text(config_path, json.dumps(respelled))
     loader = getattr(transformers, _CLASSES.get(str(config.get("tokenizer_class") or default_class), "AutoTokenizer"))
     try:
         return loader.from_pretrained(view, trust_remote_code=False)

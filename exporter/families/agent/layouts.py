@@ -16,7 +16,6 @@ _WHOLE, _CONFIG, _HEADS = "model.pt", "config.json", "agent_heads.bin"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _SUFFIXES = (".pt", ".pth")
 # torch.compile and DistributedDataParallel put these before every name.
-_WRAPPERS = ("module.", "_orig_mod.")
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,4 @@ def arrays_in(state: Any, origin: str) -> dict[str, Any]:
 
 
 def _backbone(path: Path, state: Any) -> Tensors:
-    arrays = arrays_in(state, f"{path}, `state_dict`")
-    for prefix in _WRAPPERS * 2:
-        arrays = {name.removeprefix(prefix): array for name, array in arrays.items()}
-    return TensorDict(path, arrays)
+    return TensorDict(path, arrays_in(state, f"{path}, `state_dict`"))

@@ -22,12 +22,15 @@ from tabship.exporter.families.decision.config import TOKENIZER_NAME, AgentConfi
 from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, DecisionGraph
 from tabship.exporter.families.protocol import ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
+from tabship.exporter.larger_models import require_merged
 from tabship.exporter.tensors import TensorFile
-from tabship.exporter.text.folder import copy_settings
+from tabship.exporter.text.folder import copy_settings, read_object
 from tabship.exporter.text.tokenizer import (
+    TOKENIZER_CONFIG_NAME,
     TOKENIZER_REMEDY,
     load_tokenizer,
     require_fitting,
+    respelled_for_transformers_4,
     special_ids,
     write_tokenizer,
 )
@@ -36,8 +39,18 @@ from tabship.exporter.variants import Blueprint
 
 _CONFIG_NAME = "rl_agent_config.json"
 _QUESTIONS_NAME = "questions.json"
-_TOKENIZER_FILES = (TOKENIZER_NAME, "tokenizer_config.json", "special_tokens_map.json")
+_OPTIONAL_TOKENIZER_FILES = ("special_tokens_map.json", "added_tokens.json")
+_TOKENIZER_FILES = (TOKENIZER_NAME, TOKENIZER_CONFIG_NAME, *_OPTIONAL_TOKENIZER_FILES)
+_TOKENIZER_CONFIG = f"tokenizer/{TOKENIZER_CONFIG_NAME}"
 _ENCODER_CONFIG = "encoder/config.json"
+
+
+def _as_laya_leaves_it(tokenizer_config: Path) -> dict[str, Any]:
+    """`laya.load` respells this file in place, which must not make it another checkpoint."""
+    config = respelled_for_transformers_4(read_object(tokenizer_config))
+    if config.get("tokenizer_class") in (None, "TokenizersBackend"):
+        config["tokenizer_class"] = "PreTrainedTokenizerFast"
+    return {key: config[key] for key in sorted(config) if key not in ("backend", "is_local")}
 
 
 class DecisionCheckpoint:
@@ -47,6 +60,7 @@ class DecisionCheckpoint:
         self._raw_config = read_json(config_path)
         self._config = validate(AgentConfig, self._raw_config, str(config_path), "Correct it, or restore the file.")
         self._tensors = TensorFile(folder / "model.safetensors")
+        require_merged(self._tensors.shapes, self._tensors.path)
         encoder_path = self._part("encoder", ["config.json"]) / "config.json"
         self._encoder = EncoderConfig.read(encoder_path)
         expected = {**self._encoder.shapes("encoder."), **self._config.head_shapes(self._encoder.hidden_size)}
@@ -55,7 +69,7 @@ class DecisionCheckpoint:
         self._tokenizer_folder = self._part("tokenizer", list(_TOKENIZER_FILES))
         self._json_files = {_CONFIG_NAME: config_path, _ENCODER_CONFIG: encoder_path}
         for name in _TOKENIZER_FILES:
-            if name != "special_tokens_map.json" or (self._tokenizer_folder / name).exists():
+            if name not in _OPTIONAL_TOKENIZER_FILES or (self._tokenizer_folder / name).exists():
                 self._json_files[f"tokenizer/{name}"] = self._tokenizer_folder / name
 
     def _part(self, name: str, files: list[str]) -> Path:
@@ -77,31 +91,41 @@ class DecisionCheckpoint:
         return sum(math.prod(shape) for name, shape in self._tensors.shapes.items() if ".layers." in name)
 
     def sha256(self) -> str:
-        # laya.load rewrites tokenizer_config.json in place, to no effect on the answers.
-        paths = [path for name, path in self._json_files.items() if name != "tokenizer/tokenizer_config.json"]
+        digests = {name: sha256_of_file(path) for name, path in self._json_files.items()}
+        digests[_TOKENIZER_CONFIG] = sha256_of_json(_as_laya_leaves_it(self._json_files[_TOKENIZER_CONFIG]))
+        return sha256_of_json([sha256_of_file(self._tensors.path), digests])
+
+    def earlier_sha256(self) -> str:
+        uncovered = (_TOKENIZER_CONFIG, "tokenizer/added_tokens.json")
+        paths = [path for name, path in self._json_files.items() if name not in uncovered]
         return sha256_of_json([sha256_of_file(path) for path in (self._tensors.path, *paths)])
 
     def side_files(self, options: ExportOptions) -> list[Path]:
-        own = [self._tokenizer_folder / "tokenizer_config.json", self._folder / _QUESTIONS_NAME]
-        return [*own, options.laya_calibration] if options.laya_calibration else own
+        return [self._folder / _QUESTIONS_NAME, *filter(None, [options.laya_calibration])]
 
     @contextmanager
-    def _view(self) -> Iterator[Path]:
+    def _view(self, with_weights: bool = True) -> Iterator[Path]:
         """A stand-in folder for laya and transformers, which may rewrite files, and would run code named there."""
         with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
             view = Path(scratch)
             for name, path in self._json_files.items():
                 copy_settings(path, view / name)
-            (view / "model.safetensors").symlink_to(self._tensors.path.resolve())
+            if with_weights:
+                self._tensors.present_at(view / "model.safetensors")
             yield view
 
     @cached_property
     def _tokenizer(self) -> Any:
-        with self._view() as view:
+        with self._view(with_weights=False) as view:
             tokenizer = load_tokenizer(view / "tokenizer", self._tokenizer_folder)
         for role in ("cls", "sep", "mask", "pad"):
             if getattr(tokenizer, f"{role}_token_id") is None:
                 raise InputError(f"{self._tokenizer_folder} names no {role}_token. {TOKENIZER_REMEDY}")
+        if tokenizer.truncation_side != "right":
+            raise InputError(
+                f"{self._tokenizer_folder} has a `truncation_side` of {tokenizer.truncation_side!r}, so laya keeps the "
+                "end of a long option, where a page keeps its beginning. Set it to 'right' in tokenizer_config.json."
+            )
         require_fitting(tokenizer, self._tokenizer_folder, self._encoder.vocab_size)
         return tokenizer
 
