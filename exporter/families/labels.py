@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tabship.core.case_rows import ClassLabel
 from tabship.core.errors import InputError
 from tabship.core.outcomes import Case
 
@@ -12,6 +13,10 @@ _TRUTH_WORDS = {"false": 0, "no": 0, "true": 1, "yes": 1}
 
 def find_option(label: object, options: Sequence[object]) -> int | None:
     """Spreadsheets change capitals and write 1 as 1.0, so those pass where only one option can be meant."""
+    # A model may number its labels otherwise than the data set does.
+    is_named = all(isinstance(option, str) for option in options)
+    if isinstance(label, ClassLabel) and is_named and (named := find_option(label.name, options)) is not None:
+        return named
     for spelling in (str, lambda value: str(value).strip().casefold(), _number):
         wanted = spelling(label)
         found = [index for index, option in enumerate(options) if spelling(option) == wanted]

@@ -2,18 +2,33 @@
 
 import json
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
 
 from tabship.core.errors import InputError
 from tabship.core.files import require_shallow
 from tabship.core.outcomes import Case
 
 Questions = dict[str, Any]
-_CHAT_KEYS = ("tools", "documents", "chat_template_kwargs", "max_tokens")
+STATE_KEYS = ("state", "prompt", "messages")
+CHAT_KEYS = ("tools", "documents", "chat_template_kwargs", "max_tokens")
+KNOWN_KEYS = (*STATE_KEYS, *CHAT_KEYS, "questions", "gold", "expected", "labels", "id", "name")
+_NAMES_QUOTED = 8
+
+
+class Row(NamedTuple):
+    place: str
+    fields: object
+    spans_lines: bool = False
+
+
+Rows = Iterator[Row]
 
 
 class Columns(NamedTuple):
-    """What a CSV's headings, or the keys of a row without a `state`, call the parts of a case."""
+    """What a table's headings, or the keys of a row without a `state`, call the parts of a case."""
 
     text: str = "text"
     label: str = "label"
@@ -22,63 +37,173 @@ class Columns(NamedTuple):
     text_first: bool = False
     """The text wins over a row's `state` or `prompt`, which a data set may use for something else."""
 
-
-def to_case(row: object, default_name: str, origin: str, default_questions: Questions | None, keys: Columns) -> Case:
-    if not isinstance(row, dict) or (state := _state(row, origin, keys)) is None:
-        raise InputError(
-            f'{origin}: a case needs a state. Write {{"state": …, "questions": …}}, {{"text": …}}, for an agent '
-            '{"prompt": …}, or for a chat model {"messages": …}; or name its key with --text-column.'
-        )
-    require_shallow(row, origin)
-    questions = row.get("questions") or default_questions
-    if questions is not None and not isinstance(questions, dict):
-        raise InputError(f"{origin}: `questions` must be an object that maps each id to its definition.")
-    name = str(row.get("id", row.get("name", default_name)))
-    try:
-        json.dumps([name, state, questions], ensure_ascii=False).encode()
-    except UnicodeEncodeError as error:
-        raise InputError(f"{origin}: holds half of a surrogate pair, which is not text. Remove it.") from error
-    return Case(name=name, state=state, questions=questions, expected=_labels(row, keys.label), origin=origin)
+    @property
+    def needed(self) -> list[str]:
+        return [self.text, self.pair] if self.needs_pair else [self.text]
 
 
-def _state(row: dict[str, Any], origin: str, keys: Columns) -> Any:
-    for key in ("state", "prompt"):
-        if key in row and not (keys.text_first and keys.text in row):
-            extras = _chat_extras(row) if key == "prompt" and _is_conversation(row[key]) else {}
-            return {"messages": row[key], **extras} if extras else row[key]
-    text, pair = row.get(keys.text), row.get(keys.pair)
-    if text is None and "messages" in row:
-        return {"messages": row["messages"], **_chat_extras(row)}
-    if text is not None and pair is None and keys.needs_pair:
-        raise InputError(f"{origin}: `{keys.pair}` is missing, which --pair-column names. Add it.")
-    return text if text is None or pair is None else [text, pair]
+class Sources(NamedTuple):
+    """The keys of a row that gave each part of its case."""
+
+    state: list[str]
+    questions: list[str]
+    name: list[str]
+    labels: list[str]
 
 
-def _is_conversation(value: object) -> bool:
+class ClassLabel(int):
+    """A label that a data set stores as a number, with the name that the data set gives that number."""
+
+    name: str
+
+    def __new__(cls, number: int, name: str = "") -> Self:
+        label = super().__new__(cls, number)
+        label.name = name
+        return label
+
+
+@lru_cache(maxsize=256)
+def heading(name: str) -> str:
+    """People write `text_pair` as "Text pair" too."""
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
+def find_key(row: Mapping[str, object], name: str) -> str | None:
+    return name if name in row else next((key for key in row if heading(key) == heading(name)), None)
+
+
+def quoted(names: Iterable[str]) -> str:
+    given = [f"`{' '.join(name.split()):.40}`" for name in names if name]
+    more = f" and {len(given) - _NAMES_QUOTED} more" if len(given) > _NAMES_QUOTED else ""
+    return (", ".join(given[:_NAMES_QUOTED]) + more).encode(errors="replace").decode()
+
+
+def is_conversation(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
+
+
+def is_given(value: object) -> bool:
+    """pandas marks a missing value with NaN, and a spreadsheet with an empty cell."""
+    if isinstance(value, str):
+        return bool(value.strip())
+    return value is not None and not (isinstance(value, float) and math.isnan(value))
+
+
+class RowReader(NamedTuple):
+    keys: Columns
+    default_questions: Callable[[], Questions | None]
+    is_table: bool
+    """Its cells are all text, and an empty one is no value."""
+
+    def to_case(self, fields: object, default_name: str, origin: str) -> tuple[Case, Sources]:
+        row = {"state": fields} if isinstance(fields, str) else fields
+        if not isinstance(row, dict) or not (found := self._state(row, origin)):
+            has = f", and this one has only {quoted(row)}" if isinstance(row, dict) and row else ""
+            if isinstance(row, dict) and (key := find_key(row, self.keys.text)):
+                raise InputError(f"{origin}: `{key}` is empty, and a case needs a state. Fill or delete it.")
+            raise InputError(
+                f'{origin}: a case needs a state{has}. Write {{"state": …, "questions": …}}, {{"text": …}}, for an '
+                'agent {"prompt": …}, or for a chat model {"messages": …}; or name its key with --text-column.'
+            )
+        state, state_keys = found
+        rest = {key: value for key, value in row.items() if key not in state_keys}
+        own = self._questions(rest, origin)
+        questions = own or self.default_questions()
+        labels, label_keys = self._labels(rest, questions or {})
+        name_keys = [key for key in (find_key(rest, "id"), find_key(rest, "name")) if key and is_given(rest[key])]
+        name_keys = [key for key in name_keys if key not in label_keys][:1]
+        name = self._name(rest[name_keys[0]]) if name_keys else default_name
+        require_shallow([state, questions, labels], origin)
+        try:
+            json.dumps([name, state, questions], ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            raise InputError(f"{origin}: holds half of a surrogate pair, which is not text. Remove it.") from error
+        case = Case(name=name, state=state, questions=questions, expected=labels, origin=origin)
+        return case, Sources(state_keys if row is fields else [], ["questions"] if own else [], name_keys, label_keys)
+
+    def _name(self, value: object) -> str:
+        """A column of whole numbers with a gap in it comes from pandas as floats."""
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+    def _has(self, row: dict[str, Any], key: str | None) -> bool:
+        return key in row and (is_given(row[key]) or (isinstance(row[key], str) and not self.is_table))
+
+    def _state(self, row: dict[str, Any], origin: str) -> tuple[Any, list[str]] | None:
+        keys = self.keys
+        text, pair = find_key(row, keys.text), find_key(row, keys.pair)
+        if not ((keys.text_first or self.is_table) and text):
+            if self._has(row, "state"):
+                return row["state"], ["state"]
+            if self._has(row, "prompt"):
+                extras = _chat_extras(row) if is_conversation(row["prompt"]) else {}
+                return {"messages": row["prompt"], **extras} if extras else row["prompt"], ["prompt", *extras]
+        if not (text and self._has(row, text)):
+            if not self._has(row, "messages"):
+                return None
+            extras = _chat_extras(row)
+            return {"messages": _decoded(row["messages"]), **extras}, ["messages", *extras]
+        if pair and self._has(row, pair) and not (self.is_table and pair == text):
+            return [row[text], row[pair]], [text, pair]
+        if keys.needs_pair and pair != text:
+            raise InputError(f"{origin}: `{keys.pair}` is missing, which --pair-column names. Add it.")
+        return row[text], [text]
+
+    def _questions(self, row: dict[str, Any], origin: str) -> Questions | None:
+        given = row.get("questions")
+        if not (given and is_given(given)) or (self.is_table and not given.startswith("{")):
+            return None
+        if not isinstance(questions := _decoded(given), dict):
+            raise InputError(f"{origin}: `questions` must be a JSON object that maps each id to its definition.")
+        # A table gives each row the questions of all rows, and null for those that it does not ask.
+        return {name: question for name, question in questions.items() if question is not None}
+
+    def _labels(self, row: dict[str, Any], questions: Questions) -> tuple[Any, list[str]]:
+        """A column that is named after a question holds that question's labels."""
+        label = find_key(row, self.keys.label)
+        is_lone = label is not None and questions.keys() == {"label"}
+        asked = {name: key for name in questions if not is_lone and (key := find_key(row, name))}
+        if not self.is_table:
+            labels, keys = _keyed_labels(row, label, label is not None and self.keys.label not in ("label", "gold"))
+            asked = {name: key for name, key in asked.items() if key not in KNOWN_KEYS}
+            if labels is not None or not asked:
+                return labels, keys
+        if asked:
+            given = {name: _stripped(row[key]) for name, key in asked.items() if is_given(row[key])}
+            return given or None, list(asked.values())
+        key = label or find_key(row, "labels") or find_key(row, "expected")
+        return (_decoded(row[key].strip(), "{") or None, [key]) if key else (None, [])
+
+
+def _stripped(value: object) -> object:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _decoded(value: Any, openers: str = "{[") -> Any:
+    """Tables hold an object or a list as JSON text. What is not JSON is left for the model to judge."""
+    if isinstance(value, str) and value.startswith(tuple(openers)):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def _chat_extras(row: dict[str, Any]) -> dict[str, Any]:
     """What a chat template reads beside the messages. A table fills the rows that lack one with null."""
-    return {key: row[key] for key in _CHAT_KEYS if row.get(key) is not None}
+    return {key: _decoded(row[key]) for key in CHAT_KEYS if is_given(row.get(key))}
 
 
-def _is_given(label: object) -> bool:
-    return label is not None and (not isinstance(label, str) or bool(label.strip()))
-
-
-def _labels(row: dict[str, Any], label_key: str) -> Any:
+def _keyed_labels(row: dict[str, Any], label_key: str | None, is_named: bool) -> tuple[Any, list[str]]:
     """As in laya-train, `gold` wins over `expected`, question by question."""
-    if label_key != Columns().label and label_key in row and label_key != "gold":
-        return row[label_key] if _is_given(row[label_key]) else None
-    gold, expected = row.get("gold"), row.get("expected")
-    if isinstance(gold, dict) and gold and not _is_distribution(gold):
-        from_gold = {name: _likeliest(answer) for name, answer in gold.items() if answer is not None}
-        return (expected if isinstance(expected, dict) else {}) | from_gold or None
+    keys = [key for key in ([label_key] if is_named else ["gold", "expected", label_key, "labels"]) if key in row]
+    given = {key: _decoded(row[key], "{") for key in keys if key and is_given(row[key]) and row[key] != {}}
+    gold, expected = None if is_named else given.get("gold"), given.get("expected")
     if _is_distribution(gold):
-        return _likeliest(gold)
-    given = (gold, expected, row.get(label_key), row.get("labels"))
-    return next((label for label in given if _is_given(label) and label != {}), None)
+        return _likeliest(gold), ["gold"]
+    if isinstance(gold, dict):
+        from_gold = {name: _likeliest(answer) for name, answer in gold.items() if answer is not None}
+        if isinstance(expected, dict):
+            return expected | from_gold or None, ["gold", "expected"]
+        return from_gold or None, ["gold"]
+    return next(((label, [key]) for key, label in given.items()), (None, [key for key in keys if key]))
 
 
 def _is_distribution(gold: object) -> bool:

@@ -1,34 +1,50 @@
-"""Cases files: JSON Lines, JSON, CSV and plain text."""
+"""Cases files: JSON Lines, JSON, tables, Parquet and plain text."""
 
-import csv
-import itertools
-import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple
 
-from tabship.core.case_rows import Columns, Questions, to_case
-from tabship.core.errors import InputError
-from tabship.core.files import (
-    open_text,
-    parse_json,
-    read_json,
-    require_file,
-    require_shallow,
-    sha256_of_file,
-    sha256_of_json,
+from tabship.core.case_json import json_lines_rows, json_rows
+from tabship.core.case_parquet import parquet_rows
+from tabship.core.case_rows import (
+    KNOWN_KEYS,
+    STATE_KEYS,
+    ClassLabel,
+    Columns,
+    Questions,
+    Row,
+    RowReader,
+    Rows,
+    find_key,
+    heading,
+    is_given,
 )
+from tabship.core.case_tables import DELIMITER_NAMES, TextTable, first_lines, no_text_column
+from tabship.core.case_tally import Reading, Tally
+from tabship.core.case_text import filled_lines, is_gzip
+from tabship.core.case_workbook import workbook_rows
+from tabship.core.errors import InputError
+from tabship.core.files import read_json, require_file, require_shallow, sha256_of_file, sha256_of_json
 from tabship.core.outcomes import Case
 
-MAX_LINE_CHARS = 2**20
-_HEADER_SEARCH_LINES = 10
-_STATE_KEYS = {"state", "prompt", "messages"}
-_DELIMITERS = (",", ";", "\t")
 # What laya-train asks of a CSV's rows, so that a model fine-tuned on the file sees the same question.
-_CSV_QUESTION = {"type": "choice", "instructions": "Classify the input into the correct category."}
+_LABEL_QUESTION = {"type": "choice", "instructions": "Classify the input into the correct category."}
+_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
+# Read a line at a time, these would give nonsense, or be taken for text in a wrong encoding.
+_REMEDIES = {
+    ".xls .xlsb .ods .numbers": "Save it as .xlsx or .csv.",
+    ".arrow .feather .pkl .pickle .orc .avro .h5 .db .sqlite": "Save it as .parquet or .jsonl.",
+    ".zip .tar .tgz .bz2 .xz .zst .7z .gz": "Unpack it, and pass the file inside.",
+    ".yaml .yml .toml .xml .html .htm .rtf .doc .docx .pdf": "Save its cases as .jsonl or .csv.",
+}
 
-_Rows = Iterator[tuple[str, object]]
+
+class _Source(NamedTuple):
+    form: str
+    rows: Callable[[], Rows]
+    is_table: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,7 @@ class CasesFile:
     label_column: str = "label"
     pair_column: str | None = None
     """Holds a pair's second text. Unless named, it is `text_pair`, which rows may then lack."""
+    _tally: Tally | None = field(default=None, compare=False, repr=False)
 
     @property
     def _columns(self) -> Columns:
@@ -51,154 +68,101 @@ class CasesFile:
         contents = [sha256_of_file(require_file(path)) for path in (self.path, self.questions_path) if path]
         return sha256_of_json([self.path.name, *self._columns, *contents])
 
+    def reading(self, read_cases: "Callable[[CasesFile], Iterable[Case]]") -> Reading:
+        """How a model reads the file. It reads all of it, and so finds any malformed case."""
+        tally = Tally()
+        for _ in read_cases(replace(self, _tally=tally)):
+            pass
+        return tally.reading(self.path)
+
     def read(
         self, default_questions: Questions | None = None, ask_labels: bool = True, text_first: bool = False
     ) -> Iterator[tuple[str, Case]]:
-        """Yield each case with its place in the file, for messages. Only `.json` is held in memory whole.
+        """Yield each case with its place in the file, for messages. One case at a time is held in memory.
 
         Rows without questions take those of `questions_path`, else `default_questions`, else with `ask_labels` one
-        that offers a CSV's labels. With `text_first`, a row's text wins over its `state` even if no flag names it.
+        that offers the file's labels. With `text_first`, a row's text wins over its `state` even if no flag names it.
         """
         questions = read_questions(self.questions_path) if self.questions_path else default_questions
-        suffix = self.path.suffix.lower()
         keys = self._columns._replace(text_first=True) if text_first else self._columns
-        if suffix in (".csv", ".tsv"):
-            rows: _Rows = self._table_rows(questions or {})
-            questions = questions or (self._question_from_labels() if ask_labels else None)
-            keys = Columns()
-        elif suffix == ".json":
-            rows = self._json_rows()
-        elif suffix in (".jsonl", ".ndjson"):
-            rows = self._json_lines_rows()
-        else:
-            rows, keys = self._text_rows(keys), Columns()
-        found = False
-        for place, row in rows:
+        source = self._source(keys, questions or {})
+        asked = cache(lambda: questions or (self._question_from_labels(source.rows()) if ask_labels else None))
+        reader, found = RowReader(keys, asked, source.is_table), False
+        for row in source.rows():
             found = True
-            origin = f"{self.path}, {place}"
-            yield origin, to_case(row, f"{self.path.name} {place}", origin, questions, keys)
+            origin = f"{self.path}, {row.place}"
+            case, sources = reader.to_case(row.fields, f"{self.path.name} {row.place}", origin)
+            if self._tally:
+                self._tally.add(source.form, row, case, sources)
+            yield origin, case
         if not found:
             raise InputError(f"{self.path} holds no cases. Add at least one.")
 
-    def _lines(self, file: TextIO) -> Iterator[str]:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARS + 1), ""), 1):
-            if len(line) > MAX_LINE_CHARS:
-                raise InputError(f"{self.path}, line {number}: over the limit of {MAX_LINE_CHARS:,} characters.")
-            if "\0" in line:
-                raise InputError(f"{self.path}, line {number}: holds NUL bytes. Save the file as UTF-8 text.")
-            yield line
+    def _source(self, keys: Columns, questions: Questions) -> _Source:
+        path = require_file(self.path)
+        suffix = Path(path.stem if is_gzip(path) else path.name).suffix.lower()
+        if is_gzip(path) and suffix in (*_WORKBOOKS, *_PARQUET):
+            raise InputError(f"{path}: a {suffix} file is compressed already. Pass it without the .gz around it.")
+        for suffixes, remedy in _REMEDIES.items():
+            if suffix in suffixes.split():
+                raise InputError(f"{path}: cases cannot be read from a {suffix} file. {remedy}")
+        if suffix == ".json":
+            return _Source("JSON", lambda: json_rows(path, keys))
+        if suffix in (".jsonl", ".ndjson"):
+            return _Source("JSON Lines", lambda: json_lines_rows(path, keys))
+        if suffix in _PARQUET:
+            wanted = set(map(heading, (keys.text, keys.label, keys.pair, *KNOWN_KEYS, *questions)))
+            return _Source("Parquet", lambda: parquet_rows(path, lambda name: heading(name) in wanted))
+        if suffix in _WORKBOOKS:
+            return _Source("a workbook", lambda: workbook_rows(path, keys), is_table=True)
+        lines = first_lines(path)
+        if suffix in (".csv", ".tsv"):
+            table = TextTable.find(path, lines, "\t,;|" if suffix == ".tsv" else ",;\t|", keys)
+            if not table:
+                raise no_text_column(path, keys, next(filter(None, map(str.strip, lines)), ""))
+        elif not (table := self._table_in_text(lines, keys)):
+            return _Source("one case a line", lambda: self._text_rows(keys))
+        form = f"a table with {DELIMITER_NAMES[table.delimiter]}" if table.header.names[1:] else "a table of one column"
+        return _Source(form, table.rows, is_table=True)
 
-    def _filled_lines(self) -> Iterator[tuple[int, str]]:
-        with open_text(self.path) as file:
-            for number, line in enumerate(self._lines(file), 1):
-                if line.strip():
-                    yield number, line.rstrip("\n")
+    def _table_in_text(self, lines: list[str], keys: Columns) -> TextTable | None:
+        """Excel names a table with tabs *.txt. Prose may hold the word "text" too, so a header must be beyond doubt."""
+        filled = [line for line in lines if line.strip()]
+        if not filled:
+            return None
+        table = TextTable.find(self.path, lines, "\t", keys)
+        if table and (table.header.names[1:] or lines[table.header.number - 1] == filled[0]):
+            return table
+        if not any(f"{delimiter} " in filled[0] for delimiter in ",;|"):
+            table = TextTable.find(self.path, lines[: lines.index(filled[0]) + 1], ",;|", keys)
+            if table:
+                return table
+        with_tabs = sum("\t" in line.lstrip(" ") for line in filled)
+        if "\t" in filled[0].strip() and with_tabs > max(1, len(filled) / 2):
+            raise InputError(
+                f"{self.path} looks like a table with tabs, but has no column `{keys.text}`. Name the right one with "
+                "--text-column, or add a row of headings. If the tabs belong to the texts, save them as .jsonl."
+            )
+        return None
 
-    def _text_rows(self, keys: Columns) -> _Rows:
-        telltales = [*_STATE_KEYS, *[keys.text] * keys.text_first]
-        for number, line in self._filled_lines():
-            if line.lstrip().startswith("{") and any(f'"{key}"' in line for key in telltales):
+    def _text_rows(self, keys: Columns) -> Rows:
+        telltales = [*STATE_KEYS, *[keys.text] * keys.text_first]
+        for count, (number, line) in enumerate(filled_lines(self.path)):
+            text = line.strip()
+            if text.startswith("{") and any(f'"{key}"' in text for key in telltales):
                 raise InputError(f"{self.path}, line {number}: this looks like JSON Lines. Name the file *.jsonl.")
-            yield f"line {number}", {"state": line.strip()}
+            if count == 0 and (text in ("[", "{") or text.startswith('[{"')):
+                raise InputError(f"{self.path}, line {number}: this looks like JSON. Name the file *.json.")
+            yield Row(f"line {number}", text)
 
-    def _json_lines_rows(self) -> _Rows:
-        for number, line in self._filled_lines():
-            if not line.lstrip().startswith("#"):
-                yield f"line {number}", parse_json(line, str(self.path), number)
-
-    def _json_rows(self) -> _Rows:
-        try:
-            document = read_json(self.path)
-        except InputError as error:
-            # laya-train reads JSON Lines under any name.
-            if not (isinstance(error.__cause__, json.JSONDecodeError) and error.__cause__.msg == "Extra data"):
-                raise
-            yield from self._json_lines_rows()
-            return
-        shared = {}
-        if isinstance(document, dict):
-            shared = {"questions": document.get("questions")}
-            is_row = document.keys() & _STATE_KEYS or (self.text_column in document and "cases" not in document)
-            document = [document] if is_row else document.get("cases")
-        if not isinstance(document, list):
-            raise InputError(f'{self.path} has no list of cases. Write {{"questions": …, "cases": [{{"state": …}}]}}.')
-        for number, row in enumerate(document, 1):
-            yield f"case {number}", {**shared, **row} if isinstance(row, dict) else row
-
-    def _table_rows(self, questions: Questions) -> _Rows:
-        """A column that is named after a question holds that question's labels."""
-        text, label, pair = (_heading(name) for name in self._columns[:3])
-        for place, cells in self._csv_rows():
-            second = cells.get(pair, "") if pair != text else ""
-            by_question = {
-                name: cells[_heading(name)].strip()
-                for name in questions
-                if _heading(name) in cells and _heading(name) not in (text, pair)
-            }
-            state = [cells[text], second] if second.strip() else cells[text]
-            yield place, {"state": state, "expected": by_question or cells.get(label, cells.get("labels", "")).strip()}
-
-    def _csv_rows(self) -> Iterator[tuple[str, dict[str, str]]]:
-        """Each row's cells, by `_heading`."""
-        csv.field_size_limit(MAX_LINE_CHARS)
-        with open_text(self.path) as file:
-            lines = self._lines(file)
-            header_line, delimiter, columns = self._find_header(lines)
-            if self.pair_column and _heading(self.pair_column) not in columns:
-                raise InputError(
-                    f"{self.path} has no column `{self.pair_column}`, only {', '.join(columns):.200}. "
-                    "Name the right one with --pair-column."
-                )
-            reader = csv.reader(lines, delimiter=delimiter, strict=True)
-            try:
-                for cells in reader:
-                    place = f"line {header_line + reader.line_num}"
-                    # A table copied out of Markdown ends with its fence.
-                    if "".join(cells).strip() in ("", "```"):
-                        continue
-                    if "".join(cells[len(columns) :]).strip():
-                        raise InputError(
-                            f"{self.path}, {place}: {len(cells)} cells under {len(columns)} headings. "
-                            f"Put quotes around text that holds {delimiter!r}."
-                        )
-                    cells += [""] * (len(columns) - len(cells))
-                    # Reversed, so that the first of two equal headings counts.
-                    named = dict(reversed([*zip(columns, cells, strict=False)]))
-                    for needed in filter(None, (self.text_column, self.pair_column)):
-                        if not named[_heading(needed)].strip():
-                            raise InputError(f"{self.path}, {place}: `{needed}` is empty. Fill or delete it.")
-                    yield place, named
-            except csv.Error as error:
-                line = header_line + reader.line_num
-                raise InputError(f"{self.path}, line {line}: not valid CSV ({error}). Check its quotes.") from error
-
-    def _find_header(self, lines: Iterator[str]) -> tuple[int, str, list[str]]:
-        """Spreadsheets save titles above the header and delimiters by locale, so look for the text column."""
-        wanted = _heading(self.text_column)
-        first = ""
-        for number, line in enumerate(itertools.islice(lines, _HEADER_SEARCH_LINES), 1):
-            first = first or line.strip()
-            for delimiter in _DELIMITERS:
-                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-                columns = [_heading(cell) for cell in cells]
-                if columns.count(wanted) > 1:
-                    raise InputError(f"{self.path}, line {number}: two columns are named `{wanted}`. Rename one.")
-                if wanted in columns:
-                    return number, delimiter, columns
-        raise InputError(
-            f"{self.path} has no column `{self.text_column}`; it begins {first[:80]!r}. "
-            "Name the right one with --text-column."
-        )
-
-    def _question_from_labels(self) -> Questions | None:
-        column = (cells.get(_heading(self.label_column), "").strip() for _, cells in self._csv_rows())
-        labels = list(dict.fromkeys(filter(None, column)))
-        return {"label": {**_CSV_QUESTION, "criteria": labels}} if len(labels) > 1 else None
-
-
-def _heading(name: str) -> str:
-    """People write `text_pair` as "Text pair" too."""
-    return "_".join(name.casefold().replace("-", " ").split())
+    def _question_from_labels(self, rows: Rows) -> Questions | None:
+        labels: dict[str, None] = {}
+        for row in rows:
+            if isinstance(row.fields, dict) and (key := find_key(row.fields, self.label_column)):
+                label = row.fields[key]
+                if is_given(label) and not isinstance(label, list | dict):
+                    labels[label.name if isinstance(label, ClassLabel) else str(label).strip()] = None
+        return {"label": {**_LABEL_QUESTION, "criteria": list(labels)}} if len(labels) > 1 else None
 
 
 def read_questions(path: Path) -> Questions:

@@ -44,15 +44,29 @@ def read_json(path: Path, remedy: str = "Check the path.") -> Any:
 
 
 def parse_json(text: str, origin: str, first_line_number: int = 1) -> Any:
+    with json_errors(origin):
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            if not text.strip():
+                raise InputError(f"{origin} is empty, but should hold JSON. Restore it from its source.") from error
+            place = f"{origin}, line {first_line_number + error.lineno - 1}, column {error.colno}"
+            raise not_json(place, error.msg) from error
+
+
+def not_json(place: str, cause: str) -> InputError:
+    return InputError(f"{place}: not valid JSON ({cause}). Correct it, or restore a cut-off file.")
+
+
+@contextmanager
+def json_errors(origin: str) -> Iterator[None]:
+    """Explain valid JSON that Python's decoder gives up on."""
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"{origin}, line {first_line_number + error.lineno - 1}, column {error.colno}"
-        if not text.strip():
-            raise InputError(f"{origin} is empty, but should hold JSON. Restore it from its source.") from error
-        raise InputError(f"{place}: not valid JSON ({error.msg}). Correct it, or restore a cut-off file.") from error
+        yield
     except RecursionError as error:
         raise InputError(f"{origin} is nested more than {MAX_NESTING} levels deep. Flatten it.") from error
+    except UnicodeError:
+        raise
     except ValueError as error:
         raise InputError(f"{origin} holds a number with too many digits. Write it as a string.") from error
 
