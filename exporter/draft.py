@@ -12,7 +12,8 @@ from tabship.core.manifest import CalibrationRecord, Precision, Variant
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.trials import Trial
-from tabship.exporter.calibration.sample import Sample, recorded
+from tabship.exporter.calibration.record import recorded
+from tabship.exporter.calibration.sample import Sample
 from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Family, Model
 
 if TYPE_CHECKING:

@@ -15,6 +15,7 @@ from tabship.exporter.calibration.batching import answer_in_batches
 from tabship.exporter.calibration.compensation import Compensator, Fitted
 from tabship.exporter.calibration.heap import trim_heap
 from tabship.exporter.calibration.observer import MAX_RUN_TOKENS, Observer
+from tabship.exporter.calibration.sample import public_cases
 from tabship.exporter.families.protocol import Model
 from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import QuantizedFormat
@@ -31,8 +32,9 @@ class Calibration:
     fitted: Mapping[str, Mapping[int, Fitted]]
     """By `Matrix.key`, then by bits."""
     sizes: Mapping[str, int]
-    seen_ids: Sequence[int]
-    """Those whose embeddings matter most come first."""
+    """Of the matrices that int4 may give 4 bits, which are all but a head over a vocabulary."""
+    public_ids: Sequence[int]
+    """As in `Tuning`."""
     cases: int
     """How many of those offered it took to reach `MAX_TOKENS`."""
     tokens: int
@@ -47,8 +49,8 @@ class Calibration:
     def wide_matrices(self, wide_share: float) -> list[str]:
         """Those that gain most from 8 bits for their size, up to that share of all the matrices' weights."""
         if wide_share >= 1:
-            return list(self.fitted)
-        gains = {key: (fits[4].cost - fits[8].cost) / self.sizes[key] for key, fits in self.fitted.items()}
+            return list(self.sizes)
+        gains = {key: (self.fitted[key][4].cost - self.fitted[key][8].cost) / size for key, size in self.sizes.items()}
         wide, room = [], wide_share * sum(self.sizes.values())
         for key in sorted(gains, key=lambda key: -gains[key]):
             if self.sizes[key] <= room:
@@ -57,9 +59,11 @@ class Calibration:
         return wide
 
     def write(self, folder: Path, precision: Precision, wide_share: float) -> Variant:
-        wide = set(self.wide_matrices(wide_share))
-        matrices = {key: fits[8 if key in wide else 4].rounded for key, fits in self.fitted.items()}
-        return self.blueprint.write(folder, precision, Tuning(matrices, self.seen_ids, max(_COMMON_SHARE, wide_share)))
+        narrow = self.sizes.keys() - self.wide_matrices(wide_share)
+        matrices = {key: fits[4 if key in narrow else 8].rounded for key, fits in self.fitted.items()}
+        return self.blueprint.write(
+            folder, precision, Tuning(matrices, self.public_ids, max(_COMMON_SHARE, wide_share))
+        )
 
 
 def calibrate(
@@ -68,34 +72,51 @@ def calibrate(
     """The result serves `precision`, and int8 too if that is int4."""
     weight_format = blueprint.formats[precision, blueprint.options.target]
     assert issubclass(weight_format, QuantizedFormat)
-    observer = Observer(replace(blueprint, build=blueprint.rehearsal.build) if blueprint.rehearsal else blueprint)
-    used = _observe(observer, model, blueprint, cases, progress)
+    watched = replace(blueprint, build=blueprint.rehearsal.build) if blueprint.rehearsal else blueprint
+    observer = Observer(watched)
+    used = _observe(observer, model, blueprint, cases, "Calibrating", progress)
     if observer.overlong_runs:
         progress.warn(
             f"Calibration learned nothing from {observer.overlong_runs} of the model's runs, which had over "
             f"{MAX_RUN_TOKENS:,} tokens. Shorten the cases in --calibrate."
         )
-    observed, stakes, tokens = observer.observed, observer.token_stakes, observer.tokens
+    observed, tokens = observer.observed, observer.tokens
     observer.release()
+    public_ids = _public_ids(observer, model, watched, cases, progress) if observer.favours_rows else []
 
-    fitted, sizes = {}, {key: math.prod(seen.matrix.shape) for key, seen in observed.items()}
-    for key in progress.track("Rounding matrices", sizes, len(sizes)):
+    fitted, sizes = {}, {key: math.prod(seen.matrix.shape) for key, seen in observed.items() if not seen.is_head}
+    for key in progress.track("Rounding matrices", list(observed), len(observed)):
         seen = observed.pop(key)
-        spares = weight_format.spares_outliers(seen.matrix)
+        spares = weight_format.spares_outliers(seen.matrix) and not seen.is_head
         compensator = Compensator(seen.matrix.read(), seen.sensitivity.inputs(), seen.sensitivity.outputs(), spares)
-        fitted[key] = {bits: compensator.fit(grid_for) for bits, grid_for in weight_format.grids.items()}
+        fitted[key] = {
+            bits: compensator.fit(weight_format.grids[bits]) for bits in ([8] if seen.is_head else weight_format.grids)
+        }
         trim_heap()
-    return Calibration(blueprint, fitted, sizes, sorted(stakes, key=lambda token: -stakes[token]), used, tokens)
+    return Calibration(blueprint, fitted, sizes, public_ids, used, tokens)
 
 
-def _observe(observer: Observer, model: Model, blueprint: Blueprint, cases: Sequence[Case], progress: Progress) -> int:
+def _public_ids(
+    observer: Observer, model: Model, blueprint: Blueprint, cases: Sequence[Case], progress: Progress
+) -> list[int]:
+    """Anyone can read these off a graph, so an observer that was offered any case of a user's has no say in them."""
+    public = public_cases(model)
+    if any(case not in public for case in cases):
+        observer = Observer(blueprint, tokens_only=True)
+        _observe(observer, model, blueprint, public, "Weighing tokens on the built-in cases", progress)
+    return sorted(observer.token_stakes, key=lambda token: -observer.token_stakes[token])
+
+
+def _observe(
+    observer: Observer, model: Model, blueprint: Blueprint, cases: Sequence[Case], label: str, progress: Progress
+) -> int:
     wanted = itertools.takewhile(lambda _: observer.tokens < MAX_TOKENS, cases)
     answerer = partial(model.answerer, target=blueprint.options.target)
     if blueprint.rehearsal:
         answerer = partial(blueprint.rehearsal.answerer, model)
     answered, used = answer_in_batches(answerer, wanted, observer.run_together), 0
     # Counted in hundredths of the work, which ends with the tokens or with the cases.
-    for percent in progress.track("Calibrating, percent", range(1, 101), 100):
+    for percent in progress.track(f"{label}, percent", range(1, 101), 100):
         for case, outcome in answered:
             if outcome.result is None:
                 raise InputError(

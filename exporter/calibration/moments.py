@@ -71,8 +71,10 @@ class Sketch:
 class Sensitivity:
     """Of one matrix. An error `E` in it costs about `trace(Eᵀ outputs E inputs)`."""
 
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self._outputs, self._inputs = Sketch(shape[0]), Moments(shape[1])
+    def __init__(self, shape: tuple[int, int], rows_alike: bool = False) -> None:
+        """`rows_alike` is for a row to a token: rounding some with more care would show which the cases used."""
+        self._rows, self._inputs = shape[0], Moments(shape[1])
+        self._outputs = None if rows_alike else Sketch(shape[0])
         self._stakes = self._tempered = 0.0
 
     def add(self, tokens: Tensor, gradients: Tensor) -> None:
@@ -83,7 +85,8 @@ class Sensitivity:
         self._stakes += float(stakes.sum())
         self._tempered += float(tempered.sum())
         self._inputs.add(tokens * torch.nan_to_num(tempered.sqrt() / length).float())
-        self._outputs.add(gradients * torch.nan_to_num(tempered.sqrt() / pull).float())
+        if self._outputs:
+            self._outputs.add(gradients * torch.nan_to_num(tempered.sqrt() / pull).float())
 
     def inputs(self) -> Floats:
         """At a scale that compares across a model's matrices."""
@@ -91,4 +94,6 @@ class Sensitivity:
 
     def outputs(self) -> LowRank:
         """At any scale."""
-        return self._outputs.low_rank()
+        if self._outputs:
+            return self._outputs.low_rank()
+        return LowRank(np.ones(self._rows, np.float32), np.zeros((self._rows, 1), np.float32))

@@ -35,6 +35,8 @@ _DOMAIN = "tabship"
 class Observed:
     matrix: Matrix
     sensitivity: Sensitivity
+    is_head: bool
+    """It scores a vocabulary."""
 
 
 class _OpenFormat(WeightFormat):
@@ -44,14 +46,24 @@ class _OpenFormat(WeightFormat):
         super().__init__(WeightStore(Path(), "unused"))
         self.matrices: dict[str, Matrix] = {}
         self.tables: dict[str, Matrix] = {}
+        self.heads: set[str] = set()
+        self.favours_rows = False
 
     def multiply(self, b: Builder, x: ir.Value, matrix: Matrix) -> ir.Value:
         self.matrices[matrix.key] = matrix
         return b.op("Product", x, domain=_DOMAIN, key=matrix.key)
 
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
+        self.favours_rows = True
+        return self.embed_tied(b, ids, table)
+
+    def embed_tied(self, b: Builder, ids: ir.Value, table: Matrix) -> ir.Value:
         self.tables[table.key] = table
         return b.op("Lookup", ids, domain=_DOMAIN, dtype=FLOAT, key=table.key)
+
+    def _score_shard(self, b: Builder, x: ir.Value, shard: Matrix) -> ir.Value:
+        self.heads.add(shard.key)
+        return self.multiply(b, x, shard)
 
     def _stored(self, b: Builder, matrix: Matrix, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
         return [b.constant(array) for array in encode()]
@@ -61,14 +73,15 @@ class _Product(torch.autograd.Function):
     """`x @ weights.T` over fp16 weights, which are widened for a moment, and noted on the way back."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, _anchor: Tensor, widened: Callable[[], Tensor], noted: Sensitivity) -> Tensor:
+    def forward(ctx: Any, x: Tensor, _anchor: Tensor, widened: Callable[[], Tensor], noted: Observed | None) -> Tensor:
         ctx.save_for_backward(x)
         ctx.widened, ctx.noted = widened, noted
         return x @ widened().T
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        ctx.noted.add(ctx.saved_tensors[0], gradient)
+        if ctx.noted:
+            ctx.noted.sensitivity.add(ctx.saved_tensors[0], gradient)
         return gradient @ ctx.widened(), None, None, None
 
 
@@ -96,10 +109,16 @@ def _in_one_block(matrices: Mapping[str, Matrix]) -> dict[str, Tensor]:
 class Observer:
     """Runs a model's graph over its unrounded weights."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, blueprint: Blueprint, tokens_only: bool = False) -> None:
         layout = _OpenFormat()
         graph = blueprint.built(layout).finished()
-        self.observed = {key: Observed(matrix, Sensitivity(matrix.shape)) for key, matrix in layout.matrices.items()}
+        self.observed = {
+            key: Observed(matrix, Sensitivity(matrix.shape, key in layout.heads), key in layout.heads)
+            for key, matrix in layout.matrices.items()
+            if not tokens_only
+        }
+        self.favours_rows = layout.favours_rows
+        """Whether a format will store some tokens' embeddings more exactly than others'."""
         self.token_stakes: dict[int, float] = defaultdict(float)
         """For each token that was met, how far a relative error in its embedding would move the output."""
         self.tokens = 0
@@ -149,7 +168,7 @@ class Observer:
 
         rows = [x.flatten(0, -2) for x in inputs]
         # The anchor asks for a gradient, which the first product's input may not.
-        product = _Product.apply(torch.cat(rows), self._anchor, widened, self.observed[key].sensitivity)  # type: ignore[no-untyped-call]
+        product = _Product.apply(torch.cat(rows), self._anchor, widened, self.observed.get(key))  # type: ignore[no-untyped-call]
         parts = product.split([len(of_run) for of_run in rows])
         return [part.reshape(*x.shape[:-1], -1) for part, x in zip(parts, inputs, strict=True)]
 

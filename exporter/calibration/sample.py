@@ -9,7 +9,6 @@ from pathlib import Path
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import read_json, sha256_of_json
-from tabship.core.manifest import CalibrationRecord
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Model
@@ -37,23 +36,17 @@ def _spelled(state: object) -> str:
     return json.dumps(state, ensure_ascii=False)
 
 
+def public_cases(model: Model) -> list[Case]:
+    """The family's built-in set. Nothing that a user passes has any say in it."""
+    judged = set(map(fingerprint, model.builtin_cases()))
+    return [case for case in model.calibration_cases() if fingerprint(case) not in judged]
+
+
 def held_out(cases: Sequence[Case], most: int) -> tuple[list[Case], list[Case]]:
     """Up to a third of the cases, for trying what the others were fitted to, and those others. They share no state."""
     states = set(list(dict.fromkeys(map(fingerprint, cases)))[::3][:most])
     tried = [case for case in cases if fingerprint(case) in states]
     return tried[:most], [case for case in cases if fingerprint(case) not in states]
-
-
-def recorded(used: Sequence[Case], own: Sequence[Case], tokens: int, wide_matrices: list[str]) -> CalibrationRecord:
-    own_states = set(map(fingerprint, own))
-    states = list(map(fingerprint, used))
-    return CalibrationRecord(
-        cases=len(used),
-        own_cases=sum(state in own_states for state in states),
-        tokens=tokens,
-        states=sorted(set(states)),
-        wide_matrices=wide_matrices,
-    )
 
 
 @dataclass(frozen=True)
@@ -70,10 +63,11 @@ class Sample:
 
     def draw(self, model: Model, progress: Progress) -> tuple[list[Case], list[Case]]:
         """The user's cases, shuffled, and the built-in ones that follow if those are too few."""
-        judged = set(map(fingerprint, model.builtin_cases()))
-        builtin = [case for case in model.calibration_cases() if fingerprint(case) not in judged]
+        builtin = public_cases(model)
         if not self.file:
             return [], builtin
+        judged = set(map(fingerprint, model.builtin_cases()))
+        progress.note(self.file.reading(model.read_cases).sentence)
         if self.parity_cases:
             judged |= set(map(fingerprint, model.read_cases(self.parity_cases)))
         left_out = 0

@@ -69,7 +69,7 @@ class WeightFormat:
         return b.concat([self._gather_tied(b, ids, shard) for shard in _shards(table)])
 
     def score(self, b: Builder, x: ir.Value, table: Matrix) -> ir.Value:
-        """`x @ table.T` over a vocabulary. A quantized format gives it 8 bits, and takes no tuning for it."""
+        """`x @ table.T` over a vocabulary. A quantized format gives it 8 bits, and spares no outliers."""
         shards = _shards(table)
         parts = b.split_into(x, *(shard.shape[1] for shard in shards)) if shards[1:] else [x]
         products = (self._score_shard(b, part, shard) for part, shard in zip(parts, shards, strict=True))
@@ -135,10 +135,12 @@ class QuantizedFormat(WeightFormat, ABC):
         return b.op("Add", product, b.op("MatMul", b.op("Gather", x, indices, axis=-1), b.cast(outliers)))
 
     def _score_shard(self, b: Builder, x: ir.Value, shard: Matrix) -> ir.Value:
-        return self._product(b, x, shard, self._plainly_rounded(b, shard))
+        return self._product(b, x, shard, self._vocabulary(b, shard))
 
-    def _plainly_rounded(self, b: Builder, shard: Matrix) -> list[ir.Value]:
-        return self._stored(b, shard, lambda: self._quantize(shard, shard.read()))
+    def _vocabulary(self, b: Builder, shard: Matrix) -> list[ir.Value]:
+        """A head is tuned, and with it an embedding that is the same table. One that is not has no product to tune."""
+        tuned = self.tuning and self.tuning.matrices.get(shard.key)
+        return self._stored(b, shard, lambda: tuned.arrays if tuned else self._quantize(shard, shard.read()))
 
     def _nearest(self, matrix: Matrix) -> Rounded:
         values = matrix.read()
@@ -149,7 +151,7 @@ class QuantizedFormat(WeightFormat, ABC):
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         # A few tokens' rows carry most of the error of a quantized table. They are zero there, and added here.
         if self.tuning:
-            weightiest = self.tuning.seen_ids[: int(self.exact_share * table.shape[0])]
+            weightiest = self.tuning.public_ids[: int(self.exact_share * table.shape[0])]
             exact_ids = [*exact_ids, *sorted(set(weightiest) - set(exact_ids))]
         exact_rows = table.file.read(table.name, list(exact_ids))
         distance = b.op("Abs", b.op("Sub", b.unsqueeze(b.cast(ids, FLOAT), -1), b.constant(exact_ids, np.float32)))
@@ -185,7 +187,7 @@ class BlockInt8Format(QuantizedFormat):
 
     def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:
         # By [rows, blocks, BLOCK], as the product reads it, so that a GPU holds it once too.
-        values, *scales = self._plainly_rounded(b, shard)
+        values, *scales = self._vocabulary(b, shard)
         blocks = _look_up(b, values, ids, b.unsqueeze(_scales(b, *scales), 2), bits=8, axis=2)
         return _without_padding(b, b.reshape(blocks, 0, 0, -1), shard)
 
@@ -227,7 +229,7 @@ class BlockInt4Format(BlockInt8Format):
         count = shard.shape[0]
         # A vocabulary lists its tokens from the commonest to the rarest, more or less.
         is_common = np.arange(count) < self.tuning.common_share * count
-        is_common[list(self.tuning.seen_ids)] = True
+        is_common[list(self.tuning.public_ids)] = True
         values = cache(lambda: self._without_rows(shard, exact_ids))
 
         def gather(members: NDArray[np.bool_], bits: int) -> ir.Value:
@@ -267,11 +269,15 @@ class ChannelInt8Format(QuantizedFormat):
         return b.op("MatMul", x, b.op("Transpose", weights, perm=(1, 0)))
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
-        values, scales = self._stored(b, shard, lambda: quantize_rows(self._without_rows(shard, exact_ids)))
-        return b.op("Mul", b.cast(b.op("Gather", values, ids)), b.unsqueeze(b.op("Gather", scales, ids), -1))
+        stored = self._stored(b, shard, lambda: quantize_rows(self._without_rows(shard, exact_ids)))
+        return _scaled_rows(b, ids, *stored)
 
     def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:
-        return self._gather(b, ids, shard, [])
+        return _scaled_rows(b, ids, *self._vocabulary(b, shard))
+
+
+def _scaled_rows(b: Builder, ids: ir.Value, values: ir.Value, scales: ir.Value) -> ir.Value:
+    return b.op("Mul", b.cast(b.op("Gather", values, ids)), b.unsqueeze(b.op("Gather", scales, ids), -1))
 
 
 class ColumnScaledInt8Format(ChannelInt8Format):

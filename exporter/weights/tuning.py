@@ -23,7 +23,7 @@ class Rounded(NamedTuple):
 class Tuning:
     matrices: Mapping[str, Rounded]
     """By `Matrix.key`."""
-    seen_ids: Sequence[int]
-    """The tokens that the calibration cases used. Those whose embeddings matter most come first."""
+    public_ids: Sequence[int]
+    """The built-in calibration cases' tokens, those that matter most first. A graph shows them to anyone."""
     common_share: float
     """Of an embedding's rows, the share that counts as common besides those."""

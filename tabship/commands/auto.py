@@ -15,7 +15,8 @@ from tabship.core.manifest import Precision, Variant
 from tabship.core.outcomes import Answered, Case
 from tabship.core.sizes import format_size
 from tabship.core.trials import Trial
-from tabship.exporter.calibration.sample import Sample, held_out, recorded
+from tabship.exporter.calibration.record import recorded
+from tabship.exporter.calibration.sample import Sample, held_out
 from tabship.exporter.draft import Draft, Written
 from tabship.parity.breaches import exceeded, faults
 from tabship.parity.comparison import Comparison

@@ -8,7 +8,7 @@ from tabship.commands.arguments import AUTO, Names, PathLike, calibration_file, 
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, Target
-from tabship.core.output import require_replaceable
+from tabship.core.output import require_outside_sites, require_replaceable
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter.calibration.sample import Sample
 from tabship.exporter.draft import Named, Plan
@@ -63,6 +63,8 @@ def export(
     sample = Sample(
         *(CasesFile(Path(path), *how_to_read) if path else None for path in (calibration_file(calibrate), cases))
     )
+    if sample.file:
+        _require_apart(sample.file.path, Path(out))
     require_replaceable(Path(out), "export")
     located = locate(str(source), revision, subfolder, progress)
     if fp16_compute is None:
@@ -77,3 +79,10 @@ def export(
         plan = Auto(sample, overrides)
     recipe = Recipe(located, plan, options)
     return recipe.write_unless_current(Path(out), progress) if reuse else recipe.write(Path(out), progress)
+
+
+def _require_apart(calibration: Path, out: Path) -> None:
+    """An output folder keeps the files that it finds there, so this one would travel with it. So would a link to it."""
+    if any(path.resolve().is_relative_to(out.resolve()) for path in (calibration, calibration.parent)):
+        raise InputError(f"--calibrate {calibration} is inside {out}, and would be shared with it. Move the file out.")
+    require_outside_sites(calibration)

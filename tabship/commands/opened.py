@@ -8,13 +8,14 @@ from itertools import chain
 from pydantic import BaseModel
 
 from tabship.commands.arguments import PathLike
+from tabship.core.case_tally import Reading
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.stages import Stages
-from tabship.exporter.calibration.sample import fingerprint
+from tabship.exporter.calibration.record import count_fitted
 from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Checkpoint, Model
 from tabship.exporter.source import relocate
@@ -50,7 +51,7 @@ class OpenedExport:
         source = self.export.manifest.source
         located = relocate(source, str(self._source) if self._source else None, self._progress)
         checkpoint = self.family.open_checkpoint(located.path)
-        if checkpoint.sha256() != source.sha256:
+        if source.sha256 != checkpoint.sha256() and source.sha256 != self.family.earlier_sha256(checkpoint):
             raise InputError(
                 f"The checkpoint is not the one that {self.export.folder} was exported from ({source.location}), "
                 "or it has changed since. Run `tabship export` again, or pass the original with --source."
@@ -67,13 +68,12 @@ class OpenedExport:
                 f"{cases.path} has no labels for this model under `{cases.label_column}`, which --label-column names. "
                 "No accuracy is reported."
             )
-        if calibration := self.export.manifest.calibration:
-            fitted = set(calibration.states)
-            if count := sum(fingerprint(row.case) in fitted for row in answers):
-                self._progress.warn(
-                    f"{count:,} of the cases in {cases.path} took part in calibration, so this gate flatters the "
-                    "model. Export again with --cases, which keeps them out."
-                )
+        calibration = self.export.manifest.calibration
+        if calibration and (count := count_fitted(calibration, (row.case for row in answers))):
+            self._progress.warn(
+                f"{count:,} of the cases in {cases.path} took part in calibration, so this gate flatters the "
+                "model. Export again with --cases, which keeps them out."
+            )
         return answers
 
     def example_answers(self, examples: CasesFile | None) -> Answers:
@@ -89,6 +89,9 @@ class OpenedExport:
 
     def _answers(self, name: CaseSet, file: CasesFile | None, cases: Callable[[], Iterable[Case]]) -> Answers:
         inputs = [self.export.manifest.model_sha256, file and file.sha256(), file and str(file.path)]
+        if file:
+            reading = self.stages.once(f"{name} reading", inputs, Reading, lambda: file.reading(self.model.read_cases))
+            self._progress.note(reading.sentence)
         header = self.stages.once(
             f"{name} cases", inputs, AnswersHeader, lambda: self._references.describe(name, cases())
         )

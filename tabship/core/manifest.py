@@ -129,7 +129,8 @@ class CalibrationRecord(BaseModel):
     """Those that came from the user's file. The rest are built in."""
     tokens: int
     states: list[str]
-    """A short hash of each state that took part, by which a gate knows the cases that it cannot judge fairly."""
+    """A short hash of each state that took part, by which a gate knows the cases that it cannot judge fairly.
+    Those of the user's own states are made with a key that no export holds."""
     wide_matrices: list[str] = []
     """Those that the int4 variant keeps in 8 bits."""
 
