@@ -15,10 +15,11 @@ from tabship.bundles.hosts import DEFAULT_HOST, HOST_BY_NAME, Host
 from tabship.bundles.libraries import LIBRARIES_BY_FAMILY, add_libraries, library_notices
 from tabship.bundles.notices import write_notices
 from tabship.bundles.page_graphs import ProbeLogits, page_graphs
-from tabship.bundles.record import write_record
+from tabship.bundles.record import standing_failures, write_record
 from tabship.bundles.site import SITE_NAME, PageInput, Runtime, Site, SiteModel, StoredFile
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
+from tabship.core.files import sha256_of_json
 from tabship.core.manifest import MODEL_LICENSE_NAME, Export, Provenance
 from tabship.core.outcomes import Case
 from tabship.core.output import write_text
@@ -85,8 +86,12 @@ def assemble(
     license: str | None,
     host: str = DEFAULT_HOST,
     apps: Sequence[RecordedApp] = (),
+    replaced: Path | None = None,
 ) -> Site:
-    """Fill the empty `folder`. The first model's files stand beside index.html, and the others' under models/."""
+    """Fill the empty `folder`. The first model's files stand beside index.html, and the others' under models/.
+
+    The failures of the site at `replaced` stand for as long as its models are the same.
+    """
     fitted = HOST_BY_NAME[host]
     models: list[SiteModel] = []
     verdicts: list[Verdict] = []
@@ -113,11 +118,18 @@ def assemble(
         ],
         apps=site_entries(apps),
     )
-    write_text(folder / SITE_NAME, site.to_json())
+    _write_index(folder, site)
     write_notices(folder, site, TEMPLATE, library_notices(libraries))
-    write_record(folder, site, verdicts)
+    write_record(folder, site, [*verdicts, *(standing_failures(replaced, site) if replaced else [])])
     _fit(folder, fitted, site)
     return site
+
+
+def _write_index(folder: Path, site: Site) -> None:
+    write_text(folder / SITE_NAME, site.to_json())
+    site.edition = sha256_of_json(site.judged_files(folder.joinpath))
+    write_text(folder / SITE_NAME, site.to_json())
+    write_text(folder / "lib" / "edition.js", f'export const EDITION = "{site.edition}";\n')
 
 
 def _title_for(names: Sequence[str]) -> str:

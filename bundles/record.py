@@ -1,13 +1,15 @@
 """A site's `verdicts.json`: every graph on every backend, as passed, failed or not run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from tabship.bundles.site import VERDICTS_NAME, Site, SiteModel
+from tabship.bundles.site import SITE_NAME, VERDICTS_NAME, Site, SiteModel, open_site
+from tabship.core.errors import InputError
 from tabship.core.output import write_text
 from tabship.parity.verdicts import Backend, Report, Verdict
 
 BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
+Hashes = Mapping[str, str]
 
 
 def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
@@ -31,9 +33,15 @@ def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
                 )
 
 
-def variants_without_a_pass(site: Site, verdicts: list[Verdict], backends: Iterable[Backend]) -> list[str]:
-    """Variants whose whole model has passed on none of `backends`."""
-    passed = {(v.model, v.variant) for v in verdicts if v.status == "passed" and not v.cut and v.backend in backends}
+def variants_without_a_pass(
+    site: Site, verdicts: list[Verdict], backends: Iterable[Backend], every_case: bool = False
+) -> list[str]:
+    """Variants whose whole model has passed on none of `backends`. A sample counts only if it was asked for."""
+    passed = {
+        (v.model, v.variant)
+        for v in verdicts
+        if v.backend in backends and (v.is_whole_pass if every_case else v.is_accepted_pass)
+    }
     return [
         f"{variant.precision} of {model.name}"
         for model in site.models
@@ -42,37 +50,91 @@ def variants_without_a_pass(site: Site, verdicts: list[Verdict], backends: Itera
     ]
 
 
-def write_record(folder: Path, site: Site, verdicts: Iterable[Verdict]) -> Report:
-    """Later verdicts replace earlier ones. Cases are not named, since they may be the user's own."""
-    blank = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
-    latest = {verdict.key: verdict for verdict in (*blank, *verdicts)}
-    record = [verdict.public() for verdict in latest.values()]
-    failed = any(verdict.status == "failed" for verdict in record)
+def changed_files(site: Site, recorded: Hashes, judged: Hashes) -> list[str]:
+    """The files that are not those of a record."""
+    # The first release's records hold no hashes of these.
+    unrecorded = set() if SITE_NAME in recorded else {SITE_NAME, *site.references}
+    return sorted(name for name in {*judged, *recorded} - unrecorded if judged.get(name) != recorded.get(name))
+
+
+def edited_references(site: Site, recorded: Hashes, judged: Hashes) -> list[str]:
+    """A check cannot vouch for PyTorch's answers, since it takes them on trust. Only `bundle` can."""
+    return [name for name in site.references if recorded.get(name, judged[name]) != judged[name]]
+
+
+def write_record(
+    folder: Path, site: Site, verdicts: Iterable[Verdict], problems: Sequence[str] = (), files: Hashes | None = None
+) -> Report:
+    """Cases are not named, since they may be the user's own."""
+    blanks = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
+    given = [verdict.public() for verdict in verdicts]
+    keys = dict.fromkeys(verdict.key for verdict in (*blanks, *given))
+    record = [v for key in keys for v in [v for v in given if v.key == key] or [v for v in blanks if v.key == key]]
+    failed = bool(problems) or any(verdict.status == "failed" for verdict in record)
     passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
-    report = Report(stage="site", passed=passed, verdicts=record, files=site.judged_files(folder.joinpath))
+    files = dict(files or site.judged_files(folder.joinpath))
+    report = Report(stage="site", passed=passed, problems=list(problems), verdicts=record, files=files)
     write_text(folder / VERDICTS_NAME, report.to_json())
     return report
 
 
-def update_record(folder: Path, site: Site, fresh: list[Verdict]) -> Report:
-    """Keep the browser verdicts of other runs only if they were about the same bytes."""
-    earlier = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again.")
-    unchanged = earlier.files == site.judged_files(folder.joinpath)
-    record = {verdict.key: verdict for verdict in earlier.verdicts if unchanged or verdict.backend == "cpu"}
+def merged(site: Site, earlier: Report, judged: Hashes, fresh: Iterable[Verdict]) -> list[Verdict]:
+    """A pass holds only for the bytes that earned it. A failure holds until the cases that showed it pass."""
+    changed = changed_files(site, earlier.files, judged)
+    record = [
+        v
+        for v in earlier.verdicts
+        if v.status == "failed" or not changed or (v.backend == "cpu" and not _of_model(changed, v.model))
+    ]
     for verdict in fresh:
         if verdict.backend == "webgpu" and verdict.adapter is None:
             # That fails the command, but it is the machine's fault, and says nothing about the site.
             verdict = verdict.skipped(verdict.reason)
-        if _supersedes(verdict, record.get(verdict.key)):
-            record[verdict.key] = verdict
-            if verdict.status == "passed" and not verdict.cut:
-                record.pop(verdict.model_copy(update={"cut": True}).key, None)
-    return write_record(folder, site, record.values())
+        record = [old for old in record if not _supersedes(verdict, old)]
+        if not any(old.key == verdict.key and not _stands_beside(verdict, old) for old in record):
+            record.append(verdict)
+    return record
 
 
-def _supersedes(fresh: Verdict, earlier: Verdict | None) -> bool:
-    if earlier is None or earlier.status == "not run" or fresh.status == "failed":
-        return True
-    # A failure stands until the cases that showed it pass. The record is public, so it knows them only by number.
-    same_set = (earlier.private, earlier.cases_total) == (fresh.private, fresh.cases_total)
-    return fresh.status == "passed" and (earlier.status == "passed" or (same_set and fresh.cases >= earlier.cases))
+def standing_failures(folder: Path, site: Site) -> list[Verdict]:
+    """The browser's failures in the site at `folder` that are about models which `site` holds byte for byte."""
+    try:
+        old, record = open_site(folder), Report.read(folder / VERDICTS_NAME)
+    except InputError:
+        return []
+    names = {was.name: now.name for was in old.models for now in site.models if was.files == now.files}
+    failures = (v for v in record.verdicts if v.status == "failed" and v.backend != "cpu" and v.model in names)
+    return [verdict.model_copy(update={"model": names[verdict.model]}) for verdict in failures]
+
+
+def _of_model(files: list[str], model: str) -> bool:
+    return any(name.startswith(f"{model}:") for name in files)
+
+
+def _are_same_cases(a: Verdict, b: Verdict) -> bool:
+    same_tag = a.cases_tag == b.cases_tag or None in (a.cases_tag, b.cases_tag)
+    return same_tag and (a.private, a.cases_total) == (b.private, b.cases_total)
+
+
+def _covers(fresh: Verdict, old: Verdict) -> bool:
+    """Whether `fresh` ran every case that `old` did. A named budget puts them in another order."""
+    same_order = (fresh.budget_s is None) == (old.budget_s is None)
+    return _are_same_cases(fresh, old) and (
+        fresh.cases == fresh.cases_total or (same_order and fresh.cases >= old.cases)
+    )
+
+
+def _supersedes(fresh: Verdict, old: Verdict) -> bool:
+    in_place_of_cut = fresh.status == "passed" and old.key == fresh.model_copy(update={"cut": True}).key
+    if old.key != fresh.key and not in_place_of_cut:
+        return False
+    if old.status == "failed":
+        return fresh.status != "not run" and _covers(fresh, old)
+    if old.status == "passed" and fresh.status != "failed":
+        return fresh.status == "passed" and (fresh.is_whole_pass or not old.is_whole_pass)
+    return True
+
+
+def _stands_beside(fresh: Verdict, old: Verdict) -> bool:
+    """One graph may have failed on several sets of cases, and each failure stands by itself."""
+    return fresh.status == "failed" and not _covers(old, fresh)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -12,7 +12,7 @@ from tabship.bundles.hosts import DEFAULT_HOST
 from tabship.bundles.policy import with_policy
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
-from tabship.core.files import require_file, sha256_of_file
+from tabship.core.files import read_json, require_file, sha256_of_file, sha256_of_json
 from tabship.core.limits import Limits
 from tabship.core.manifest import Count, FileRecord, Graph, Precision, Provenance, Target, VariantOf, require_consistent
 from tabship.parity.verdicts import Backend, Weights
@@ -140,6 +140,13 @@ class Site(Document):
     code: list[RelativePath]
     """The pages, and the scripts and data that they run."""
     apps: list[SiteApp] = Field(default_factory=list)
+    edition: str | None = None
+    """A digest of the site, which its library holds too. By it an open tab knows that the site was replaced."""
+
+    @property
+    def references(self) -> list[str]:
+        """The files that hold PyTorch's answers."""
+        return [name for model in self.models for name in (model.examples, model.answers)]
 
     def model(self, name: str | None) -> SiteModel:
         """The model of that name, or the first."""
@@ -150,11 +157,22 @@ class Site(Document):
 
     def judged_files(self, path_of: Callable[[str], Path]) -> dict[str, str]:
         """The hashes that a verdict is about. The page proves the stored files' hashes as it loads them."""
+        paths = {
+            name: require_file(path_of(name), "Run `tabship bundle` again.") for name in (*self.code, *self.references)
+        }
         return {
-            **{name: _sha256_of_code(require_file(path_of(name), "Run `tabship bundle` again.")) for name in self.code},
+            SITE_NAME: sha256_of_json(_as_bundled(read_json(path_of(SITE_NAME)))),
+            **{name: _sha256_of_code(path) for name, path in paths.items()},
             **{f"runtime:{backend}": runtime.binary.sha256 for backend, runtime in self.runtimes.items()},
             **{f"{model.name}:{name}": file.sha256 for model in self.models for name, file in model.files.items()},
         }
+
+
+def _as_bundled(index: Any) -> Any:
+    """`site.json` without the addresses that publishing gives its parts. The page holds each part to its hash."""
+    if isinstance(index, dict):
+        return {key: _as_bundled(value) for key, value in index.items() if value is not None and key != "url"}
+    return [_as_bundled(value) for value in index] if isinstance(index, list) else index
 
 
 def _sha256_of_code(path: Path) -> str:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from array import array
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, TextIO
 
 from pydantic import BaseModel
 
@@ -26,6 +28,10 @@ def sha256_of_inputs(rows: Iterable[Answered]) -> str:
     return digest.hexdigest()
 
 
+def tag_of(cases_sha256: str) -> str:
+    return hashlib.sha256(cases_sha256.encode()).hexdigest()[:4]
+
+
 class LabelsRecord(BaseModel):
     sha256: str | None = None
     """Of the options that the labels name, if any do."""
@@ -43,6 +49,8 @@ class AnswersHeader(Document):
     count: int
     private: bool
     labels: LabelsRecord = LabelsRecord()
+    places_sha256: str | None = None
+    """Of the lines on which private cases stand."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Answers:
     @classmethod
     def open(cls, path: Path) -> Self:
         with open_text(path) as file:
-            return cls(path, AnswersHeader.parse(parse_json(file.readline(), str(path)), str(path)))
+            return cls(path, _read_header(file, path))
 
     @classmethod
     def write(cls, path: Path, header: AnswersHeader, rows: Iterable[Answered]) -> Self:
@@ -68,9 +76,39 @@ class Answers:
 
     def __iter__(self) -> Iterator[Answered]:
         count = 0
-        with open_text(self.path) as file:
-            file.readline()
+        with self._opened() as file:
             for count, line in enumerate(file, 1):
-                yield validate(Answered, parse_json(line, str(self.path), count + 1), str(self.path), _REMEDY)
+                yield self._row(line, count)
+        self._require_all(count)
+
+    def pick(self, numbers: Iterable[int]) -> Iterator[Answered]:
+        """The cases at those places, which count from 1."""
+        with self._opened() as file:
+            starts = array("q", [file.tell()])
+            while file.readline():
+                starts.append(file.tell())
+            self._require_all(len(starts) - 1)
+            for number in numbers:
+                file.seek(starts[number - 1])
+                yield self._row(file.readline(), number)
+
+    @contextmanager
+    def _opened(self) -> Iterator[TextIO]:
+        with open_text(self.path) as file:
+            if _read_header(file, self.path) != self.header:
+                raise InputError(
+                    f"Another tabship put other cases in {self.path} while this one was using it. "
+                    "Run them one after the other, or give each an export of its own."
+                )
+            yield file
+
+    def _row(self, line: str, number: int) -> Answered:
+        return validate(Answered, parse_json(line, str(self.path), number + 1), str(self.path), _REMEDY)
+
+    def _require_all(self, count: int) -> None:
         if count != self.header.count:
             raise InputError(f"{self.path} has {count} of its {self.header.count} cases. {_REMEDY}")
+
+
+def _read_header(file: TextIO, path: Path) -> AnswersHeader:
+    return AnswersHeader.parse(parse_json(file.readline(), str(path)), str(path))

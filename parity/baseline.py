@@ -118,6 +118,8 @@ def _compare(of_variant: list[Verdict], now: Verdict) -> AgainstBaseline | None:
         why = "the baseline was measured on other cases"
     elif earlier.cases != now.cases:
         why = f"the baseline's time covered {earlier.cases:,} cases, and this run's {now.cases:,}"
+    elif now.sampled and (earlier.budget_s or now.budget_s):
+        why = "each sample holds its own run's worst cases"
     elif earlier.metrics.kind != now.metrics.kind:
         why = f"the baseline's model gave {earlier.metrics.kind}, and this one gives {now.metrics.kind}"
     elif earlier.metrics.not_finite:

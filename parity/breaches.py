@@ -14,6 +14,7 @@ def faults(metrics: Metrics) -> list[str]:
         "answers hold NaN or infinity": metrics.not_finite,
         f"{inputs} were tokenized otherwise than for PyTorch": metrics.other_tokens,
         "cases end otherwise than in PyTorch although no decision changed": metrics.unexplained,
+        "results are not PyTorch's, although the model's numbers do not explain it": metrics.other_results,
     }
     return [f"{count} {fault}" for fault, count in counts.items() if count]
 

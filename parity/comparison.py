@@ -5,20 +5,24 @@ import heapq
 import json
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tabship.core.outcomes import Case, Decision, Outcome
+from tabship.core.outcomes import Answered, Case, Decision, Outcome
 from tabship.parity.accuracy import AccuracyCollector
-from tabship.parity.findings import Difference, WorstCase
+from tabship.parity.findings import Difference, Mismatch, WorstCase
 from tabship.parity.metrics import EMBEDDING, VALUES, EmbeddingMetrics, Metrics, ValueMetrics
 from tabship.parity.neighbours import Neighbours
+from tabship.parity.results import ResultRules
 from tabship.parity.spread import SpreadCollector
 from tabship.parity.threshold import ConfidenceGate, Confidences
 
 _WORST_KEPT = 5
+_OTHER_TOKENS = "was tokenized otherwise"
 _CHANGED_KEPT = 100
 # Options with the same tokens have the same probability but for fp32's last bit, and either is then the top answer.
 _EQUAL_PROBABILITY = 1e-6
@@ -42,9 +46,20 @@ def _badness(difference: Difference) -> float:
     return math.inf if difference.error is None else difference.error
 
 
+def _place_of(decision: str, case: Case, place: str) -> str:
+    """A question's id is the user's own word, and any other decision's name is tabship's or the model's."""
+    questions = list(case.questions or {})
+    return f"{place}, question {questions.index(decision) + 1}" if decision in questions else f"{place}, {decision}"
+
+
 class Comparison:
-    def __init__(self, confidences: Confidences = lambda _: {}, threshold: float | None = None) -> None:
+    def __init__(
+        self, confidences: Confidences = lambda _: {}, threshold: float | None = None, rules: ResultRules | None = None
+    ) -> None:
         self.cases = 0
+        self.mismatches: list[Mismatch] = []
+        """The first few."""
+        self._rules = rules
         self.gate = None if threshold is None else ConfidenceGate(threshold, confidences)
         self.metrics = Metrics()
         self.labelled = AccuracyCollector(confidences)
@@ -61,14 +76,27 @@ class Comparison:
     def worst_cases(self) -> list[WorstCase]:
         return [case for _, case in self._worst_cases]
 
-    def add(self, case: Case | str, expected: Outcome, found: Outcome) -> None:
-        """A bare name does for `case`, where no report is to quote it."""
+    def add(
+        self,
+        case: Case | str,
+        expected: Outcome,
+        found: Outcome,
+        public: Sequence[Any] = (),
+        number: int | None = None,
+        place: str = "",
+    ) -> None:
+        """A bare name does for `case`, where no report is to quote it.
+
+        `public` holds what a page's own methods gave for it. `number` is its place in its set, if out of order.
+        """
         case = Case(name=case, state="") if isinstance(case, str) else case
         self.cases += 1
+        number = number or self.cases
+        place = place or f"case {number}"
         m = self.metrics
         if self.cases == 1 and expected.decisions:
             self._prepare_for(expected.decisions[0])
-        faults_before = m.other_tokens + m.unexplained
+        other_tokens_before, not_finite_before = m.other_tokens, m.not_finite
         differences = []
         # Once a decision has gone another way, those that follow may be about something else, and are not compared.
         parted = off_course = False
@@ -77,22 +105,42 @@ class Comparison:
                 off_course = not parted
                 break
             difference = self._compare(case.name, wanted, got)
+            difference.place = _place_of(wanted.name, case, place)
             parted |= difference.error is None
             parted |= bool(got.probabilities and np.argmax(got.probabilities) != np.argmax(wanted.probabilities))
             differences.append(difference)
 
         for kind, text in expected.texts.items():
             m.same_texts[kind] = m.same_texts.get(kind, 0) + (found.texts.get(kind) == text)
-        m.unexplained += off_course or (not parted and expected.texts != found.texts)
+        fault, detail = _OTHER_TOKENS * (m.other_tokens > other_tokens_before), None
+        if off_course or (not parted and expected.texts != found.texts):
+            m.unexplained += 1
+            fault = fault or "took another course"
+        if self._rules and not fault and m.not_finite == not_finite_before:
+            detail = self._rules.departure(expected, found, public)
+            m.other_results += bool(detail)
+            fault = "has another result" * bool(detail)
+        if fault:
+            self._keep(Mismatch(case=case.name, place=place, fault=fault, detail=detail or ""))
         self._update_averages()
         self.labelled.add(expected, found)
         if self.gate:
-            self.gate.add(case.name, (difference.decision for difference in differences), expected, found)
+            self.gate.add(differences, expected, found)
 
         self.worst = heapq.nlargest(_WORST_KEPT, self.worst + differences, key=_badness)
         if changed := [difference for difference in differences if difference.top_changed]:
             self.changed = heapq.nlargest(_CHANGED_KEPT, self.changed + changed, key=lambda d: d.lead)
-        self._keep_if_worst(case, expected, found, differences, m.other_tokens + m.unexplained > faults_before)
+        self._keep_if_worst(number, case, expected, found, differences, bool(fault))
+
+    def add_tokens(self, number: int, row: Answered, found: list[list[int]]) -> None:
+        """For a case that was not run. A plan or a reply gives only those of its first decision."""
+        expected = [decision.tokens for decision in row.outcome.decisions][: max(len(found), 1)]
+        if differing := sum(wanted != got for wanted, got in zip_longest(expected, found)):
+            self.metrics.other_tokens += differing
+            self._keep(Mismatch(case=row.case.name, place=row.place or f"case {number}", fault=_OTHER_TOKENS))
+
+    def _keep(self, mismatch: Mismatch) -> None:
+        self.mismatches = [*self.mismatches, mismatch][:_WORST_KEPT]
 
     def _prepare_for(self, first: Decision) -> None:
         """All of a model's decisions are of one kind."""
@@ -116,14 +164,14 @@ class Comparison:
             m.mean_dp, m.agreement = mean, (finite - m.changed_tops) / max(m.decisions, 1)
 
     def _keep_if_worst(
-        self, case: Case, expected: Outcome, found: Outcome, differences: list[Difference], inexcusable: bool
+        self, number: int, case: Case, expected: Outcome, found: Outcome, differences: list[Difference], faulty: bool
     ) -> None:
         error = max(map(_badness, differences), default=0)
-        badness = (error == math.inf, inexcusable, error)
+        badness = (error == math.inf, faulty, error)
         if len(self._worst_cases) == _WORST_KEPT and badness <= self._worst_cases[-1][0]:
             return
         kept = WorstCase(
-            number=self.cases,
+            number=number,
             name=case.name,
             state=case.state if isinstance(case.state, str) else json.dumps(case.state, ensure_ascii=False, indent=2),
             questions=case.questions,

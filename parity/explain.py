@@ -59,7 +59,9 @@ def _explained(verdict: Verdict, export: Export, model: Model, answers: Answers,
     found = model.layer_reader(open_tapped_graph(export.folder, graph), export.manifest.target)(row)
     layers = [_error(name, expected[name], state) for name, state in found.items()]
     layer, summary = first_departure(layers, verdict.variant)
-    explanation = Explanation(case=worst.name, layer=layer, summary=summary, layers=layers)
+    explanation = Explanation(
+        case=worst.name, place=row.place or f"case {worst.number}", layer=layer, summary=summary, layers=layers
+    )
     return verdict.model_copy(update={"explanation": explanation})
 
 

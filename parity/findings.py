@@ -5,10 +5,15 @@ from typing import Any
 from pydantic import BaseModel
 
 
-class Difference(BaseModel):
+class Finding(BaseModel):
+    case: str
+    place: str = ""
+    """Stands for the names of a private case and its question in a report that others read: `line 7, question 2`."""
+
+
+class Difference(Finding):
     """One decision beside PyTorch's. Of `dp`, `value_diff` and `cosine` it has one, unless it was not finite."""
 
-    case: str
     decision: str
     dp: float | None = None
     value_diff: float | None = None
@@ -44,10 +49,17 @@ class WorstCase(BaseModel):
     found: dict[str, Any] | None
 
 
-class Crossing(BaseModel):
+class Mismatch(Finding):
+    """A case with a fault that no limit can excuse."""
+
+    fault: str
+    detail: str = ""
+    """It may quote the case."""
+
+
+class Crossing(Finding):
     """A decision whose confidence is on one side of the threshold in PyTorch, and on the other in the variant."""
 
-    case: str
     decision: str
     expected: float
     found: float
@@ -60,8 +72,7 @@ class LayerError(BaseModel):
     max_diff: float | None
 
 
-class Explanation(BaseModel):
-    case: str
+class Explanation(Finding):
     layer: str | None
     """The first that departs from PyTorch. None when the error only builds up, or arises outside the graph."""
     summary: str

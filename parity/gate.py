@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from tabship.core.manifest import Export
+from tabship.core.files import read_json
+from tabship.core.manifest import META_NAME, Export
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
-from tabship.exporter.families.protocol import Model
-from tabship.parity.answers import Answers, sha256_of_inputs
+from tabship.core.stages import Stages
+from tabship.exporter.families.protocol import Family, Model
+from tabship.parity.answers import Answers, sha256_of_inputs, tag_of
 from tabship.parity.baseline import Baseline
 from tabship.parity.limits import LimitOverrides
+from tabship.parity.results import ResultRules
 from tabship.parity.sessions import open_graph
-from tabship.parity.threshold import Confidences
 from tabship.parity.verdicts import Report, Verdict
 
 
@@ -24,10 +26,19 @@ def last_report(export: Export) -> Report | None:
     return report if report and report.files == export.file_hashes else None
 
 
+def forget_private_cases(export: Export) -> None:
+    """Remove their text from the export, and with it whatever was found on them."""
+    path = export.gate_folder / "private.jsonl"
+    if path.exists():
+        Stages(export.gate_folder).forget("private cases", "parity")
+        _report_path(export).unlink(missing_ok=True)
+        path.unlink()
+
+
 def gate_on_cpu(
     export: Export,
     model: Model,
-    confidences: Confidences,
+    family: Family,
     answers: Answers,
     overrides: LimitOverrides,
     progress: Progress,
@@ -48,6 +59,7 @@ def gate_on_cpu(
             private=answers.header.private,
             cases_total=len(answers),
             cases_sha256=cases_sha256,
+            cases_tag=tag_of(cases_sha256),
             labels_left_out=answers.header.labels.left_out,
             limits=overrides.apply(manifest.limits[variant.precision], variant.precision),
         )
@@ -56,17 +68,24 @@ def gate_on_cpu(
     }
     if baseline:
         baseline.require_comparable(list(planned.values()))
-    verdicts = []
+    verdicts, rules = [], ResultRules(family.wanted_result, read_json(export.folder / META_NAME))
     for graph in (graph for variant in manifest.variants for graph in variant.whole_graphs):
         verdict = planned[graph.file]
         answer = model.answerer(open_graph(export.folder, graph), manifest.target)
-        comparison = verdict.new_comparison(confidences)
+        comparison = verdict.new_comparison(family.confidences, rules)
         for row in progress.track(verdict.label, answers, len(answers)):
-            comparison.add(row.case, row.outcome, answer(row.case.following(row.outcome)))
+            comparison.add(row.case, row.outcome, answer(row.case.following(row.outcome)), place=row.place)
         verdicts.append(verdict.judged(comparison))
         del answer  # Frees the session before the next one loads.
     overrides.warn_of_idle([verdict.metrics for verdict in verdicts], progress)
     passed = all(verdict.status == "passed" for verdict in verdicts)
     report = Report(stage="parity", passed=passed, verdicts=verdicts, files=export.file_hashes)
-    write_text(_report_path(export), report.to_json())
+    standing = last_report(export)
+    if answers.header.private or not standing or not any(v.private and v.status == "failed" for v in standing.verdicts):
+        write_text(_report_path(export), report.to_json())
+    else:
+        report.passed = False
+        report.problems.append(
+            f"{export.folder} has failed on your own cases, and built-in ones cannot clear that. Run it with --cases."
+        )
     return baseline.applied(report) if baseline else report

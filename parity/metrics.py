@@ -69,6 +69,8 @@ class Metrics(BaseModel):
     """By kind, such as `plan`: the cases whose text is PyTorch's."""
     unexplained: Count = 0
     """Cases that took another course than in PyTorch although no decision had changed."""
+    other_results: Count = 0
+    """Cases whose result is not PyTorch's, by more than their decisions moved."""
     crossings: Crossings | None = None
     values: ValueMetrics | None = None
     """For a regression model."""

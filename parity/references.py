@@ -9,6 +9,7 @@ from typing import Literal
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.core.outcomes import Answered, Case
+from tabship.core.output import ignore_in_git
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, Model, Reference
 from tabship.parity.answers import Answers, AnswersHeader, LabelsRecord
@@ -25,6 +26,10 @@ def private_answers(export: Export) -> Answers | None:
     path = export.gate_folder / "private.jsonl"
     answers = Answers.open(path) if path.exists() else None
     return answers if answers and answers.header.model_sha256 == export.manifest.model_sha256 else None
+
+
+def _place(case: Case) -> str:
+    return case.origin.rpartition(", ")[2]
 
 
 class References:
@@ -54,11 +59,14 @@ class References:
 
     def describe(self, name: CaseSet, cases: Iterable[Case]) -> AnswersHeader:
         """Reading all cases first also finds a malformed one before PyTorch starts."""
+        if name == "private":
+            ignore_in_git(self._export.gate_folder)
         # An agent's answers hold tabship's own grounding, so an export by another version needs new ones.
         digest, count = hashlib.sha256(self._export.manifest.tabship_version.encode()), 0
-        labels, labels_digest = LabelsRecord(), hashlib.sha256()
+        labels, labels_digest, places_digest = LabelsRecord(), hashlib.sha256(), hashlib.sha256()
         for case in cases:
             digest.update(json.dumps(case.model_dump()).encode())
+            places_digest.update(_place(case).encode())
             count += 1
             # Only private cases keep their labels, since a site stores the other answers.
             options, faults = right_options(self._open_model(), case) if name == "private" else ({}, [])
@@ -73,6 +81,7 @@ class References:
             count=count,
             private=name == "private",
             labels=labels,
+            places_sha256=places_digest.hexdigest() if name == "private" else None,
         )
 
     def answers(self, name: CaseSet, header: AnswersHeader, cases: Callable[[], Iterable[Case]]) -> Answers:
@@ -81,12 +90,13 @@ class References:
         graphs = (graph for variant in self._export.manifest.variants for graph in variant.graphs)
         with_cut = name != "examples" and any(graph.cut for graph in graphs)
         stored = Answers.open(path) if path.exists() else None
-        same_cases = stored and stored.header.model_copy(update={"labels": header.labels}) == header
+        unseen = {"labels": header.labels, "places_sha256": header.places_sha256}
+        same_cases = stored and stored.header.model_copy(update=unseen) == header
         # They may be left from an export for another target, which had no cut graph.
         if stored and same_cases and (not with_cut or next(iter(stored)).cut_outcome):
             if stored.header == header:
                 return stored
-            # Only the labels have changed, which PyTorch never saw.
+            # Only the labels or the lines have changed, which PyTorch never saw.
             rows: Iterable[Answered] = (
                 row.model_copy(update={"case": case}) for row, case in zip(stored, cases(), strict=True)
             )
@@ -98,6 +108,7 @@ class References:
 
     def _labelled(self, row: Answered) -> Answered:
         row.outcome.right_options, _ = right_options(self._open_model(), row.case)
+        row.place = _place(row.case)
         return row
 
     def _warn_of(self, labels: LabelsRecord) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from tabship.core.manifest import Count
 from tabship.core.outcomes import Outcome
-from tabship.parity.findings import Crossing
+from tabship.parity.findings import Crossing, Difference
 
 _CROSSINGS_KEPT = 20
 
@@ -30,16 +30,20 @@ class ConfidenceGate:
         self.widest: list[Crossing] = []
         self._confidences = confidences
 
-    def add(self, case_name: str, decisions: Iterable[str], expected: Outcome, found: Outcome) -> None:
+    def add(self, differences: Iterable[Difference], expected: Outcome, found: Outcome) -> None:
         wanted, got, counts = self._confidences(expected), self._confidences(found), self.counts
-        for name in (name for name in decisions if name in wanted and name in got):
+        for about in differences:
+            if (name := about.decision) not in wanted or name not in got:
+                continue
             counts.decisions += 1
             # As laya's min_confidence does, which lets an answer at exactly the threshold through.
             was_below, is_below = wanted[name] < counts.threshold, got[name] < counts.threshold
             if was_below != is_below:
                 counts.fell += is_below
                 counts.rose += was_below
-                crossing = Crossing(case=case_name, decision=name, expected=wanted[name], found=got[name])
+                crossing = Crossing(
+                    case=about.case, place=about.place, decision=name, expected=wanted[name], found=got[name]
+                )
                 self.widest = heapq.nlargest(_CROSSINGS_KEPT, [*self.widest, crossing], key=_width)
 
 

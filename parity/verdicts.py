@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from tabship.core.documents import Document
 from tabship.core.limits import Limits
@@ -11,9 +11,10 @@ from tabship.core.sizes import format_size
 from tabship.parity.accuracy import Accuracy
 from tabship.parity.breaches import exceeded, faults
 from tabship.parity.comparison import Comparison
-from tabship.parity.findings import AgainstBaseline, Crossing, Difference, Explanation, WorstCase
+from tabship.parity.findings import AgainstBaseline, Crossing, Difference, Explanation, Mismatch, WorstCase
 from tabship.parity.limits import flag_for
 from tabship.parity.metrics import Metrics
+from tabship.parity.results import ResultRules
 from tabship.parity.spread import Spread
 from tabship.parity.threshold import Confidences
 
@@ -55,11 +56,34 @@ class PublicVerdict(Run):
     """Judged on the user's own cases."""
     cases: Count = 0
     cases_total: Count = 0
+    cases_tag: str | None = None
+    """Tells one set of cases from another. It is too short to confirm a guess at them."""
+    budget_s: float | None = None
+    """The time that the user allowed, who thereby accepted a sample."""
+    worst_case_numbers: list[int] = []
+    """Their places among the cases, by which a browser's sample takes in the CPU's worst."""
+    tokenizer_strings: Count = 0
+    """The seeded strings on which the page's tokenizer was compared."""
     limits: Limits
     metrics: Metrics | None = None
     adapter: str | None = None
     cpu_nodes: list[str] | None = None
     """Under WebGPU, the nodes that ran on the CPU."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def sampled(self) -> bool:
+        return self.status == "passed" and self.cases < self.cases_total
+
+    @property
+    def is_whole_pass(self) -> bool:
+        """Of the whole model, on every case."""
+        return self.status == "passed" and not self.cut and not self.sampled
+
+    @property
+    def is_accepted_pass(self) -> bool:
+        """A whole pass, or one on a sample that the user asked for."""
+        return self.is_whole_pass or (self.sampled and not self.cut and self.budget_s is not None)
 
 
 class Verdict(PublicVerdict):
@@ -69,6 +93,7 @@ class Verdict(PublicVerdict):
     changed: list[Difference] = []
     """The changed top answers with the largest leads. `metrics` counts them all."""
     crossed: list[Crossing] = []
+    mismatches: list[Mismatch] = []
     worst_cases: list[WorstCase] = []
     spread: Spread | None = None
     baseline: AgainstBaseline | None = None
@@ -103,9 +128,9 @@ class Verdict(PublicVerdict):
             kept["reason"] = self.reason.partition(":")[0]
         return self.model_validate(kept)
 
-    def new_comparison(self, confidences: Confidences) -> Comparison:
+    def new_comparison(self, confidences: Confidences, rules: ResultRules | None = None) -> Comparison:
         """An empty comparison that collects what this verdict's limits ask for."""
-        return Comparison(confidences, self.limits.threshold)
+        return Comparison(confidences, self.limits.threshold, rules)
 
     def judged(self, comparison: Comparison) -> Self:
         metrics = comparison.metrics
@@ -115,7 +140,9 @@ class Verdict(PublicVerdict):
             "worst": comparison.worst,
             "changed": comparison.changed,
             "crossed": comparison.gate.widest if comparison.gate else [],
+            "mismatches": comparison.mismatches,
             "worst_cases": comparison.worst_cases,
+            "worst_case_numbers": [case.number for case in comparison.worst_cases],
             "spread": comparison.plotted.spread,
             "accuracy": comparison.labelled.accuracy,
         }
@@ -139,7 +166,7 @@ class Verdict(PublicVerdict):
         return regressed or bool(self.metrics and (faults(self.metrics) or exceeded(self.metrics, self.limits)))
 
     def _advice(self, metrics: Metrics, broken: list[str]) -> str:
-        if metrics.unexplained:
+        if metrics.unexplained or metrics.other_results:
             return "The code around the model disagrees, and no limit can excuse that. Report it to tabship."
         if metrics.other_tokens:
             return "The tokenizers disagree, and no limit can excuse that. Report it to tabship with tokenizer.json."
@@ -168,3 +195,10 @@ class Report(Document):
     verdicts: list[Verdict]
     files: dict[str, str]
     """The SHA-256 of each file that was judged."""
+
+    @property
+    def samples(self) -> list[Verdict]:
+        """The passes on a sample, of the variants that no browser ran on every case."""
+        in_browser = [verdict for verdict in self.verdicts if verdict.backend != "cpu" and not verdict.cut]
+        whole = {verdict.key[:2] for verdict in in_browser if verdict.is_whole_pass}
+        return [verdict for verdict in in_browser if verdict.sampled and verdict.key[:2] not in whole]

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import chdir
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -14,7 +15,7 @@ from support.files import write_cases
 from support.quick_chromium import add_flags_to_every_launch
 from tabship.bundles import page_graphs
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, Chromium
-from tabship.bundles.browser.gate import MIN_SAMPLE_DECISIONS, Sample
+from tabship.bundles.browser.sample import MIN_SAMPLE_DECISIONS, Sample
 from tabship.cli import main
 from tabship.exporter.families.agent.model import AgentModel
 from tabship.exporter.families.decision.model import DecisionModel
@@ -31,6 +32,13 @@ expect.set_options(timeout=30_000)
 def quick_chromium():
     with pytest.MonkeyPatch.context() as patch:
         add_flags_to_every_launch(patch)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def work_folders_outside_the_checkout(tmp_path_factory):
+    """`build` keeps its work in the current folder."""
+    with chdir(tmp_path_factory.mktemp("current")):
         yield
 
 
@@ -158,7 +166,7 @@ def few_builtin_cases(monkeypatch):
 
 @pytest.fixture
 def least_sample(monkeypatch):
-    """`check` stops at the fewest cases that make a pass. A short budget would depend on the machine's load."""
+    """`check` has only the fewest cases that make a pass. A short budget would depend on the machine's load."""
 
     def rows(sample, every=Sample.__iter__):
         decisions = 0
@@ -169,6 +177,7 @@ def least_sample(monkeypatch):
                 return
 
     monkeypatch.setattr(Sample, "__iter__", rows)
+    monkeypatch.setattr(Sample, "__len__", lambda sample: sum(1 for _ in sample))
 
 
 @pytest.fixture

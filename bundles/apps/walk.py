@@ -1,18 +1,16 @@
 """Walking each app's main path in Chromium, as a visitor would: the recorded example first, then the live model."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from urllib.parse import urljoin
 
 from playwright.sync_api import BrowserContext, Error, Page
 
 from tabship.bundles.browser.chromium import BrowserProcess, Chromium, Unresponsive
 from tabship.bundles.browser.page import PageFailure
-from tabship.bundles.site import VERDICTS_NAME, SiteApp, WalkStep
+from tabship.bundles.site import SiteApp, WalkStep
 from tabship.core.errors import first_line
-from tabship.core.output import write_text
 from tabship.core.progress import Progress
-from tabship.parity.verdicts import Backend, Report
+from tabship.parity.verdicts import Backend
 
 _FAULTS = "#app-error:not(:empty), #error:not(:empty)"
 # A page whose scripts did not start shows nothing by itself, so its faults are put where the app's own go.
@@ -45,13 +43,6 @@ def walk_apps(
             except (PageFailure, Unresponsive, Error) as failure:
                 problems.append(f"The {app.name} app failed: {first_line(failure)}.")
     return problems
-
-
-def record_problems(folder: Path, problems: list[str]) -> None:
-    """Put them in a local site's record, where publishing finds them. The next check writes that afresh."""
-    if problems:
-        record = Report.read(folder / VERDICTS_NAME)
-        write_text(folder / VERDICTS_NAME, record.model_copy(update={"passed": False, "problems": problems}).to_json())
 
 
 def _walk(process: BrowserProcess, url: str, app: SiteApp, timeout_s: float) -> None:

@@ -1,10 +1,12 @@
 """A site's own page, with one model loaded as a visitor would load it."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode, urljoin
 
@@ -16,11 +18,14 @@ from tabship.core.errors import first_line
 from tabship.core.outcomes import Case, Outcome
 from tabship.parity.verdicts import Run
 
-_TRACE = """async ({ state_json, questions_json, min_confidence, script }) => {
-  const { parseJson } = await import(new URL("lib/tabship.js", location.href).href);
-  const options = { ...(min_confidence !== null && { minConfidence: min_confidence }), ...(script && { script }) };
-  return window.tabship.model.trace(parseJson(state_json), parseJson(questions_json), options);
-}"""
+_CALLS = files("tabship.bundles.browser") / "calls"
+# The site's policy forbids a module from elsewhere, so each is sent as the body of a function.
+_CONNECT = """async () => {{
+  const {{ parseJson }} = await import(new URL("lib/tabship.js", location.href).href);
+  const chatResult = (() => {{ {chat}; return publicResult; }})();
+  {call};
+  return connect(window.tabship.model, parseJson, chatResult);
+}}"""
 # onnxruntime's verbose log: a heading for each provider, then a line for each of its nodes.
 _PLACEMENT_HEADING = re.compile(r"placed on \[(\w+)\]\. Number of nodes: (\d+)")
 _PLACED_NODE = re.compile(r"VerifyEachNodeIsAssignedToAnEp\]\s+(\w+ \(.*\))")
@@ -32,6 +37,7 @@ class PageFailure(Exception):
 
 class LoadedPage:
     def __init__(self, process: BrowserProcess, url: str, timeout_s: float) -> None:
+        self.process = process
         self._step = partial(process.deadline, timeout_s)
         self._log: list[str] = []
         with self._step():
@@ -43,11 +49,34 @@ class LoadedPage:
             page.click("#load")
             _wait_for_state(page, "ready")
             self.info: dict[str, Any] = page.evaluate("window.tabship.model.info")
+            scripts = {name: (_CALLS / f"{name}.js").read_text(encoding="utf-8") for name in ("call", "chat")}
+            bodies = {name: re.sub("^export ", "", script, flags=re.MULTILINE) for name, script in scripts.items()}
+            self._calls = page.evaluate_handle(_CONNECT.format(**bodies))
+
+    def meta(self) -> dict[str, Any]:
+        with self._step():
+            return dict(json.loads(self._page.evaluate("JSON.stringify(window.tabship.model.meta)")))
 
     def answer(self, case: Case) -> Outcome:
+        return self.answer_in_full(case, with_public=False)[0]
+
+    def answer_in_full(self, case: Case, with_public: bool = True) -> tuple[Outcome, list[Any]]:
+        """The trace, and what the methods that an app calls give for the same case."""
+        found = self._call("answer", page_input(case).model_dump() | {"script": case.script, "withPublic": with_public})
+        return Outcome.model_validate(found["outcome"]), found["results"]
+
+    def has_token_ids(self) -> bool:
         with self._step():
-            asked = page_input(case).model_dump() | {"script": case.script}
-            return Outcome.model_validate(self._page.evaluate(_TRACE, asked))
+            return bool(self._page.evaluate("'tokenIds' in window.tabship.model"))
+
+    def token_ids(self, cases: list[Case]) -> list[list[list[int]]]:
+        return list(self._call("tokenIds", [page_input(case).model_dump() for case in cases]))
+
+    def _call(self, name: str, argument: object) -> Any:
+        with self._step():
+            return json.loads(
+                self._calls.evaluate(f"(calls, text) => calls.{name}(JSON.parse(text))", json.dumps(argument))
+            )
 
     def press_run(self) -> None:
         """Prove that the page itself, and not only its library, gives an answer."""
@@ -58,16 +87,17 @@ class LoadedPage:
                 raise PageFailure(f"the page's Run button gave an error: {message}")
 
     def cpu_nodes(self) -> list[str] | None:
-        """None if the runtime's log does not say."""
-        provider, nodes = None, []
+        """None if the runtime's log does not say. A node whose line cannot be read still counts."""
+        provider, count, nodes = None, 0, []
         for line in self._log:
             if heading := _PLACEMENT_HEADING.search(line):
                 provider = heading[1]
                 if provider == "CPUExecutionProvider" and "All nodes" in line:
                     return [f"all {heading[2]} nodes"]
+                count += int(heading[2]) * (provider == "CPUExecutionProvider")
             elif provider == "CPUExecutionProvider" and (node := _PLACED_NODE.search(line)):
                 nodes.append(node[1])
-        return nodes if provider else None
+        return [*nodes, *["unnamed"] * (count - len(nodes))] if provider else None
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabship.bundles.publish.files import Files, some_of
-from tabship.bundles.record import BROWSER_BACKENDS, variants_without_a_pass
-from tabship.bundles.site import VERDICTS_NAME, Site, StoredFile
+from tabship.bundles.record import BROWSER_BACKENDS, changed_files, variants_without_a_pass
+from tabship.bundles.site import SITE_NAME, VERDICTS_NAME, Site, StoredFile
 from tabship.core.errors import InputError
 from tabship.parity.verdicts import Report
 
@@ -30,7 +30,9 @@ class Clearance:
         refusal = f"{folder} was not published: {'; '.join(self.objections)}."
         if self.record.problems or any(verdict.status == "failed" for verdict in self.record.verdicts):
             raise FailedGates(f"{refusal} Build it again until it passes, or publish it as it is with --force.")
-        remedy = "Run `tabship check` on it (after `tabship bundle`, if model files changed), or pass --force."
+        remedy = (
+            "Run `tabship check` on it (after `tabship bundle`, if a model or its answers changed), or pass --force."
+        )
         raise InputError(f"{refusal} {remedy}")
 
 
@@ -39,13 +41,14 @@ def clearance(folder: Path, site: Site, files: Files) -> Clearance:
     judged = record.files
     if VERDICTS_NAME in files:
         record = Report.read(folder / VERDICTS_NAME)
-    changed = sorted(name for name in {*judged, *record.files} if judged.get(name) != record.files.get(name))
+    changed = changed_files(site, record.files, judged)
+    changed += [SITE_NAME] * any(part.url for stored in _stored_files(site) for part in stored.parts)
     changed += [name for stored in _stored_files(site) for name in _altered_parts(folder, stored, files)]
 
     objections = [f"{v.label} of {v.model} failed ({v.reason})" for v in record.verdicts if v.status == "failed"]
     objections += [problem.rstrip(".") for problem in record.problems]
     if not objections and (unproven := variants_without_a_pass(site, record.verdicts, BROWSER_BACKENDS)):
-        objections.append(f"{some_of(unproven)} never passed in a browser")
+        objections.append(f"{some_of(unproven)} never passed in a browser on every case")
     if changed:
         objections.append(f"the gates ran on other bytes of {some_of(changed)}")
         blank = {"metrics": None, "cases": 0}

@@ -167,6 +167,13 @@ class Family(Protocol):
         """By decision, the figure in the result that an app would hold to a threshold. Not every decision has one."""
         return {}
 
+    def earlier_sha256(self, checkpoint: Checkpoint) -> str | None:
+        """The digest in an export that the first release made of this checkpoint, if it covered fewer files."""
+        return None
+
+    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+        """What a result must be, in the terms of `wanted.py`, given how far the decisions of `found` have moved."""
+
     def open_checkpoint(self, path: Path) -> Checkpoint: ...
 
     def open_model(self, assets: Path) -> Model: ...

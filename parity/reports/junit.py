@@ -1,16 +1,17 @@
-"""JUnit XML: a suite for each model, and a test for each graph on each backend."""
+"""JUnit XML: a suite for each model, and a test for each graph on each backend. It gives a private case by its line."""
 
 from xml.etree.ElementTree import Element, indent, tostring
 
 from tabship.parity.reports import tables, wording
 from tabship.parity.reports.markup import element
+from tabship.parity.reports.privacy import without_private_words
 from tabship.parity.verdicts import Report, Verdict
 
 OPENING = '<?xml version="1.0" encoding="utf-8"?>\n<!-- tabship-report'
 
 
 def render(report: Report) -> str:
-    name = f"tabship {report.stage}"
+    name, report = f"tabship {report.stage}", without_private_words(report)
     suites = {
         f"{name}: {model}": [_test(verdict) for verdict in verdicts]
         for model, verdicts in wording.by_model(report).items()
@@ -23,7 +24,7 @@ def render(report: Report) -> str:
             element("testsuite", *tests, name=wording.one_line(suite), **_totals(tests))
             for suite, tests in suites.items()
         ),
-        name=name,
+        name=name + wording.coverage(report),
         **_totals([test for tests in suites.values() for test in tests]),
     )
     indent(root)

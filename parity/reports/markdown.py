@@ -1,9 +1,10 @@
-"""GitHub's Markdown, for a job's summary or a pull request. It names cases, and quotes none."""
+"""GitHub's Markdown, for a job's summary or a pull request. It gives a private case by its line."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from tabship.parity.reports import tables, wording
+from tabship.parity.reports.privacy import without_private_words
 from tabship.parity.verdicts import Report, Verdict
 
 OPENING = "<!-- tabship-report"
@@ -14,8 +15,11 @@ _SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#!$@]|:(?! )|(?<=www)\.", re.IGNORECASE)
 
 def render(report: Report, brief: bool = False) -> str:
     """`brief` keeps only the tables and the causes of failure."""
-    outcome = wording.outcome(report)
-    blocks = [f"{OPENING} {report.version} -->", f"## {_MARKS[outcome]} tabship {report.stage} {outcome}"]
+    outcome, report = wording.outcome(report), without_private_words(report)
+    blocks = [
+        f"{OPENING} {report.version} -->",
+        f"## {_MARKS[outcome]} tabship {report.stage} {outcome}{wording.coverage(report)}",
+    ]
     blocks += [f"{_MARKS['failed']} {_text(problem)}" for problem in report.problems]
     for model, verdicts in wording.by_model(report).items():
         headings, rows, legend = tables.runs(verdicts)

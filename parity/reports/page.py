@@ -29,11 +29,11 @@ _SPREAD_LEADS: dict[Kind, str] = {
 
 def render(report: Report) -> str:
     models, outcome = wording.by_model(report), wording.outcome(report)
-    title = element("title", f"tabship {report.stage} {outcome}: {', '.join(models)}")
+    title = element("title", f"tabship {report.stage} {outcome}{wording.coverage(report)}: {', '.join(models)}")
     header = element(
         "header",
         element("p", f"tabship {report.stage}", class_="muted"),
-        element("h1", ", ".join(models), " ", _tag(outcome)),
+        element("h1", ", ".join(models), " ", _tag(outcome), wording.coverage(report)),
         element("p", _tally(report)),
         *(element("p", problem, class_="notice failed") for problem in report.problems),
     )
@@ -135,6 +135,7 @@ def _details(verdict: Verdict, is_first: bool) -> Element:
         "article",
         element("h3", verdict.label, " ", _tag(verdict.status)),
         *(element("p", fact, class_="muted") for fact in wording.facts(verdict)),
+        *(element("p", wording.describe_mismatch(each), class_="notice failed") for each in verdict.mismatches),
         *_layers(verdict),
         _list("Texts whose neighbours changed order", changed, embeddings.reordered)
         if embeddings

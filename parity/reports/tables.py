@@ -44,7 +44,7 @@ def runs(verdicts: list[Verdict]) -> Table:
             "Run": verdict.label,
             "Verdict": verdict.status,
             "Size": format_size(verdict.download_bytes) if verdict.download_bytes else "",
-            "Cases": f"{verdict.cases}/{verdict.cases_total}",
+            "Cases": f"{'sampled ' * verdict.sampled}{verdict.cases}/{verdict.cases_total}",
             **(_figures(verdict.metrics) if verdict.metrics else {}),
         }
         for verdict in verdicts
@@ -100,7 +100,9 @@ def accuracy(verdicts: list[Verdict]) -> Table | None:
     rows, covered = [], 0
     for label, both in scored:
         if both.labels != covered:
-            rows.append(_score_row(f"PyTorch{f', first {both.labels:,}' * bool(covered)}", both.labels, both.pytorch))
+            rows.append(
+                _score_row(f"PyTorch{f', on the same {both.labels:,}' * bool(covered)}", both.labels, both.pytorch)
+            )
         covered = both.labels
         rows.append(_score_row(label, both.labels, both.variant))
     legend = (

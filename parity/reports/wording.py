@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tabship.core.sizes import format_size
 from tabship.parity.accuracy import CALIBRATION_BINS, Accuracy
-from tabship.parity.findings import Change, Crossing, Difference, Explanation
+from tabship.parity.findings import Change, Crossing, Difference, Explanation, Mismatch
 from tabship.parity.metrics import EMBEDDING
 from tabship.parity.reports.numbers import format_cosine
 from tabship.parity.threshold import Crossings
@@ -47,8 +47,21 @@ def by_model(report: Report) -> dict[str, list[Verdict]]:
     return {v.model: [other for other in report.verdicts if other.model == v.model] for v in report.verdicts}
 
 
+def coverage(report: Report) -> str:
+    """What a report's headline must add to its outcome: nothing, if every variant had all its cases in a browser."""
+    if not (samples := report.samples):
+        return ""
+    least = min(samples, key=lambda verdict: verdict.cases / verdict.cases_total)
+    return f" ({describe_sample(least)})"
+
+
+def describe_sample(verdict: Verdict) -> str:
+    return f"sampled {verdict.cases:,} of {verdict.cases_total:,} cases"
+
+
 def headline(verdict: Verdict) -> str:
-    return f"{verdict.label}: {verdict.status}{': ' * bool(verdict.reason)}{verdict.reason}"
+    sample = f" ({describe_sample(verdict)})" * verdict.sampled
+    return f"{verdict.label}: {verdict.status}{sample}{': ' * bool(verdict.reason)}{verdict.reason}"
 
 
 def _listed_nodes(nodes: list[str]) -> str:
@@ -62,6 +75,8 @@ def _listed_nodes(nodes: list[str]) -> str:
 def facts(verdict: Verdict) -> Iterator[str]:
     """What the table has no room for. No line names a case."""
     m = verdict.metrics
+    if verdict.sampled and verdict.budget_s is not None:
+        yield "the sample is seeded and holds the CPU's worst cases; token ids were compared for every case"
     if m and verdict.adapter:
         nodes = "not reported" if verdict.cpu_nodes is None else _listed_nodes(verdict.cpu_nodes)
         yield f"adapter: {verdict.adapter}; nodes on the CPU: {nodes}"
@@ -82,7 +97,8 @@ def facts(verdict: Verdict) -> Iterator[str]:
 
 
 def named_decisions(verdict: Verdict) -> Iterator[str]:
-    """The decisions that changed, crossed the threshold or moved most."""
+    """The cases at fault, and the decisions that changed, crossed the threshold or moved most."""
+    yield from map(describe_mismatch, verdict.mismatches)
     changed = verdict.changed[:_CHANGED_SHOWN]
     if verdict.metrics and verdict.metrics.embeddings:
         # Near ties among neighbours swap all the time.
@@ -97,8 +113,16 @@ def named_decisions(verdict: Verdict) -> Iterator[str]:
         yield f"worst: {'; '.join(map(describe_difference, verdict.worst[:_WORST_SHOWN_ON_A_PASS]))}"
 
 
+def _name_of(about: Difference | Crossing) -> str:
+    return "/".join(map(short, filter(None, (about.case, about.decision))))
+
+
+def describe_mismatch(mismatch: Mismatch) -> str:
+    return f"{short(mismatch.case)} {mismatch.fault}{': ' * bool(mismatch.detail)}{mismatch.detail}"
+
+
 def describe_difference(difference: Difference) -> str:
-    return f"{short(difference.case)}/{short(difference.decision)} {amount_of(difference)}"
+    return f"{_name_of(difference)} {amount_of(difference)}"
 
 
 def amount_of(difference: Difference) -> str:
@@ -130,7 +154,7 @@ def describe_crossing(crossing: Crossing) -> str:
     move = (
         f"{'fell' if crossing.found < crossing.expected else 'rose'} from {crossing.expected:g} to {crossing.found:g}"
     )
-    return f"{short(crossing.case)}/{short(crossing.decision)} confidence {move}"
+    return f"{_name_of(crossing)} confidence {move}"
 
 
 def describe_change(change: Change) -> str:

@@ -1,8 +1,10 @@
 """Progress on standard error, and results on standard output."""
 
+import os
 import shlex
 import time
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import Any
 
 from rich import box
@@ -20,6 +22,7 @@ from tabship.core.progress import Item, Progress
 from tabship.core.sizes import format_size
 from tabship.core.trials import Trial
 from tabship.parity.reports import tables, wording
+from tabship.parity.reports.privacy import without_private_words
 from tabship.parity.verdicts import Report, Verdict
 
 _STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow"}
@@ -50,11 +53,12 @@ class TerminalProgress(Progress):
         if self._console.is_terminal:
             yield from track(items, label, total=total, console=self._console)
             return
-        logged_at = float("-inf")
+        started_at, logged_at = time.monotonic(), float("-inf")
         for done, item in enumerate(items):
             if time.monotonic() - logged_at > _LOG_INTERVAL_S:
                 logged_at = time.monotonic()
-                self.note(f"{label}: {done} of {total}")
+                left = timedelta(seconds=round((logged_at - started_at) / max(done, 1) * (total - done)))
+                self.note(f"{label}: {done} of {total}" + f", about {left} left" * bool(done))
             yield item
 
 
@@ -109,6 +113,8 @@ def _trials_table(trials: list[Trial]) -> Table:
 
 
 def _show_report(console: Console, report: Report) -> None:
+    if os.environ.get("TABSHIP_HIDE_CASES") == "1":
+        report = without_private_words(report)
     models = wording.by_model(report)
     for model, verdicts in models.items():
         console.print(_table(verdicts, model if len(models) > 1 else None, console.width < _WIDE_TABLE))
@@ -123,7 +129,11 @@ def _show_report(console: Console, report: Report) -> None:
         _say(console, "`tabship parity EXPORT --explain` names the layer at which a variant departs.", "dim")
     for problem in report.problems:
         _say(console, problem, "red")
-    _say(console, "PASSED" if report.passed else "FAILED", "bold green" if report.passed else "bold red")
+    _say(
+        console,
+        f"PASSED{wording.coverage(report)}" if report.passed else "FAILED",
+        "bold green" if report.passed else "bold red",
+    )
 
 
 def _table(verdicts: list[Verdict], title: str | None, narrow: bool) -> Table:

@@ -36,7 +36,7 @@ def build(
     config: Annotated[
         Path | None, typer.Option(help="Settings, which flags override. Default: tabship.toml or pyproject.toml here.")
     ] = None,
-    work: Annotated[Path | None, typer.Option(help="Keeps the export and the reports. Default: OUT.work.")] = None,
+    work: Annotated[Path | None, typer.Option(help="Keeps the export and reports. Default: .tabship/OUT.")] = None,
     precision: o.Precisions = None,
     target: o.Target = "web",
     revision: o.Revision = None,

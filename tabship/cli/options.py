@@ -68,7 +68,7 @@ Fp16Compute = Annotated[
     _option("Export", "Write graphs that compute in fp16, for GPUs that can. Default: unless a chat model."),
 ]
 
-Cases = Annotated[Path | None, _option("Cases", "Your cases (.jsonl, .json, .csv or text). They stay private.")]
+Cases = Annotated[Path | None, _option("Cases", "Your cases (JSON, CSV, Parquet, xlsx or text). They stay private.")]
 Questions = Annotated[Path | None, _option("Cases", "A JSON file of questions, for rows that have none.")]
 TextColumn = Annotated[str, _option("Cases", "The CSV column, or JSON key, that holds the state, prompt or text.")]
 LabelColumn = Annotated[
@@ -119,11 +119,15 @@ Title = Annotated[str | None, _option("Site", "The page's title. Default: the mo
 License = Annotated[str | None, _option("Site", "The site's licence, and the model's if its checkpoint states none.")]
 
 Backends = Annotated[str, _option("Browser", "The backends to check.")]
-Require = Annotated[str | None, _option("Browser", "Fail unless every variant passes whole on this backend.")]
+Require = Annotated[str | None, _option("Browser", "Fail unless every variant passes every case on this backend.")]
 Cut = Annotated[bool | None, _option("Browser", "Gate WebGPU on a few layers. Default: if large and there is no GPU.")]
 Timeout = Annotated[float, _option("Browser", "Seconds allowed for loading the model, and for each case.")]
-Budget = Annotated[float, _option("Browser", "Seconds to spend on one graph's cases; the rest go uncovered.")]
-SoftwareBudget = Annotated[float, _option("Browser", "The same for software WebGPU.")]
+Budget = Annotated[
+    float | None, _option("Browser", "Run a sample of this many seconds for each graph. Default: every case.")
+]
+SoftwareBudget = Annotated[
+    float | None, _option("Browser", "The same for software WebGPU. Default: 75, if WASM is checked too.")
+]
 ChromiumFlags = Annotated[
     list[str] | None, _option("Browser", "Replaces the GPU flags that tabship picks. Repeatable.", "--chromium-flag")
 ]

@@ -28,18 +28,18 @@ from tabship.commands.export import export
 from tabship.commands.opened import OpenedExport
 from tabship.commands.parity import gate_unless_current
 from tabship.commands.reporting import Reporting, write_every_format
+from tabship.commands.work_folder import choose_work, holding_work
 from tabship.core.errors import InputError, NothingFits
 from tabship.core.files import require_file
 from tabship.core.manifest import Export
-from tabship.core.output import require_replaceable, staged_folder, write_text
+from tabship.core.output import require_outside_sites, require_replaceable, staged_folder, write_text
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.exporter.source import locate
 from tabship.parity.explain import with_explanations
+from tabship.parity.gate import forget_private_cases
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.verdicts import Report
-
-_SERVED_FOLDERS = ("public", "static")
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,8 @@ def build(
     require: Names | None = None,
     cut: bool | None = None,
     timeout: float = TimeLimits.step_s,
-    budget: float = TimeLimits.budget_s,
-    software_budget: float = TimeLimits.software_budget_s,
+    budget: float | None = None,
+    software_budget: float | None = None,
     chromium_flags: Sequence[str] | None = None,
     json: PathLike | None = None,
     junit: PathLike | None = None,
@@ -118,18 +118,10 @@ def build(
     where nothing that they depend on has changed. The browser check always runs.
     """
     out = Path(out)
+    for path in filter(None, (cases, calibration_file(calibrate))):
+        require_outside_sites(Path(path), out)
     require_replaceable(out, "site")
-    work = Path(work) if work else out.parent / f"{out.name}.work"
-    in_an_export = any(out.resolve().is_relative_to(work.resolve() / name) for name in ("export", "embedder"))
-    if work.resolve().is_relative_to(out.resolve()) or in_an_export:
-        raise InputError(f"--work {work} and --out {out} overlap, so private cases could be published. Part them.")
-    if served := [folder for folder in work.resolve().parents if folder.name in _SERVED_FOLDERS]:
-        progress.warn(
-            f"{work} will hold your private cases, and tools such as Vite publish all of {served[0]}. "
-            "Put --work elsewhere."
-        )
-    require_replaceable(work / "reports", "reports")
-    require_replaceable(work / "rejected-site", "site")
+    work = choose_work(work, out, progress)
     overrides, host = LimitOverrides(limits), choose("--host", host, HOSTS)
     reporting = Reporting.of(json=json, junit=junit, markdown=markdown, html=html, baseline=baseline, site=out)
     if baseline and Path(baseline).resolve().is_relative_to(work.resolve()):
@@ -148,69 +140,67 @@ def build(
     if apps:
         require_models(apps, [locate(str(source), revision, subfolder, progress).family.name])
 
-    if not work.exists():
-        # It will hold the weights and the private cases.
-        write_text(work / ".gitignore", "*\n")
-    search_limits: LimitArguments = limits if chosen_precisions(precision) == AUTO else {}
-    try:
-        exported = export(
-            source,
-            work / "export",
-            precision=precision,
-            target=target,
-            revision=revision,
-            subfolder=subfolder,
-            laya_calibration=laya_calibration,
-            tools=tools,
-            ptr_args=ptr_args,
-            fp16_compute=fp16_compute,
-            calibrate=calibrate,
-            cases=cases,
-            questions=questions,
-            text_column=text_column,
-            label_column=label_column,
-            pair_column=pair_column,
-            reuse=True,
-            progress=progress,
-            **search_limits,
-        )
-    except NothingFits:
-        # They would say that this failed build had passed.
-        shutil.rmtree(work / "reports", ignore_errors=True)
-        raise
-    added = embedders_for(apps, [exported], embedder, work / "embedder", progress)
-    require_room([exported, *(each.export for each in added)], host)
-    opened = OpenedExport(exported, None, progress)
-    # Every set of answers now, while PyTorch is loaded anyway.
-    private_answers = opened.private_answers(private) if private else None
-    if not private:
-        # Cases that were taken out of the project must not live on in a cached work folder.
-        (exported.gate_folder / "private.jsonl").unlink(missing_ok=True)
-    opened.example_answers(examples_file)
-    builtin_answers = opened.builtin_answers()
-    opened.release_pytorch()
-    answers = private_answers or builtin_answers
-    parity = gate_unless_current(opened, answers, overrides, reporting.baseline, progress)
-    if explain and not parity.passed:
-        parity = with_explanations(parity, exported, opened.model, answers, opened.open_checkpoint, progress)
+    with holding_work(work, out, progress):
+        search_limits: LimitArguments = limits if chosen_precisions(precision) == AUTO else {}
+        try:
+            exported = export(
+                source,
+                work / "export",
+                precision=precision,
+                target=target,
+                revision=revision,
+                subfolder=subfolder,
+                laya_calibration=laya_calibration,
+                tools=tools,
+                ptr_args=ptr_args,
+                fp16_compute=fp16_compute,
+                calibrate=calibrate,
+                cases=cases,
+                questions=questions,
+                text_column=text_column,
+                label_column=label_column,
+                pair_column=pair_column,
+                reuse=True,
+                progress=progress,
+                **search_limits,
+            )
+        except NothingFits:
+            # They would say that this failed build had passed.
+            shutil.rmtree(work / "reports", ignore_errors=True)
+            raise
+        added = embedders_for(apps, [exported], embedder, work / "embedder", progress)
+        require_room([exported, *(each.export for each in added)], host)
+        opened = OpenedExport(exported, None, progress)
+        # Every set of answers now, while PyTorch is loaded anyway.
+        private_answers = opened.private_answers(private) if private else None
+        if not private:
+            # Cases that were taken out of the project must not live on in a cached work folder.
+            forget_private_cases(exported)
+        opened.example_answers(examples_file)
+        builtin_answers = opened.builtin_answers()
+        opened.release_pytorch()
+        answers = private_answers or builtin_answers
+        parity = gate_unless_current(opened, answers, overrides, reporting.baseline, progress)
+        if explain and not parity.passed:
+            parity = with_explanations(parity, exported, opened.model, answers, opened.open_checkpoint, progress)
 
-    result = Build(exported, parity, None, None, work)
-    shutil.rmtree(work / "rejected-site", ignore_errors=True)
-    if parity.passed:
-        models = [opened, *added]
-        contents = gather(models, [examples_file])
-        recorded = record_apps(apps, models, progress)
-        with suppress(_Rejected), staged_folder(out, "site") as folder:
-            progress.note("Writing the site")
-            assemble(folder, contents, title, license, host, recorded)
-            with open_location(folder) as site:
-                checked = check_site(site, plan, private_answers, overrides, progress, reporting.baseline)
-            result = Build(exported, parity, checked, out if checked.passed else work / "rejected-site", work)
-            if not checked.passed:
-                with staged_folder(work / "rejected-site", "site") as kept:
-                    shutil.copytree(folder, kept, dirs_exist_ok=True)
-                raise _Rejected
-    _keep_reports(result)
+        result = Build(exported, parity, None, None, work)
+        shutil.rmtree(work / "rejected-site", ignore_errors=True)
+        if parity.passed:
+            models = [opened, *added]
+            contents = gather(models, [examples_file])
+            recorded = record_apps(apps, models, progress)
+            with suppress(_Rejected), staged_folder(out, "site") as folder:
+                progress.note("Writing the site")
+                assemble(folder, contents, title, license, host, recorded)
+                with open_location(folder) as site:
+                    checked = check_site(site, plan, private_answers, overrides, progress, reporting.baseline)
+                result = Build(exported, parity, checked, out if checked.passed else work / "rejected-site", work)
+                if not checked.passed:
+                    with staged_folder(work / "rejected-site", "site") as kept:
+                        shutil.copytree(folder, kept, dirs_exist_ok=True)
+                    raise _Rejected
+        _keep_reports(result)
     reporting.write(result.report)
     return result
 

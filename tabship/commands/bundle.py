@@ -59,7 +59,7 @@ def bundle(
     recorded = record_apps(apps, models, progress)
     progress.note("Writing the site")
     with staged_folder(Path(out), "site") as folder:
-        return assemble(folder, contents, title, license, host, recorded)
+        return assemble(folder, contents, title, license, host, recorded, Path(out))
 
 
 def _examples_for_each(

@@ -5,11 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, Unpack
 
-from tabship.bundles.apps.walk import record_problems, walk_apps
+from tabship.bundles.apps.walk import walk_apps
 from tabship.bundles.browser.chromium import open_chromium
-from tabship.bundles.browser.gate import BrowserGate, Sample
+from tabship.bundles.browser.gate import BrowserGate
+from tabship.bundles.browser.sample import Sample
 from tabship.bundles.location import OpenSite, open_location
-from tabship.bundles.record import BROWSER_BACKENDS, unjudged, update_record, variants_without_a_pass
+from tabship.bundles.record import (
+    BROWSER_BACKENDS,
+    edited_references,
+    merged,
+    unjudged,
+    variants_without_a_pass,
+    write_record,
+)
 from tabship.bundles.site import VERDICTS_NAME
 from tabship.commands.arguments import Names, PathLike, choose_many
 from tabship.commands.reporting import Reporting
@@ -18,11 +26,14 @@ from tabship.core.manifest import Export
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.exporter.families import family_named
-from tabship.parity.answers import Answers, sha256_of_inputs
+from tabship.parity.answers import Answers
 from tabship.parity.baseline import Baseline
+from tabship.parity.gate import last_report
 from tabship.parity.limits import LimitArguments, LimitOverrides
 from tabship.parity.references import private_answers
 from tabship.parity.verdicts import Backend, Report, Verdict
+
+_NOT_WALKED = "The check stopped before it had walked the apps."
 
 
 @dataclass(frozen=True)
@@ -57,8 +68,8 @@ def check(
     reference: PathLike | None = None,
     cut: bool | None = None,
     timeout: float = TimeLimits.step_s,
-    budget: float = TimeLimits.budget_s,
-    software_budget: float = TimeLimits.software_budget_s,
+    budget: float | None = None,
+    software_budget: float | None = None,
     chromium_flags: Sequence[str] | None = None,
     json: PathLike | None = None,
     junit: PathLike | None = None,
@@ -72,11 +83,14 @@ def check(
     plan = CheckPlan.of(backend, require, cut, TimeLimits(timeout, budget, software_budget), chromium_flags)
     overrides = LimitOverrides(limits)
     reporting = Reporting.of(json=json, junit=junit, markdown=markdown, html=html, baseline=baseline, site=site)
-    private = private_answers(Export.open(Path(reference))) if reference else None
+    export = Export.open(Path(reference)) if reference else None
+    private, parity = (private_answers(export), last_report(export)) if export else (None, None)
     if reference and not private:
         raise InputError(f"{reference} has no private cases. Run `tabship parity {reference} --cases FILE` first.")
     with open_location(site) as opened:
-        report = check_site(opened, plan, private, overrides, progress, reporting.baseline)
+        report = check_site(
+            opened, plan, private, overrides, progress, reporting.baseline, parity.verdicts if parity else []
+        )
     reporting.write(report)
     return report
 
@@ -88,7 +102,9 @@ def check_site(
     overrides: LimitOverrides,
     progress: Progress,
     baseline: Baseline | None = None,
+    parity_verdicts: Sequence[Verdict] = (),
 ) -> Report:
+    """`parity_verdicts` are the CPU's on the `private` cases, which the site may be too old to record."""
     site = opened.site
     owners = [model.name for model in site.models if private and model.model_sha256 == private.header.model_sha256]
     if private and not owners:
@@ -98,12 +114,13 @@ def check_site(
             Answers.open(opened.file(model.answers)),
             private if model.name in owners else None,
             family_named(model.family).confidences,
+            family_named(model.family).wanted_result,
         )
         for model in site.models
     }
     about_cases = {
         name: {
-            "cases_sha256": sha256_of_inputs(sample),
+            "cases_sha256": sample.sha256,
             "cases_total": len(sample),
             "private": sample.private,
             "labels_left_out": private.header.labels.left_out if private and sample.private else 0,
@@ -113,35 +130,70 @@ def check_site(
     if baseline:
         blanks = (blank for model in site.models for backend in plan.backends for blank in unjudged(model, backend))
         baseline.require_comparable([blank.model_copy(update=about_cases[blank.model]) for blank in blanks])
-    recorded = Report.read(opened.file(VERDICTS_NAME), "Run `tabship bundle` again.").verdicts
+    earlier = Report.read(opened.file(VERDICTS_NAME), "Run `tabship bundle` again.")
     files = site.judged_files(opened.file)
+    on_cpu = [verdict for verdict in earlier.verdicts if verdict.backend == "cpu"]
+    on_cpu += [verdict.model_copy(update={"model": name}) for verdict in parity_verdicts for name in owners]
+    edited = edited_references(site, earlier.files, files)
+    site_problems = [
+        f"{name} was edited, so it is no record of PyTorch. Run `tabship bundle` again." for name in edited
+    ]
+    # With their first hashes, so that a second check finds the same.
+    recorded_files = files | {name: earlier.files[name] for name in edited}
 
     verdicts: list[Verdict] = []
-    with open_chromium(plan.chromium_flags, "webgpu" in plan.backends) as chromium:
-        required = "webgpu" in plan.required
-        gate = BrowserGate(chromium, opened.url, overrides, recorded, plan.cut, plan.time_limits, progress, required)
+    with open_chromium(plan.chromium_flags, "webgpu" in plan.backends, opened.chromium_flags) as chromium:
+        gate = BrowserGate(
+            chromium,
+            opened,
+            overrides,
+            earlier.verdicts,
+            on_cpu,
+            plan.cut,
+            plan.time_limits,
+            progress,
+            plan.backends,
+            "webgpu" in plan.required,
+        )
         for model in site.models:
             for backend in plan.backends:
                 verdicts += gate.verdicts(model, samples[model.name], backend)
-        app_problems = walk_apps(chromium, opened.url, site.apps, plan.backends, plan.time_limits.step_s, progress)
-    verdicts = [verdict.model_copy(update=about_cases[verdict.model]) for verdict in verdicts]
-    overrides.warn_of_idle([verdict.metrics for verdict in verdicts], progress)
+        verdicts = [verdict.model_copy(update=about_cases[verdict.model]) for verdict in verdicts]
+        record = merged(site, earlier, files, verdicts)
+        failures = [verdict for verdict in record if verdict.status == "failed"]
+        # An app loads no variant that has failed, so it goes by the record, and is walked only if that is clean.
+        if site.apps and not failures:
+            if opened.is_local:
+                write_record(opened.folder, site, record, [*site_problems, _NOT_WALKED], recorded_files)
+            site_problems += walk_apps(
+                chromium, opened.url, site.apps, plan.backends, plan.time_limits.step_s, progress
+            )
     if opened.is_local:
-        recorded = update_record(opened.folder, site, verdicts).verdicts
-        record_problems(opened.folder, app_problems)
-    failed_now = {verdict.key for verdict in verdicts if verdict.status == "failed"}
-    for earlier in recorded:
-        if earlier.status == "failed" and earlier.key not in failed_now:
-            progress.warn(f"The site still records a failure of {earlier.label} from another run: {earlier.reason}.")
+        write_record(opened.folder, site, record, site_problems, recorded_files)
+    overrides.warn_of_idle([verdict.metrics for verdict in verdicts], progress)
 
     problems = [
         f"{variant} has passed whole on no backend."
         for variant in variants_without_a_pass(site, verdicts, plan.backends)
     ]
     for backend in plan.required:
-        unproven = variants_without_a_pass(site, verdicts, [backend])
-        problems += [f"{backend} is required, and {variant} has not passed whole on it." for variant in unproven]
-    problems += app_problems
-    passed = not problems and all(verdict.status != "failed" for verdict in verdicts)
+        problems += [
+            f"{backend} is required, and {variant} has not passed whole on it, on every case."
+            for variant in variants_without_a_pass(site, verdicts, [backend], every_case=True)
+        ]
+    failed_now = {verdict.key for verdict in verdicts if verdict.status == "failed"}
+    problems += [_still_failing(verdict) for verdict in failures if verdict.key not in failed_now]
+    problems += site_problems
+    passed = not problems and not failed_now
     report = Report(stage="check", passed=passed, problems=problems, verdicts=verdicts, files=files)
     return baseline.applied(report) if baseline else report
+
+
+def _still_failing(verdict: Verdict) -> str:
+    cases = f"{verdict.cases_total:,} {'private' if verdict.private else 'built-in'} cases"
+    if verdict.backend == "cpu":
+        remedy = "Make `tabship parity` pass, and bundle again."
+    else:
+        reference = "with" if verdict.private else "without"
+        remedy = f"It stands until they pass there, {reference} --reference. To start afresh, delete the site."
+    return f"The site still records a failure of {verdict.label} on {cases}: {verdict.reason}. {remedy}"

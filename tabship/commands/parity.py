@@ -8,6 +8,7 @@ from tabship.commands.opened import OpenedExport
 from tabship.commands.reporting import Reporting
 from tabship.core.files import sha256_of_file
 from tabship.core.manifest import Export
+from tabship.core.output import require_outside_sites
 from tabship.core.progress import SILENT, Progress
 from tabship.parity.answers import Answers
 from tabship.parity.baseline import Baseline
@@ -39,12 +40,12 @@ def parity(
     overrides = LimitOverrides(limits)
     reporting = Reporting.of(json=json, junit=junit, markdown=markdown, html=html, baseline=baseline)
     private = cases_file(cases, questions, text_column, label_column, pair_column)
+    if private:
+        require_outside_sites(private.path)
     opened = OpenedExport(Export.open(Path(folder)), source, progress)
     answers = opened.private_answers(private) if private else opened.builtin_answers()
     opened.release_pytorch()
-    report = gate_on_cpu(
-        opened.export, opened.model, opened.family.confidences, answers, overrides, progress, reporting.baseline
-    )
+    report = gate_on_cpu(opened.export, opened.model, opened.family, answers, overrides, progress, reporting.baseline)
     if explain:
         report = with_explanations(report, opened.export, opened.model, answers, opened.open_checkpoint, progress)
     reporting.write(report)
@@ -63,7 +64,7 @@ def gate_unless_current(
         if baseline:
             baseline.require_comparable(kept.verdicts)
         return baseline.applied(kept) if baseline else kept
-    report = gate_on_cpu(export, opened.model, opened.family.confidences, answers, overrides, progress, baseline)
+    report = gate_on_cpu(export, opened.model, opened.family, answers, overrides, progress, baseline)
     if stored := last_report(export):
         opened.stages.record("parity", inputs, stored)
     return report

@@ -41,10 +41,7 @@ class Reporting:
         paths = {name: Path(path) for name, path in given.items() if path is not None}
         taken = {} if baseline is None else {Path(baseline).resolve(): "baseline"}
         for name, path in paths.items():
-            if site is not None and path.resolve().is_relative_to(Path(site).resolve()):
-                raise InputError(
-                    f"--{name} {path} is inside the site, where it would be published. Choose another path."
-                )
+            require_outside_sites(path, None if site is None else Path(site))
             if (other := taken.setdefault(path.resolve(), name)) != name:
                 raise InputError(f"--{name} and --{other} both name {path}. Give each a file of its own.")
             _require_writable(name, path)

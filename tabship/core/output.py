@@ -11,8 +11,18 @@ from filelock import FileLock, Timeout
 
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
+from tabship.core.folder_swap import (
+    copy_additions,
+    files_under,
+    holds_a_mount,
+    move_in,
+    remove_tree,
+    require_free_names,
+)
 
 LEDGER_NAME = ".tabship.json"
+_SCRATCH_INSIDE = ".tabship.partial"
+_IN_AN_EMPTY_FOLDER = {"lost+found", _SCRATCH_INSIDE}
 FolderKind = Literal["export", "site", "reports"]
 
 
@@ -25,11 +35,21 @@ class Ledger(Document):
     files: list[str]
 
 
-def require_outside_sites(path: Path) -> None:
-    """Exports and reports hold private cases and local paths, and whatever is in a site gets published."""
-    for folder in path.resolve().parents:
-        if (folder / LEDGER_NAME).is_file() and Ledger.read(folder / LEDGER_NAME).kind == "site":
+def require_outside_sites(path: Path, site: Path | None = None) -> None:
+    """Whatever is in a site gets published, and so does what a link there points to.
+
+    `site` is a folder that is to become one. Those that tabship has written are known anyway.
+    """
+    for folder in (*path.resolve().parents, *(path.parent.resolve() / path.name).parents):
+        is_site = (folder / LEDGER_NAME).is_file() and Ledger.read(folder / LEDGER_NAME).kind == "site"
+        if is_site or (site and folder == site.resolve()):
             raise InputError(f"{path} is inside the site {folder}, where it would be published. Choose another path.")
+
+
+def ignore_in_git(folder: Path) -> None:
+    """For a folder that holds, or will hold, private cases."""
+    if not (folder / ".gitignore").exists():
+        write_text(folder / ".gitignore", "*\n")
 
 
 def require_replaceable(target: Path, kind: FolderKind) -> None:
@@ -39,9 +59,11 @@ def require_replaceable(target: Path, kind: FolderKind) -> None:
     nearest = next(path for path in (target, *target.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, so {target} cannot be a folder. Choose another path.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{target} cannot be written, since {nearest} is not a writable folder. Choose another path.")
     if kind != "site":
         require_outside_sites(target)
-    if not target.exists() or not any(target.iterdir()):
+    if not target.exists() or {path.name for path in target.iterdir()} <= _IN_AN_EMPTY_FOLDER:
         return
     if not (target / LEDGER_NAME).is_file():
         raise InputError(f"{target} is not empty and tabship did not write it. Choose another path, or remove it.")
@@ -51,66 +73,78 @@ def require_replaceable(target: Path, kind: FolderKind) -> None:
 
 
 @contextmanager
+def locked(path: Path, refusal: str) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path, timeout=0).acquire()
+    except Timeout as error:
+        raise InputError(refusal) from error
+    with held:
+        yield
+
+
+@contextmanager
 def staged_folder(target: Path, kind: FolderKind) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `target` if the block succeeds.
 
-    Files that someone added to an earlier output, such as `.git` or `CNAME`, are carried over.
+    Files that someone added to an earlier output, such as `.git` or `CNAME`, are kept.
     """
     require_replaceable(target, kind)
     target = target.resolve()
-    scratch = target.with_name(f".{target.name}.partial")
+    is_fixed = target.exists() and (not os.access(target.parent, os.W_OK) or holds_a_mount(target))
+    scratch = target / _SCRATCH_INSIDE if is_fixed else target.with_name(f".{target.name}.partial")
     fresh, previous = scratch / "fresh", scratch / "previous"
-    scratch.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(scratch / "lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"Another tabship is writing {target}. Wait for it, or choose another path.") from error
-    try:
-        _restore(previous, target)
-        for leftover in (fresh, previous):
-            shutil.rmtree(leftover, ignore_errors=True)
-        fresh.mkdir()
-        yield fresh
-        write_text(fresh / LEDGER_NAME, Ledger(kind=kind, files=_files_under(fresh)).to_json())
-        if target.exists():
-            require_replaceable(target, kind)
-            _carry_over_additions(target, fresh)
+    with locked(scratch / "lock", f"Another tabship is writing {target}. Wait for it, or choose another path."):
+        try:
+            ignore_in_git(scratch)
+            _restore(previous, target)
+            for leftover in (fresh, previous):
+                remove_tree(leftover)
+            fresh.mkdir()
+            yield fresh
+            ledger = Ledger(kind=kind, files=files_under(fresh))
+            if target.exists():
+                require_replaceable(target, kind)
+                _replace(target, fresh, ledger, None if is_fixed else previous)
+            else:
+                write_text(fresh / LEDGER_NAME, ledger.to_json())
+                fresh.rename(target)
+            if kind != "site":
+                ignore_in_git(target)
+        finally:
+            _restore(previous, target)
+            remove_tree(scratch)
+
+
+def _replace(target: Path, fresh: Path, ledger: Ledger, previous: Path | None) -> None:
+    """By way of `previous` in two renames, or else a file at a time."""
+    ours = {LEDGER_NAME, *(Ledger.read(target / LEDGER_NAME).files if (target / LEDGER_NAME).exists() else ())}
+    require_free_names(target, fresh, ours)
+    if previous:
+        write_text(fresh / LEDGER_NAME, ledger.to_json())
+        copy_additions(target, fresh, ours)
+        try:
             target.rename(previous)
-        fresh.rename(target)
-    finally:
-        _restore(previous, target)
-        lock.release()
-        shutil.rmtree(scratch, ignore_errors=True)
+        except OSError:
+            # A folder that is bound to another on the same disk shows only now that it is a mount point.
+            remove_tree(target / _SCRATCH_INSIDE)
+            fresh = shutil.copytree(fresh, target / _SCRATCH_INSIDE / "fresh", symlinks=True)
+        else:
+            fresh.rename(target)
+            return
+    # Both lists first, so that a run that is killed leaves no file that the next one would take for the user's.
+    both = sorted({*ours, *ledger.files} - {LEDGER_NAME})
+    write_text(target / LEDGER_NAME, ledger.model_copy(update={"files": both}).to_json())
+    move_in(fresh, target, ledger.files, {*files_under(target)} & {*both} - {*ledger.files})
+    write_text(target / LEDGER_NAME, ledger.to_json())
+    if previous:
+        remove_tree(target / _SCRATCH_INSIDE)
 
 
 def _restore(previous: Path, target: Path) -> None:
     # A run that stopped between the two renames left the old output here.
     if previous.exists() and not target.exists():
         previous.rename(target)
-
-
-def _files_under(folder: Path) -> list[str]:
-    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return sorted(path.relative_to(folder).as_posix() for path in paths)
-
-
-def _carry_over_additions(old: Path, fresh: Path) -> None:
-    if not (old / LEDGER_NAME).exists():
-        return
-    ours = {LEDGER_NAME, *Ledger.read(old / LEDGER_NAME).files}
-    our_folders = {parent for name in ours for parent in Path(name).parents}
-    for path in sorted(old.rglob("*")):
-        name = path.relative_to(old)
-        if name.as_posix() in ours or name in our_folders:
-            continue
-        if path.is_dir() and not path.is_symlink():
-            (fresh / name).mkdir(parents=True, exist_ok=True)
-            continue
-        if (fresh / name).exists():
-            raise InputError(f"{path} was not written by tabship, which now needs that name. Move it away.")
-        (fresh / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(path, fresh / name, follow_symlinks=False)
 
 
 @contextmanager

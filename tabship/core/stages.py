@@ -15,6 +15,7 @@ from tabship.core.output import write_text
 
 _OWN_PACKAGES = ("tabship.commands", "tabship.core", "tabship.exporter", "tabship.parity")
 _LIBRARIES = ("laya", "numpy", "onnx", "onnx-ir", "onnxruntime", "tokenizers", "torch", "transformers")
+_CASE_READERS = ("openpyxl", "pyarrow")
 _EXTRA_LIBRARIES = ("onnxconverter-common", "optimum", "optimum-onnx")
 
 Result = TypeVar("Result", bound=BaseModel)
@@ -38,7 +39,8 @@ def _toolchain_sha256() -> str:
     folders = [Path(str(resources.files(package))) for package in _OWN_PACKAGES]
     sources = [path for folder in folders for path in sorted(folder.rglob("*")) if path.suffix in (".py", ".json")]
     extras = [found.version for name in _EXTRA_LIBRARIES for found in metadata.distributions(name=name)]
-    return sha256_of_json([*map(sha256_of_file, sources), *map(metadata.version, _LIBRARIES), *extras])
+    versions = map(metadata.version, (*_LIBRARIES, *_CASE_READERS))
+    return sha256_of_json([*map(sha256_of_file, sources), *versions, *extras])
 
 
 class Stages:
@@ -55,8 +57,10 @@ class Stages:
         return kind.model_validate(finished.result)
 
     def record(self, stage: str, inputs: object, result: BaseModel) -> None:
-        stages = self._read() | {stage: _Finished(inputs_sha256=sha256_of_json(inputs), result=result.model_dump())}
-        write_text(self._path, _StagesFile(toolchain_sha256=_toolchain_sha256(), stages=stages).to_json(indent=None))
+        self._write(self._read() | {stage: _Finished(inputs_sha256=sha256_of_json(inputs), result=result.model_dump())})
+
+    def forget(self, *stages: str) -> None:
+        self._write({stage: finished for stage, finished in self._read().items() if stage not in stages})
 
     def has_run(self, stage: str) -> bool:
         """On any inputs, under this same tabship and its libraries."""
@@ -66,6 +70,9 @@ class Stages:
         if (result := self.recall(stage, inputs, kind)) is None:
             self.record(stage, inputs, result := run())
         return result
+
+    def _write(self, stages: dict[str, _Finished]) -> None:
+        write_text(self._path, _StagesFile(toolchain_sha256=_toolchain_sha256(), stages=stages).to_json(indent=None))
 
     def _read(self) -> dict[str, _Finished]:
         try:

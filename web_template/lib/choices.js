@@ -39,13 +39,18 @@ function gpuObstacle(adapter, variant, graph, insisted) {
  * @returns {Promise<{choices: Choice[], notes: string[]}>}
  */
 export async function planChoices(site, options) {
+  const variants = options.variant ? site.model.variants : soundVariants(site);
   const adapter = options.backend === "wasm" ? null : await findAdapter();
   /** @type {Choice[]} */
   const choices = [];
   /** @type {Set<string>} */
   const notes = new Set();
+  for (const { precision } of site.model.variants.filter((variant) => !variants.includes(variant))) {
+    notes.add(`The ${precision} variant was passed over because it failed the site's gate against PyTorch.`);
+  }
+  const passedOver = notes.size;
   for (const backend of BACKENDS) {
-    for (const variant of site.model.variants) {
+    for (const variant of variants) {
       for (const graph of variant.graphs) {
         const { compute, weights, cut } = graph;
         const choice = { backend, variant: variant.precision, compute, weights, cut };
@@ -61,18 +66,18 @@ export async function planChoices(site, options) {
     }
   }
   if (choices.length === 0) {
-    if (notes.size > 0) throw new TabshipError("backend", [...notes].join(" "));
-    const variants = site.model.variants.map(({ precision }) => precision).join(", ");
+    if (notes.size > passedOver) throw new TabshipError("backend", [...notes].join(" "));
+    const names = variants.map(({ precision }) => precision).join(", ");
     const { backend, variant, compute, weights, cut } = options;
     const asked = JSON.stringify({ backend, variant, compute, weights, cut });
-    const offer = `The variants are ${variants}; the backends are webgpu and wasm, which computes in fp32.`;
+    const offer = `The variants are ${names}; the backends are webgpu and wasm, which computes in fp32.`;
     const forms = weights ? ' Weights are "packed", or for most quantized variants "expanded".' : "";
     throw new TabshipError("input", `The site has nothing for ${asked}. ${offer}${forms}`);
   }
 
   /** @param {Choice} choice */
   const rank = (choice) => [
-    Number(hasFailed(site, choice)),
+    Number(hasPathFailed(site, choice)),
     BACKENDS.indexOf(choice.backend),
     weightBytes(site, choice),
     Number(choice.weights === "packed"),
@@ -89,15 +94,29 @@ export async function planChoices(site, options) {
       `The weights stay packed, which is slower. Expanded they need ${needed}, which this device may not spare.`,
     );
   }
-  if (fitting.some((choice) => hasFailed(site, choice))) {
-    const outcome = hasFailed(site, fitting[0]) ? "This choice failed" : "A choice was passed over because it failed";
-    notes.add(`${outcome} the site's gate against PyTorch.`);
-  }
+  if (hasFailed(site, fitting[0].variant)) notes.add("This variant failed the site's gate against PyTorch.");
+  if (site.recordFault) notes.add("The site's record cannot be read, so this variant may have failed its gate.");
   // One variant for each backend, so that a faulty GPU does not cost the visitor every download that the site has.
   const kept = fitting.filter(
     ({ backend, variant }) => variant === fitting.find((first) => first.backend === backend)?.variant,
   );
   return { choices: kept, notes: [...notes] };
+}
+
+/**
+ * Those that may run without being asked for by name.
+ * @param {Site} site
+ */
+function soundVariants(site) {
+  const { variants } = site.model;
+  const sound = variants.filter(({ precision }) => !hasFailed(site, precision));
+  if (sound.length > 0 && !site.recordFault) return sound;
+  const cause = site.recordFault
+    ? `The site's record of its gates cannot be read, so nothing shows that it passed them. ${site.recordFault}`
+    : "Every variant of this model failed the site's gate against PyTorch.";
+  const { precision } = variants[0];
+  const remedy = `To run one all the same, ask for it by name: ?variant=${precision}, or {variant: "${precision}"}.`;
+  throw new TabshipError("site", `${cause} ${remedy}`);
 }
 
 /**
@@ -141,14 +160,22 @@ function bestCompute(site, choice) {
 }
 
 /**
+ * On any backend: a gate that found a fault on one says nothing for the variant on another.
+ * @param {Site} site
+ * @param {string} variant
+ */
+export function hasFailed(site, variant) {
+  return site.verdicts.some((verdict) => verdict.status === "failed" && verdict.variant === variant);
+}
+
+/**
  * @param {Site} site
  * @param {Choice} choice
  */
-export function hasFailed(site, { variant, compute, weights, backend }) {
+function hasPathFailed(site, { variant, compute, weights, backend }) {
   return site.verdicts.some(
     (verdict) =>
       verdict.status === "failed" &&
-      !verdict.cut &&
       verdict.variant === variant &&
       verdict.compute === compute &&
       (verdict.backend === "cpu" || (verdict.backend === backend && verdict.weights === weights)),

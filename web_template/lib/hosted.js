@@ -6,6 +6,7 @@ import { ExpandedFile } from "./expanded-file.js";
 import { FAMILIES } from "./families/index.js";
 import { LOGITS, probeFault } from "./probe.js";
 import { parseJson } from "./python-json.js";
+import { Replay } from "./replay.js";
 import { Runtime } from "./runtime.js";
 import { filesOf, graphOf, RUNTIME_BINARY } from "./site.js";
 import { WeightFile } from "./weights.js";
@@ -57,6 +58,8 @@ export class HostedModel {
   /** @type {Record<string, (...args: any[]) => Promise<any>>} */
   #methods = {};
   #probeRule = LOGITS;
+  /** @type {Replay | undefined} */
+  #replay;
 
   /**
    * @param {{site: Site, choice: Choice}} plan
@@ -142,10 +145,11 @@ export class HostedModel {
     const meta = await readJson("meta.json");
     const family = FAMILIES[model.family];
     this.#probeRule = family.probeRule?.(meta) ?? LOGITS;
+    this.#replay = new Replay(this.#session.run);
     this.#methods = await family.create({
       meta,
       target: model.target,
-      run: this.#session.run,
+      run: this.#replay.run,
       extend: this.#session.extend,
       readJson,
       fetchAsset: (name) => fetchFile(url, name, model.files[name]),
@@ -177,7 +181,8 @@ export class HostedModel {
         `This is a model of the ${this.#site.model.family} family, which has no ${method}().`,
       );
     }
-    return this.#methods[method](...args);
+    const call = () => this.#methods[method](...args);
+    return method === "trace" && this.#replay ? this.#replay.record(call) : call();
   }
 
   async release() {

@@ -7,7 +7,7 @@ import { warmUp } from "./warm-up.js";
 /** @import { Tool } from "./families/agent/tools.js" */
 /** @import { Outcome } from "./families/agent/trace.js" */
 /** @import { Outcome as Reply } from "./families/chat/trace.js" */
-/** @import { GenerateOptions, Generation, Prompt } from "./families/chat/types.js" */
+/** @import { GenerateOptions, Generation, Prompt, TemplateOptions } from "./families/chat/types.js" */
 /** @import { Classification, TextOrPair } from "./families/classifier/labels.js" */
 /** @import { Result } from "./families/decision/answers.js" */
 /** @import { DecideOptions, ScanOptions } from "./families/decision/index.js" */
@@ -80,20 +80,21 @@ export class Model {
   /**
    * A classifier's label and scores for a text, or for a pair of texts. One that is too long is cut.
    * @param {TextOrPair} input
-   * @param {never[]} rest Passed on only so that a pair given as two arguments is refused, and not half ignored.
+   * @param {EmbedOptions} [options] A reranker may have prompts, as an embedder does.
    * @returns {Promise<Classification>}
    */
-  classify(input, ...rest) {
-    return this.#call("classify", input, ...rest);
+  classify(input, options = {}) {
+    return this.#call("classify", input, options);
   }
 
   /**
    * `classify` for each input, in batches.
    * @param {TextOrPair[]} inputs
+   * @param {EmbedOptions} [options]
    * @returns {Promise<Classification[]>}
    */
-  classifyMany(inputs) {
-    return this.#call("classifyMany", inputs);
+  classifyMany(inputs, options = {}) {
+    return this.#call("classifyMany", inputs, options);
   }
 
   /**
@@ -193,10 +194,11 @@ export class Model {
   /**
    * How many tokens a chat model reads for a prompt, its template's included. It runs nothing.
    * @param {Prompt} prompt
+   * @param {TemplateOptions} [options]
    * @returns {Promise<number>}
    */
-  countTokens(prompt) {
-    return this.#call("countTokens", prompt);
+  countTokens(prompt, options = {}) {
+    return this.#call("countTokens", prompt, options);
   }
 
   /**
@@ -208,6 +210,17 @@ export class Model {
    */
   trace(state, questions, options = {}) {
     return this.#call("trace", state, questions, options);
+  }
+
+  /**
+   * The `tokens` of `trace`'s decisions, or of the first where the others follow from it. It runs nothing.
+   * @param {unknown} state
+   * @param {object | null} [questions]
+   * @param {DecideOptions | EmbedOptions} [options]
+   * @returns {Promise<number[][]>}
+   */
+  tokenIds(state, questions, options = {}) {
+    return this.#call("tokenIds", state, questions, options);
   }
 
   /**

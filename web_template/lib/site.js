@@ -1,5 +1,6 @@
 /** Reads a site's `site.json`. */
 
+import { EDITION } from "./edition.js";
 import { TabshipError } from "./errors.js";
 
 /** @import { Backend, Choice, Compute, Description, Verdict, Weights } from "./types.js" */
@@ -42,12 +43,24 @@ import { TabshipError } from "./errors.js";
  * @property {SiteModel[]} models
  * @property {Record<Backend, {script: string, loader: string, binary: StoredFile}>} runtimes
  * @property {string} tokenizers
+ * @property {string[]} code
+ * @property {string} [edition]
  */
 
-/** @typedef {{url: string, index: SiteIndex, model: SiteModel, verdicts: Verdict[], offline: boolean}} Site */
+/**
+ * @typedef {object} Site
+ * @property {string} url
+ * @property {SiteIndex} index
+ * @property {SiteModel} model
+ * @property {Verdict[]} verdicts
+ * @property {string | null} recordFault Why the verdicts could not be read. Any variant may then have failed.
+ * @property {boolean} offline
+ */
 
 const NEWEST_VERSION = 1;
 const DOCUMENT_TIMEOUT_MS = 60_000;
+const STATUSES = Object.freeze(["passed", "failed", "not run"]);
+const STALE = /** @type {const} */ ({ status: "not run", reason: "the gate ran on other model files", metrics: null });
 export const RUNTIME_BINARY = "the runtime";
 
 /**
@@ -83,18 +96,52 @@ export async function openSite(address, modelName) {
   const url = new URL(given.pathname.replace(/\/(index\.html|site\.json)?$|$/, "/"), given).href;
   const [index, record] = await Promise.all([
     /** @type {Promise<SiteIndex & {offline: boolean}>} */ (fetchDocument(new URL("site.json", url), "tabship-site")),
-    // The model runs without its record of verdicts.
-    fetchDocument(new URL("verdicts.json", url), "tabship-report").catch(() => ({ verdicts: [] })),
+    fetchRecord(url),
   ]);
+  await requireSameEdition(url, index);
   const model = index.models.find(({ name }) => name === (modelName ?? name));
   if (!model) {
     const names = index.models.map(({ name }) => name).join(", ");
     throw new TabshipError("input", `The site has no model named "${modelName}". It has: ${names}.`);
   }
-  const verdicts = /** @type {Verdict[]} */ (record.verdicts).filter((verdict) => verdict.model === model.name);
+  const own = record.verdicts.filter((verdict) => verdict.model === model.name);
+  const isJudged = Object.entries(model.files).every(
+    ([name, { sha256 }]) => record.files[`${model.name}:${name}`] === sha256,
+  );
+  const verdicts = own.map((verdict) => (isJudged || verdict.status !== "passed" ? verdict : { ...verdict, ...STALE }));
   // Older sites know only one way to hold weights.
   for (const path of [...verdicts, ...model.variants.flatMap(({ graphs }) => graphs)]) path.weights ??= "packed";
-  return { url, index, model, verdicts, offline: index.offline };
+  return { url, index, model, verdicts, recordFault: record.fault, offline: index.offline };
+}
+
+/**
+ * @param {string} siteUrl
+ * @returns {Promise<{verdicts: Verdict[], files: Record<string, string>, fault: string | null}>}
+ */
+async function fetchRecord(siteUrl) {
+  const url = new URL("verdicts.json", siteUrl);
+  try {
+    const { verdicts, files } = await fetchDocument(url, "tabship-report");
+    const isWhole = Array.isArray(verdicts) && verdicts.every((verdict) => STATUSES.includes(verdict?.status));
+    if (!isWhole || !files) throw new TabshipError("site", `${url} is damaged.`);
+    return { verdicts, files, fault: null };
+  } catch (error) {
+    return { verdicts: [], files: {}, fault: /** @type {Error} */ (error).message };
+  }
+}
+
+/**
+ * A page that runs a site's own library belongs to one edition of it, and must not get the model of another.
+ * @param {string} siteUrl
+ * @param {SiteIndex} index
+ */
+async function requireSameEdition(siteUrl, { edition, code }) {
+  if (import.meta.url !== `${siteUrl}lib/site.js` || EDITION === (edition ?? null)) return;
+  // Or the browser's cache could give the reloaded page the old scripts again.
+  await Promise.allSettled(
+    code.map(async (name) => (await fetch(new URL(name, siteUrl), { cache: "no-cache" })).blob()),
+  );
+  throw new TabshipError("site", "The site has been updated since this page was opened. Reload the page.");
 }
 
 /**

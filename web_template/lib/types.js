@@ -59,7 +59,7 @@
  * @property {boolean} cut Whether a graph cut to a few layers was judged in place of the whole model.
  * @property {"pytorch" | "onnx"} [reference] What it was held to: "onnx" is the fp32 graph of a source without PyTorch.
  * @property {boolean} emulated Whether fp16 arithmetic was emulated on the CPU.
- * @property {number} cases
+ * @property {number} cases Fewer than `cases_total` in a pass means a sample.
  * @property {number} cases_total
  * @property {string} reason Why it failed or was not run.
  * @property {string | null} adapter
@@ -92,7 +92,7 @@
  * @typedef {object} LoadOptions
  * @property {string} [model] Which of the site's models; the first by default.
  * @property {Backend} [backend] Insist on a backend. Without it, the best one that passes the probe is used.
- * @property {string} [variant]
+ * @property {string} [variant] One that failed a gate runs only if it is named here.
  * @property {Compute} [compute]
  * @property {Weights} [weights] Without it, they are expanded on WASM where memory allows.
  * @property {boolean} [cut]

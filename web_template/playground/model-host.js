@@ -1,6 +1,7 @@
 /** Owns the page's model: describes it, loads it on request and disposes of it when the options change. */
 
 import { startServiceWorker, updateOfflineCopy } from "../lib/offline.js";
+import { openSite } from "../lib/site.js";
 import { describe, load } from "../lib/tabship.js";
 import { messageOf } from "./wording.js";
 
@@ -75,8 +76,8 @@ export class ModelHost extends EventTarget {
         this.#keepPage();
       } catch (error) {
         // The examples, the proof and the selectors that can put things right all need some description.
-        await this.#describe({ model: options.model })
-          .catch(() => this.#describe({}))
+        await this.#describeAny(options.model)
+          .catch(() => this.#describeAny())
           .catch(() => {});
         this.#set({ state: "error", optionsAccepted: false, error: messageOf(error) });
       }
@@ -103,6 +104,12 @@ export class ModelHost extends EventTarget {
       this.#missingCompanionBytes += Math.min(bytes, missingBytesOf(companion));
     }
     await this.#prepare(description);
+  }
+
+  /** @param {string} [model] */
+  async #describeAny(model) {
+    const { variants } = (await openSite(this.#siteUrl, model)).model;
+    await this.#describe({ model }).catch(() => this.#describe({ model, variant: variants[0].precision }));
   }
 
   async #load() {

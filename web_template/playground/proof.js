@@ -50,6 +50,9 @@ const EMBEDDINGS = {
   ],
 };
 
+/** @param {Verdict} verdict */
+const isSampled = ({ status, cases, cases_total }) => status === "passed" && cases < cases_total;
+
 /** @param {Verdict[]} verdicts */
 function measureOf(verdicts) {
   if (verdicts.some(({ metrics }) => metrics?.embeddings)) return EMBEDDINGS;
@@ -76,6 +79,7 @@ export function showProof(verdicts) {
   fill(
     byId("verdicts"),
     element("div", { class: "panel" }, table),
+    verdicts.some(isSampled) && legend("sampled", "Only the number of cases shown was run there, not all of them."),
     verdicts.some((verdict) => verdict.cut) &&
       legend("cut", "A graph cut to a few layers was judged, not the whole model."),
     verdicts.some((verdict) => verdict.emulated) &&
@@ -109,6 +113,7 @@ function rowGroup(verdict, measure) {
     [BACKEND_NAMES[verdict.backend], verdict.adapter !== null && aside(verdict.adapter)],
     [
       tag(status, tone),
+      isSampled(verdict) && tag("sampled", "warning"),
       verdict.cut && tag("cut", "warning"),
       verdict.emulated && tag("emulated", "warning"),
       verdict.reference === "onnx" && tag("ONNX", "warning"),

@@ -1,11 +1,14 @@
 """LocalAgent checkpoints: a byte-level decoder whose heads pick a route, a tool and its arguments."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
 from tabship.exporter.families.agent import layouts
+from tabship.exporter.families.agent.wanted import wanted_plan
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 # A pointer's scores are unscaled, so its Δp can be large where nothing is decided otherwise. Rounded weights are
@@ -33,6 +36,9 @@ class AgentFamily(Family):
         """Each step's top route, rounded as in `routes`. A result shows no other probability."""
         decisions = outcome.decisions if outcome.result else []
         return {d.name: round(max(d.probabilities), 4) for d in decisions if d.name.split(" ", 2)[-1] == "route"}
+
+    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+        return wanted_plan(expected, found)
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.agent.checkpoint import AgentCheckpoint

@@ -1,10 +1,14 @@
 """Chat models of the Llama and Qwen2 architectures, which write a reply a token at a time."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
+from tabship.core.outcomes import Outcome
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
+from tabship.exporter.families.wanted import Like, any_top_changed
 
 # A token that the model is sure of keeps its probability whatever goes wrong, so the logits have a limit too.
 _LIMITS: dict[Precision, Limits] = {
@@ -25,15 +29,25 @@ class ChatFamily(Family):
     def find(self, path: Path, fetch: Fetch) -> bool:
         """A causal model of another architecture is refused here, before its weights are fetched."""
         from tabship.exporter.families.chat import config
+        from tabship.exporter.families.chat.folder import CHAT_PATTERNS
         from tabship.exporter.text import folder
 
         fetch([folder.CONFIG_NAME])
         if not (folder.architecture_at(path) or "").endswith("ForCausalLM"):
             return False
         config.DecoderConfig.of(folder.TextFolder(path))
-        fetch([config.GENERATION_NAME, config.TEMPLATE_NAME])
+        fetch(CHAT_PATTERNS)
         folder.fetch_weights(path, fetch)
         return True
+
+    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+        """After a changed token, a reply goes its own way. Only the prompt's length is then known."""
+        assert expected.result
+        if not any_top_changed(expected, found):
+            return expected.result
+        usage = expected.result["usage"] | {"output_tokens": Like("a count", lambda count: type(count) is int)}
+        text, stop = (Like(expected.result[key], lambda value: isinstance(value, str)) for key in ("text", "stop"))
+        return expected.result | {"text": text, "stop": stop, "usage": usage}
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.chat.checkpoint import ChatCheckpoint

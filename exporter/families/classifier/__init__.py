@@ -1,11 +1,15 @@
 """transformers sequence classifiers: single-label, multi-label and regression, on texts or pairs."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
+from tabship.exporter.families.classifier.wanted import wanted_classification
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
+from tabship.exporter.families.wanted_answers import wanted_answers
 
 # A confident classifier's probabilities hardly move whatever goes wrong, so its logits have a limit too.
 _LIMITS: dict[Precision, Limits] = {
@@ -24,8 +28,11 @@ class ClassifierFamily(Family):
     def find(self, path: Path, fetch: Fetch) -> bool:
         """Any other transformers model is claimed too, without its weights, so as to be told what it lacks."""
         from tabship.exporter.text import folder
+        from tabship.exporter.text.sentence_model import fetch_kind
         from tabship.exporter.text.tokenizer import TOKENIZER_CONFIG_NAME
 
+        if fetch_kind(path, fetch):
+            return True
         fetch([folder.CONFIG_NAME])
         if folder.is_classifier(path):
             folder.fetch_folder(path, fetch)
@@ -38,6 +45,17 @@ class ClassifierFamily(Family):
         if outcome.result and "answers" in outcome.result:
             return {name: answer["answer_confidence"] for name, answer in outcome.result["answers"].items()}
         return {d.name: max(d.probabilities) for d in outcome.decisions if d.probabilities and outcome.result}
+
+    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+        if expected.result and "answers" in expected.result:
+            return wanted_answers(expected, found, {})
+        return wanted_classification(expected, found, meta["labels"])
+
+    def earlier_sha256(self, checkpoint: Checkpoint) -> str:
+        from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint
+
+        assert isinstance(checkpoint, ClassifierCheckpoint)
+        return checkpoint.earlier_sha256()
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint

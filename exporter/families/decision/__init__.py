@@ -1,12 +1,15 @@
 """Laya decision checkpoints: a ModernBERT encoder with a typed head."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
+from tabship.exporter.families.wanted_answers import wanted_answers
 
 _MARKER = "rl_agent_config.json"
 _LIMITS: dict[Precision, Limits] = {
@@ -46,6 +49,15 @@ class DecisionFamily(Family):
         """What laya's `min_confidence` reads: the top probability after any binning, rounded to four places."""
         answers = outcome.result["answers"] if outcome.result else {}
         return {name: answer["answer_confidence"] for name, answer in answers.items()}
+
+    def earlier_sha256(self, checkpoint: Checkpoint) -> str:
+        from tabship.exporter.families.decision.checkpoint import DecisionCheckpoint
+
+        assert isinstance(checkpoint, DecisionCheckpoint)
+        return checkpoint.earlier_sha256()
+
+    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+        return wanted_answers(expected, found, meta["binning_map"])
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.decision.checkpoint import DecisionCheckpoint

@@ -1,10 +1,14 @@
 """Sentence embedders in sentence-transformers' format."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
+from tabship.core.outcomes import Outcome
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
+from tabship.exporter.families.wanted import Near, drift
 
 _LIMITS: dict[Precision, Limits] = {
     "fp32": Limits(min_cosine=0.999999, tie_margin=1e-4),
@@ -20,9 +24,21 @@ class EmbedderFamily(Family):
     default_limits = _LIMITS
 
     def find(self, path: Path, fetch: Fetch) -> bool:
-        from tabship.exporter.families.embedder.modules import find
+        from tabship.exporter.text.sentence_model import fetch_kind
+        from tabship.exporter.text.sentence_settings import EMBEDDER
 
-        return find(path, fetch)
+        return fetch_kind(path, fetch) == EMBEDDER
+
+    def earlier_sha256(self, checkpoint: Checkpoint) -> str:
+        from tabship.exporter.families.embedder.checkpoint import EmbedderCheckpoint
+
+        assert isinstance(checkpoint, EmbedderCheckpoint)
+        return checkpoint.earlier_sha256()
+
+    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+        assert expected.result
+        room = drift(expected.decisions[0].vector, found.decisions[0].vector)
+        return expected.result | {"embedding": Near(expected.result["embedding"], room)}
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.embedder.checkpoint import EmbedderCheckpoint

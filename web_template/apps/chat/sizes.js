@@ -65,9 +65,9 @@ export function bestFirst(sizes) {
  * @param {number} [fatalBytes] The `loadedBytes` of the smallest load that ended the tab.
  */
 export function pickSize(sizes, allowedBytes, fatalBytes = Infinity) {
-  const safe = sizes.filter(({ loadedBytes }) => loadedBytes < fatalBytes);
-  const sound = safe.filter(({ failed }) => !failed);
-  const pool = bestFirst([sound, safe].find((some) => some.length > 0) ?? sizes);
+  const sound = sizes.every(({ failed }) => failed) ? sizes : sizes.filter(({ failed }) => !failed);
+  const safe = sound.filter(({ loadedBytes }) => loadedBytes < fatalBytes);
+  const pool = bestFirst(safe.length > 0 ? safe : sound);
   const [smallest] = pool.toSorted((a, b) => a.loadedBytes - b.loadedBytes);
   return (safe.length > 0 && pool.find((size) => fits(size, allowedBytes))) || smallest;
 }

@@ -18,7 +18,8 @@ export async function listSizes(siteUrl, backend) {
   /** @type {Size[]} */
   const sizes = [];
   for (const { name: model, variants } of models.filter(({ family }) => family === "chat")) {
-    const [site, { meta }] = await Promise.all([openSite(siteUrl, model), describe(siteUrl, { model })]);
+    const site = await openSite(siteUrl, model);
+    const { meta } = await describe(siteUrl, { model, variant: variants[0].precision });
     for (const { precision: variant } of variants) {
       // The backend that was asked for may be unable to run this variant.
       const { choices } = await planChoices(site, { backend, variant }).catch(() => ({ choices: [] }));
@@ -29,7 +30,7 @@ export async function listSizes(siteUrl, backend) {
           variant,
           weights: choice.weights,
           backend: choice.backend,
-          failed: hasFailed(site, choice),
+          failed: hasFailed(site, variant) || site.recordFault !== null,
           downloadBytes: choice.bytes,
           loadedBytes: memoryBytes(site, choice),
           bytesPerToken: meta.cache_values_per_token * (choice.compute === "fp16" ? 2 : 4),

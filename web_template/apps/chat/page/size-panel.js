@@ -31,6 +31,7 @@ export async function connectSizePanel(host, siteUrl) {
   const hasModels = new Set(sizes.map(({ model }) => model)).size > 1;
   const choice = menu({ id: "size", label: "Size" }, [], (at) => {
     size = sizes[Number(at)];
+    isNamed = true;
     writeQuery(options());
     host.configure(options());
   });
@@ -40,9 +41,15 @@ export async function connectSizePanel(host, siteUrl) {
   // The address outlives a crash, so what it asks for gives way.
   const isUsable = asked.some(({ loadedBytes }) => loadedBytes < crashes.fatalBytes());
   let size = pickSize(isUsable ? asked : sizes, allowedBytes, crashes.fatalBytes());
+  let isNamed = isUsable && query.variant !== undefined;
   if (!isUsable) writeQuery({ backend: query.backend });
 
-  const options = () => ({ backend: query.backend, model: size.model, variant: size.variant, weights: size.weights });
+  // Only the visitor may name a variant that failed its check. Left unnamed, the library refuses it and says why.
+  const options = () => ({
+    backend: query.backend,
+    model: size.model,
+    ...((isNamed || !size.failed) && { variant: size.variant, weights: size.weights }),
+  });
   /** @param {Size} each */
   const memoryOf = (each) => megabytes(neededBytes(each, contextFor(each, allowedBytes)));
   /** @param {Size} each */

@@ -23,8 +23,9 @@ export function createEnginePicker({ host, guard }) {
   async function offer() {
     const { models } = (await openSite(siteUrl)).index;
     for (const { name } of models.filter(({ family }) => family === "chat")) {
-      const { choice } = await describe(siteUrl, { model: name });
-      select.append(new Option(`${name} (up to ${megabytes(choice.bytes)})`, name));
+      // Picking one that cannot be loaded gives the reason.
+      const described = await describe(siteUrl, { model: name }).catch(() => null);
+      select.append(new Option(described ? `${name} (up to ${megabytes(described.choice.bytes)})` : name, name));
       field.hidden = false;
     }
   }
