@@ -1,21 +1,18 @@
 """A site given as a folder or as an address."""
 
 import tempfile
-import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
 
+from tabship.bundles.certificates import chromium_flags_for
+from tabship.bundles.fetching import Fetcher, FetchFailed
 from tabship.bundles.server import serving
 from tabship.bundles.site import SITE_NAME, Site, open_site
-from tabship.core.errors import InputError, first_line
+from tabship.core.errors import InputError
 from tabship.core.files import parse_json
-from tabship.core.version import __version__
-
-_FETCH_TIMEOUT_S = 60
 
 
 @dataclass(frozen=True)
@@ -27,22 +24,31 @@ class OpenSite:
     is_local: bool
     chromium_flags: list[str] = field(default_factory=list)
     """What Chromium needs, beside any other flags, to reach the site as tabship did. Empty for a folder."""
+    fetcher: Fetcher = field(default_factory=Fetcher)
 
     def file(self, name: str) -> Path:
         if not self.is_local:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_bytes(_fetch(urljoin(self.url, quote(name))))
+            (self.folder / name).write_bytes(_fetch(self.fetcher, urljoin(self.url, quote(name))))
         return self.folder / name
 
 
-def _fetch(url: str) -> bytes:
-    # Some hosts turn away urllib's own name, and a cache on the way must not answer for the site.
-    headers = {"user-agent": f"tabship/{__version__}", "cache-control": "no-cache"}
+def _fetch(fetcher: Fetcher, url: str) -> bytes:
     try:
-        with urllib.request.urlopen(urllib.request.Request(url, headers=headers), timeout=_FETCH_TIMEOUT_S) as response:
-            return bytes(response.read())
-    except (OSError, HTTPException, ValueError) as error:
-        raise InputError(f"{url} could not be fetched ({first_line(error)}). Give the site's own address.") from error
+        return fetcher.read(url)
+    except FetchFailed as error:
+        raise InputError(f"{error}. Give the site's own address.") from error
+
+
+def _chromium_flags(fetcher: Fetcher, site: Site, url: str) -> list[str]:
+    """Large files may lie on other hosts, or be redirected there. A bad certificate on any of them ends it here."""
+    stored = [runtime.binary for runtime in site.runtimes.values()]
+    stored += [file for model in site.models for file in model.files.values()]
+    urls = {urljoin(url, part.url or quote(part.path)) for file in stored for part in file.parts}
+    # A site that was asked for over HTTP may have moved to HTTPS.
+    secure = ("https://", url) if fetcher.certificates else ("https://",)
+    fetcher.visit(sorted(address for address in urls if address.startswith(secure)))
+    return chromium_flags_for(fetcher.certificates)
 
 
 @contextmanager
@@ -53,9 +59,11 @@ def open_location(location: str | Path) -> Iterator[OpenSite]:
         if address.scheme in ("http", "https"):
             path = address.path.removesuffix("index.html").rstrip("/") + "/"
             url = address._replace(path=path, query="", fragment="").geturl()
-            origin = urljoin(url, SITE_NAME)
-            site = Site.parse(parse_json(_fetch(origin).decode(errors="replace"), origin), origin)
-            yield OpenSite(site, url, Path(stack.enter_context(tempfile.TemporaryDirectory())), is_local=False)
+            origin, fetcher = urljoin(url, SITE_NAME), Fetcher()
+            site = Site.parse(parse_json(_fetch(fetcher, origin).decode(errors="replace"), origin), origin)
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            flags = _chromium_flags(fetcher, site, url)
+            yield OpenSite(site, url, folder, is_local=False, chromium_flags=flags, fetcher=fetcher)
         else:
             folder = Path(location)
             yield OpenSite(open_site(folder), stack.enter_context(serving(folder)), folder, is_local=True)

@@ -8,10 +8,8 @@ import pytest
 import tabship
 from support.apps import ALL_APPS
 from support.files import editing_json, hashes
-from support.hub_client import point_client_at
-from support.hub_state import TOKEN
+from support.publishing import hub_for_the_client
 from support.static_host import StaticHost, running
-from support.writable_hub import local_hub
 from tabship.bundles.apps.walk import walk_apps
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, open_chromium
 from tabship.bundles.policy import with_policy
@@ -35,9 +33,7 @@ class Notes(Progress):
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    with local_hub() as hub:
-        point_client_at(monkeypatch, tmp_path / "hf-home", hub.urls["api"], *hub.urls.values())
-        monkeypatch.setenv("HF_TOKEN", TOKEN)
+    with hub_for_the_client(monkeypatch, tmp_path) as hub:
         yield hub
 
 

@@ -12,9 +12,7 @@ from playwright.sync_api import expect
 import tabship
 from support import manual
 from support.files import hashes
-from support.hub_client import point_client_at
-from support.hub_state import TOKEN
-from support.writable_hub import local_hub
+from support.publishing import hub_for_the_client
 from tabship.bundles.browser.chromium import open_chromium
 
 pytestmark = pytest.mark.usefixtures("least_sample")
@@ -47,9 +45,7 @@ def test_fine_tune_fails_a_gate_is_cured_and_reaches_a_space(cli, tmp_path, monk
     manual.run(cli, cure)
     assert hashes(Path("site")) != before
 
-    with local_hub() as hub:
-        point_client_at(monkeypatch, tmp_path / "hf-home", hub.urls["api"], *hub.urls.values())
-        monkeypatch.setenv("HF_TOKEN", TOKEN)
+    with hub_for_the_client(monkeypatch, tmp_path) as hub:
         publish.words[publish.words.index("you/triage")] = "owner/page"
         assert "PASSED" in manual.run(cli, publish, "--backend", "wasm").stdout
         assert json.loads(hub.space.files["verdicts.json"])["passed"]

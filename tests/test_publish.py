@@ -27,12 +27,12 @@ def model_parts(space):
     return {part["path"]: part["url"] for file in model["files"].values() for part in file["parts"]}
 
 
-def test_new_space_gets_the_site_in_one_commit(cli, hub, gated):
+def test_new_space_gets_the_site(cli, hub, gated):
     before = hashes(gated)
     run = cli("publish", gated, *SPACE)
     assert run.returncode == 0, run.stderr
     assert f"Created {hub.urls['api']}/spaces/owner/page at commit {hub.space.head}" in run.stdout
-    assert (len(hub.space.commits), hub.space.private, hub.space.sdk) == (2, False, "static")
+    assert (hub.space.visibility, hub.space.sdk) == ("public", "static")
     assert hashes(gated) == before
     visible = {name for name in before if not name.startswith(".")}
     assert hub.space.files.keys() - visible == {".gitattributes", "style.css", "README.md", "tabship-published.json"}
@@ -64,7 +64,7 @@ def test_nothing_is_sent_twice(cli, hub, gated):
     as_if_checked_again(gated)
     third = tabship.publish(gated, "owner/page", model_repo="owner/weights")
     assert third.space.sent == ["playground/styles/theme.css", "tabship-published.json", "verdicts.json"]
-    assert (len(hub.steps("commit")), hub.steps("upload"), third.model_repo.sent) == (1, [], [])
+    assert (len(hub.steps("commit")), hub.steps("xorb"), third.model_repo.sent) == (1, [], [])
 
 
 def test_its_own_stale_files_go_and_nobody_elses(cli, hub, gated):
@@ -99,6 +99,7 @@ def test_space_made_on_the_hub_keeps_its_readme_and_ignores_nothing(hub, gated):
     hub.space.commit({"README.md": edited.replace("\n", "\r\n").encode()})
     with editing_json(gated / "site.json") as index:
         index.update(title="Renamed", license="MIT")
+    as_if_checked_again(gated)
     tabship.publish(gated, "owner/page")
     card, readme = front_matter(hub.space.readme), hub.space.readme
     assert card.items() >= {"emoji": "🐢", "colorTo": "pink", "title": "Renamed", "license": "mit"}.items()
@@ -110,12 +111,12 @@ def test_space_made_on_the_hub_keeps_its_readme_and_ignores_nothing(hub, gated):
 def test_titles_stay_text(hub, gated):
     with editing_json(gated / "site.json") as index:
         index["title"] = 'a: "b"\n---\nsdk: docker\n<img src=x> [c](d) | <!-- to here --> \\1'
-    for _ in range(2):
-        tabship.publish(gated, "owner/page")
+    as_if_checked_again(gated)
+    first, second = (tabship.publish(gated, "owner/page").space.commit for _ in range(2))
     card = front_matter(hub.space.readme)
     assert (card["sdk"], card["title"]) == ("static", " ".join(index["title"].split()))
     assert r"\<img src=x\> \[c\](d) \| \<!-- to here --\> \\1" in hub.space.readme
-    assert len(hub.space.commits) == 2
+    assert first == second
 
 
 @pytest.mark.parametrize(
@@ -148,6 +149,7 @@ def test_hidden_files_and_links_stay_behind(cli, hub, gated, tmp_path):
 def test_weights_go_to_a_model_repository_and_are_addressed_by_commit(hub, gated):
     with editing_json(gated / "site.json") as index:
         index["models"][0]["source"].update(name="maker/laya/multilingual", revision="c0ffee")
+    as_if_checked_again(gated)
     tabship.publish(gated, "owner/page")
     assert WEIGHTS in tabship.publish(gated, "owner/page", model_repo="owner/weights").space.removed
     moved = {path: url for path, url in model_parts(hub.space).items() if url}
@@ -193,14 +195,39 @@ def test_private_space(cli, hub, gated):
     assert cli("publish", gated, *SPACE, "--private").returncode == 0
     assert_refused(cli("publish", gated, *SPACE, *MODEL_REPO), "expose the weights")
     hub.create("model", "owner/weights")
+    assert_refused(cli("publish", gated, *SPACE, "--private", *MODEL_REPO), "expose the weights")
+    assert len(hub.model.commits) == 1
     assert "anyone can download the weights" in cli("publish", gated, *SPACE, *MODEL_REPO).stderr
-    assert hub.space.private
+    assert hub.space.visibility == "private"
+
+
+@pytest.mark.parametrize("tells", ["always", "when asked"])
+def test_protected_space_is_not_private(tells, cli, hub, gated):
+    hub.tells_visibility = tells
+    hub.served_commit = hub.create("space", "owner/page", visibility="protected").head
+    assert_refused(cli("publish", gated, *SPACE, "--private", "--force"), "is protected", "anyone can open its page")
+    assert_refused(cli("publish", gated, *SPACE, *MODEL_REPO), "expose the weights")
+    assert cli("publish", gated, *SPACE, "--verify", "--dry-run").returncode == 0
+    hub.space.visibility = "private"
+    assert cli("publish", gated, *SPACE, "--private", "--dry-run").returncode == 0
+    hub.tells_visibility = "never"
+    assert_refused(cli("publish", gated, *SPACE, "--private"), "does not say whether")
+    assert hub.writes == []
+
+
+@pytest.mark.parametrize(
+    ("given", "flags", "words"), [("protected", ["--private"], "is protected"), ("private", MODEL_REPO, "expose")]
+)
+def test_new_space_is_judged_by_the_visibility_that_it_was_given(given, flags, words, cli, hub, gated):
+    hub.forced_visibility = given
+    assert_refused(cli("publish", gated, *SPACE, *flags), words)
+    assert [step for _, step, *_ in hub.writes] == ["create"]
 
 
 @pytest.mark.parametrize(
     ("kind", "settings", "flags", "words"),
     [
-        ("model", {"private": True}, MODEL_REPO, ["owner/weights is private", "no token"]),
+        ("model", {"visibility": "private"}, MODEL_REPO, ["owner/weights is private", "no token"]),
         ("model", {"gated": True}, MODEL_REPO, ["owner/weights is gated", "no token"]),
         ("model", {"files": {WEIGHTS: b"other\0weights"}}, MODEL_REPO, [WEIGHTS, "another --model-repo"]),
         ("space", {}, ["--private"], ["owner/page is public"]),
@@ -231,15 +258,6 @@ def test_dry_run_plans_what_a_real_run_does(cli, hub, gated, monkeypatch):
 
 
 @pytest.mark.slow
-def test_space_passes_the_check_with_its_large_files_redirected(cli, hub, gated):
-    tabship.publish(gated, "owner/page")
-    report = tabship.check(hub.urls["space"], backend="wasm", budget=10, chromium_flags=SOFTWARE_FLAGS)
-    assert report.passed
-    assert report.files == json.loads((gated / "verdicts.json").read_text())["files"]
-    assert hub.steps("download")
-
-
-@pytest.mark.slow
 def test_verify_waits_for_the_commit_then_checks_it(cli, hub, gated):
     hub.served_commit = hub.create("space", "owner/page").head
     hub.faults["serve"] += [None, lambda: setattr(hub, "served_commit", None)]
@@ -250,7 +268,7 @@ def test_verify_waits_for_the_commit_then_checks_it(cli, hub, gated):
     assert [path for *_, path, _ in hub.steps("serve")[:2]] == ["/tabship-published.json"] * 2
     from_the_page = [request for request in hub.requests if "Chrome" in request[3]["user-agent"]]
     assert f"/owner/weights/resolve/{hub.model.head}/{WEIGHTS}" in {path for *_, path, _ in from_the_page}
-    assert not any("authorization" in headers for *_, headers in from_the_page + hub.steps("serve", "upload"))
+    assert not any("authorization" in headers for *_, headers in from_the_page + hub.steps("serve", "xorb"))
 
 
 @pytest.mark.slow

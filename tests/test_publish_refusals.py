@@ -12,7 +12,7 @@ import pytest
 import tabship
 from support.files import LFS_POINTER, assert_refused, editing_json
 from support.hub_state import READ_TOKEN, STARTER, TOKEN
-from support.publishing import MODEL_REPO, SPACE, gated, gated_export, hub, waits  # noqa: F401
+from support.publishing import MODEL_REPO, SPACE, gated, gated_export, hub, waits, without_xet  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -116,7 +116,7 @@ def test_token_that_may_not_write(token, space, exists, words, cli, hub, gated, 
         hub.create("space", space)
     monkeypatch.setenv("HF_TOKEN", token)
     assert_refused(cli("publish", gated, "--space", space), *words)
-    assert hub.steps("upload", "commit") == []
+    assert hub.steps("xorb", "commit") == []
 
 
 def test_space_that_appears_meanwhile_is_used(cli, hub, gated):
@@ -142,7 +142,7 @@ def test_rate_limit_is_waited_out(cli, hub, gated, waits):
     hub.faults["create"].append((429, "Too many requests", {"retry-after": "7"}))
     hub.faults["commit"] += [(429, "Too many requests", {"ratelimit": '"api";r=480;t=250'}), 503]
     assert cli("publish", gated, *SPACE).returncode == 0
-    assert (waits, len(hub.space.commits)) == ([41, 7, 2, 4], 2)
+    assert (waits, WEIGHTS in hub.space.files) == ([41, 7, 2, 4], True)
 
 
 @pytest.mark.parametrize(
@@ -156,13 +156,13 @@ def test_rate_limit_is_waited_out(cli, hub, gated, waits):
         ("commit", ["drop"], ["commit to the Space", "connection", "again"]),
     ],
 )
-def test_hub_that_keeps_refusing(step, faults, words, cli, hub, gated, waits):
+def test_hub_that_keeps_refusing(step, faults, words, cli, hub, gated, waits, without_xet):
     hub.faults[step] += faults
     assert_refused(cli("publish", gated, *SPACE), *words)
-    assert len(hub.space.commits) == 1
+    assert hub.space.files.items() >= STARTER.items()
 
 
-def test_broken_upload_leaves_the_live_page_and_resumes(cli, hub, gated, waits):
+def test_broken_upload_leaves_the_live_page_and_resumes(cli, hub, gated, waits, without_xet):
     (gated / "poster.bin").write_bytes(b"\0first")
     hub.faults["upload"].append("drop")
     live = tabship.publish(gated, "owner/page", model_repo="owner/weights").space.commit
@@ -177,7 +177,7 @@ def test_broken_upload_leaves_the_live_page_and_resumes(cli, hub, gated, waits):
     assert (len(hub.steps("upload")), hub.space.files["poster.bin"]) == (1, b"\0second poster.bin")
 
 
-def test_page_is_not_committed_without_its_weights(cli, hub, gated):
+def test_page_is_not_committed_without_its_weights(cli, hub, gated, without_xet):
     hub.faults["upload"] += [400] * 9
     assert_refused(cli("publish", gated, *SPACE, *MODEL_REPO), "upload to the model repository")
     hub.faults["upload"].clear()
@@ -205,7 +205,7 @@ def test_token_from_a_login_reaches_no_file_output_or_log(hub, gated, tmp_path):
     everywhere = [output for run in runs for output in (run.stdout, run.stderr)]
     everywhere += [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and path != home / "token"]
     everywhere += [content for repo in hub.repos.values() for content in repo.files.values()]
-    everywhere += [str(request).encode() + bytes(request[3]) for request in hub.steps("upload")]
+    everywhere += [str(request).encode() + bytes(request[3]) for request in hub.steps("grant", "xorb", "shard")]
     assert not any(TOKEN.encode() in content for content in everywhere)
 
 

@@ -147,13 +147,17 @@ def _with_adapter(chromium: Chromium) -> Chromium:
 
 
 @contextmanager
-def open_chromium(flags: Sequence[str] | None = None, needs_gpu: bool = True) -> Iterator[Chromium]:
-    """Choose a hardware GPU if there is one and SwiftShader if not. `flags` replaces that choice."""
+def open_chromium(
+    flags: Sequence[str] | None = None, needs_gpu: bool = True, site_flags: Sequence[str] = ()
+) -> Iterator[Chromium]:
+    """Choose a hardware GPU if there is one and SwiftShader if not. `flags` replaces that choice.
+
+    `site_flags` are an open site's `chromium_flags`, and come on top of either.
+    """
     with sync_playwright() as playwright:
-        if not needs_gpu:
-            yield Chromium(playwright, flags or ())
-            return
-        chromium = _with_adapter(Chromium(playwright, HARDWARE_FLAGS if flags is None else flags))
-        if flags is None and (chromium.adapter is None or chromium.adapter.software):
-            chromium = _with_adapter(Chromium(playwright, SOFTWARE_FLAGS))
-        yield chromium
+        chromium = Chromium(playwright, flags or ())
+        if needs_gpu:
+            chromium = _with_adapter(Chromium(playwright, HARDWARE_FLAGS if flags is None else flags))
+            if flags is None and (chromium.adapter is None or chromium.adapter.software):
+                chromium = _with_adapter(Chromium(playwright, SOFTWARE_FLAGS))
+        yield replace(chromium, flags=[*chromium.flags, *site_flags]) if site_flags else chromium

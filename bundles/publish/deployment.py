@@ -43,14 +43,18 @@ class Deployment:
         page = self._page_update(space, model_head, settled=bool(weights and not weights.is_needed))
         for update in filter(None, (weights, page)):
             update.warn(self.progress)
-        if model_head and (self.private or space_head.private):
-            self.progress.warn(f"The Space is private, but anyone can download the weights in {model_head.repository}.")
+        if model_head and space_head.visibility != "public":
+            self.progress.warn(
+                f"The Space is not public, but anyone can download the weights in {model_head.repository}."
+            )
         if dry_run:
             planned = self._changes(weights) if weights else None
             return Deployed(self._changes(page), planned, space_head.host, page.files)
 
         # Both are made before any upload, so that a token which may not make one fails at once.
         space = self._existing(space, self.private)
+        # An organization's rules may have given the Space another visibility than was asked for.
+        self._require_fit(space.head, model_head)
         model = self._existing(model, private=False) if model else None
         self._require_fit(space.head, model.head if model else None)
         summary = f"Publish with tabship {self.site.tabship_version}"
@@ -99,15 +103,23 @@ class Deployment:
         name = space.repository.id
         if space.sdk not in (None, "static"):
             raise InputError(f"{name} is a {space.sdk} Space, which publishing would end. Choose another --space.")
-        if self.private and space.commit and not space.private:
-            raise InputError(f"--private was given, but {name} is public. Make it private in its settings first.")
-        if model and (model.private or model.gated):
+        if self.private and space.commit and space.visibility != "private":
+            if space.visibility is None:
+                raise InputError(
+                    f"--private was given, but the Hub does not say whether {name} is private or only protected, with "
+                    "a public page. Look in its settings, and leave out --private if it is as you want it."
+                )
             raise InputError(
-                f"--model-repo {model.repository.id} is {'private' if model.private else 'gated'}, and the page holds "
-                "no token to load from it. Make it public, choose another, or keep the weights in the Space."
+                f"--private was given, but {name} is {space.visibility}, so anyone can open its page and download its "
+                "weights. Make it private in its settings first."
             )
-        if model and model.commit is None and (self.private or space.private):
+        if model and (model.visibility != "public" or model.gated):
             raise InputError(
-                f"{name} is private, but the page can load only from a public model repository, which would expose "
+                f"--model-repo {model.repository.id} is {'gated' if model.gated else model.visibility}, and the page "
+                "holds no token to load from it. Make it public, choose another, or keep the weights in the Space."
+            )
+        if model and model.commit is None and space.visibility != "public":
+            raise InputError(
+                f"{name} is not public, but the page can load only from a public model repository, which would expose "
                 f"the weights. Leave out --model-repo, or create {model.repository.id} as public yourself."
             )

@@ -5,15 +5,16 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_token
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors, get_session, get_token
 from huggingface_hub.hf_api import RepoFile
-from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils import hf_raise_for_status, validate_repo_id  # type: ignore[attr-defined]
 
+from tabship.bundles.publish.failures import LOG_IN, Failure, quoted
 from tabship.bundles.publish.files import Files
+from tabship.bundles.publish.patience import limited_patience
 from tabship.core.errors import InputError, first_line
 from tabship.core.progress import Progress
 from tabship.core.version import __version__
@@ -21,12 +22,10 @@ from tabship.core.version import __version__
 Result = TypeVar("Result")
 Kind = Literal["space", "model"]
 
-LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN to a token with write access."
-_AGAIN = "Run the command again; what has arrived is not sent twice."
 _TIMEOUT_S = 60
 _RETRIES = 3
 _FIRST_WAIT_S = 2
-# The Hub counts requests in windows of five minutes.
+# For one call, in all. The Hub counts requests in windows of five minutes.
 _LONGEST_WAIT_S = 300
 
 
@@ -58,7 +57,8 @@ class Head:
 
     repository: Repository
     commit: str | None = None
-    private: bool = False
+    visibility: str | None = "public"
+    """Or "private", or "protected" for a Space whose files are hidden and whose page is not. None if not told."""
     gated: bool = False
     sdk: str | None = None
     host: str | None = None
@@ -104,9 +104,22 @@ class Hub:
             tree = self._api.list_repo_tree(repository.id, recursive=True, revision=revision, repo_type=repository.kind)
             object_ids = {f.path: f.lfs.sha256 if f.lfs else f.blob_id for f in tree if isinstance(f, RepoFile)}
             sdk, host = getattr(info, "sdk", None), getattr(info, "host", None)
-            return Head(repository, revision, bool(info.private), bool(info.gated), sdk, host, object_ids)
+            visibility = self._visibility(repository, info)
+            return Head(repository, revision, visibility, bool(info.gated), sdk, host, object_ids)
 
         return self._call(f"read {repository}", read)
+
+    def _visibility(self, repository: Repository, info: Any) -> str | None:
+        """`private` is true of a protected Space too, so it proves nothing about the page."""
+        if told := getattr(info, "visibility", None):
+            return str(told)
+        if not info.private or repository.kind == "model":
+            return "private" if info.private else "public"
+        try:
+            asked = self._api.space_info(repository.id, expand=["visibility"], timeout=_TIMEOUT_S)
+        except errors.BadRequestError:
+            return None
+        return getattr(asked, "visibility", None)
 
     def text(self, head: Head, path: str) -> str | None:
         """A file as of that commit. It bypasses the user's cache, which is for checkpoints."""
@@ -151,74 +164,44 @@ class Hub:
         made = self._call(
             f"commit to {repository}",
             lambda: self._api.create_commit(
-                **place, operations=[*additions, *deletions], commit_message=summary, parent_commit=head.commit
+                **place, operations=[*deletions, *additions], commit_message=summary, parent_commit=head.commit
             ),
         )
         return self.head(repository, made.oid)
 
     def _call(self, action: str, call: Callable[[], Result]) -> Result:
         """Repeating a commit is safe, since it names its parent."""
-        attempts = count()
+        attempt, waited_s = 0, 0
         while True:
             try:
-                return call()
+                with limited_patience():
+                    return call()
             except Exception as error:  # The HTTP library beneath, and so its errors, differ by version.
-                attempt, response = next(attempts), _response_of(error)
-                busy = response is not None and response.status_code in (429, 503)
-                wait_s = _advised_wait_s(response) if busy else None
-                wait_s = _FIRST_WAIT_S * 2**attempt if wait_s is None else wait_s
-                if not busy or attempt == _RETRIES or wait_s > _LONGEST_WAIT_S:
-                    # Not chained, since a library's error may quote the request.
-                    raise InputError(f"Could not {action}: {self._explain(error, response)}") from None
+                # The client raises the bare class for what it finds wrong itself, such as a README's front matter.
+                said = quoted(str(error), self._token) if type(error) is ValueError else None
+                failure = self._examined(Failure.of(error))
+            # Out here, since a library's error may quote the request and must not be chained.
+            if said:
+                raise InputError(f"Could not {action}: {said}. Correct that, and run the command again.")
+            wait_s = _FIRST_WAIT_S * 2**attempt if failure.advised_wait_s is None else failure.advised_wait_s
+            if not failure.is_busy or attempt == _RETRIES or waited_s + wait_s > _LONGEST_WAIT_S:
+                raise InputError(f"Could not {action}: {failure.explained(self.endpoint, self._token)}")
             self._progress.warn(f"The Hub is busy or limits the rate. Trying again in {wait_s} s.")
             time.sleep(wait_s)
+            attempt, waited_s = attempt + 1, waited_s + wait_s
 
-    def _explain(self, error: Exception, response: Any) -> str:
-        # The client raises the bare class for what it finds wrong itself, such as a README's front matter.
-        if type(error) is ValueError:
-            return f"{self._quoted(str(error))}. Correct that, and run the command again."
-        if response is None:
-            said = self._quoted(" ".join(str(cause) or type(cause).__name__ for cause in _causes(error)[:2]))
-            return f"the connection to {self.endpoint} failed ({said}). {_AGAIN}"
-        messages = (getattr(cause, "server_message", None) for cause in _causes(error))
-        said = self._quoted(next(filter(None, messages), str(error)))
-        return f"the Hub answered {response.status_code} ({said}). {_remedy(response, said)}"
-
-    def _quoted(self, text: str) -> str:
-        text = text.replace(self._token, "[token]") if self._token else text
-        return " ".join(text.replace(self._api.endpoint, self.endpoint).split())[:300].rstrip(".")
-
-
-def _causes(error: BaseException | None) -> list[BaseException]:
-    return [] if error is None else [error, *_causes(error.__cause__)]
-
-
-def _response_of(error: BaseException) -> Any:
-    responses = (getattr(cause, "response", None) for cause in _causes(error))
-    return next((response for response in responses if response is not None), None)
-
-
-def _advised_wait_s(response: Any) -> int | None:
-    # The Hub's RateLimit header comes with every answer, and says when to return only if nothing remains.
-    found = re.fullmatch(r"(\d{1,9})", response.headers.get("retry-after", ""))
-    found = found or re.search(r"\br=0;\s*t=(\d{1,9})", response.headers.get("ratelimit", ""))
-    return int(found[1]) if found else None
-
-
-def _remedy(response: Any, said: str) -> str:
-    if "storage limit" in said.lower():
-        return (
-            "Superseded weights count too. Keep the weights out of the Space with --model-repo, or free some storage."
-        )
-    match response.status_code:
-        case 401:
-            return f"The token is wrong or has expired, and HF_TOKEN comes before a login. {LOG_IN}"
-        case 403 | 404:
-            return "Check the owner's name, and that the token may write there."
-        case 409 | 412:
-            return "Someone else committed in the meantime. Look at what they did, then run the command again."
-        case 429:
-            wait_s = _advised_wait_s(response)
-            return f"Wait {f'{wait_s} s' if wait_s else 'a few minutes'}. {_AGAIN}"
-        case _:
-            return _AGAIN
+    def _examined(self, failure: Failure) -> Failure:
+        """hf_xet drops the Hub's words, its advice on waiting and the cause of a lost connection, so ask again."""
+        if not (failure.is_from_xet and failure.url):
+            return failure
+        try:
+            with limited_patience():
+                if failure.is_at(self.endpoint) and "/xet-write-token/" in failure.url:
+                    headers = {"authorization": f"Bearer {self._token}"}
+                    hf_raise_for_status(get_session().get(failure.url, headers=headers, timeout=_TIMEOUT_S))
+                elif failure.status is None:
+                    get_session().head(f"{failure.origin}/", timeout=_TIMEOUT_S)
+        except Exception as error:  # As above.
+            again = Failure.of(error)
+            return again if again.status == failure.status else failure
+        return failure

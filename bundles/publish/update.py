@@ -1,13 +1,15 @@
-"""Bringing one repository up to date in one commit, and leaving other people's files alone."""
+"""Bringing one repository up to date, and leaving other people's files alone."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
+from tabship.bundles.publish.batches import Batch, batches
 from tabship.bundles.publish.files import File, Files, Fingerprint, some_of, total_bytes
 from tabship.bundles.publish.hub import Head, Hub
 from tabship.bundles.publish.readme import README_NAME, Card, merged_readme
+from tabship.bundles.site import SITE_NAME, VERDICTS_NAME
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.files import parse_json
@@ -69,12 +71,13 @@ class Remote:
 class Update:
     def __init__(self, remote: Remote, files: Files, card: Card) -> None:
         self.head = remote.head
+        self._before = remote.published
         files = {path: file for path, file in files.items() if path != PUBLISHED_NAME}
         own_readme = files.pop(README_NAME, None)
         readme, origin = (own_readme.text(), "the site") if own_readme else (remote.readme, self.head.repository)
         readme = merged_readme(readme, card, remote.published.metadata, f"{README_NAME} of {origin}")
-        published = Published(files={path: file.fingerprint for path, file in files.items()}, metadata=card.proposed)
-        self.files = files | {README_NAME: File.of_text(readme), PUBLISHED_NAME: File.of_text(published.to_json())}
+        self._after = Published(files={path: file.fingerprint for path, file in files.items()}, metadata=card.proposed)
+        self.files = files | {README_NAME: File.of_text(readme), PUBLISHED_NAME: File.of_text(self._after.to_json())}
 
         there = self.head.object_ids
         self.sent = _differing(self.files, self.head)
@@ -108,13 +111,35 @@ class Update:
         if not self.is_needed:
             return self.head
         progress.note(f"Sending {total_bytes(self.sent) / 1e6:,.1f} MB to {self.head.repository}")
-        head = hub.commit(self.head, self.sent, self.removed, summary)
-        if missing := _differing(self.sent, head):
-            raise InputError(
-                f"Commit {head.commit} of {head.repository} does not hold {some_of(list(missing))} as judged. "
-                "If the site was being rebuilt, let that finish. Then run the command again."
-            )
+        paths = [path for path in self.sent if path != PUBLISHED_NAME]
+        plan = batches(paths, self.removed, set(filter(self._is_unseen, [*paths, *self.removed])))
+        head, listed = self.head, self._before
+        for number, batch in enumerate(plan, 1):
+            listed = self._after if number == len(plan) else self._listed_after(batch, listed)
+            files = {path: self.files[path] for path in batch.sent} | {PUBLISHED_NAME: File.of_text(listed.to_json())}
+            step = f" ({number} of {len(plan)})" * (len(plan) > 1)
+            head = hub.commit(head, _differing(files, head), batch.removed, summary + step)
+            if missing := _differing(files, head):
+                raise InputError(
+                    f"Commit {head.commit} of {head.repository} does not hold {some_of(list(missing))} as judged. "
+                    "If the site was being rebuilt, let that finish. Then run the command again."
+                )
         return head
+
+    def _is_unseen(self, path: str) -> bool:
+        """Whether visitors cannot tell if it arrives before the new site does, or goes after the old one."""
+        if self.head.repository.kind == "model":
+            # Pages address it by commit.
+            return path != README_NAME
+        is_entrance = path.endswith(".html") or path in (README_NAME, SITE_NAME, VERDICTS_NAME)
+        is_replaced = path in self.sent and path in self.head.object_ids
+        return not (is_entrance or is_replaced)
+
+    def _listed_after(self, batch: Batch, listed: Published) -> Published:
+        """So that after an interruption, each file is still known as tabship's."""
+        files = {path: fingerprint for path, fingerprint in listed.files.items() if path not in batch.removed}
+        files |= {path: self._after.files[path] for path in batch.sent if path != README_NAME}
+        return Published(files=files, metadata=(self._after if README_NAME in batch.sent else listed).metadata)
 
     def changes(self, url: str, created: bool, commit: str | None) -> Changes:
         return Changes(

@@ -22,7 +22,7 @@ def publish(
     model_repo: Annotated[
         str | None, typer.Option(help="A public model repository for the weights.", metavar="OWNER/NAME")
     ] = None,
-    private: Annotated[bool, typer.Option("--private", help="The Space must be private.")] = False,
+    private: Annotated[bool, typer.Option("--private", help="The Space and its page must be private.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would change, and write nothing.")] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Run `check` on the Space once it is served.")] = False,
     force: Annotated[

@@ -55,8 +55,8 @@ def bench(
         ]
         if not runs:
             raise InputError(f"{site} has no path with these flags. `tabship inspect` lists those that it has.")
-        with open_chromium(chromium_flags, "webgpu" in backends) as chromium:
-            stopwatch = Stopwatch(chromium, opened.url, example, calls, limits.budget_s, limits.step_s)
+        with open_chromium(chromium_flags, "webgpu" in backends, opened.chromium_flags) as chromium:
+            stopwatch = Stopwatch(chromium, opened.url, example, calls, budget, limits.step_s)
             for index, run in enumerate(runs):
                 run.reason = _obstacle(run, chromium.adapter, backend is not None)
                 if not run.reason:

@@ -116,7 +116,8 @@ def _browser(flags: Sequence[str] | None) -> list[Finding]:
 
 
 def _token() -> Finding:
-    from tabship.bundles.publish.hub import LOG_IN, find_token
+    from tabship.bundles.publish.failures import LOG_IN
+    from tabship.bundles.publish.hub import find_token
 
     try:
         found = find_token()

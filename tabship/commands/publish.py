@@ -9,8 +9,9 @@ from tabship.bundles.location import open_location
 from tabship.bundles.publish.arrival import wait_until_served
 from tabship.bundles.publish.clearance import clearance
 from tabship.bundles.publish.deployment import Deployed, Deployment
+from tabship.bundles.publish.failures import LOG_IN
 from tabship.bundles.publish.files import File, Files, site_files, some_of
-from tabship.bundles.publish.hub import LOG_IN, Head, Hub, Repository, find_token
+from tabship.bundles.publish.hub import Head, Hub, Repository, find_token
 from tabship.bundles.publish.placement import require_room
 from tabship.bundles.publish.update import Changes
 from tabship.bundles.record import BROWSER_BACKENDS
@@ -53,8 +54,8 @@ def publish(
     backend: Names = BROWSER_BACKENDS,
     require: Names | None = None,
     timeout: float = TimeLimits.step_s,
-    budget: float = TimeLimits.budget_s,
-    software_budget: float = TimeLimits.software_budget_s,
+    budget: float | None = None,
+    software_budget: float | None = None,
     chromium_flags: Sequence[str] | None = None,
     progress: Progress = SILENT,
     **limits: Unpack[LimitArguments],
@@ -66,6 +67,11 @@ def publish(
     overrides = LimitOverrides(limits)
     if not 0 <= wait < 10**6:
         raise InputError(f"--wait is {wait}. Give a number of seconds, from 0 to under a million.")
+    if private and store:
+        raise InputError(
+            "--private was given, but the page can load only from a public model repository, which would expose the "
+            "weights. Leave out --model-repo, or --private if the weights may be public."
+        )
     index, files = open_site(folder), site_files(folder)
     cleared = clearance(folder, index, files)
     if not force:
@@ -86,7 +92,7 @@ def publish(
     hub = Hub(token, progress)
     look_up = hub.head if token else Head
     head, model_head = look_up(target), look_up(store) if store else None
-    if verify and (private or head.private):
+    if verify and (private or head.visibility not in ("public", "protected")):
         raise InputError(f"--verify opens the page as a visitor, who cannot see the private {space}. Leave it out.")
     deployed = Deployment(hub, index, files, cleared, private, force, progress).run(head, model_head, dry_run)
 
@@ -117,9 +123,9 @@ def _verify(
         return ["The Hub did not say where the Space is served. Run `tabship check` on its address."], None
     url = f"{deployed.page_url.rstrip('/')}/"
     progress.note(f"Waiting for {url} to serve commit {deployed.space.commit}")
-    if fault := wait_until_served(url, site, deployed.files, wait_s):
-        return [fault], None
     try:
+        if fault := wait_until_served(url, site, deployed.files, wait_s):
+            return [fault], None
         with open_location(url) as opened:
             return [], check_site(opened, plan, None, overrides, progress)
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -52,11 +53,16 @@ def card_faults(readme, kind):
 class Repo:
     kind: str
     id: str
-    private: bool = False
+    visibility: str = "public"
     gated: bool = False
     sdk: str | None = None
     commits: dict = field(default_factory=dict)
     """Each commit's files, the oldest first."""
+
+    @property
+    def private(self):
+        """True of a protected Space too, whose page anyone can open."""
+        return self.visibility != "public"
 
     @property
     def head(self):
@@ -94,10 +100,20 @@ class HubState:
         self.repos = {}
         self.objects = {}
         self.slices = defaultdict(dict)
+        self.xorbs = {}
+        self.granted = {}
         self.requests = []
         """Of every server, as (server, step, path, headers)."""
         self.faults = defaultdict(list)
-        """By step, what its next requests meet: a status, a (status, message, headers), "drop" or a function."""
+        """By step, what its next requests meet: a status, a (status, message, headers), a function to call first,
+        "drop" (half-way through the request), or "stall"."""
+        self.tells_visibility = "always"
+        """Or "when asked", or "never"."""
+        self.forced_visibility = None
+        """Of new repositories, as under an organization's rules."""
+        self.strays = []
+        """Requests that were meant for some other host, and went nowhere."""
+        self.closing = threading.Event()
         self.served_commit = None
         """Holds the Space's host at an earlier commit."""
         self.urls = {}
@@ -122,4 +138,4 @@ class HubState:
 
     @property
     def writes(self):
-        return self.steps("create", "preupload", "batch", "upload", "commit")
+        return self.steps("create", "preupload", "xet_token", "batch", "upload", "xorb", "commit")

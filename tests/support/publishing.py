@@ -1,17 +1,21 @@
 """Fixtures for publishing."""
 
 import shutil
+from contextlib import contextmanager
 from functools import cache
 
 import pytest
 
 import tabship
 from support.files import editing_json, write_cases
-from support.hub_client import point_client_at
+from support.hub_client import confine_xet, point_client_at, turn_xet_off
 from support.hub_state import TOKEN
 from support.writable_hub import local_hub
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
+from tabship.bundles.publish.files import File
+from tabship.bundles.publish.hub import Hub, Repository
 from tabship.bundles.site import open_site
+from tabship.core.progress import SILENT
 
 SPACE = ("--space", "owner/page")
 MODEL_REPO = ("--model-repo", "owner/weights")
@@ -42,12 +46,33 @@ def gated(checkpoint, tmp_path):
     return shutil.copytree(_gated_site(checkpoint) / "site", tmp_path / "site")
 
 
-@pytest.fixture
-def hub(gated, tmp_path, monkeypatch):
-    with local_hub() as hub:
+@contextmanager
+def hub_for_the_client(monkeypatch, tmp_path, certificates=None):
+    with local_hub(certificates) as hub:
         point_client_at(monkeypatch, tmp_path / "hf-home", hub.urls["api"], *hub.urls.values())
+        confine_xet(monkeypatch, hub.urls)
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         yield hub
+    assert hub.strays == [], hub.strays
+
+
+@pytest.fixture
+def bare_hub(tmp_path, monkeypatch):
+    """With Xet, the client's default, for large files."""
+    with hub_for_the_client(monkeypatch, tmp_path) as hub:
+        yield hub
+
+
+@pytest.fixture
+def hub(gated, tmp_path, monkeypatch):
+    """The same, started once the site has been made."""
+    with hub_for_the_client(monkeypatch, tmp_path) as hub:
+        yield hub
+
+
+@pytest.fixture
+def without_xet(hub, monkeypatch):
+    turn_xet_off(monkeypatch)
 
 
 @pytest.fixture
@@ -56,6 +81,12 @@ def waits(monkeypatch):
     recorded = []
     monkeypatch.setattr("time.sleep", recorded.append)
     return recorded
+
+
+def upload(content):
+    """One large file to the Space, which spares a test the making of a site."""
+    client = Hub(TOKEN, SILENT)
+    client.commit(client.head(Repository("space", "owner/page")), {"weights.bin": File.of_bytes(content)}, [], "Add")
 
 
 def as_if_checked_again(site):

@@ -1,21 +1,18 @@
-"""Three local servers that stand in for the Hub: its API, its storage for large files, and a static Space's host.
-
-The API follows the calls that huggingface_hub makes when Xet is off.
-"""
+"""Local servers that stand in for the Hub: its API, its storage for Xet and for LFS, and a static Space's host."""
 
 import base64
 import hashlib
 import json
 import mimetypes
-import re
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from contextlib import ExitStack, contextmanager
 from fnmatch import fnmatch
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from urllib.parse import parse_qs, quote, unquote, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 from support.hub_state import OWNER, READ_TOKEN, TOKEN, HubState, card_faults, entry, front_matter, is_large
-from tabship.bundles.server import serving
+from support.routed_server import Refusal, Server, listening
+from support.xet_storage import XET_TOKEN, Xet, XetBucket
 
 _ID = r"(?P<id>[^/]+/[^/]+)"
 _API = rf"/api/(?P<kind>model|space)s/{_ID}"
@@ -23,52 +20,6 @@ _WEB = rf"/(?:(?P<kind>space)s/)?{_ID}"
 _SLICE_BYTES = 8 * 2**20
 _TREE_PAGE = 50
 _INJECTED = b'<head><script>window.huggingface={variables:{"SPACE_CREATOR_USER_ID":"1"}};</script>'
-
-
-class Refusal(Exception):
-    def __init__(self, status, message="Refused", headers=(), **body):
-        self.reply = status, {"error": message, **body}, {"x-error-message": message, **dict(headers)}
-
-
-class Server(BaseHTTPRequestHandler):
-    """`routes` maps a step to its methods and path. The method of that name returns a status, a body and headers."""
-
-    def __init__(self, *arguments, directory):
-        with suppress(ConnectionError):
-            super().__init__(*arguments)
-
-    def do_GET(self):
-        path, length = unquote(urlsplit(self.path).path), int(self.headers.get("content-length", 0))
-        matches = ((step, re.fullmatch(route, f"{self.command} {path}")) for step, route in self.routes.items())
-        step, match = next(((step, match) for step, match in matches if match), (None, None))
-        self.hub.requests.append((self.name, step, path, self.headers))
-        fault = self.hub.faults[step].pop(0) if self.hub.faults[step] else None
-        self.body = self.rfile.read(length // 2 if fault == "drop" else length)
-        if fault == "drop":
-            return
-        try:
-            if callable(fault):
-                fault()
-            elif fault or not match:
-                raise Refusal(*fault) if isinstance(fault, tuple) else Refusal(fault or 404)
-            status, body, headers = getattr(self, step)(**match.groupdict())
-        except Refusal as refusal:
-            status, body, headers = refusal.reply
-        self.send(status, body if isinstance(body, bytes) else json.dumps(body).encode(), headers)
-
-    do_HEAD = do_POST = do_PUT = do_OPTIONS = do_GET
-
-    def send(self, status, body, headers):
-        self.send_response(status)
-        for name, value in {"content-length": len(body), **headers}.items():
-            if value is not None:
-                self.send_header(name, value)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
 
 
 class Api(Server):
@@ -80,6 +31,7 @@ class Api(Server):
         "tree": f"GET {_API}/tree/(?P<revision>[^/]+)",
         "preupload": f"POST {_API}/preupload/main",
         "commit": f"POST {_API}/commit/main",
+        "xet_token": f"GET {_API}/xet-write-token/main",
         "batch": rf"POST {_WEB}\.git/info/lfs/objects/batch",
         "complete": "POST /api/complete_multipart",
         "verify": "POST /api/verify",
@@ -113,8 +65,10 @@ class Api(Server):
         self.require_writer(repo_id)
         if repo := self.hub.repos.get((kind, repo_id)):
             raise Refusal(409, "You already created this repo", url=self.url_of(repo))
-        private = asked.get("visibility") == "private" or bool(asked.get("private"))
-        return 200, {"url": self.url_of(self.hub.create(kind, repo_id, private=private, sdk=asked.get("sdk")))}, {}
+        visibility = self.hub.forced_visibility or asked.get("visibility")
+        visibility = visibility or ("private" if asked.get("private") else "public")
+        repo = self.hub.create(kind, repo_id, visibility=visibility, sdk=asked.get("sdk"))
+        return 200, {"url": self.url_of(repo)}, {}
 
     def validate(self):
         asked = json.loads(self.body)
@@ -124,6 +78,11 @@ class Api(Server):
     def info(self, kind, id, revision):
         repo = self.repo(kind, id)
         space = {"sdk": repo.sdk, "host": self.hub.urls["space"]} if kind == "space" else {}
+        expanded = parse_qs(urlsplit(self.path).query).get("expand", [])
+        if "visibility" in expanded and self.hub.tells_visibility == "never":
+            raise Refusal(400, "Invalid option in expand")
+        if kind == "space" and (self.hub.tells_visibility == "always" or "visibility" in expanded):
+            space["visibility"] = repo.visibility
         return 200, {"id": id, "sha": repo.head, "private": repo.private, "gated": repo.gated and "auto", **space}, {}
 
     def tree(self, kind, id, revision):
@@ -150,9 +109,19 @@ class Api(Server):
         ]
         return 200, {"files": files}, {}
 
+    def xet_token(self, kind, id):
+        self.repo(kind, id, write=True)
+        url, expiry = self.hub.urls["xet"], int(time.time()) + 900
+        headers = {"x-xet-cas-url": url, "x-xet-access-token": XET_TOKEN, "x-xet-token-expiration": expiry}
+        return 200, {"casUrl": url, "accessToken": XET_TOKEN, "exp": expiry}, headers
+
     def batch(self, kind, id):
         self.repo(kind, id, write=True)
-        objects, api = json.loads(self.body)["objects"], self.hub.urls["api"]
+        asked, api = json.loads(self.body), self.hub.urls["api"]
+        objects = asked["objects"]
+        # Before version 1, the client lets the Hub choose.
+        if "xet" in asked["transfers"]:
+            return 200, {"transfer": "xet", "objects": objects}, {}
         for wanted in (wanted for wanted in objects if wanted["oid"] not in self.hub.objects):
             place = f"{self.hub.urls['storage']}/{wanted['oid']}"
             upload = {"href": place}
@@ -234,7 +203,7 @@ class SpaceHost(Server):
         files = repo.commits[commit]
         card = front_matter(files["README.md"].decode())
         path, headers = path or card.get("app_file", "index.html"), card.get("custom_headers", {})
-        if repo.private or path not in files:
+        if repo.visibility == "private" or path not in files:
             raise Refusal(404)
         if is_large(files[path], len(files[path])):
             location = f"{self.hub.urls['api']}/spaces/{repo.id}/resolve/{commit}/{quote(path)}"
@@ -244,11 +213,27 @@ class SpaceHost(Server):
         return 200, content, {**headers, "content-type": kind}
 
 
+class DeadEnd(Server):
+    """A proxy that passes nothing on."""
+
+    name = "dead_end"
+
+    def do_GET(self):
+        # Chromium and onnxruntime call home of their own accord.
+        if "Chrome" not in self.headers.get("user-agent", "") and not self.path.endswith(".microsoft.com:443"):
+            self.hub.strays.append(self.path)
+        self.send(400, b"", {})
+
+    do_CONNECT = do_HEAD = do_POST = do_PUT = do_GET
+
+
 @contextmanager
-def local_hub():
+def local_hub(certificates=None):
+    """`certificates` gives, by a server's name, the trustme certificate with which it speaks HTTPS."""
     hub = HubState()
     with ExitStack() as stack:
-        for server in (Api, Storage, SpaceHost):
+        for server in (Api, Xet, XetBucket, Storage, SpaceHost, DeadEnd):
             handler = type(server.__name__, (server,), {"hub": hub})
-            hub.urls[server.name] = stack.enter_context(serving(Path(), handler=handler)).rstrip("/")
+            hub.urls[server.name] = stack.enter_context(listening(handler, (certificates or {}).get(server.name)))
+        stack.callback(hub.closing.set)
         yield hub
