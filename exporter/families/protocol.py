@@ -147,6 +147,8 @@ class Family(Protocol):
     """What a checkpoint of this family looks like, for the message about one that no family knows."""
     default_precision: Precision = "int8"
     default_fp16_compute: bool = True
+    default_calibrate: bool = False
+    """Whether int8 is calibrated unasked, as int4 always is."""
     default_limits: dict[Precision, Limits]
     own_options: tuple[str, ...] = ()
     """The fields of `ExportOptions` that mean nothing to other families."""

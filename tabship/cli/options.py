@@ -53,7 +53,12 @@ Precisions = Annotated[
 ]
 Calibrate = Annotated[
     str | None,
-    _option("Export", "Round int8 and int4 weights to suit these cases. Alone: built-in ones.", metavar="[FILE]"),
+    _option(
+        "Export",
+        "Round int8 and int4 weights to suit these cases. Alone: built-in ones, which a chat model gets unless "
+        "this is `none`.",
+        metavar="[FILE]",
+    ),
 ]
 Target = Annotated[str, _option("Export", "web is tuned for the browser; portable uses standard operators only.")]
 Revision = Annotated[str | None, _option("Export", "A branch, tag or commit of the Hub repository.")]

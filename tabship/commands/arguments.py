@@ -8,7 +8,7 @@ from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import require_file
 from tabship.core.manifest import Precision
-from tabship.core.project import BUILTIN
+from tabship.core.project import BUILTIN, UNCALIBRATED
 
 PathLike = str | Path
 Names = str | Sequence[str]
@@ -49,7 +49,7 @@ def calibration_file(calibrate: PathLike | bool | None) -> Path | None:
     """None for the built-in cases."""
     return (
         None
-        if calibrate is None or isinstance(calibrate, bool) or calibrate == BUILTIN
+        if calibrate is None or isinstance(calibrate, bool) or calibrate in (BUILTIN, UNCALIBRATED)
         else require_file(Path(calibrate))
     )
 

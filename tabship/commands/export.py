@@ -10,6 +10,7 @@ from tabship.core.errors import InputError
 from tabship.core.manifest import Export, Target
 from tabship.core.output import require_outside_sites, require_replaceable
 from tabship.core.progress import SILENT, Progress
+from tabship.core.project import UNCALIBRATED
 from tabship.exporter.calibration.sample import Sample
 from tabship.exporter.draft import Named, Plan
 from tabship.exporter.families.protocol import ExportOptions
@@ -43,6 +44,7 @@ def export(
     """Write a checkpoint's graphs, weights and manifest to the folder `out`.
 
     `calibrate` is a file of cases, or True for the built-in ones. Those that are also in `cases` are left out.
+    None leaves it to the family whether int8 is calibrated.
     `precision="auto"` takes the smallest recipe that meets `limits`, and raises `NothingFits` if there is none.
     With `reuse`, an export already there is kept if it was made that way from the same inputs.
     """
@@ -71,7 +73,10 @@ def export(
         fp16_compute = located.family.default_fp16_compute
     options = replace(options, fp16_compute=fp16_compute)
     if isinstance(precisions, list):
-        plan: Plan = Named(precisions or [located.family.default_precision], sample, bool(calibrate))
+        precisions = precisions or [located.family.default_precision]
+        if calibrate is None:
+            calibrate = located.family.default_calibrate and "int8" in precisions
+        plan: Plan = Named(precisions, sample, calibrate not in (False, UNCALIBRATED))
     else:
         # It brings in onnxruntime, which a plain export does without.
         from tabship.commands.auto import Auto

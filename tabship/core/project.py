@@ -14,6 +14,8 @@ from tabship.core.files import MAX_NESTING, open_text
 CONFIG_NAME, PYPROJECT_NAME = "tabship.toml", "pyproject.toml"
 BUILTIN = "builtin"
 """Stands for tabship's own cases where `calibrate` would take a file."""
+UNCALIBRATED = "none"
+"""Stands there for false, which a flag cannot say."""
 MAX_CONFIG_BYTES = 2**20
 _VERSION = 1
 _DEFAULT_OUT = "site"
@@ -132,7 +134,7 @@ class _File:
             return [value] if isinstance(value, str) else value
         if kind is _PATHS:
             return [self._path_of(text) for text in ([value] if isinstance(value, str) else value)]
-        if kind is _PATH_OR_SWITCH and isinstance(value, str) and value != BUILTIN:
+        if kind is _PATH_OR_SWITCH and isinstance(value, str) and value not in (BUILTIN, UNCALIBRATED):
             kind = _PATH
         if kind is not _PATH and kind is not _PLACE:
             return value

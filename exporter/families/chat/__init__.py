@@ -24,6 +24,8 @@ class ChatFamily(Family):
     description = "Llama and Qwen2 chat models"
     # onnxruntime-web sums a product over fp16 weights in fp16. On a GPU, SmolLM2 then has the errors of int8.
     default_fp16_compute = False
+    # Rounded to the nearest level, SmolLM2's int8 breaks the limits on long prompts.
+    default_calibrate = True
     default_limits = _LIMITS
 
     def find(self, path: Path, fetch: Fetch) -> bool:
