@@ -7,8 +7,9 @@ from typing import Any
 import pytest
 
 from tabship.core.errors import InputError
+from tabship.exporter.families.agent.filling import Span
 from tabship.exporter.families.agent.framing import Transcript, canonical_call, simulated_result
-from tabship.exporter.families.agent.grounding import Call, Span, ground
+from tabship.exporter.families.agent.grounding import Call, ground
 from tabship.exporter.families.agent.tools import MAX_TOOLS, parse_catalogue
 
 MISSING = "<missing>"
@@ -50,12 +51,25 @@ def fill(properties: dict[str, Any], *texts: str, optional: bool = False, used: 
         ("n", {"minimum": 5, "anyOf": [INTEGER | {"minimum": 1}]}, "2 or 6", 6),
         ("n", {"oneOf": [INTEGER, NUMBER]}, "2 or 2.5", 2.5),
         ("n", {"allOf": [{"$ref": "#/$defs/n"}], "not": {"const": 2}}, "2 or 3", 3),
-        ("n", {"$ref": "#/$defs/unknown"}, "2", MISSING),
         ("n", INTEGER | {"if": {"const": 2}, "then": False}, "2", MISSING),
         ("n", {"type": ["string", "integer"]}, "Wait for 5 seconds", 5),
         ("ids", {"type": "array", "items": INTEGER}, "Close 4", [4]),
-        ("ids", {"type": "array", "items": INTEGER, "minItems": 2}, "Close 4", MISSING),
-        ("filter", {"type": "object"}, "Look for 'cats'", MISSING),
+        ("ids", {"type": "array", "items": INTEGER}, "Close 4, 5 and 6 within 2 days", [4, 5, 6]),
+        ("ids", {"type": "array", "items": INTEGER, "maxItems": 2}, "Close 4, 5 and 6", [4, 5]),
+        ("ids", {"type": "array", "items": INTEGER, "minItems": 2}, "Merge 4 into 9", [4, 9]),
+        ("tags", {"type": "array", "items": TEXT}, "Tag it 'a', 'b c' and 'd'", ["a", "b c", "d"]),
+        ("at", {"type": "array", "prefixItems": [TEXT, NUMBER]}, "Set 'x' to 2.5", ["x", 2.5]),
+        ("n", INTEGER | {"default": 10}, "List them", 10),
+        ("n", INTEGER | {"default": "ten"}, "List them", MISSING),
+        ("n", INTEGER | {"nullable": True}, "List them", None),
+        ("n", INTEGER | {"minimum": 2, "exclusiveMinimum": True}, "2 or 3", 3),
+        ("method", {"enum": ["credit_card", "cash"]}, "Pay by credit card", "credit_card"),
+        ("ticket", TEXT | {"pattern": r"^(?P<team>[A-Z]+)-\d+\Z"}, "Close AB-12.", "AB-12"),
+        ("code", TEXT | {"pattern": r"^\S+$"}, "Close it", MISSING),
+        ("filePath", TEXT, "Save 'it' as out/a.csv", "out/a.csv"),
+        ("host", {"format": "ipv4"}, "Ping 300.1.1.1 or 192.0.2.7.", "192.0.2.7"),
+        ("host", {"format": "ipv6"}, "At 10:30, ping 1::2::3 or 2001:db8::7", "2001:db8::7"),
+        ("wait", {"format": "duration"}, "Pause for an hour", MISSING),
         ("note", {"anyOf": [TEXT, NULL]}, "Book a table for two", None),
         ("expression", TEXT, "What is ⟦12⟧ * 7?", "12*7"),
         ("sum", SUM, "Work out (1.5 + 2) * -3 (roughly)", "(1.5+2)*-3"),
@@ -87,6 +101,44 @@ def test_a_required_argument(name: str, schema: Any, prompt: str, expected: Any)
     # As JSON, where 2, 2.0 and true all differ.
     assert json.dumps(call.arguments.get(name, MISSING)) == json.dumps(expected)
     assert call.missing == [name] * (expected == MISSING)
+
+
+def holding(*required: str, **properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+PLACE = holding("city", city=TEXT, floor=INTEGER)
+ACTION = {"oneOf": [holding("do", "id", do={"const": do}, id=INTEGER) for do in ("open", "delete")]}
+
+
+@pytest.mark.parametrize(
+    ("properties", "prompt", "arguments", "missing"),
+    [
+        ({"at": PLACE}, "Meet in ⟦oslo⟧", {"at": {"city": "oslo"}}, []),
+        ({"at": PLACE}, "Floor 3", {"at": {"floor": 3}}, ["at.city"]),
+        ({"at": holding(floor=INTEGER)}, "Meet", {"at": {}}, []),
+        ({"a": PLACE, "b": PLACE}, "From Oslo to ⟦Rome⟧", {"a": {"city": "Oslo"}, "b": {"city": "Rome"}}, []),
+        ({"city": TEXT, "b": {"anyOf": [PLACE, NULL]}}, "To ⟦rome⟧", {"city": "rome", "b": None}, []),
+        ({"stops": {"type": "array", "items": PLACE}}, "Via Bern", {"stops": [{"city": "Bern"}]}, []),
+        ({"stops": {"type": "array", "items": PLACE}}, "Go", {}, ["stops.0.city"]),
+        ({"rows": {"type": "array", "items": holding(n=INTEGER)}}, "Add a row", {}, ["rows"]),
+        ({"ids": {"type": "array", "items": INTEGER, "minItems": 2}}, "Close 4", {}, ["ids.1"]),
+        ({"a": ACTION}, "Delete 7", {"a": {"do": "delete", "id": 7}}, []),
+        ({"a": ACTION}, "Look at 7", {}, ["a.do"]),
+        ({"a": {"anyOf": [PLACE, holding("id", id=INTEGER)]}}, "Show 7", {"a": {"id": 7}}, []),
+        ({"a": {"allOf": [PLACE, holding(floor={"minimum": 5})]}}, "In Rome, 2", {"a": {"city": "Rome"}}, []),
+        ({"a": holding(n=INTEGER, m=INTEGER) | {"minProperties": 1}}, "Change it", {}, ["a.n", "a.m"]),
+    ],
+)
+def test_nested_arguments(properties: dict[str, Any], prompt: str, arguments: Any, missing: list[str]) -> None:
+    call = fill(properties, prompt)
+    assert (call.arguments, call.missing) == (arguments, missing)
+
+
+def test_an_optional_object_is_whole_or_absent() -> None:
+    assert fill({"at": PLACE}, "Meet in Rome", optional=True).arguments == {"at": {"city": "Rome"}}
+    assert fill({"at": PLACE}, "Meet on floor 3", optional=True) == Call()
+    assert fill({"at": holding(floor=INTEGER)}, "Meet", optional=True) == Call()
 
 
 def test_each_match_serves_one_argument() -> None:

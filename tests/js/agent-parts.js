@@ -3,7 +3,7 @@
 import { canonicalCall, characters, frame } from "../../web_template/lib/families/agent/framing.js";
 import { ground } from "../../web_template/lib/families/agent/grounding.js";
 import { hashText } from "../../web_template/lib/families/agent/hashing.js";
-import { readTool } from "../../web_template/lib/families/agent/tools.js";
+import { readCatalogue, readTool } from "../../web_template/lib/families/agent/tools.js";
 import { parseJson } from "../../web_template/lib/python-json.js";
 import { answerCases, job } from "./driver.js";
 
@@ -14,8 +14,7 @@ const PARTS = {
       asked.add(name);
       return new Map(pointed).get(name) ?? null;
     };
-    const { found, missing } = ground(tool, texts, point, used);
-    const values = Object.fromEntries(Array.from(found, ([name, { value }]) => [name, value]));
+    const { values, found, missing } = ground(tool, texts, point, used);
     const spans = Array.from(found, ([name, { span, by }]) => [name, span, by]);
     return { call: canonicalCall(tool.name, values), spans, missing, asked: [...asked] };
   },
@@ -29,6 +28,7 @@ const PARTS = {
     return { ids: [...ids], starts: passages.map(({ start }) => start), characters: passages.map(widen) };
   },
   readTool: (text) => readTool(parseJson(text)),
+  readCatalogue: (text) => readCatalogue(parseJson(text)).map(({ tool, title, cause }) => ({ tool, title, cause })),
   hash: ([text, width]) => [...hashText(text, width)],
 };
 

@@ -1,9 +1,12 @@
 """Seeded prompts and tool schemas that are awkward for at least one of Python and JavaScript."""
 
+from contextlib import suppress
 from random import Random
 from typing import Any
 
+from tabship.core.errors import InputError
 from tabship.exporter.families.agent.framing import MARKERS
+from tabship.exporter.families.agent.tools import parse_catalogue
 
 _PIECES = [
     text.split("¦")
@@ -19,20 +22,29 @@ _PIECES = [
         "example.com¦https://a.io:8080/p?q=1&r=é#f.¦http://localhost:3¦10.0.0.1¦ftp://x.y¦a.b.c@d.org¦me+1@x.co.¦x@y",
         "2024-02-29¦2023-02-29¦2024-13-01¦2024-04-00¦2024-01-31T23:59:59Z¦12:30:00+01:00¦24:00:00Z",
         "123e4567-e89b-12d3-a456-426614174000¦😀¦👩‍👧¦e\u0301¦\0¦\x7f¦\ufeff¦\uffff¦\u00a0¦\x85¦\\¦$&¦{query}",
+        "4, 5 and 6¦'a', 'b', or 'c'¦Oslo and Rome¦km,c¦credit card¦::1¦2001:db8::7¦1:2:3:4:5:6:7:8¦1::2::3¦256.1.1.1",
+        "P3D¦PT1H30M¦P¦P1YT¦AB-12¦123e4567-e89b-42d3-a456-426614174000¦fe80::1.¦192.0.2.7",
         "¦".join([*MARKERS.values(), "<|", "<<|tool|>", "<tool_call"]),
     )
 ]
 _JOINS = [" "] * 12 + ["", "", ", ", ". ", "? ", "  ", "\n", "\t", "-", "(", ")"]
-_NAMES = [
+NAMES = [
     *("city", "query", "message", "title", "url", "path", "expression", "File_Path", "user_name", "link", "k", "to"),
-    *("__proto__", "constructor", "toJSON", "toString", "10", "2", "", "é", "😀", "\uff21", "a b", "A"),
+    *("__proto__", "constructor", "toJSON", "toString", "10", "2", "", "é", "😀", "\uff21", "a b", "A", "filePath"),
 ]
-_MEMBERS = [*_PIECES[2], "", "\ud801", 1, 2.0, 2.5, -4, 1e-5, 10**20, True, False, None, [2], {"a": 1}]
+_MEMBERS = [*_PIECES[2], "", "\ud801", 1, 2.0, 2.5, -4, 1e-5, 10**20, True, False, None, [2], {"a": 1}, "credit_card"]
 _FORMATS = ["quoted", "path", "url", "uri", "arithmetic", "email", "date", "time", "date-time", "uuid", "toString"]
+_FORMATS += ["ipv4", "ipv6", "ipvanyaddress", "hostname", "duration", "uuid4", "file-path", "base64"]
+_DEFAULTS = ["c", 2.0, 1e-7, 10**20, None, True, [], [2.0], {}, {"😀": 1, "\uff21": [None]}]
 _DEFINITIONS = {
     "unit": {"enum": ["c", "F", "km"]},
     "a/b": {"type": "integer", "minimum": 2},
     "tree": {"anyOf": [{"type": "number"}, {"type": "array", "items": {"$ref": "#/$defs/tree"}}]},
+    "a node": {
+        "type": "object",
+        "properties": {"title": {}, "parts": {"type": "array", "items": {"$ref": "#/$defs/a%20node"}}},
+        "required": ["title", "parts"],
+    },
 }
 
 
@@ -45,9 +57,38 @@ def _some(rng: Random, chance: float, **choices: list[Any]) -> dict[str, Any]:
 
 
 def schema(rng: Random, depth: int = 0) -> Any:
-    kind = rng.choice(["string"] * 4 + ["number", "number", "enum", "enum", "other"] + ["nested"] * 4 * (depth < 2))
+    made = _plain_or_nested(rng, depth)
+    return made | _some(rng, 0.08, default=_DEFAULTS, nullable=[True]) if isinstance(made, dict) else made
+
+
+def _object(rng: Random, depth: int, most: int = 3, **fixed: Any) -> dict[str, Any]:
+    properties = fixed | {name: schema(rng, depth) for name in rng.sample(NAMES, rng.randint(0, most))}
+    names = [*properties, "city"]
+    ties = _some(
+        rng,
+        0.03,
+        minProperties=[1, 2],
+        maxProperties=[1],
+        dependentRequired=[{names[0]: names[1:2]}],
+        oneOf=[[{"required": [name]} for name in properties] or [{}]],
+        propertyNames=[{"maxLength": 4}],
+        patternProperties=[{"^[a-m]": {"type": "string"}}],
+        unevaluatedProperties=[False],
+        additionalProperties=[False, {"type": "number"}],
+    )
+    required = [name for name in properties if name in fixed or rng.random() < 0.5]
+    return {"type": "object", "properties": properties, "required": required, **ties}
+
+
+def _plain_or_nested(rng: Random, depth: int) -> Any:
+    kinds = ["string"] * 4 + ["number", "number", "enum", "enum", "other"]
+    kind = rng.choice(kinds + (["nested"] * 4 + ["object"] * 2) * (depth < 2))
+    if kind == "object":
+        tagged = [_object(rng, depth + 1, 1, kind={"const": tag}) for tag in ("km", "c")]
+        parts = [_object(rng, depth + 1) for _ in range(2)]
+        return rng.choice([parts[0], parts[0], {"oneOf": tagged}, {"allOf": parts}, {"anyOf": parts}])
     if kind == "string":
-        patterns = ["^[a-z]", "[0-9]", r"^\w+\b", r"\-", "^[^a]{2}", "(?<!a)b"]
+        patterns = ["^[a-z]", "[0-9]", r"^\w+\b", r"\-", "^[^a]{2}", "(?<!a)b", r"\A(?P<team>[A-Z]+)-\d+\Z"]
         limits = _some(rng, 0.1, minLength=[1, 4], maxLength=[1, 2, 9], pattern=patterns)
         return _some(rng, 0.9, type=["string"]) | _some(rng, 0.5, format=_FORMATS) | limits
     if kind == "number":
@@ -69,14 +110,24 @@ def schema(rng: Random, depth: int = 0) -> Any:
         {"allOf": branches[:2]},
         {"not": branches[0], "type": rng.choice(["string", "number"])},
         {"type": "array", "items": branches[0]} | _some(rng, 0.2, minItems=[1, 2], maxItems=[0, 1]),
-        {"$ref": f"#/$defs/{rng.choice(['unit', 'a~1b', 'tree'])}"},
+        {"type": "array", "items": branches[0]} | _some(rng, 0.5, uniqueItems=[True], maxItems=[2]),
+        {"type": "array", "prefixItems": branches} | _some(rng, 0.5, items=[False], minItems=[2]),
+        {"$ref": rng.choice(["#/$defs/unit", "#/$defs/a~1b", "#/$defs/tree/anyOf/1", "#/$defs/a node", "#"])},
     ]
     return rng.choice(nested) | _some(rng, 0.1, minimum=[3], maxLength=[5], type=["string", "integer"])
 
 
+def definition(rng: Random, name: str, most: int = 4) -> dict[str, Any]:
+    """In MCP's form. Some can never be called."""
+    arguments = _object(rng, 0, most)
+    if rng.random() < 0.1:
+        arguments = {rng.choice(["allOf", "anyOf"]): [arguments, _object(rng, 1)]}
+    return {"name": name, "description": prompt(rng), "inputSchema": arguments | {"$defs": _DEFINITIONS}}
+
+
 def tool(rng: Random, name: str, most: int = 4) -> dict[str, Any]:
-    """In MCP's form."""
-    properties = {argument: schema(rng) for argument in rng.sample(_NAMES, rng.randint(0, most))}
-    required = [argument for argument in properties if rng.random() < 0.5]
-    arguments = {"type": "object", "properties": properties, "required": required, "$defs": _DEFINITIONS}
-    return {"name": name, "description": prompt(rng), "inputSchema": arguments}
+    """A definition that can be called."""
+    while True:
+        with suppress(InputError):
+            parse_catalogue([made := definition(rng, name, most)], "catalogue")
+            return made

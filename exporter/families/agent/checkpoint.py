@@ -17,7 +17,7 @@ from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter import hub
 from tabship.exporter.families.agent import graph, layouts
-from tabship.exporter.families.agent.config import ROUTES, BackboneConfig
+from tabship.exporter.families.agent.config import ROUTES, BackboneConfig, require_known_framing
 from tabship.exporter.families.agent.hashing import Vector, hash_tool
 from tabship.exporter.families.agent.heads import DISPATCH_NAME, HEADS_NAME, write_heads
 from tabship.exporter.families.agent.meta import AgentMeta
@@ -35,6 +35,8 @@ _STANDARD_POINTER_ARGS = (
 )
 # Upstream's three generations each took that many of the names above.
 _STANDARD_POINTER_ROWS = (12, 17, 19)
+# Upstream gives a catalogue a selector of its own, if the checkpoint has one and every tool is named so.
+_SURFACE = "agentnet"
 
 
 class _Description(BaseModel):
@@ -51,11 +53,27 @@ class _Description(BaseModel):
 class AgentCheckpoint:
     def __init__(self, path: Path) -> None:
         self._catalogue_beside = (path.parent if path.is_file() else path) / layouts.CATALOGUE_NAME
+        self._in_folder = path.is_dir()
         self._contents = contents = layouts.read(path)
         self._config = BackboneConfig.parse(contents.config, contents.config_origin)
+        require_known_framing(contents.rest, contents.rest_path)
         contents.backbone.require_exactly(self._config.shapes(), f"the configuration ({contents.config_origin})")
-        self._heads = _read_heads(contents, self._config.d_model)
-        self._described = validate(_Description, contents.rest, str(contents.rest_path), "Save the checkpoint again.")
+        self._general = self._read_rest(contents.rest)
+
+    def _read_rest(self, rest: dict[str, Any]) -> tuple[Tensors, _Description]:
+        path = self._contents.rest_path
+        heads = _read_heads(rest, path, self._config.d_model)
+        return heads, validate(_Description, rest, str(path), "Save the checkpoint again.")
+
+    def _serving(self, tools: Sequence[Tool]) -> tuple[Tensors, _Description]:
+        """The heads and the examples that upstream would use for these tools."""
+        rest = self._contents.rest
+        surfaces = rest.get("surface_selectors")
+        own = surfaces.get(_SURFACE) if isinstance(surfaces, dict) else None
+        if isinstance(own, dict) and own.get("state_dict") and all(t.name.startswith(f"{_SURFACE}_") for t in tools):
+            examples = own.get("examples", rest.get("examples"))
+            return self._read_rest(rest | {"dense_selector": own["state_dict"], "examples": examples})
+        return self._general
 
     @property
     def parameters(self) -> int:
@@ -73,14 +91,22 @@ class AgentCheckpoint:
         return [self._catalogue_beside if options.tools is None else _tools_file(options.tools)]
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
-        tools, examples = self._catalogue(options.tools), self._described.examples or {}
+        tools, origin = self._catalogue(options.tools, progress)
+        heads, described = self._serving(tools)
+        tools = _told_apart(tools, _hashed_tools(tools, heads, described), origin, progress)
+        examples = described.examples or {}
+        if self._in_folder and (rival := layouts.rival_of(self._contents.rest_path)):
+            progress.warn(
+                f"{rival} was exported from another checkpoint than the model.pt beside it, which is the one in use. "
+                "For the other, pass a folder without model.pt."
+            )
         names = [tool.name for tool in tools]
         if not examples and not any(tool.examples for tool in tools):
             progress.warn(
                 f"{self._contents.rest_path} has no `examples`. If the selector was trained with some, tools will be "
                 "chosen worse than in training; model.pt keeps them."
             )
-        trained = self._described.dispatch_tool_pool or self._described.tool_pool or list(examples)
+        trained = described.dispatch_tool_pool or described.tool_pool or list(examples)
         if trained and not set(trained) & set(names):
             progress.warn(f"None of these tools is among those that the checkpoint was trained on ({trained[0]}, …).")
         meta = AgentMeta(
@@ -89,31 +115,37 @@ class AgentCheckpoint:
             tool_classes=[*names, ROUTES[-1]],
             max_seq_len=self._config.max_seq_len,
             model_parameters=self.parameters,
-            hash_width=self._heads.shapes["dense_selector.t_proj.weight"][1],
+            hash_width=_hash_width(heads),
             pointer_args=self._pointer_args(options.ptr_args),
             sample_requests={name: examples[name][0] for name in names if examples.get(name)},
-            example_prompts=self._described.example_prompts,
+            example_prompts=described.example_prompts,
         )
         write_text(folder / META_NAME, meta.to_json())
-        write_heads(folder, self._heads, meta, self._hashed_tools(meta))
+        write_heads(folder, heads, meta, _hashed_tools(tools, heads, described))
         return [META_NAME, HEADS_NAME, DISPATCH_NAME]
 
-    def _catalogue(self, given: str | None) -> list[Tool]:
+    def _catalogue(self, given: str | None, progress: Progress) -> tuple[list[Tool], str]:
+        document, origin = self._catalogue_document(given)
+        return parse_catalogue(document, origin, progress), origin
+
+    def _catalogue_document(self, given: str | None) -> tuple[Any, str]:
         if given is not None:
-            return parse_catalogue(read_json(_tools_file(given)), given)
-        if self._described.tools:
-            return parse_catalogue(self._described.tools, f"{self._contents.rest_path}, `tools`")
+            return read_json(_tools_file(given)), given
+        if tools := self._general[1].tools:
+            return tools, f"{self._contents.rest_path}, `tools`"
         if self._catalogue_beside.is_file():
-            return parse_catalogue(read_json(self._catalogue_beside), str(self._catalogue_beside))
+            require_known_framing(beside := read_json(self._catalogue_beside), self._catalogue_beside)
+            return beside, str(self._catalogue_beside)
         raise InputError(
             f"{self._contents.rest_path} does not describe its tools. Give them with --tools FILE. LocalAgent "
             f"publishes its own in the meta.json of its Space: --tools {_UPSTREAM_TOOLS}"
         )
 
     def _pointer_args(self, given: Sequence[str] | None) -> list[str]:
-        rows = self._heads.shapes["ptr_head.arg_emb.weight"][0]
+        heads, described = self._general
+        rows = heads.shapes["ptr_head.arg_emb.weight"][0]
         standard = _STANDARD_POINTER_ARGS[:rows] if rows in _STANDARD_POINTER_ROWS else ()
-        names = list(given or self._described.ptr_args or standard)
+        names = list(given or described.ptr_args or standard)
         if len(names) != rows or len(set(names) - {""}) != rows:
             named = f"{len(set(names) - {''})} different names were given" if names else "nothing names them"
             raise InputError(
@@ -121,13 +153,6 @@ class AgentCheckpoint:
                 "List the argument of each row, in order, with --ptr-args."
             )
         return names
-
-    def _hashed_tools(self, meta: AgentMeta) -> Vector:
-        """The checkpoint's examples come before the catalogue's, since the tower was trained on them."""
-        trained = self._described.examples or {}
-        return np.stack(
-            [hash_tool(t.name, t.description, trained.get(t.name) or t.examples, meta.hash_width) for t in meta.tools]
-        )
 
     @cached_property
     def _graph_tensors(self) -> Tensors:
@@ -143,7 +168,8 @@ class AgentCheckpoint:
         return self.blueprint(options).write(folder, precision)
 
     def torch_heads(self, meta: AgentMeta) -> TorchHeads:
-        return TorchHeads(self._heads, meta.pointer_args, self._hashed_tools(meta))
+        heads, described = self._serving(meta.tools)
+        return TorchHeads(heads, meta.pointer_args, _hashed_tools(meta.tools, heads, described))
 
     def reference(self, assets: Path) -> Reference:
         meta = AgentMeta.read(assets / META_NAME)
@@ -154,9 +180,30 @@ def _tools_file(given: str) -> Path:
     return hub.download_file(given) if given.startswith(hub.SCHEME) else Path(given)
 
 
-def _read_heads(contents: layouts.Contents, width: int) -> Tensors:
+def _hash_width(heads: Tensors) -> int:
+    return heads.shapes["dense_selector.t_proj.weight"][1]
+
+
+def _hashed_tools(tools: Sequence[Tool], heads: Tensors, described: _Description) -> Vector:
+    """The checkpoint's examples come before the catalogue's, since the tower was trained on them."""
+    trained, width = described.examples or {}, _hash_width(heads)
+    return np.stack([hash_tool(t.name, t.description, trained.get(t.name) or t.examples, width) for t in tools])
+
+
+def _told_apart(tools: Sequence[Tool], hashed: Vector, origin: str, progress: Progress) -> list[Tool]:
+    """Of tools with one vector, only the first can ever be chosen."""
+    first: dict[bytes, Tool] = {}
+    for tool, vector in zip(tools, hashed, strict=True):
+        if (twin := first.setdefault(vector.astype(np.float32).tobytes(), tool)) is not tool:
+            progress.warn(
+                f"{origin}: {tool.name} can never be called: the model cannot tell its name and description from "
+                f"those of {twin.name}. It is left out; word them differently, in Latin letters."
+            )
+    return list(first.values())
+
+
+def _read_heads(rest: dict[str, Any], path: Path, width: int) -> Tensors:
     """Every head's tensors, under the head's name. They are never taken from another file than the checkpoint's."""
-    path, rest = contents.rest_path, contents.rest
     if missing := [name for name in _NEEDED_HEADS if rest.get(name) is None]:
         raise InputError(
             f"{path} lacks {', '.join(missing)}, without which no tool can be called. Pass a checkpoint from the end "

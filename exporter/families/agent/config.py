@@ -1,11 +1,13 @@
 """A LocalAgent backbone's configuration, and the tensors that it implies."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from tabship.core.documents import validate
 from tabship.core.errors import InputError
+from tabship.exporter.families.agent.framing import MARKERS
 
 BYTE_VALUES = 256
 ROUTES = ("web_search", "computer_use", "code", "app_action", "text")
@@ -13,6 +15,29 @@ NO_TOOL = ROUTES.index("text")
 MAX_SEQ_LEN = 8192
 
 Mixer = Literal["attn", "conv"]
+
+
+def require_known_framing(document: Any, path: Path) -> None:
+    """Refuse a checkpoint, or the meta.json beside it, that makes other tokens of a prompt than `framing` does."""
+
+    def at(*keys: str) -> Any:
+        value = document
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    known: dict[tuple[str, ...], str] = {
+        ("tokenizer", "kind"): "byte",
+        ("encoding",): "utf-8-bytes",
+        ("conversation_prompt_contract",): "legacy",
+        **{("markers", name, "text"): text for name, text in MARKERS.items()},
+    }
+    for keys, wanted in known.items():
+        if (found := at(*keys)) is not None and not (isinstance(found, str) and found == wanted):
+            raise InputError(
+                f"{path}: `{'.'.join(keys)}` is {found!r:.60}, so the model reads its prompts otherwise than tabship "
+                f"would write them. tabship exports agents for which it is {wanted!r}."
+            )
 
 
 class BackboneConfig(BaseModel):

@@ -18,6 +18,29 @@ _HOST = rf"{_LABEL}(?:\.{_LABEL})+"
 _MAILBOX = "[A-Za-z0-9._%+-]"
 _DATE, _CLOCK = "(?<![0-9])[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
 _TIME = rf"{_CLOCK}:[0-5][0-9](?:\.[0-9]+)?(?:Z|[+-]{_CLOCK})"
+_OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_IPV4 = rf"(?<![0-9A-Za-z.])(?:{_OCTET}\.){{3}}{_OCTET}(?!\.?[0-9A-Za-z])"
+_HEX, _ALNUM = "[0-9A-Fa-f]", "[A-Za-z0-9]"
+_GROUPS = f"{_HEX}{{1,4}}(?::{_HEX}{{1,4}})"
+_IPV6 = (
+    f"(?<![0-9A-Za-z:])(?:{_GROUPS}{{7}}|(?!(?::*{_HEX}+(?!{_HEX})){{8}})(?:{_GROUPS}*::(?:{_GROUPS}*)?|::{_GROUPS}*))"
+    r"(?![0-9A-Za-z:]|\.[0-9])"
+)
+_UUID_VERSIONS = {
+    f"uuid{n}": f"{_HEX}{{8}}-{_HEX}{{4}}-{n}{_HEX}{{3}}-[89ABab]{_HEX}{{3}}-{_HEX}{{12}}"
+    for n in (1, 3, 4, 5, 6, 7, 8)
+}
+_FURTHER = {
+    **_UUID_VERSIONS,
+    "ipv4": _IPV4,
+    "ipv6": _IPV6,
+    "ip": f"{_IPV4}|{_IPV6}",
+    "hostname": rf"(?<![A-Za-z0-9@.-])(?:{_ALNUM}+(?:-+{_ALNUM}+)*\.)+[A-Za-z]{{2,}}(?![A-Za-z0-9@-]|\.{_ALNUM})",
+    "duration": (
+        f"{_OPENS}P(?:[0-9]+W|(?=T?[0-9])(?:[0-9]+Y)?(?:[0-9]+M)?(?:[0-9]+D)?"
+        f"(?:T(?=[0-9])(?:[0-9]+H)?(?:[0-9]+M)?(?:[0-9]+S)?)?)(?<=[WYMDHS]){_CLOSES}"
+    ),
+}
 
 _PATTERNS = {
     name: re.compile(pattern)
@@ -36,10 +59,14 @@ _PATTERNS = {
         "time": _TIME,
         "date-time": f"{_DATE}T{_TIME}",
         "uuid": "[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
+        "word": f"[^{SPACE},;()\"“”'‘’]+",
+        **_FURTHER,
     }.items()
 }
 # JSON Schema formats that nothing but their own pattern can satisfy.
 STRICT_FORMATS = ("email", "date", "time", "date-time", "uuid")
+FURTHER_FORMATS = tuple(_FURTHER)
+"""The same, for a tool that is not `flat`."""
 _LOOKS_LIKE_PATH = re.compile(r"./|\.[A-Za-z0-9]{1,5}$")
 _WORD_BEFORE, _WORD_AFTER = re.compile(rf"[{_LETTER}]['’]?\Z"), re.compile(f"[{_LETTER}]")
 _FIRST_WORD = re.compile(f"[{SPACE}]*[^{SPACE}]*")
@@ -57,6 +84,8 @@ def find(kind: str, text: str) -> Iterator[Slice]:
             start, end = start + 1, end - 1
         elif kind in ("path", "url"):
             end = start + len(match[0].rstrip(".?:"))
+        elif kind == "word":
+            end = start + len(match[0].rstrip(".?:!"))
         elif kind == "arithmetic":
             start, end = _without_stray_brackets(text, start, end)
         if start < end and _is_genuine(kind, text[start:end]):

@@ -1,12 +1,15 @@
 """Filling a tool's arguments from the conversation, so that the call is valid or names what it lacks."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tabship.exporter.families.agent import extractors
+from tabship.exporter.families.agent.filling import Candidate, Filled, Filler, Span, Taken
 from tabship.exporter.families.agent.schemas import Schema, accepts, is_number
+from tabship.exporter.families.agent.shapes import MAX_DIGITS, Slot, exactly
 from tabship.exporter.families.agent.tools import Tool
 
 _BOOLEAN_WORDS = (
@@ -27,32 +30,26 @@ _EXTRACTOR_BY_NAME = {
 _EXTRACTOR_BY_FORMAT = {"quoted": "quoted", "path": "path", "url": "url"}
 # A URI must have one, and people leave it out.
 _SCHEME = re.compile("https?://")
-# Beyond this, a double would change the number.
-_MAX_DIGITS = 15
-
-
-class Span(NamedTuple):
-    source: int
-    """0 is the prompt, and n the result of step n."""
-    start: int
-    end: int
-
-
-class Candidate(NamedTuple):
-    value: Any
-    span: Span | None
-    by: str
-    """What found it: the pointer head, or an extractor."""
+# Other names for what the extractors find. Most are pydantic's.
+_FORMAT_ALIASES = {
+    **dict.fromkeys(("file-path", "directory-path"), "path"),
+    **dict.fromkeys(("idn-email", "name-email"), "email"),
+    **dict.fromkeys(("iri", "uri-reference", "iri-reference"), "uri"),
+    "idn-hostname": "hostname",
+    "ipvanyaddress": "ip",
+}
+_CAMEL_HUMP = re.compile("(?<=[a-z0-9])(?=[A-Z])")
+# What stands between two items of a list, with any quotation marks of theirs.
+_BETWEEN_ITEMS = re.compile("[\"”'’]?(?:,? and |,? or |, ?)[\"“'‘]?")
+_PLAIN_WORDS = ("please", "Please", "to", "the")
 
 
 @dataclass
 class Call:
+    arguments: dict[str, Any] = field(default_factory=dict)
     found: dict[str, Candidate] = field(default_factory=dict)
+    """By label, such as `trip.stops.0.city`."""
     missing: list[str] = field(default_factory=list)
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        return {name: candidate.value for name, candidate in self.found.items()}
 
     @property
     def spans(self) -> list[Span]:
@@ -65,53 +62,71 @@ Point = Callable[[str], Span | None]
 
 def ground(tool: Tool, texts: Sequence[str], point: Point, used_before: Collection[Span] = ()) -> Call:
     """`texts` are the prompt and the results so far. Matches that earlier steps used are tried last."""
-    call = Call()
-    for name in tool.args:
-        schema, required = tool.parameters["properties"][name], name in tool.parameters["required"]
-        options = tool.alternatives(schema)
-        # OpenAI's strict mode spells an optional argument as a required one that may be null.
-        nullable = any(map(_allows_null, options)) and accepts(schema, None, tool.parameters)
-        search = _Search(tool, name, required and not nullable, texts, point, call.found.values(), used_before)
-        found = next((c for c in search.candidates(options) if accepts(schema, c.value, tool.parameters)), None)
-        if found or (required and nullable):
-            call.found[name] = found or Candidate(None, None, "schema")
-        elif required:
-            call.missing.append(name)
-    return call
 
+    def fill(unpointed: Collection[str]) -> Filled:
+        def find(slot: Slot, vital: bool, taken: Taken) -> Candidate | None:
+            pointed = [*unpointed, *(other.name for other, found in taken if found.by == "pointer")]
+            pointer = None if slot.name in pointed else point
+            search = _Search(tool.flat, slot.name, vital, texts, pointer, [found for _, found in taken], used_before)
+            return next((c for c in search.for_slot(slot) if accepts(slot.schema, c.value, tool.parameters)), None)
 
-def _allows_null(option: Schema) -> bool:
-    return None in option["enum"] if "enum" in option else option["type"] == "null"
+        return Filler(tool.parameters, find).fill(tool.shape)
+
+    filled = fill(())
+    # The head has one span for a name. Fields that share one, as two cities do, go by the order of the text instead.
+    uses = Counter(slot.name for slot, found in filled.found if found.span)
+    if shared := [slot.name for slot, found in filled.found if found.by == "pointer" and uses[slot.name] > 1]:
+        filled = max(fill(shared), filled, key=lambda attempt: attempt.evidence)
+    return Call(next(iter(filled.value), {}), {slot.label: found for slot, found in filled.found}, filled.missing)
 
 
 @dataclass(frozen=True)
 class _Search:
-    """The candidates for one argument, best first."""
+    """The candidates for one slot, best first."""
 
-    tool: Tool
+    flat: bool
     name: str
-    required: bool
+    vital: bool
+    """Whether the call cannot do without it."""
     texts: Sequence[str]
-    point: Point
+    point: Point | None
     taken: Collection[Candidate]
     used_before: Collection[Span]
 
-    def candidates(self, options: Sequence[Schema]) -> Iterator[Candidate]:
+    def for_slot(self, slot: Slot) -> Iterator[Candidate]:
+        yield from self._scalars(slot.scalars, slot.needed and not slot.lists)
+        for items in slot.lists:
+            for first in self._scalars(items, slot.needed):
+                yield from self._lists_from(first, items)
+
+    def _scalars(self, options: Sequence[Schema], needed: bool) -> Iterator[Candidate]:
         members = [member for option in options for member in option.get("enum", [])]
         typed = [option for option in options if "enum" not in option]
         types = [option["type"] for option in typed]
         yield from self._members(members)
         if "boolean" in types or any(isinstance(member, bool) for member in members):
-            yield from self._queue(self._words((*_BOOLEAN_WORDS, *[_BARE_ON] * self.required), "boolean"))
+            yield from self._queue(self._words((*_BOOLEAN_WORDS, *[_BARE_ON] * self.vital), "boolean"))
         if "integer" in types or "number" in types or any(map(is_number, members)):
             yield from self._numbers()
-        for format in dict.fromkeys(option.get("format") for option in typed if option["type"] == "string"):
-            yield from self._strings(format)
-        for option in filter(_is_array, typed):
-            items = [item for item in self.tool.alternatives(option.get("items", True)) if not _is_array(item)]
-            yield from (found._replace(value=[found.value]) for found in self.candidates(items))
-        if self.required and len(members) == 1 and not typed and _is_exact(members[0]):
-            yield Candidate(_whole(members[0]) if is_number(members[0]) else members[0], None, "schema")
+        strings = [option for option in typed if option["type"] == "string"]
+        for format in dict.fromkeys(option.get("format") for option in strings):
+            yield from self._strings(format, [option for option in strings if option.get("format") == format])
+        if needed and len(members) == 1 and not typed and isinstance(members[0], str | int | float):
+            yield from (Candidate(value, None, "schema") for value in exactly(members[0]))
+
+    def _lists_from(self, first: Candidate, items: Sequence[Schema]) -> Iterator[Candidate]:
+        """The items that the text lists from `first` on, as in "4, 5 and 6", and then ever fewer of them."""
+        runs = [first._replace(value=[first.value])]
+        if first.span and not self.flat:
+            source, start, end = first.span
+            others = [(found.span, found.value) for found in replace(self, point=None)._scalars(items, False)]
+            for span, value in sorted(
+                ((s, v) for s, v in others if s and s.source == source), key=lambda o: o[0].start
+            ):
+                if span.start > end and _BETWEEN_ITEMS.fullmatch(self.texts[source][end : span.start]):
+                    end = span.end
+                    runs.append(Candidate([*runs[-1].value, value], Span(source, start, end), first.by))
+        return reversed(runs)
 
     def _queue(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """A match serves one argument of a call, and takes with it those that it holds, as `turn on` holds `on`."""
@@ -130,13 +145,20 @@ class _Search:
             _, start, end = found.span
             return start, -end, found.value != self.texts[0][start:end]
 
-        named = self._words(((member, member) for member in members if isinstance(member, str)), "enum")
+        spellings = [(member, member) for member in members if isinstance(member, str)]
+        if not self.flat:
+            spellings += [
+                (spaced, m)
+                for m, _ in spellings
+                if (spaced := re.sub("(?<=[A-Za-z0-9])[_-](?=[A-Za-z0-9])", " ", m)) != m
+            ]
+        named = self._words(spellings, "enum")
         # In the order of the prompt, so that "5 km to miles" fills `from` before `to`.
         return self._queue(sorted(named, key=rank))
 
     def _matches(self, kind: str) -> list[Candidate]:
         # A result is full of stray numbers and names, which only an argument that cannot do without may take.
-        texts = self.texts if self.required else self.texts[:1]
+        texts = self.texts if self.vital else self.texts[:1]
         spans = (Span(source, *at) for source, text in enumerate(texts) for at in extractors.find(kind, text))
         return self._queue(self._text_at(span, kind) for span in spans)
 
@@ -145,11 +167,12 @@ class _Search:
 
     def _numbers(self) -> Iterator[Candidate]:
         for found in self._matches("number"):
-            if sum(map(str.isdigit, found.value)) <= _MAX_DIGITS:
-                yield found._replace(value=_whole(float(found.value.replace(",", ""))))
+            if sum(map(str.isdigit, found.value)) <= MAX_DIGITS:
+                yield found._replace(value=exactly(float(found.value.replace(",", "")))[0])
 
-    def _strings(self, format: str | None) -> Iterator[Candidate]:
-        if format in extractors.STRICT_FORMATS:
+    def _strings(self, format: str | None, options: Sequence[Schema]) -> Iterator[Candidate]:
+        format = format if self.flat else _FORMAT_ALIASES.get(format or "", format)
+        if format in extractors.STRICT_FORMATS or (format in extractors.FURTHER_FORMATS and not self.flat):
             yield from self._matches(format)
             return
         if format == "uri":
@@ -164,14 +187,16 @@ class _Search:
         if by_format == "url":
             yield from self._matches("url")
         yield from self._pointed(one_word=by_format == "url")
-        by_name = _EXTRACTOR_BY_NAME.get(self.name.lower().rpartition("_")[2])
-        for kind in filter(None, (by_format, by_name, "quoted")):
+        name = self.name if self.flat else _CAMEL_HUMP.sub("_", self.name)
+        by_name = _EXTRACTOR_BY_NAME.get(name.lower().rpartition("_")[2])
+        by_pattern = "word" if not self.flat and all(map(_is_code, options)) else None
+        for kind in filter(None, (by_format, by_name, "quoted", by_pattern)):
             yield from self._matches(kind)
-        if self.required and by_format not in ("path", "url"):
+        if self.vital and by_format not in ("path", "url"):
             yield from self._queue(self._text_at(Span(0, *at), "tail") for at in extractors.find_tail(self.texts[0]))
 
     def _pointed(self, one_word: bool) -> Iterator[Candidate]:
-        if not (span := self.point(self.name)):
+        if not self.point or not (span := self.point(self.name)):
             return
         text = self.texts[span.source]
         found = self._text_at(Span(span.source, *extractors.trimmed(text, span.start, span.end)), "pointer")
@@ -181,17 +206,9 @@ class _Search:
             yield found
 
 
-def _is_array(schema: Schema) -> bool:
-    return schema.get("type") == "array"
-
-
-def _is_exact(member: Any) -> bool:
-    """Whether it is a scalar that JavaScript holds unchanged."""
-    return isinstance(member, str | bool) or (is_number(member) and abs(member) < 10**_MAX_DIGITS)
-
-
-def _whole(number: float) -> float:
-    return int(number) if number % 1 == 0 else number
+def _is_code(schema: Schema) -> bool:
+    """Whether its pattern tells a value from the words around it, as that of a ticket's number does."""
+    return "pattern" in schema and not any(accepts({"pattern": schema["pattern"]}, word, {}) for word in _PLAIN_WORDS)
 
 
 def _within(span: Span | None, others: Iterable[Span]) -> bool:

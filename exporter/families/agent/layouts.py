@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tabship.core.errors import InputError, first_line
-from tabship.core.files import read_json, require_file
+from tabship.core.files import read_json, require_file, sha256_of_file
 from tabship.exporter.families.protocol import Fetch
 from tabship.exporter.tensors import TensorDict, TensorFile, Tensors
 
@@ -15,7 +15,8 @@ CATALOGUE_NAME = "meta.json"
 _WHOLE, _CONFIG, _HEADS = "model.pt", "config.json", "agent_heads.bin"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _SUFFIXES = (".pt", ".pth")
-# torch.compile and DistributedDataParallel put these before every name.
+# A .pt file has these beside `cfg`, and config.json has them among its keys.
+_BESIDE_CONFIG = ("tokenizer", "conversation_prompt_contract")
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,30 @@ def find(path: Path, fetch: Fetch) -> bool:
     config = read_json(path / _CONFIG) if (path / _CONFIG).is_file() else None
     if not (path / _HEADS).is_file() and not (isinstance(config, dict) and config.get("model_type") == "localagent"):
         return False
-    for name in _WEIGHTS:
+    for name in _weight_names(config):
         fetch([name])
         if (path / name).exists():
             break
     return True
+
+
+def _recorded(config: Any, key: str) -> Any:
+    """What upstream's later exporter notes of the weights that it wrote with this config.json."""
+    weights = config.get("weights") if isinstance(config, dict) else None
+    return weights.get(key) if isinstance(weights, dict) else None
+
+
+def _weight_names(config: Any) -> tuple[str, ...]:
+    named = _recorded(config, "filename")
+    return (named,) if named in _WEIGHTS else _WEIGHTS
+
+
+def rival_of(whole: Path) -> Path | None:
+    """The config.json beside a model.pt, if it records that it was exported from another checkpoint."""
+    beside = whole.with_name(_CONFIG)
+    config = read_json(beside) if whole.name == _WHOLE and beside.is_file() else None
+    source = config.get("checkpoint_sha256") if isinstance(config, dict) else None
+    return beside if source and source != sha256_of_file(whole) else None
 
 
 def read(path: Path) -> Contents:
@@ -59,12 +79,19 @@ def read(path: Path) -> Contents:
         return Contents(whole["cfg"], f"{path}, `cfg`", backbone, whole, path, [path])
 
     config = read_json(path / _CONFIG, "The checkpoint needs this file.")
-    weights = next((path / name for name in _WEIGHTS if (path / name).exists()), path / _WEIGHTS[0])
+    names = _weight_names(config)
+    weights = next((path / name for name in names if (path / name).exists()), path / names[0])
     backbone = TensorFile(weights) if weights.suffix == ".safetensors" else _backbone(weights, _load(weights))
+    if _recorded(config, "sha256") not in (None, sha256_of_file(weights)):
+        raise InputError(
+            f"{weights} is not the file that `weights.sha256` in {_CONFIG} records, so the heads may belong to other "
+            "weights. Export the checkpoint again, or delete that key if you changed the weights on purpose."
+        )
     files = [file for file in (path / _CONFIG, weights, path / _HEADS) if file.exists()]
     agent = config.get("agent") if isinstance(config, dict) else None
     stored = _load(path / _HEADS) if path / _HEADS in files else {}
-    rest = (agent if isinstance(agent, dict) else {}) | {k: v for k, v in stored.items() if v is not None}
+    rest = {key: config[key] for key in _BESIDE_CONFIG if isinstance(config, dict) and key in config}
+    rest |= (agent if isinstance(agent, dict) else {}) | {k: v for k, v in stored.items() if v is not None}
     return Contents(config, str(path / _CONFIG), backbone, rest, path / _HEADS if stored else path, files)
 
 

@@ -20,6 +20,8 @@ from tabship.exporter.families.agent.layer_states import graph_states
 from tabship.exporter.families.agent.meta import AgentMeta
 from tabship.exporter.families.agent.planner import Rollout
 from tabship.exporter.families.agent.readers import READERS
+from tabship.exporter.families.agent.schemas import Schema
+from tabship.exporter.families.agent.shapes import Slot
 from tabship.exporter.families.agent.tools import Tool
 from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph
 
@@ -132,13 +134,23 @@ class AgentModel:
     def _described_request(self, tool: Tool, shift: int = 0) -> str:
         """The tool's description, with a value for each required argument."""
         asked = tool.description.strip().partition("\n")[0][:120].rstrip(".") or tool.name.replace("_", " ")
-        schemas = (tool.parameters["properties"][name] for name in tool.parameters["required"])
-        numbered = enumerate(schemas, shift)
-        values = [self._value_for(option, n) for n, schema in numbered for option in tool.alternatives(schema)[:1]]
+        samples = self._library["values"] | ({} if tool.flat else self._library["further_values"])
+        values = [_value_for(option, n, samples) for n, option in enumerate(_sought(tool.shape, tool.flat), shift)]
         return f"{asked} for {' and '.join(values)}" if values else asked
 
-    def _value_for(self, schema: dict[str, Any], number: int) -> str:
-        samples = self._library["values"]
-        known = samples.get(schema.get("format")) or samples.get(str(schema.get("type"))) or samples["string"]
-        choices = schema.get("enum") or known
-        return str(choices[number % len(choices)])
+
+def _sought(slot: Slot, flat: bool) -> Iterator[Schema]:
+    """A plain schema for each value that the slot requires."""
+    if slot.scalars or slot.lists:
+        yield (slot.scalars or ([{}] if flat else slot.lists[0]))[0]
+    elif slot.forms:
+        form = slot.forms[0]
+        by_key = {inner.path[-1]: inner for inner in form.slots}
+        for key in by_key if form.is_list else form.required:
+            yield from _sought(by_key[key], flat)
+
+
+def _value_for(schema: Schema, number: int, samples: dict[Any, list[Any]]) -> str:
+    known = samples.get(schema.get("format")) or samples.get(str(schema.get("type"))) or samples["string"]
+    choices = schema.get("enum") or known
+    return str(choices[number % len(choices)])

@@ -1,6 +1,8 @@
 /** One model's tools as the person has edited them. The edits outlive a loaded model, and are applied to each anew. */
 
-import { readTool } from "../../lib/families/agent/tools.js";
+import { TabshipError } from "../../lib/errors.js";
+import { readCatalogue } from "../../lib/families/agent/tools.js";
+import { messageOf } from "../wording.js";
 
 /** @import { Model, ModelHost } from "../model-host.js" */
 /** @import { Tool } from "./types.js" */
@@ -62,17 +64,39 @@ export class Catalogue {
   }
 
   /**
-   * Reports a faulty definition before any download, and keeps the tool only once the model has taken it.
-   * @param {unknown} definition
+   * Reports faulty definitions before any download, and keeps a tool only once the model has taken it.
+   * @param {unknown} document One definition, a list of them, or a server's whole reply.
+   * @returns {Promise<{added: Tool[], leftOut: string[]}>} A sentence for each tool that was left out. It throws those
+   *   if none was added.
    */
-  async add(definition) {
-    const tool = readTool(definition);
-    if (this.inUse.some(({ name }) => name === tool.name)) {
-      throw new Error(`There is a tool named “${tool.name}” already. Remove it, or rename this one.`);
+  async add(document) {
+    /** @type {Tool[]} */
+    const added = [];
+    const leftOut = [];
+    const readings = readCatalogue(document);
+    for (const [index, { tool, title, cause }] of readings.entries()) {
+      if (!tool) {
+        leftOut.push(
+          `${readings.length > 1 ? `Tool ${index + 1}` : "The tool"}${title} can never be called: ${cause}.`,
+        );
+      } else if (this.inUse.some(({ name }) => name === tool.name)) {
+        leftOut.push(`There is a tool named “${tool.name}” already. Remove it, or rename this one.`);
+      } else {
+        try {
+          await this.#host.use((model) => this.#give(model, [...this.inUse, tool]));
+          this.#added.push(tool);
+          added.push(tool);
+        } catch (error) {
+          // Anything but a fault of this tool, such as a failed download, would meet the rest as well.
+          const isOwnFault = error instanceof TabshipError && error.code === "input";
+          if (!isOwnFault && added.length === 0) throw error;
+          leftOut.push(messageOf(error));
+          if (!isOwnFault) break;
+        }
+      }
     }
-    await this.#host.use((model) => this.#give(model, [...this.inUse, tool]));
-    this.#added.push(tool);
-    return tool;
+    if (added.length === 0) throw new Error(leftOut.join(" "));
+    return { added, leftOut };
   }
 
   /** @param {Tool} tool */

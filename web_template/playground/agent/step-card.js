@@ -18,7 +18,7 @@ import { barList } from "../workbench/bars.js";
 export function stepCard(step, index, highlights, result) {
   const complete = step.call !== null;
   const rows = [
-    ...Object.entries(step.arguments).map(([name, value]) =>
+    ...leaves(step.arguments, step).map(([name, value]) =>
       argumentRow(
         name,
         value,
@@ -44,6 +44,20 @@ export function stepCard(step, index, highlights, result) {
     evidence(step, index === 0),
     result,
   );
+}
+
+/**
+ * The values within nested arguments, by the labels that `spans` has for them.
+ * @param {object} whole
+ * @param {Step} step
+ * @returns {[string, unknown][]}
+ */
+function leaves(whole, step, prefix = "") {
+  return Object.entries(whole).flatMap(([key, value]) => {
+    const label = prefix + key;
+    const hasParts = Object.keys(step.spans).some((other) => other.startsWith(`${label}.`));
+    return hasParts && typeof value === "object" && value ? leaves(value, step, `${label}.`) : [[label, value]];
+  });
 }
 
 /** @param {Plan} plan */

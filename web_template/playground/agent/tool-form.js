@@ -65,7 +65,7 @@ export function createToolForm(host, onAdd, onCancel) {
     labelled("Sample requests, one a line (optional)", examples),
     element("div", { role: "group", "aria-label": "Arguments" }, rowList, addRow),
   );
-  const pasted = labelled("Definition, in this form, OpenAI's or MCP's", json);
+  const pasted = labelled("A definition or a catalogue, in this form, OpenAI's or MCP's", json);
   const modes = modeSwitch(
     "Tool format",
     [

@@ -1,5 +1,6 @@
 /** The tools that the model chooses among, with the means to try, remove, restore and add one. */
 
+import { shapeOfTool } from "../../lib/families/agent/tools.js";
 import { button, sectionHead, tag } from "../controls.js";
 import { element, fill, setText } from "../dom.js";
 import { count } from "../wording.js";
@@ -52,9 +53,9 @@ export function createToolsPanel(host, onEdit, onTry) {
 
   /** @param {unknown} definition */
   async function add(definition) {
-    const { name } = await catalogue.add(definition);
+    const { added, leftOut } = await catalogue.add(definition);
     filter.value = "";
-    edited(`Added ${name}.`);
+    edited([`Added ${added.length > 1 ? count(added.length, "tool") : added[0].name}.`, ...leftOut].join(" "));
     list.scrollTop = 0;
     showForm(false);
   }
@@ -148,7 +149,11 @@ export function createToolsPanel(host, onEdit, onTry) {
 }
 
 /** @param {Tool} tool */
-function signature({ name, args, schema }) {
-  const marked = args.map((argument) => (schema.required?.includes(argument) ? argument : `${argument}?`));
+function signature(tool) {
+  const { name, args } = tool;
+  const { forms } = shapeOfTool(tool);
+  /** @param {string} argument */
+  const isRequired = (argument) => forms.every(({ slots }) => slots.some((s) => s.name === argument && s.required));
+  const marked = args.map((argument) => (isRequired(argument) ? argument : `${argument}?`));
   return [element("span", { class: "tool-name" }, name), element("span", { class: "hint" }, `(${marked.join(", ")})`)];
 }

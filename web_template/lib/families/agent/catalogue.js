@@ -2,13 +2,14 @@
 
 import { TabshipError } from "../../errors.js";
 import { hashTool } from "./hashing.js";
-import { readTool } from "./tools.js";
+import { MAX_TOOLS, readTool } from "./tools.js";
 import { dot, toMatrix, unit } from "./vectors.js";
 
 /** @import { Tool } from "./tools.js" */
 
-const MAX_TOOLS = 1000;
 const TOWER_NAME = "tool_tower.bin";
+// Twice what rounding does to a shipped vector.
+const SAME_VECTOR = 1e-6;
 
 /**
  * All that a tool's vector depends on.
@@ -49,6 +50,12 @@ export class Catalogue {
       throw new TabshipError("input", `There are ${MAX_TOOLS} tools, which is the limit. Remove one first.`);
     }
     const vector = this.#shipped.get(wording(tool)) ?? (await this.#embed(tool));
+    const twin = this.vectors.findIndex((other) => other.every((x, i) => Math.abs(x - vector[i]) <= SAME_VECTOR));
+    if (twin >= 0) {
+      const cause = `the model cannot tell its name and description from those of ${this.tools[twin].name}`;
+      const remedy = "Word them differently, in Latin letters.";
+      throw new TabshipError("input", `The tool (${tool.name}) can never be called: ${cause}. ${remedy}`);
+    }
     this.tools = [...this.tools, tool];
     this.vectors = [...this.vectors, vector];
   }

@@ -16,6 +16,28 @@ const HOST = raw`${LABEL}(?:\.${LABEL})+`;
 const MAILBOX = "[A-Za-z0-9._%+-]";
 const [DATE, CLOCK] = ["(?<![0-9])[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", "(?:[01][0-9]|2[0-3]):[0-5][0-9]"];
 const TIME = raw`${CLOCK}:[0-5][0-9](?:\.[0-9]+)?(?:Z|[+-]${CLOCK})`;
+const OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])";
+const IPV4 = raw`(?<![0-9A-Za-z.])(?:${OCTET}\.){3}${OCTET}(?!\.?[0-9A-Za-z])`;
+const [HEX, ALNUM] = ["[0-9A-Fa-f]", "[A-Za-z0-9]"];
+const GROUPS = `${HEX}{1,4}(?::${HEX}{1,4})`;
+const IPV6 =
+  `(?<![0-9A-Za-z:])(?:${GROUPS}{7}|(?!(?::*${HEX}+(?!${HEX})){8})(?:${GROUPS}*::(?:${GROUPS}*)?|::${GROUPS}*))` +
+  raw`(?![0-9A-Za-z:]|\.[0-9])`;
+const UUID_VERSIONS = [1, 3, 4, 5, 6, 7, 8].map((n) => [
+  `uuid${n}`,
+  `${HEX}{8}-${HEX}{4}-${n}${HEX}{3}-[89ABab]${HEX}{3}-${HEX}{12}`,
+]);
+/** @type {Record<string, string>} */
+const FURTHER = {
+  ...Object.fromEntries(UUID_VERSIONS),
+  ipv4: IPV4,
+  ipv6: IPV6,
+  ip: `${IPV4}|${IPV6}`,
+  hostname: raw`(?<![A-Za-z0-9@.-])(?:${ALNUM}+(?:-+${ALNUM}+)*\.)+[A-Za-z]{2,}(?![A-Za-z0-9@-]|\.${ALNUM})`,
+  duration:
+    `${OPENS}P(?:[0-9]+W|(?=T?[0-9])(?:[0-9]+Y)?(?:[0-9]+M)?(?:[0-9]+D)?` +
+    `(?:T(?=[0-9])(?:[0-9]+H)?(?:[0-9]+M)?(?:[0-9]+S)?)?)(?<=[WYMDHS])${CLOSES}`,
+};
 
 const PATTERNS = Object.fromEntries(
   Object.entries({
@@ -32,10 +54,14 @@ const PATTERNS = Object.fromEntries(
     time: TIME,
     "date-time": `${DATE}T${TIME}`,
     uuid: "[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
+    word: `[^${SPACE},;()"“”'‘’]+`,
+    ...FURTHER,
   }).map(([kind, source]) => [kind, new RegExp(source, "gu")]),
 );
 /** JSON Schema formats that nothing but their own pattern can satisfy. */
 export const STRICT_FORMATS = ["email", "date", "time", "date-time", "uuid"];
+/** The same, for a tool that is not `flat`. */
+export const FURTHER_FORMATS = Object.keys(FURTHER);
 const LOOKS_LIKE_PATH = /.\/|\.[A-Za-z0-9]{1,5}$/;
 const [WORD_BEFORE, WORD_AFTER] = [new RegExp(`[${LETTER}]['’]?$`), new RegExp(`[${LETTER}]`)];
 const FIRST_WORD = new RegExp(`[${SPACE}]*[^${SPACE}]*`);
@@ -69,6 +95,7 @@ export function find(kind, text) {
     const end = start + found.length;
     if (kind === "quoted") return { start: start + 1, end: end - 1 };
     if (kind === "path" || kind === "url") return trimmed(text, { start, end }, "", ".?:");
+    if (kind === "word") return trimmed(text, { start, end }, "", ".?:!");
     return kind === "arithmetic" ? withoutStrayBrackets(text, { start, end }) : { start, end };
   });
   return slices.filter(({ start, end }) => start < end && isGenuine(kind, text.slice(start, end)));

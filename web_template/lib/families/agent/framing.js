@@ -3,7 +3,7 @@
 import { dumps } from "../../python-json.js";
 
 /** @typedef {string | number | boolean | null} Scalar */
-/** @typedef {Scalar | Scalar[]} Value What an argument can be. */
+/** @typedef {Scalar | Value[] | {[field: string]: Value}} Value What an argument can be. */
 
 /**
  * @typedef {object} Passage The prompt or a tool's result: text from which arguments may be taken.
@@ -40,17 +40,23 @@ function byCodePoints(a, b) {
 }
 
 /**
+ * With sorted keys and no spaces.
+ * @param {Value} value
+ * @returns {string}
+ */
+function compact(value) {
+  if (Array.isArray(value)) return `[${value.map(compact).join(",")}]`;
+  if (typeof value !== "object" || value === null) return dumps(value);
+  const names = Object.keys(value).sort(byCodePoints);
+  return `{${names.map((name) => `${dumps(name)}:${compact(value[name])}`).join(",")}}`;
+}
+
+/**
  * @param {string} tool
  * @param {Record<string, Value>} values
  */
 export function canonicalCall(tool, values) {
-  const members = Object.keys(values)
-    .sort(byCodePoints)
-    .map((name) => {
-      const value = values[name];
-      return `${dumps(name)}:${Array.isArray(value) ? `[${value.map(dumps).join(",")}]` : dumps(value)}`;
-    });
-  const call = `{"arguments":{${members.join(",")}},"name":${dumps(tool)}}`;
+  const call = compact({ arguments: values, name: tool });
   return call.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 

@@ -1,25 +1,28 @@
 /** Filling a tool's arguments from the conversation, so that the call is valid or names what it lacks. */
 
-import { find, findTail, findWord, STRICT_FORMATS, trimmed } from "./extractors.js";
-import { accepts, alternatives, get } from "./schemas.js";
+import { FURTHER_FORMATS, find, findTail, findWord, STRICT_FORMATS, trimmed } from "./extractors.js";
+import { bestOf, Filler } from "./filling.js";
+import { accepts } from "./schemas.js";
+import { isExact, isNeeded, MAX_DIGITS } from "./shapes.js";
+import { shapeOfTool } from "./tools.js";
 
+/** @import { Candidate, Find, Span } from "./filling.js" */
 /** @import { Value } from "./framing.js" */
 /** @import { Schema } from "./schemas.js" */
+/** @import { Slot } from "./shapes.js" */
 /** @import { Tool } from "./tools.js" */
 
-/** @typedef {{source: number, start: number, end: number}} Span Source 0 is the prompt, and n step n's result. */
-/** @typedef {{value: Value, span: Span | null, by: string}} Candidate `by` is the pointer head, or an extractor. */
 /** @typedef {{value: string, span: Span, by: string}} Match */
 /** @typedef {(argument: string) => Span | null} Point The pointer head's span, or null if it lacks that name. */
 
 /**
- * What one argument is looked for in.
+ * What one slot is looked for in.
  * @typedef {object} Search
- * @property {Tool} tool
+ * @property {boolean} flat
  * @property {string} name
- * @property {boolean} required
+ * @property {boolean} vital Whether the call cannot do without it.
  * @property {string[]} texts
- * @property {Point} point
+ * @property {Point | null} point
  * @property {Candidate[]} taken By the call's earlier arguments.
  * @property {Span[]} usedBefore By earlier steps.
  */
@@ -44,87 +47,117 @@ const EXTRACTOR_BY_NAME = new Map([
 const EXTRACTOR_FORMATS = ["quoted", "path", "url"];
 // A URI must have one, and people leave it out.
 const SCHEME = /^https?:\/\//;
-// Beyond this, a double would change the number.
-const MAX_DIGITS = 15;
+// Other names for what the extractors find. Most are pydantic's.
+const FORMAT_ALIASES = new Map([
+  ...meaning("path", "file-path,directory-path"),
+  ...meaning("email", "idn-email,name-email"),
+  ...meaning("uri", "iri,uri-reference,iri-reference"),
+  ...meaning("hostname", "idn-hostname"),
+  ...meaning("ip", "ipvanyaddress"),
+]);
+const CAMEL_HUMP = /(?<=[a-z0-9])(?=[A-Z])/g;
+// What stands between two items of a list, with any quotation marks of theirs.
+const BETWEEN_ITEMS = /^["”'’]?(?:,? and |,? or |, ?)["“'‘]?$/;
+const PLAIN_WORDS = ["please", "Please", "to", "the"];
 
 /**
  * @param {Tool} tool
  * @param {string[]} texts The prompt and the results so far.
  * @param {Point} point
  * @param {Span[]} usedBefore Matches that earlier steps used are tried last.
+ * @returns {{values: Record<string, Value>, found: Map<string, Candidate>, missing: string[]}} The last two go by
+ *   label, such as `trip.stops.0.city`.
  */
 export function ground(tool, texts, point, usedBefore) {
-  /** @type {Map<string, Candidate>} */
-  const found = new Map();
-  const missing = [];
-  for (const name of tool.args) {
-    const schema = tool.schema.properties[name];
-    const required = tool.schema.required.includes(name);
-    const options = alternatives(schema, tool.schema);
-    // OpenAI's strict mode spells an optional argument as a required one that may be null.
-    const nullable = options.some(allowsNull) && accepts(schema, null, tool.schema);
-    const search = {
-      tool,
-      name,
-      required: required && !nullable,
-      texts,
-      point,
-      taken: [...found.values()],
-      usedBefore,
+  /** @param {string[]} unpointed */
+  function fill(unpointed) {
+    /** @type {Find} */
+    const firstValid = (slot, vital, taken) => {
+      const { name } = slot;
+      const spent = unpointed.includes(name) || taken.some((one) => one.by === "pointer" && one.slot.name === name);
+      const search = { flat: tool.flat ?? true, name, vital, texts, point: spent ? null : point, taken, usedBefore };
+      for (const found of candidates(search, slot)) if (accepts(slot.schema, found.value, tool.schema)) return found;
+      return null;
     };
-    const best = firstValid(candidates(search, options), schema, tool.schema);
-    if (best || (required && nullable)) found.set(name, best ?? { value: null, span: null, by: "schema" });
-    else if (required) missing.push(name);
+    return new Filler(tool.schema, firstValid).fill(shapeOfTool(tool));
   }
-  return { found, missing };
-}
 
-/** @param {Schema} option */
-function allowsNull(option) {
-  return "enum" in option ? option.enum.includes(null) : option.type === "null";
-}
-
-/** @type {(ranked: Iterable<Candidate>, schema: unknown, root: Schema) => Candidate | null} */
-function firstValid(ranked, schema, root) {
-  for (const candidate of ranked) if (accepts(schema, candidate.value, root)) return candidate;
-  return null;
+  let filled = fill([]);
+  // The head has one span for a name. Fields that share one, as two cities do, go by the order of the text instead.
+  const names = filled.found.filter(({ span }) => span).map(({ slot }) => slot.name);
+  const pointed = filled.found.filter(({ by }) => by === "pointer").map(({ slot }) => slot.name);
+  const shared = pointed.filter((name) => names.indexOf(name) !== names.lastIndexOf(name));
+  if (shared.length > 0) filled = bestOf([fill(shared), filled]);
+  return {
+    values: /** @type {Record<string, Value>} */ (filled.value[0] ?? {}),
+    found: new Map(filled.found.map(({ slot, ...candidate }) => [slot.label, candidate])),
+    missing: filled.missing,
+  };
 }
 
 /**
  * Best first, and lazily, so that the pointer head is asked only when its turn comes.
  * @param {Search} search
- * @param {Schema[]} options
+ * @param {Slot} slot
  * @returns {Generator<Candidate>}
  */
-function* candidates(search, options) {
+function* candidates(search, slot) {
+  yield* scalars(search, slot.scalars, isNeeded(slot) && slot.lists.length === 0);
+  for (const items of slot.lists) {
+    for (const first of scalars(search, items, isNeeded(slot))) yield* listsFrom(search, first, items);
+  }
+}
+
+/**
+ * @param {Search} search
+ * @param {Schema[]} options
+ * @param {boolean} needed
+ * @returns {Generator<Candidate>}
+ */
+function* scalars(search, options, needed) {
   const members = options.flatMap((option) => option.enum ?? []);
   const typed = options.filter((option) => !("enum" in option));
   const types = [...typed.map((option) => option.type), ...members.map((member) => typeof member)];
   yield* named(search, members);
   if (types.includes("boolean")) {
-    yield* queue(search, words(search, search.required ? WITH_BARE_ON : BOOLEAN_WORDS, "boolean"));
+    yield* queue(search, words(search, search.vital ? WITH_BARE_ON : BOOLEAN_WORDS, "boolean"));
   }
   if (types.includes("integer") || types.includes("number")) yield* numbers(search);
-  for (const format of new Set(typed.filter(({ type }) => type === "string").map((option) => option.format))) {
-    yield* strings(search, format);
+  const texts = typed.filter(({ type }) => type === "string");
+  for (const format of new Set(texts.map((option) => option.format))) {
+    const alike = texts.filter((option) => option.format === format);
+    yield* strings(search, format ?? "", alike);
   }
-  for (const option of typed.filter(({ type }) => type === "array")) {
-    const items = alternatives(get(option, "items", true), search.tool.schema).filter(({ type }) => type !== "array");
-    for (const found of candidates(search, items)) yield { ...found, value: [found.value].flat() };
-  }
-  if (search.required && members.length === 1 && typed.length === 0 && isExact(members[0])) {
+  if (needed && members.length === 1 && typed.length === 0 && typeof members[0] !== "object" && isExact(members[0])) {
     yield { value: members[0], span: null, by: "schema" };
   }
 }
 
 /**
- * Whether it is a scalar that came from JSON unchanged.
- * @param {unknown} member
+ * The items that the text lists from `first` on, as in "4, 5 and 6", and then ever fewer of them.
+ * @type {(search: Search, first: Candidate, items: Schema[]) => Candidate[]}
  */
-function isExact(member) {
-  if (typeof member === "number") return Math.abs(member) < 10 ** MAX_DIGITS;
-  return typeof member === "string" || typeof member === "boolean";
+function listsFrom(search, first, items) {
+  const runs = [{ ...first, value: [first.value] }];
+  if (!first.span || search.flat) return runs;
+  const { source, start } = first.span;
+  let { end } = first.span;
+  const others = [...scalars({ ...search, point: null }, items, false)].flatMap(({ span, value }) =>
+    span?.source === source ? [{ span, value }] : [],
+  );
+  for (const { span, value } of others.sort((a, b) => a.span.start - b.span.start)) {
+    if (span.start <= end || !BETWEEN_ITEMS.test(search.texts[source].slice(end, span.start))) continue;
+    end = span.end;
+    runs.unshift({ value: [...runs[0].value, value], span: { source, start, end }, by: first.by });
+  }
+  return runs;
 }
+
+/**
+ * Whether its pattern tells a value from the words around it, as that of a ticket's number does.
+ * @param {Schema} schema
+ */
+const isCode = ({ pattern }) => pattern !== undefined && !PLAIN_WORDS.some((word) => accepts({ pattern }, word, {}));
 
 /** @type {(inner: Span, outer: Span) => boolean} */
 const within = (inner, outer) => inner.source === outer.source && outer.start <= inner.start && inner.end <= outer.end;
@@ -158,12 +191,14 @@ function words({ texts }, meanings, by) {
 
 /** @type {(search: Search, members: unknown[]) => Candidate[]} */
 function named(search, members) {
-  const spelled = members.filter((member) => typeof member === "string");
-  const found = words(
-    search,
-    spelled.map((member) => [member, member]),
-    "enum",
-  );
+  const own = members.filter((member) => typeof member === "string");
+  /** @type {[string, string][]} */
+  const spellings = own.map((member) => [member, member]);
+  for (const member of search.flat ? [] : own) {
+    const spaced = member.replace(/(?<=[A-Za-z0-9])[_-](?=[A-Za-z0-9])/g, " ");
+    if (spaced !== member) spellings.push([spaced, member]);
+  }
+  const found = words(search, spellings, "enum");
   /** @param {{value: Value, span: Span}} candidate */
   const differs = ({ value, span }) => Number(value !== search.texts[0].slice(span.start, span.end));
   // In the order of the prompt, so that "5 km to miles" fills `from` before `to`.
@@ -177,7 +212,7 @@ const textAt = ({ texts }, span, by) => ({ value: texts[span.source].slice(span.
 /** @type {(search: Search, kind: string) => Match[]} */
 function matches(search, kind) {
   // A result is full of stray numbers and names, which only an argument that cannot do without may take.
-  const texts = search.required ? search.texts : search.texts.slice(0, 1);
+  const texts = search.vital ? search.texts : search.texts.slice(0, 1);
   const found = texts.flatMap((text, source) => find(kind, text).map((at) => textAt(search, { source, ...at }, kind)));
   return queue(search, found);
 }
@@ -191,11 +226,15 @@ function numbers(search) {
 
 /**
  * @param {Search} search
- * @param {string} [format]
+ * @param {string} given The format.
+ * @param {Schema[]} options Those of that format.
  * @returns {Generator<Match>}
  */
-function* strings(search, format = "") {
-  if (STRICT_FORMATS.includes(format)) return yield* matches(search, format);
+function* strings(search, given, options) {
+  const { flat } = search;
+  const format = flat ? given : (FORMAT_ALIASES.get(given) ?? given);
+  const isStrict = STRICT_FORMATS.includes(format) || (FURTHER_FORMATS.includes(format) && !flat);
+  if (isStrict) return yield* matches(search, format);
   if (format === "uri") {
     for (const found of matches(search, "url")) {
       yield SCHEME.test(found.value) ? found : { ...found, value: `https://${found.value}` };
@@ -208,11 +247,13 @@ function* strings(search, format = "") {
   }
   if (format === "url") yield* matches(search, "url");
   yield* pointed(search, format === "url");
-  const byName = EXTRACTOR_BY_NAME.get(search.name.toLowerCase().split("_").at(-1) ?? "");
-  for (const kind of [EXTRACTOR_FORMATS.includes(format) && format, byName, "quoted"]) {
+  const name = flat ? search.name : search.name.replace(CAMEL_HUMP, "_");
+  const byName = EXTRACTOR_BY_NAME.get(name.toLowerCase().split("_").at(-1) ?? "");
+  const byPattern = !flat && options.every(isCode) && "word";
+  for (const kind of [EXTRACTOR_FORMATS.includes(format) && format, byName, "quoted", byPattern]) {
     if (kind) yield* matches(search, kind);
   }
-  if (search.required && format !== "path" && format !== "url") {
+  if (search.vital && format !== "path" && format !== "url") {
     const tails = findTail(search.texts[0]).map((slice) => textAt(search, { source: 0, ...slice }, "tail"));
     yield* queue(search, tails);
   }
@@ -220,7 +261,7 @@ function* strings(search, format = "") {
 
 /** @type {(search: Search, oneWord: boolean) => Match[]} */
 function pointed(search, oneWord) {
-  const span = search.point(search.name);
+  const span = search.point?.(search.name);
   if (!span) return [];
   const text = search.texts[span.source];
   const found = textAt(search, { source: span.source, ...trimmed(text, span) }, "pointer");

@@ -4,15 +4,16 @@ import { TabshipError } from "../../errors.js";
 import { dumps } from "../../python-json.js";
 import { simulatedResult } from "./framing.js";
 
+/** @import { Span } from "./filling.js" */
 /** @import { Value } from "./framing.js" */
-/** @import { Span } from "./grounding.js" */
 
 /**
  * @typedef {object} Step
  * @property {string} route `text` is an abstention. The others do not restrict the choice of tool.
  * @property {string | null} tool
  * @property {Record<string, Value>} arguments
- * @property {string[]} missing The required arguments for which no valid value was found.
+ * @property {string[]} missing The required arguments for which no valid value was found. One within an object
+ *   or a list goes by its path, such as `trip.stops.0.city`, here and in `spans`.
  * @property {string | null} call In the canonical form; null unless there is a tool and nothing is missing.
  * @property {Record<string, Span & {by: string}>} spans Where each argument stands, in UTF-16 units, and what found it.
  * @property {Record<string, number>} routes Probabilities.

@@ -1,10 +1,8 @@
-/** The part of JSON Schema that a value taken from text can be held to. */
-
-/** @import { Value } from "./framing.js" */
+/** Holding a value to a JSON Schema, as Python does. */
 
 /** @typedef {Record<string, any>} Schema */
 
-const MAX_DEPTH = 8;
+export const MAX_DEPTH = 8;
 /** @type {[string, (value: number, bound: number) => boolean][]} */
 const BOUNDS = [
   ["minimum", (value, bound) => value >= bound],
@@ -12,13 +10,15 @@ const BOUNDS = [
   ["exclusiveMinimum", (value, bound) => value > bound],
   ["exclusiveMaximum", (value, bound) => value < bound],
 ];
-const NUMERIC = [...BOUNDS.map(([key]) => key), "multipleOf", "minLength", "maxLength", "minItems", "maxItems"];
-const BRANCHING = ["$ref", "anyOf", "oneOf", "allOf"];
-const NESTING = [...BRANCHING, "not"];
-// No value is vouched for under these, so such an argument is left out or named as missing.
-const BEYOND_REACH = ["if", "prefixItems", "contains", "unevaluatedItems", "$dynamicRef"];
+const SIZES = ["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"];
+const NUMERIC = [...BOUNDS.map(([key]) => key), "multipleOf", ...SIZES];
+const DEPENDENCIES = ["dependencies", "dependentRequired", "dependentSchemas"];
+/** No value is vouched for under these. */
+export const BEYOND_REACH = ["contains", "unevaluatedItems", "$dynamicRef", "$recursiveRef"];
 // With a verdict between the two, `min` is "and", `max` is "or", and doubt survives a `not`.
 const [NO, UNSURE, YES] = [0, 0.5, 1];
+// A few lines of references can stand for millions of schemas.
+const MAX_VISITS = 20_000;
 // Anchors, properties, flags and named groups that only one of the two languages reads.
 const ONE_SIDED = /\\[AZzpPkNU]|\(\?(?![:=!]|<[=!])/;
 
@@ -40,120 +40,157 @@ export function get(schema, key, fallback) {
   return Object.hasOwn(schema, key) ? schema[key] : fallback;
 }
 
-/** @type {(schema: Schema, key: string, root: Schema) => unknown[]} */
-function branches(schema, key, root) {
-  if (key === "$ref") return [resolve(schema[key], root)];
-  return Array.isArray(schema[key]) && key !== "not" ? schema[key] : [schema[key]];
+/** @param {string} step */
+function unquoted(step) {
+  try {
+    return decodeURIComponent(step);
+  } catch {
+    return step;
+  }
 }
 
-/** @type {(reference: unknown, root: Schema) => unknown} */
-function resolve(reference, root) {
-  if (typeof reference !== "string" || !reference.startsWith("#/")) return null;
+/**
+ * What a `$ref` points at within `root`, or null.
+ * @param {unknown} reference
+ * @param {Schema} root
+ */
+export function resolve(reference, root, intoLists = true) {
+  if (typeof reference !== "string" || reference.split("/")[0] !== "#") return null;
   /** @type {unknown} */
   let target = root;
-  for (const key of reference.split("/").slice(1)) {
-    target = isObject(target) ? get(target, key.replaceAll("~1", "/").replaceAll("~0", "~"), null) : null;
+  for (const step of reference.split("/").slice(1)) {
+    if (Array.isArray(target) && intoLists) target = { ...target };
+    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
+    target = isObject(target) ? get(target, key, get(target, unquoted(key), null)) : null;
   }
   return target;
 }
 
 /** @type {(schema: Schema) => unknown[]} */
-const typesIn = (schema) => [get(schema, "type", "string")].flat();
+export const typesIn = (schema) => [schema.type].flat();
 
 /**
- * What to look for: plain schemas, each with an `enum` or one `type`. `accepts` judges what is found.
- * @param {unknown} given
+ * Those of a tuple's places, and that of every further item. Before 2020, a tuple was a list under `items`.
+ * @param {Schema} schema
+ * @returns {[unknown[], unknown]}
+ */
+export function itemSchemas(schema) {
+  const items = get(schema, "items", true);
+  return Array.isArray(items) ? [items, get(schema, "additionalItems", true)] : [get(schema, "prefixItems", []), items];
+}
+
+/**
+ * Whether a value is certainly valid.
+ * @param {unknown} schema
+ * @param {unknown} value
  * @param {Schema} root Resolves references.
- * @returns {Schema[]}
- */
-export function alternatives(given, root, depth = 0) {
-  const schema = given === true ? {} : given;
-  if (!isObject(schema) || depth > MAX_DEPTH) return [];
-  const key = BRANCHING.find((name) => name in schema);
-  if (key) {
-    const rest = Object.fromEntries(Object.entries(schema).filter(([name]) => !BRANCHING.includes(name)));
-    return branches(schema, key, root)
-      .map((branch) => (branch === true ? {} : branch))
-      .filter(isObject)
-      .flatMap((branch) => alternatives({ ...rest, ...branch }, root, depth + 1));
-  }
-  if ("const" in schema) return [{ ...schema, enum: [schema.const] }];
-  return "enum" in schema ? [schema] : typesIn(schema).map((type) => ({ ...schema, type }));
-}
-
-/**
- * Every schema that `alternatives` and `accepts` may visit, as often as they may visit it.
- * @param {unknown} schema
- * @param {Schema} root
- * @returns {Generator<unknown>}
- */
-export function* reachable(schema, root, depth = 0, inArray = false) {
-  yield schema;
-  if (!isObject(schema) || depth > MAX_DEPTH) return;
-  for (const key of NESTING.filter((name) => name in schema)) {
-    for (const branch of branches(schema, key, root)) yield* reachable(branch, root, depth + 1, inArray);
-  }
-  if ("items" in schema && !inArray) yield* reachable(schema.items, root, 0, true);
-}
-
-/**
- * Whether a scalar, or a list of one, is certainly valid.
- * @param {unknown} schema
- * @param {Value} value
- * @param {Schema} root
  */
 export function accepts(schema, value, root) {
-  return verdict(schema, value, root, 0) === YES;
+  const judge = new Judge(root);
+  return judge.verdict(schema, value) === YES && judge.visits <= MAX_VISITS;
 }
 
-/** @type {(schema: unknown, value: Value, root: Schema, depth: number) => number} */
-function verdict(schema, value, root, depth) {
-  if (typeof schema === "boolean") return schema ? YES : NO;
-  if (!isObject(schema) || depth > MAX_DEPTH) return UNSURE;
-  if (!keepsConstraints(schema, value)) return NO;
-  const verdicts = [BEYOND_REACH.some((key) => key in schema) ? UNSURE : YES];
-  if (typeof value === "string" && "pattern" in schema) {
-    const pattern = compile(schema.pattern);
-    verdicts.push(pattern ? Number(pattern.test(value)) : UNSURE);
+class Judge {
+  #root;
+  visits = 0;
+
+  /** @param {Schema} root */
+  constructor(root) {
+    this.#root = root;
   }
-  for (const key of NESTING.filter((name) => name in schema)) {
-    const found = branches(schema, key, root).map((branch) => verdict(branch, value, root, depth + 1));
-    verdicts.push(combined(key, found));
+
+  /** @type {(schema: unknown, value: unknown, depth?: number) => number} */
+  verdict(schema, value, depth = 0) {
+    this.visits++;
+    if (typeof schema === "boolean") return schema ? YES : NO;
+    if (!isObject(schema) || depth > MAX_DEPTH || this.visits > MAX_VISITS || faultIn(schema)) return UNSURE;
+    if (!keepsConstraints(schema, value)) return NO;
+    const verdicts = [...this.#ofBranches(schema, value, depth + 1), ...this.#ofParts(schema, value, depth + 1)];
+    return verdicts.reduce((a, b) => Math.min(a, b), BEYOND_REACH.some((key) => key in schema) ? UNSURE : YES);
   }
-  if (Array.isArray(value)) verdicts.push(...value.map((item) => verdict(get(schema, "items", true), item, root, 0)));
-  return Math.min(...verdicts);
+
+  /** @type {(schema: Schema, value: unknown, depth: number) => Generator<number>} */
+  *#ofBranches(schema, value, depth) {
+    /** @param {unknown} branch */
+    const of = (branch) => this.verdict(branch, value, depth);
+    if ("$ref" in schema) yield of(resolve(schema.$ref, this.#root));
+    yield* (schema.allOf ?? []).map(of);
+    for (const key of ["anyOf", "oneOf"].filter((name) => name in schema)) {
+      const [best = NO, second = NO] = Array.from(schema[key], of).sort((a, b) => b - a);
+      yield key === "anyOf" ? best : Math.min(best, YES - second);
+    }
+    if ("not" in schema) yield YES - of(schema.not);
+    if ("if" in schema) {
+      const holds = of(schema.if);
+      yield Math.max(YES - holds, of(get(schema, "then", true)));
+      yield Math.max(holds, of(get(schema, "else", true)));
+    }
+  }
+
+  /** @type {(schema: Schema, whole: unknown, depth: number) => Generator<number>} */
+  *#ofParts(schema, whole, depth) {
+    if (Array.isArray(whole)) {
+      const [places, rest] = itemSchemas(schema);
+      yield* whole.map((item, n) => this.verdict(n < places.length ? places[n] : rest, item));
+    }
+    if (!isObject(whole)) return;
+    const { properties = {}, patternProperties = {} } = schema;
+    for (const [name, value] of Object.entries(whole)) {
+      const own = Object.hasOwn(properties, name) ? [properties[name]] : [];
+      for (const [pattern, rule] of Object.entries(patternProperties)) if (compile(pattern)?.test(name)) own.push(rule);
+      if (own.length === 0) {
+        if (!("additionalProperties" in schema) && "unevaluatedProperties" in schema) yield UNSURE;
+        own.push(get(schema, "additionalProperties", true));
+      }
+      yield* own.map((rule) => this.verdict(rule, value));
+      yield this.verdict(get(schema, "propertyNames", true), name);
+      for (const key of DEPENDENCIES.filter((key) => Object.hasOwn(schema[key] ?? {}, name))) {
+        const rule = schema[key][name];
+        yield this.verdict(Array.isArray(rule) ? { required: rule } : rule, whole, depth);
+      }
+    }
+  }
 }
 
-/** @type {(key: string, verdicts: number[]) => number} */
-function combined(key, verdicts) {
-  const [best = NO, second = NO] = verdicts.toSorted((a, b) => b - a);
-  if (key === "allOf") return Math.min(YES, ...verdicts);
-  if (key === "oneOf") return Math.min(best, YES - second);
-  return key === "not" ? YES - best : best;
-}
-
-/** @param {Value} value */
+/** @param {unknown} value */
 function typesOf(value) {
   if (Number.isInteger(value)) return ["number", "integer"];
   if (value === null) return ["null"];
   return [Array.isArray(value) ? "array" : typeof value];
 }
 
-/** @type {(value: unknown, other: unknown) => boolean} */
-function same(value, other) {
-  if (!Array.isArray(value)) return value === other;
-  return Array.isArray(other) && value.length === other.length && value.every((item, i) => same(item, other[i]));
+/**
+ * Equal as JSON.
+ * @type {(value: unknown, other: unknown) => boolean}
+ */
+export function same(value, other) {
+  if (Array.isArray(value)) {
+    return Array.isArray(other) && value.length === other.length && value.every((item, i) => same(item, other[i]));
+  }
+  if (!isObject(value) || !isObject(other)) return value === other;
+  const keys = Object.keys(value);
+  if (keys.length !== Object.keys(other).length) return false;
+  return keys.every((key) => Object.hasOwn(other, key) && same(value[key], other[key]));
 }
 
-/** @type {(schema: Schema, value: Value) => boolean} */
+/** @type {(schema: Schema, value: unknown) => boolean} */
 function keepsConstraints(schema, value) {
+  /** @type {(unit: string, size: number) => boolean} */
+  const fits = (unit, size) => (schema[`min${unit}`] ?? 0) <= size && size <= (schema[`max${unit}`] ?? size);
   if ("type" in schema && !typesOf(value).some((type) => typesIn(schema).includes(type))) return false;
   if ("const" in schema && !same(value, schema.const)) return false;
   if ("enum" in schema && !schema.enum.some((/** @type {unknown} */ member) => same(value, member))) return false;
-  /** @type {(size: number, least?: number, most?: number) => boolean} */
-  const fits = (size, least = 0, most = size) => least <= size && size <= most;
-  if (typeof value === "string") return fits([...value].length, schema.minLength, schema.maxLength);
-  if (Array.isArray(value)) return fits(value.length, schema.minItems, schema.maxItems);
+  if (typeof value === "string") {
+    return fits("Length", [...value].length) && Boolean(compile(schema.pattern ?? "")?.test(value));
+  }
+  if (Array.isArray(value)) {
+    const repeats = () => value.some((item, n) => value.slice(0, n).some((earlier) => same(item, earlier)));
+    return fits("Items", value.length) && !(schema.uniqueItems === true && repeats());
+  }
+  if (isObject(value)) {
+    const has = (/** @type {string} */ name) => Object.hasOwn(value, name);
+    return fits("Properties", Object.keys(value).length) && (schema.required ?? []).every(has);
+  }
   if (typeof value !== "number") return true;
   const onGrid = !("multipleOf" in schema) || isMultiple(value, schema.multipleOf);
   return onGrid && BOUNDS.every(([key, holds]) => !(key in schema) || holds(value, schema[key]));
@@ -185,7 +222,7 @@ function compile(pattern) {
 }
 
 /**
- * What is wrong with one of the `reachable` schemas, such that `accepts` could not apply it.
+ * What is wrong with a schema's own keywords, such that `accepts` could not apply it.
  * @param {Schema} schema
  */
 export function faultIn(schema) {
@@ -194,9 +231,15 @@ export function faultIn(schema) {
       return `\`${key}\` must be a ${key === "multipleOf" ? "positive " : ""}number`;
     }
   }
-  const notList = ["enum", "anyOf", "oneOf", "allOf"].find((key) => !Array.isArray(get(schema, key, [])));
+  const notList = ["enum", "anyOf", "oneOf", "allOf", "prefixItems"].find((k) => !Array.isArray(get(schema, k, [])));
   if (notList) return `\`${notList}\` must be a list`;
+  const notObject = ["properties", "patternProperties", ...DEPENDENCIES].find((k) => !isObject(get(schema, k, {})));
+  if (notObject) return `\`${notObject}\` must be a JSON object`;
+  const required = get(schema, "required", []);
+  if (!Array.isArray(required) || required.some((name) => typeof name !== "string")) {
+    return "`required` must be a list of strings";
+  }
   if (typeof get(schema, "format", "") !== "string") return "`format` must be a string";
-  if (compile(get(schema, "pattern", ""))) return null;
+  if ([get(schema, "pattern", ""), ...Object.keys(schema.patternProperties ?? {})].every(compile)) return null;
   return "`pattern` is not a regular expression that both Python and JavaScript read";
 }

@@ -7,7 +7,7 @@ import { dot, softmax } from "./vectors.js";
 
 /** @import { Catalogue } from "./catalogue.js" */
 /** @import { Passage } from "./framing.js" */
-/** @import { Span } from "./grounding.js" */
+/** @import { Span } from "./filling.js" */
 /** @import { Heads } from "./heads.js" */
 /** @import { Step } from "./planner.js" */
 
@@ -90,8 +90,7 @@ export function decideStep(situation, heads, { tools, vectors }) {
     return pointed.get(name) ?? null;
   };
   const texts = passages.map(({ text }) => text);
-  const { found, missing } = ground(tool, texts, pointOnce, usedBefore);
-  const values = Object.fromEntries(Array.from(found, ([name, { value }]) => [name, value]));
+  const { values, found, missing } = ground(tool, texts, pointOnce, usedBefore);
   return {
     ...abstention,
     tool: tool.name,
