@@ -50,11 +50,12 @@ class BuiltinCases:
         return [_gated(name, prompt, replies[name]) for name, prompt in prompts.items()]
 
     def calibration(self) -> list[Case]:
-        """Written exchanges first, and then talk from many domains, in turns."""
+        """Written exchanges first, and then talk from many domains, in turns if the template takes them."""
+        takes_turns = self._fits(_in_turns(["Hello", "Hello", "Hello"]), self._max_seq_len)
         texts = written_texts()
         talks = [texts[start : start + _TEXTS_PER_TALK] for start in range(0, len(texts), _TEXTS_PER_TALK)]
         return [
-            Case(name=f"calibration-{number}", state=_in_turns(talk))
+            Case(name=f"calibration-{number}", state=_in_turns(talk if takes_turns else ["\n\n".join(talk)]))
             for number, talk in enumerate([*self._library["calibration_talks"], *talks], 1)
         ]
 
