@@ -35,7 +35,7 @@ def test_damaged_checkpoint_file(damage, name, checkpoint_copy, refuses):
     ("name", "changes", "cause"),
     [
         (ENCODER, {"model_type": "deberta-v2"}, "deberta-v2"),
-        (ENCODER, {"hidden_activation": "silu"}, "hidden_activation"),
+        (ENCODER, {"hidden_activation": "mish"}, "hidden_activation"),
         (ENCODER, {"rope_parameters": {"full_attention": {"rope_type": "yarn"}}}, "yarn"),
         (ENCODER, {"num_attention_heads": 5}, "hidden_size"),
         (ENCODER, {"intermediate_size": 96}, "has shape [160, 64], not [192, 64]"),

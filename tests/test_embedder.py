@@ -83,7 +83,7 @@ def test_dense_layer_prompt_lower_case_and_length(tmp_path):
     (checkpoint / "sentence_bert_config.json").write_text('{"max_seq_length": 40, "do_lower_case": true}')
     dense = {name: tensor.numpy() for name, tensor in load_file(checkpoint / "2_Dense/model.safetensors").items()}
     pooled = np.array(
-        [states.mean(0) for states in token_states(checkpoint, [f"find: {t.lower()}" for t in TEXTS], 40)]
+        [states.mean(0) for states in token_states(checkpoint, [f"find: {t.lower()}".strip() for t in TEXTS], 40)]
     )
     expected = np.tanh(pooled @ dense["linear.weight"].T + dense["linear.bias"])
     np.testing.assert_allclose(vectors(checkpoint), expected / np.linalg.norm(expected, axis=1)[:, None], atol=1e-5)

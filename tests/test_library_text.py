@@ -16,6 +16,7 @@ from tabship.core.outcomes import Outcome
 NLI = {"labels": ["contradiction", "neutral", "entailment"], "nli": {"entailment": 2, "contradiction": 0}}
 NOUL = {"q": {"type": "noul", "instructions": "It is fixed."}}
 PROMPTS = {"prompts": {"query": "Query: ", "passage": "Passage: "}, "default_prompt": "query"}
+UNPOOLED = {**PROMPTS, "unpooled_tokens": {"query": 9, "passage": 3}}
 
 
 def text(rng):
@@ -50,6 +51,10 @@ def assert_same_decisions(traced, expected):
         ("classifier", {"problem": "regression", "labels": ["LABEL_0"], "feeds": "padded", "token_types": True}),
         ("embedder", {"token_types": True, "lower_case": True, **PROMPTS}),
         ("embedder", {"feeds": "padded"}),
+        ("classifier", {"problem": "regression", "activation": "sigmoid", "strip": True, **PROMPTS}),
+        ("classifier", {"problem": "regression", "activation": "tanh"}),
+        ("embedder", {"feeds": "padded", "pooling_mask": True, **UNPOOLED}),
+        *(("embedder", {"pooling": name, **UNPOOLED}) for name in ("mean", "weightedmean")),
         *(("embedder", {"pooling": name}) for name in ("mean_sqrt_len_tokens", "weightedmean", "lasttoken")),
     ],
 )
@@ -71,9 +76,16 @@ def test_one_text_and_many_give_pythons_results(family, settings, tmp_path):
     assert 1 < len(many["runs"]) < len(inputs) / 2
 
 
-@pytest.mark.parametrize("feeds", ["packed", "padded"])
-def test_entailment_answers_questions_as_in_python(feeds, tmp_path):
-    twins, rng = Twins(tmp_path, "classifier", tokenizers.unigram(True), feeds=feeds, **NLI), Random(7)
+def test_the_white_space_that_is_stripped_is_pythons(tmp_path):
+    twins = Twins(tmp_path, "embedder", tokenizers.unigram(True), strip=True)
+    texts = [f"{space}a{space} b {space}" for space in " \t\n\x1c\x1f\x85\xa0\u180e\u200b\u2028\u3000\ufeff"]
+    found = [each.value["returned"] for each in twins.library([("tokenIds", text) for text in texts])]
+    assert found == [[twins.python(text)["decisions"][0]["tokens"]] for text in texts]
+
+
+@pytest.mark.parametrize("settings", [{"feeds": "packed"}, {"feeds": "padded", "whole_hypothesis": True, **PROMPTS}])
+def test_entailment_answers_questions_as_in_python(settings, tmp_path):
+    twins, rng = Twins(tmp_path, "classifier", tokenizers.unigram(True), **settings, **NLI), Random(7)
     slotted = {"q": {"type": "choice", "instructions": "Is {} a {}?", "criteria": ["$&", "{}", 2.0, True]}}
     requests = [("Late.", slotted), ("", NOUL)]
     requests += [(js_inputs.state(rng, 20), js_inputs.questions(rng, 6) or NOUL) for _ in range(80)]

@@ -91,9 +91,7 @@ def true_vectors(embedder):
 
 def test_embedder_that_does_not_say_how_it_pools(embedder, true_vectors, cli, tmp_path):
     folder = shutil.copytree(embedder, tmp_path / "onnx")
-    run = cli("export", folder, "--out", tmp_path / "averaged")
-    assert run.returncode == 0 and "averaged and not normalised" in run.stderr and "Copy modules.json" in run.stderr
-    assert_passes(tmp_path / "averaged", SINGLE_TEXTS)
+    assert_refused(cli("export", folder, "--out", tmp_path / "guessed"), "how it pools", "Copy modules.json")
 
     shutil.copy(embedder.with_name("model") / "modules.json", folder)
     shutil.copytree(embedder.with_name("model") / "1_Pooling", folder / "1_Pooling")
@@ -105,22 +103,23 @@ def test_embedder_inside_its_checkpoint_pools_as_that_says(embedder, true_vector
     np.testing.assert_allclose(vectors(folder, tmp_path / "export"), true_vectors, atol=1e-5)
 
 
-def test_embedder_whose_graph_pools(embedder, true_vectors, cli, tmp_path):
+def test_graph_beside_a_modules_json_that_has_no_weights(embedder, cli, tmp_path):
+    folder = shutil.copytree(embedder, shutil.copytree(embedder.with_name("model"), tmp_path / "model") / "onnx")
+    (tmp_path / "model/model.safetensors").unlink()
+    assert_refused(cli("export", folder, "--out", tmp_path / "out"), "modules.json may add prompts or modules")
+
+
+def test_embedder_whose_graph_pools(embedder, true_vectors, tmp_path):
     """With sentence-transformers installed, the command writes these two outputs."""
-    folder = shutil.copytree(embedder, tmp_path / "onnx")
+    folder = shutil.copytree(embedder, shutil.copytree(embedder.with_name("model"), tmp_path / "model") / "onnx")
     model = ir.load(folder / "model.onnx")
     (states,), tape = model.graph.outputs, ir.tape.Tape(model.graph)
     states.name = "token_embeddings"
-    first = tape.op("Gather", [states, tape.initializer(ir.tensor(np.array(0)), "first")], {"axis": 1})
-    vector = tape.op("LpNormalization", [first])
+    vector = tape.op("Gather", [states, tape.initializer(ir.tensor(np.array(0)), "first")], {"axis": 1})
     vector.name, vector.dtype, vector.shape = "sentence_embedding", states.dtype, ir.Shape(["batch_size", 64])
     model.graph.outputs.append(vector)
     ir.save(model, folder / "model.onnx")
     np.testing.assert_allclose(vectors(folder, tmp_path / "export"), true_vectors, atol=1e-5)
-
-    vector.producer().op_type = "Tanh"
-    ir.save(model, folder / "model.onnx")
-    assert_refused(cli("export", folder, "--out", tmp_path / "out"), "more than pool", "Copy modules.json")
 
 
 def quantize(path, name="model.onnx"):

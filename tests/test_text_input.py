@@ -14,7 +14,7 @@ from tabship.bundles.server import serving
 from tiny_text import KINDS, write_classifier, write_embedder
 
 INDEX, POOLING, DENSE = "model.safetensors.index.json", "1_Pooling/config.json", "2_Dense/config.json"
-SETTINGS = "config_sentence_transformers.json"
+SETTINGS, ENCODER = "config_sentence_transformers.json", "sentence_bert_config.json"
 
 
 @pytest.fixture(scope="module")
@@ -64,13 +64,33 @@ def refuses(cli, tmp_path):
         ("embedder", "config.json", {"num_attention_heads": 5}, "hidden_size"),
         ("embedder", POOLING, {"pooling_mode": "max"}, "pools by max"),
         ("embedder", POOLING, {"pooling_mode_cls_token": True}, "pools by cls and mean"),
-        ("embedder", POOLING, {"include_prompt": False}, "include_prompt"),
+        ("embedder", POOLING, {"pooling_mode_mean_tokens": False}, "names no `pooling_mode`"),
+        ("embedder", POOLING, {"pooling_mode_median": True}, "`pooling_mode_median` to True, which is unknown"),
+        ("embedder", POOLING, {"pooling_mode": "cls", "include_prompt": False}, "include_prompt"),
         ("embedder", DENSE, {"activation_function": "mine.Tanh"}, "mine.Tanh"),
-        ("embedder", DENSE, {"use_residual": True}, "use_residual"),
+        ("embedder", DENSE, {"module_input_name": "token_embeddings"}, "module_input_name"),
         ("embedder", DENSE, {"out_features": 9}, "has shape [8, 64], not [9, 64]"),
         ("embedder", SETTINGS, {"default_prompt_name": "passage"}, "passage"),
-        ("embedder", SETTINGS, {"truncate_dim": 4}, "truncate_dim"),
-        ("embedder", "sentence_bert_config.json", {"max_seq_length": "long"}, "max_seq_length"),
+        ("embedder", SETTINGS, {"truncate_dim": 0.5}, "`truncate_dim` is 0.5, but must be a whole number."),
+        ("embedder", SETTINGS, {"model_type": "SparseEncoder"}, "a weight for each word"),
+        ("embedder", SETTINGS, {"requirements": {"transformers": ">=99"}}, "needs transformers>=99"),
+        ("embedder", ENCODER, {"query_length": 32}, "cuts a query at another length"),
+        ("embedder", ENCODER, {"tokenizer_name_or_path": "other/model"}, "takes the tokenizer from elsewhere"),
+        ("embedder", ENCODER, {"config_args": {"num_hidden_layers": 1}}, "overrules config.json"),
+        ("embedder", ENCODER, {"tokenizer_args": {"add_eos_token": True}}, "add_eos_token"),
+        ("embedder", ENCODER, {"processing_kwargs": {"text": {"add_special_tokens": False}}}, "add_special_tokens"),
+        ("embedder", ENCODER, {"modality_config": {"message": {}}}, "chat template"),
+        ("embedder", ENCODER, {"modality_config": {"text": {"method_output_name": "pooler_output"}}}, "another output"),
+        ("embedder", ENCODER, {"transformer_task": "fill-mask"}, "another head"),
+        ("embedder", ENCODER, {"transformer_task": "sequence-classification"}, "does not fit the modules"),
+        ("embedder", "config.json", {"architectures": ["HF_ColBERT"]}, "HF_ColBERT, which is no class"),
+        ("nli", "config.json", {"architectures": ["MineForSequenceClassification"]}, "no class of transformers"),
+        ("nli", "config.json", {"label2id": {"entailment": 2}}, "`label2id` and `id2label` disagree"),
+        ("nli", "config.json", {"sentence_transformers": {"activation_fn": "mine.Scale"}}, "through mine.Scale"),
+        ("nli", "config.json", {"transformers_weights": "../other.safetensors"}, "transformers_weights"),
+        ("nli", "config.json", {"auto_map": {"AutoModel": "owner/code--own.Model"}}, "never runs"),
+        ("nli", "tokenizer_config.json", {"split_special_tokens": True}, "as plain text"),
+        ("embedder", ENCODER, {"max_seq_length": "long"}, "max_seq_length"),
     ],
 )
 def test_settings_that_cannot_be_exported(kind, name, changes, cause, copy, refuses):

@@ -12,6 +12,7 @@ from tabship.core.documents import validate
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.exporter.graph import masks
+from tabship.exporter.graph.activations import ACTIVATIONS
 from tabship.exporter.graph.builder import FLOAT
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.graph.operators import Heads, Rotate
@@ -40,7 +41,7 @@ class EncoderConfig(BaseModel):
     intermediate_size: PositiveInt = 1152
     num_hidden_layers: PositiveInt = 22
     num_attention_heads: PositiveInt = 12
-    hidden_activation: Literal["gelu"] = "gelu"
+    hidden_activation: Literal["gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu", "swish"] = "gelu"
     norm_eps: PositiveFloat = 1e-5
     norm_bias: bool = False
     attention_bias: bool = False
@@ -72,7 +73,9 @@ class EncoderConfig(BaseModel):
                 f"{path}: the architecture is {data.get('model_type')!r}, which tabship cannot export. "
                 "The encoder must be a ModernBERT, as mmBERT and Ettin also are."
             )
-        return validate(cls, data, str(path), "tabship exports ModernBERT encoders with GELU and unscaled RoPE.")
+        return validate(
+            cls, data, str(path), "tabship exports ModernBERT encoders with GELU, ReLU or SiLU, and unscaled RoPE."
+        )
 
     @property
     def heads(self) -> Heads:
@@ -160,7 +163,7 @@ def encode(
         stream, normed = operators.add_and_norm(stream, update, mlp_norm)
 
         hidden, gate = b.split(layers.linear(normed, f"{layer}.mlp.Wi.", fragile=early), 2)
-        gated = b.op("Mul", operators.gelu(hidden), b.scale(gate, scale))
+        gated = b.op("Mul", ACTIVATIONS[config.hidden_activation](operators, hidden), b.scale(gate, scale))
         update = layers.linear(gated, f"{layer}.mlp.Wo.", scale, fragile=early)
         following = f"{prefix}layers.{index + 1}.attn_norm" if index + 1 < depth else f"{prefix}final_norm"
         stream, normed = operators.add_and_norm(stream, update, layers.norm(following, config.norm_eps, scale, scale))

@@ -17,13 +17,15 @@ from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Arrays, ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
-from tabship.exporter.text.encoding import Texts
-from tabship.exporter.text.folder import TextFolder
+from tabship.exporter.text.encoding import Entailment, Texts
+from tabship.exporter.text.folder import TextFolder, architecture_at
 from tabship.exporter.text.meta import TextMeta
 from tabship.exporter.text.model import Reading, TextModel
 from tabship.exporter.text.routes import Job, pick_route
-from tabship.exporter.text.task import Task
-from tabship.exporter.text.tokenizer import TOKENIZER_NAME, template_of, write_tokenizer
+from tabship.exporter.text.sentence_model import SentenceModel
+from tabship.exporter.text.stock import require_known_class
+from tabship.exporter.text.task import Embedding, Task
+from tabship.exporter.text.tokenizer import TOKENIZER_NAME, add_lower_casing, template_of, write_tokenizer
 from tabship.exporter.variants import Blueprint
 
 # At twice this, one layer's attention scores outgrow the 128 MiB that WebGPU promises for one buffer.
@@ -36,14 +38,18 @@ _OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
 
 
 class TextCheckpoint(ABC):
-    def __init__(
-        self, source: TextFolder, task: Task, settings: Sequence[Path] = (), max_len: int | None = None
-    ) -> None:
-        """`settings` are the further files that decide the answers, and `max_len` overrules the tokenizer's."""
-        self._source = source
+    def __init__(self, source: TextFolder, task: Task, sentence: SentenceModel | None) -> None:
+        self._source, self._sentence = source, sentence
+        self._skips_prompt = isinstance(task, Embedding) and task.skips_prompt
         self._route = pick_route(source, task)
-        self._files = [*self._route.weight_files, source.config_path, *source.tokenizer_files, *settings]
-        self._stated_max_len = max_len
+        require_known_class(architecture_at(source.path), source.config_path)
+        self._encoder_files = [*self._route.weight_files, source.config_path, *source.tokenizer_files]
+        if sentence and sentence.encoder.do_lower_case and not sentence.settings.is_early:
+            add_lower_casing(source.tokenizer)
+
+    @abstractmethod
+    def earlier_sha256(self) -> str:
+        """See `Family.earlier_sha256`."""
 
     @abstractmethod
     def _complete_meta(self, shared: dict[str, Any]) -> TextMeta: ...
@@ -60,7 +66,9 @@ class TextCheckpoint(ABC):
         return self._route.multiply_adds_per_token
 
     def sha256(self) -> str:
-        return sha256_of_json([sha256_of_file(path) for path in self._files])
+        modules = [*self._sentence.files, *self._sentence.normalize_files] if self._sentence else []
+        files = [*self._encoder_files, *self._route.reference_files, *modules]
+        return sha256_of_json([(path.name, sha256_of_file(path)) for path in files])
 
     def side_files(self, options: ExportOptions) -> list[Path]:
         return []
@@ -69,9 +77,9 @@ class TextCheckpoint(ABC):
     def _own_max_len(self) -> int:
         """A tokenizer that was saved without a limit has one of 1e30, and the model's positions then decide."""
         source = self._source
-        stated = self._stated_max_len or source.tokenizer.model_max_length
+        stated = (self._sentence and self._sentence.encoder.max_len) or source.tokenizer.model_max_length
         if not isinstance(stated, int | float):
-            raise InputError(f"{source.path}: the tokenizer's `model_max_length` is {stated!r:.60}. Make it a number.")
+            raise InputError(f"{source.path}: its `model_max_length` or `max_length` is {stated!r:.60}. Give a number.")
         if isinstance(positions := source.config.get("max_position_embeddings"), int) and positions > 0:
             stated = min(stated, positions - 2 * (source.model_type in _OFFSET_POSITIONS))
         if stated < _MIN_TOKENS:
@@ -81,7 +89,7 @@ class TextCheckpoint(ABC):
     def _meta(self, target: Target) -> TextMeta:
         source, layout, max_len = self._source, self._route.layout(target), min(self._own_max_len, MAX_TOKENS)
         has_window = source.model_type == "modernbert"
-        return self._complete_meta(
+        meta = self._complete_meta(
             {
                 **layout.model_dump(),
                 "route": self._route.name,
@@ -91,8 +99,30 @@ class TextCheckpoint(ABC):
                 "template": template_of(source.tokenizer),
                 "truncation_side": source.tokenizer.truncation_side,
                 "window_radius": EncoderConfig.read(source.config_path).window_radius if has_window else None,
+                **self._preparation(),
             }
         )
+        if self._skips_prompt:
+            counts = {name: self._prompt_tokens(meta, prompt) for name, prompt in meta.prompts.items() if prompt}
+            meta.unpooled_tokens = counts
+        return meta
+
+    def _preparation(self) -> dict[str, Any]:
+        """What the version of sentence-transformers that saved the model does to a text before it tokenizes it."""
+        if not (sentence := self._sentence):
+            return {}
+        return {
+            "strip": sentence.settings.is_early,
+            "lower_case": sentence.settings.is_early and sentence.encoder.do_lower_case,
+            "prompts": sentence.prompts,
+            "default_prompt": sentence.settings.default_prompt_name,
+        }
+
+    def _prompt_tokens(self, meta: TextMeta, prompt: str) -> int:
+        """As sentence-transformers counts them: the prompt by itself, without a special token at its end."""
+        tokenizer = self._source.tokenizer
+        ids = tokenizer(meta.tidied(prompt), truncation=True, max_length=meta.max_len)["input_ids"]
+        return len(ids) - any(last in tokenizer.all_special_ids for last in ids[-1:])
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         write_text(folder / META_NAME, self._meta(options.target).to_json())
@@ -117,15 +147,24 @@ class TextCheckpoint(ABC):
         """It tokenizes with transformers too, so the gate also proves the export's template and truncation."""
         model, network = self._open_model(assets), self._route.network()
 
+        tokenizer, meta = self._source.tokenizer, model.meta
+
+        def strategy(texts: Texts) -> str:
+            is_whole = (
+                isinstance(texts, Entailment) and len(tokenizer([""], [texts[1]], verbose=False)[0]) < meta.max_len
+            )
+            return "only_first" if is_whole else "longest_first"
+
         def tokenized(texts: Texts, truncation: bool = True) -> Arrays:
             # As lists of one, since an empty second text would otherwise count as none.
-            found = self._source.tokenizer(
+            found = tokenizer(
                 *([text] for text in texts),
-                truncation=truncation,
-                max_length=model.meta.max_len if truncation else None,
+                truncation=truncation and strategy(texts),
+                max_length=meta.max_len if truncation else None,
                 verbose=False,
             )
-            return {name: np.array(rows, np.int64) for name, rows in found.items()}
+            inputs = {name: np.array(rows, np.int64) for name, rows in found.items()}
+            return inputs | {"pooling_mask": np.arange(inputs["input_ids"].size)[None] >= meta.unpooled}
 
         def read(forward: Callable[[Arrays], NDArray[Any]], batch: Sequence[Texts]) -> list[Reading]:
             readings = []

@@ -21,7 +21,8 @@ from tabship.exporter.text.folder import TextFolder
 from tabship.exporter.text.inputs import packed_inputs, padded_inputs
 from tabship.exporter.text.meta import Layout, TextMeta
 from tabship.exporter.text.routes import Job, Network
-from tabship.exporter.text.task import Embedding, Task
+from tabship.exporter.text.stock import require_all_used
+from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, Task, Truncation
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import TEXT_WEIGHT_FORMATS
@@ -29,9 +30,6 @@ from tabship.exporter.weights.formats import TEXT_WEIGHT_FORMATS
 # Two layers have every kind of node that the whole graph has, a ModernBERT's window among them.
 CUT_LAYERS = 2
 _MIN_LENGTH = 1e-12
-# Left over from pre-training, or buffers that older versions saved. transformers passes over them too.
-_UNUSED = re.compile(r"decoder\.|pooler\.|cls\.|embeddings\.(position|token_type)_ids$")
-_OTHER_HEADS = re.compile(r"head\.|classifier\.")
 _OLD_NORM_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
@@ -77,25 +75,27 @@ class DirectRoute:
             expected, joined = self._encoder.shapes(self._prefix), {}
         self._head = validate(_HeadConfig, {} if isinstance(task, Embedding) else source.config, origin, remedy)
 
-        used = self._used_tensors()
-        used.require_exactly({**expected, **self._head_shapes()}, origin)
-        homes = [used, *(dense.tensors for dense in task.dense)] if isinstance(task, Embedding) else [used]
+        used = self._used_tensors({**expected, **self._head_shapes()})
+        homes = [used, *task.tensors] if isinstance(task, Embedding) else [used]
         self.parameters = sum(home.parameters for home in homes)
         self.multiply_adds_per_token = sum(math.prod(expected[name]) for name in expected if "embeddings." not in name)
         sources = {name: [(home, name)] for home in homes for name in home.shapes}
         sources |= {name: [(used, part) for part in parts] for name, parts in joined.items()}
         self._tensors = TensorView(used.path, sources)
 
-    def _used_tensors(self) -> Tensors:
+    def _used_tensors(self, expected: Shapes) -> Tensors:
         """Under the names of the model that runs, which for an embedder is the bare encoder."""
         stored, sources = self._source.tensors, {}
         for stored_name in stored.shapes:
             name = stored_name if self._prefix else re.sub(r"^(bert|model)\.", "", stored_name)
             for old, new in _OLD_NORM_NAMES.items():
                 name = name.replace(old, new)
-            if not _UNUSED.match(name) and (self._prefix or not _OTHER_HEADS.match(name)):
-                sources[name] = [(stored, stored_name)]
-        return TensorView(stored.path, sources)
+            sources[name] = [(stored, stored_name)]
+        used = TensorView(stored.path, {name: sources[name] for name in sources if name in expected})
+        used.require_exactly(expected, str(self._source.config_path))
+        user = f"the model of {self._source.config_path}"
+        require_all_used(sources.keys() - expected.keys(), stored.path, user, has_head=bool(self._prefix))
+        return used
 
     def _head_shapes(self) -> Shapes:
         if isinstance(self._task, Embedding):
@@ -112,16 +112,21 @@ class DirectRoute:
         }
 
     @property
+    def reference_files(self) -> list[Path]:
+        return []
+
+    @property
     def weight_files(self) -> list[Path]:
         return self._source.weight_files
 
     def layout(self, target: Target) -> Layout:
-        is_bert = isinstance(self._encoder, bert.BertConfig)
+        is_bert, task = isinstance(self._encoder, bert.BertConfig), self._task
         return Layout(
             feeds="packed" if target == "web" else "padded",
             token_types=is_bert,
             rotary=target == "web" and not is_bert,
-            pooling=self._task.pooling if isinstance(self._task, Embedding) else self._head.classifier_pooling,
+            pooling=task.pooling if isinstance(task, Embedding) else self._head.classifier_pooling,
+            pooling_mask=target != "web" and isinstance(task, Embedding) and task.skips_prompt,
         )
 
     def blueprint(self, options: ExportOptions, meta: TextMeta) -> Blueprint:
@@ -168,11 +173,20 @@ class DirectRoute:
 
 def finish_embedding(layers: Layers, task: Embedding, vector: ir.Value) -> ir.Value:
     b = layers.builder
-    for dense in task.dense:
-        b.scope = dense.name
-        vector = ACTIVATIONS[dense.activation](layers.operators, layers.float_linear(vector, f"{dense.name}.linear."))
-    if not task.normalize:
-        return vector
-    b.scope = "normalize"
-    length = b.op("Sqrt", b.op("ReduceSum", b.op("Mul", vector, vector), b.ints(1)))
-    return b.op("Div", vector, b.op("Clip", length, _MIN_LENGTH))
+    for step in task.steps:
+        b.scope = step.name if isinstance(step, Dense | LayerNorm) else type(step).__name__.lower()
+        match step:
+            case Dense(name):
+                given = vector
+                vector = ACTIVATIONS[step.activation](layers.operators, layers.float_linear(given, f"{name}.linear."))
+                if f"{name}.residual.weight" in step.tensors:
+                    given = layers.float_linear(given, f"{name}.residual.")
+                vector = b.op("Add", vector, given) if step.residual else vector
+            case LayerNorm(name):
+                vector = layers.operators.norm(vector, layers.norm(f"{name}.norm", step.epsilon, 1, 1))
+            case Normalize():
+                length = b.op("Sqrt", b.op("ReduceSum", b.op("Mul", vector, vector), b.ints(1)))
+                vector = b.op("Div", vector, b.op("Clip", length, _MIN_LENGTH))
+            case Truncation(width):
+                vector = b.op("Slice", vector, b.ints(0), b.ints(width), b.ints(1))
+    return vector

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
@@ -11,6 +12,13 @@ from tabship.exporter.text.tokenizer import TOKENIZER_NAME
 
 Texts = Sequence[str]
 """One text, or the two of a pair."""
+
+
+class Entailment(NamedTuple):
+    """A pair of which only the premise is cut, as by the zero-shot pipeline, if that leaves any of it."""
+
+    premise: str
+    hypothesis: str
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,11 @@ class TextEncoder:
         slots = meta.template.pair if len(texts) == 2 else meta.template.single
         parts = [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
         lengths = [len(part) for part in parts]
-        kept = kept_lengths(lengths, meta.max_len - sum(isinstance(slot, TokenSlot) for slot in slots))
+        room = meta.max_len - sum(isinstance(slot, TokenSlot) for slot in slots)
+        if isinstance(texts, Entailment) and lengths[1] < room:
+            kept = [min(lengths[0], room - lengths[1]), lengths[1]]
+        else:
+            kept = kept_lengths(lengths, room)
         ids: list[int] = []
         types: list[int] = []
         for slot in slots:

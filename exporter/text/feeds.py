@@ -37,17 +37,18 @@ def table(rows: Sequence[Sequence[int]], dtype: DTypeLike, fill: int = 0, min_wi
     return padded
 
 
-def pooling_weights(pooling: Pooling, count: int) -> NDArray[np.float64]:
-    """What each of a text's `count` tokens adds to its vector."""
+def pooling_weights(pooling: Pooling, count: int, unpooled: int) -> NDArray[np.float64]:
+    """What each of a text's `count` tokens adds to its vector. The first `unpooled` add nothing."""
     places = np.arange(1.0, count + 1)
+    pooled = places > unpooled
     weights = {
         "cls": places == 1,
         "lasttoken": places == count,
-        "mean": np.full(count, 1 / count),
-        "mean_sqrt_len_tokens": np.full(count, count**-0.5),
-        "weightedmean": places / places.sum(),
+        "mean": 1 / max(pooled.sum(), 1),
+        "mean_sqrt_len_tokens": max(pooled.sum(), 1) ** -0.5,
+        "weightedmean": places / max(places[pooled].sum(), 1),
     }
-    return np.asarray(weights[pooling], np.float64)
+    return np.asarray(weights[pooling] * pooled, np.float64)
 
 
 def _packed(texts: Sequence[Encoded], meta: TextMeta) -> Iterator[Arrays]:
@@ -65,7 +66,7 @@ def _packed(texts: Sequence[Encoded], meta: TextMeta) -> Iterator[Arrays]:
         }
         if meta.rotary:
             feeds["rotary_positions"] = feeds["position_ids"].astype(np.int64)
-        weights = np.concatenate([pooling_weights(meta.pooling, len(text.ids)) for text in row])
+        weights = np.concatenate([pooling_weights(meta.pooling, len(text.ids), meta.unpooled) for text in row])
         feeds["pooling"] = (weights * (feeds["segment_ids"] == np.arange(len(row))[:, None])).astype(np.float32)
         yield feeds
 
@@ -78,6 +79,9 @@ def _padded(texts: Sequence[Encoded], meta: TextMeta) -> Iterator[Arrays]:
         }
         if meta.token_types:
             feeds["token_type_ids"] = table([text.types for text in batch], np.int64)
+        if meta.pooling_mask:
+            feeds["pooling_mask"] = feeds["attention_mask"].copy()
+            feeds["pooling_mask"][:, : meta.unpooled] = 0
         yield feeds
 
 

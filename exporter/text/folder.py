@@ -16,6 +16,7 @@ from tabship.core.output import write_text
 from tabship.exporter.families.protocol import Fetch
 from tabship.exporter.larger_models import require_merged, require_no_head_beside
 from tabship.exporter.tensors import TensorFile, TensorShards, shard_names
+from tabship.exporter.text.stock import require_no_code
 from tabship.exporter.text.tokenizer import (
     TOKENIZER_CONFIG_NAME,
     TOKENIZER_NAME,
@@ -63,11 +64,14 @@ def is_classifier(path: Path) -> bool:
 def fetch_folder(path: Path, fetch: Fetch) -> None:
     fetch([CONFIG_NAME])
     source = TextFolder(path)
+    require_no_code(source.config_path, source.config, source.model_type, fetch)
     # Known from the config alone to have no direct builder, so the weights need not be fetched to say so.
     if source.model_type != "modernbert" and (source.model_type != "bert" or is_classifier(path)):
         require_extra(source.config_path, source.model_type, source.is_traced)
     if not fetch_weights(path, fetch):
         fetch([ONNX_NAME, f"{ONNX_NAME}_data"])
+    if (settings := path / TOKENIZER_CONFIG_NAME).exists():
+        require_no_code(settings, read_object(settings), source.model_type, fetch)
 
 
 def fetch_weights(path: Path, fetch: Fetch) -> bool:

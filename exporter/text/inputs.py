@@ -1,6 +1,6 @@
 """A direct graph's inputs, packed or padded, and how each pools a text's tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,26 +43,31 @@ def padded_inputs(b: Builder, meta: TextMeta) -> Inputs:
     real = b.cast(b.input("attention_mask", _INT64, rows), FLOAT)
     types = b.input("token_type_ids", _INT64, rows) if meta.token_types else None
     positions = counted_positions(b, ids)
-    weights = b.unsqueeze(padded_pooling_weights(b, meta.pooling, real), 1)
+    weights = b.unsqueeze(padded_pooling_weights(b, meta.pooling, real, rows if meta.pooling_mask else None), 1)
     tokens = Tokens(ids, positions, positions, [masks.before_padding(b, real)], meta.max_len, types)
     return Inputs(tokens, lambda states: b.op("Squeeze", b.op("MatMul", weights, states), b.ints(1)), "batch")
 
 
-def padded_pooling_weights(b: Builder, pooling: Pooling, real: ir.Value) -> ir.Value:
-    """As `feeds.pooling_weights`, on whichever side the padding is."""
+def padded_pooling_weights(b: Builder, pooling: Pooling, real: ir.Value, mask_axes: Sequence[str] | None) -> ir.Value:
+    """As `feeds.pooling_weights`, on whichever side the padding is. With axes, the graph gains `pooling_mask`."""
+    pooled = b.cast(b.input("pooling_mask", _INT64, mask_axes), FLOAT) if mask_axes else real
 
     def total(x: ir.Value) -> ir.Value:
         return b.op("ReduceSum", x, b.ints(1))
 
-    places = b.op("Mul", b.op("CumSum", real, b.constant(1, np.int32)), real)
+    def divisor(x: ir.Value) -> ir.Value:
+        """A prompt may leave nothing to pool."""
+        return b.op("Clip", total(x), 1.0) if mask_axes else total(x)
+
+    places = b.op("Mul", b.op("CumSum", real, b.constant(1, np.int32)), pooled)
     match pooling:
         case "cls":
-            return b.op("Mul", b.op("Relu", b.op("Sub", 2.0, places)), real)
+            return b.op("Mul", b.op("Relu", b.op("Sub", 2.0, places)), pooled)
         case "lasttoken":
-            return b.op("Mul", b.op("Relu", b.op("Add", b.op("Sub", places, total(real)), 1.0)), real)
+            return b.op("Mul", b.op("Relu", b.op("Add", b.op("Sub", places, total(real)), 1.0)), pooled)
         case "mean":
-            return b.op("Div", real, total(real))
+            return b.op("Div", pooled, divisor(pooled))
         case "mean_sqrt_len_tokens":
-            return b.op("Div", real, b.op("Sqrt", total(real)))
+            return b.op("Div", pooled, b.op("Sqrt", divisor(pooled)))
         case "weightedmean":
-            return b.op("Div", places, total(places))
+            return b.op("Div", places, divisor(places))

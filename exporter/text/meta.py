@@ -1,5 +1,6 @@
 """The part of `meta.json` that classifiers and embedders have in common."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -36,6 +37,8 @@ class Layout(BaseModel):
     """Packed graphs only: the positions are given again, as the int64 `rotary_positions`."""
     pooling: Pooling | None = None
     """How the tokens become one vector. A packed graph is given the weights, and a padded one works them out."""
+    pooling_mask: bool = False
+    """Padded graphs only: `pooling_mask` is like `attention_mask`, but 0 for a prompt that is not pooled."""
 
 
 class TextMeta(Layout, Document):
@@ -48,3 +51,24 @@ class TextMeta(Layout, Document):
     truncation_side: Literal["right", "left"] = "right"
     window_radius: int | None = None
     """How far a token sees in the layers that have a window. Only the choice of built-in cases depends on it."""
+    strip: bool = False
+    lower_case: bool = False
+    prompts: dict[str, str] = {}
+    """By name, what to put before a text, or before the first of a pair."""
+    default_prompt: str | None = None
+    """The name of the prompt that is used unless the caller names another."""
+    unpooled_tokens: dict[str, int] = {}
+    """By a prompt's name, how many tokens at the start of a sequence are not pooled."""
+
+    @property
+    def unpooled(self) -> int:
+        return 0 if self.default_prompt is None else self.unpooled_tokens.get(self.default_prompt, 0)
+
+    def tidied(self, text: str) -> str:
+        text = text.strip() if self.strip else text
+        return text.lower() if self.lower_case else text
+
+    def prepared(self, texts: Sequence[str]) -> tuple[str, ...]:
+        """What is tokenized for a text or a pair."""
+        prompt = "" if self.default_prompt is None else self.prompts[self.default_prompt]
+        return tuple(map(self.tidied, (prompt + texts[0], *texts[1:])))

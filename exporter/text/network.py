@@ -18,18 +18,17 @@ from tabship.core.errors import InputError, first_line
 from tabship.core.output import write_text
 from tabship.exporter.families.protocol import Arrays
 from tabship.exporter.text.folder import CONFIG_NAME, TextFolder, read_object
-from tabship.exporter.text.task import Embedding, Task
+from tabship.exporter.text.stock import require_all_used
+from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, Step, Task, Truncation
 from tabship.exporter.text.versions import keys_for_transformers_4
 
 _LAYER_NAME = re.compile(r"(^|\.)(embeddings|layers?\.\d+|final_norm|head)$")
-# What pre-training and older versions leave in a classifier's file.
-_LEFTOVERS = re.compile(r"(^|\.)(pooler|cls|lm_head|decoder)\.|(_ids|inv_freq|attn\.bias|masked_bias)$")
 # These ask for a GPU, a compiler or kernels from the Hub. None changes what the model computes.
 _SPEED_KEYS = ("attn_implementation", "_attn_implementation", "_attn_implementation_autoset", "reference_compile")
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Without transformers' progress bar, and its table of the tensors that it passed over."""
     logging = transformers.utils.logging
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -45,7 +44,7 @@ def _quiet() -> Iterator[None]:
 
 def load_pretrained(source: TextFolder, loader: Any) -> tuple[Any, dict[str, Any]]:
     """The model in fp32, and transformers' account of the tensors that it missed or passed over."""
-    with source.view() as view, _quiet():
+    with source.view() as view, quiet():
         config = {key: value for key, value in read_object(view / CONFIG_NAME).items() if key not in _SPEED_KEYS}
         config |= keys_for_transformers_4(source.config_path)
         write_text(view / CONFIG_NAME, json.dumps(config))
@@ -75,20 +74,17 @@ def load_model(source: TextFolder, task: Task) -> Any:
             f"{source.tensors.path} lacks the tensor `{missing[0]}`. The weights and {source.config_path} must come "
             "from the same checkpoint."
         )
-    # A head of the checkpoint's own would be dropped from the reference too, and no gate could tell.
-    if not isinstance(task, Embedding) and (
-        extra := sorted(name for name in loading["unexpected_keys"] if not _LEFTOVERS.search(name))
-    ):
-        raise InputError(
-            f"{source.tensors.path} has a tensor, `{extra[0]}`, that {type(model).__name__} does not use. "
-            "tabship never runs a checkpoint's own code, so it can export only the stock architecture."
-        )
+    has_head = not isinstance(task, Embedding)
+    require_all_used(loading["unexpected_keys"], source.tensors.path, type(model).__name__, has_head)
     return model
 
 
-def _pooled(task: Embedding, states: torch.Tensor) -> torch.Tensor:
+def _pooled(task: Embedding, states: torch.Tensor, unpooled: int) -> torch.Tensor:
     """`states` is [1, tokens, width], without padding."""
-    count = states.shape[1]
+    places = torch.arange(1, states.shape[1] + 1)[unpooled:]
+    states, count = states[:, unpooled:], len(places)
+    if not count:
+        return states.sum(dim=1)
     match task.pooling:
         case "cls":
             return states[:, 0]
@@ -99,7 +95,6 @@ def _pooled(task: Embedding, states: torch.Tensor) -> torch.Tensor:
         case "mean_sqrt_len_tokens":
             return states.sum(dim=1) / float(count**0.5)
         case "weightedmean":
-            places = torch.arange(1, count + 1)
             return (states * places[:, None]).sum(dim=1) / places.sum()
 
 
@@ -108,19 +103,33 @@ class EmbeddingEnd:
 
     def __init__(self, task: Embedding) -> None:
         self._task = task
-        self._dense = {
-            name: torch.from_numpy(dense.tensors.read(name)) for dense in task.dense for name in dense.tensors.shapes
-        }
+        self._weights = {name: torch.from_numpy(home.read(name)) for home in task.tensors for name in home.shapes}
 
-    def __call__(self, states: torch.Tensor) -> Arrays:
-        task = self._task
-        vector = pooled = _pooled(task, states)
-        for dense in task.dense:
-            weight, bias = self._dense[f"{dense.name}.linear.weight"], self._dense.get(f"{dense.name}.linear.bias")
-            vector = ACT2FN[dense.activation](torch.nn.functional.linear(vector, weight, bias))
-        if task.normalize:
-            vector = torch.nn.functional.normalize(vector)
-        return {"pooling": pooled.numpy(), task.output: vector.numpy()}
+    def __call__(self, states: torch.Tensor, inputs: Arrays) -> Arrays:
+        unpooled = int((inputs["pooling_mask"] == 0).sum())
+        vector = pooled = _pooled(self._task, states, unpooled)
+        for step in self._task.steps:
+            vector = self._after(step, vector)
+        return {"pooling": pooled.numpy(), self._task.output: vector.numpy()}
+
+    def _after(self, step: Step, vector: torch.Tensor) -> torch.Tensor:
+        functional, weights = torch.nn.functional, self._weights
+        match step:
+            case Dense(name):
+                product = functional.linear(
+                    vector, weights[f"{name}.linear.weight"], weights.get(f"{name}.linear.bias")
+                )
+                output: torch.Tensor = ACT2FN[step.activation](product)
+                if (residual := weights.get(f"{name}.residual.weight")) is not None:
+                    vector = functional.linear(vector, residual)
+                return output + vector if step.residual else output
+            case LayerNorm(name):
+                gain, bias = weights[f"{name}.norm.weight"], weights[f"{name}.norm.bias"]
+                return functional.layer_norm(vector, gain.shape, gain, bias, step.epsilon)
+            case Normalize():
+                return functional.normalize(vector)
+            case Truncation(width):
+                return vector[:, :width]
 
 
 class TransformersNetwork:
@@ -168,4 +177,6 @@ class TransformersNetwork:
         outputs = model(
             **{name: torch.from_numpy(ids) for name, ids in inputs.items() if name in self._accepted}, return_dict=True
         )
-        return self._embedding(outputs.last_hidden_state) if self._embedding else {task.output: outputs.logits.numpy()}
+        if self._embedding:
+            return self._embedding(outputs.last_hidden_state, inputs)
+        return {task.output: outputs.logits.numpy()}

@@ -16,7 +16,7 @@ from tabship.exporter.variants import Blueprint
 
 
 class Network(Protocol):
-    """The reference. It takes the tokenizer's int64 arrays for one text or pair, each [1, tokens]."""
+    """The reference. It takes the tokenizer's int64 arrays for one text or pair, and `pooling_mask`: [1, tokens]."""
 
     def whole(self, inputs: Arrays) -> NDArray[Any]:
         """The task's output, [1, width]."""
@@ -54,6 +54,10 @@ class Route(Protocol):
     @property
     def weight_files(self) -> list[Path]:
         """With the configuration and the tokenizer, these decide the answers."""
+
+    @property
+    def reference_files(self) -> list[Path]:
+        """What else the reference reads."""
 
     def layout(self, target: Target) -> Layout: ...
 

@@ -17,23 +17,54 @@ class Classification:
 
 @dataclass(frozen=True)
 class Dense:
-    """A linear layer after the pooling. Its tensors are `{name}.linear.weight` and perhaps `{name}.linear.bias`."""
+    """Its tensors are `{name}.linear.weight`, and perhaps `{name}.linear.bias` and `{name}.residual.weight`."""
 
     name: str
     tensors: Tensors
     activation: str
     """A key of `graph.activations.ACTIVATIONS`, which transformers' `ACT2FN` has too."""
+    residual: bool
+    """Its input is added to its output, through a matrix if their widths differ."""
+
+
+@dataclass(frozen=True)
+class LayerNorm:
+    """Its tensors are `{name}.norm.weight` and `{name}.norm.bias`."""
+
+    epsilon: ClassVar[float] = 1e-5
+    name: str
+    tensors: Tensors
+
+
+@dataclass(frozen=True)
+class Normalize:
+    """To length 1."""
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """Only the first numbers are kept."""
+
+    width: int
+
+
+Step = Dense | LayerNorm | Normalize | Truncation
 
 
 @dataclass(frozen=True)
 class Embedding:
-    """The encoder's last hidden state, pooled, put through any dense layers, and perhaps scaled to length 1."""
+    """The encoder's last hidden state, pooled and put through some steps. For a reranker, those end in its logits."""
 
-    output: ClassVar[str] = "sentence_embedding"
     width: int
     pooling: Pooling
-    dense: tuple[Dense, ...]
-    normalize: bool
+    steps: tuple[Step, ...]
+    skips_prompt: bool
+    """The encoder reads a prompt, but its tokens are not pooled."""
+    output: str = "sentence_embedding"
+
+    @property
+    def tensors(self) -> list[Tensors]:
+        return [step.tensors for step in self.steps if isinstance(step, Dense | LayerNorm)]
 
 
 Task = Classification | Embedding

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from tokenizers import normalizers
+
 from tabship.core.errors import InputError, first_line
 from tabship.core.files import read_json
 from tabship.core.output import write_text
@@ -54,6 +56,15 @@ def load_tokenizer(view: Path, origin: Path, default_class: str = _GENERIC) -> A
     except Exception as error:  # The tokenizers library raises the bare class.
         cause = first_line(error).replace(str(view), str(origin))
         raise InputError(f"{origin}: the tokenizer does not load ({cause}). {TOKENIZER_REMEDY}") from error
+
+
+def add_lower_casing(tokenizer: Any) -> None:
+    """First among the normalizers, so that special tokens keep their case."""
+    backend = tokenizer.backend_tokenizer
+    own = [] if backend.normalizer is None else [backend.normalizer]
+    steps = list(own[0]) if own and isinstance(own[0], normalizers.Sequence) else own
+    if not any(isinstance(step, normalizers.Lowercase) for step in steps):
+        backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *steps])
 
 
 def require_fitting(tokenizer: Any, origin: Path, embedding_rows: int) -> None:

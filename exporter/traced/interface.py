@@ -60,9 +60,10 @@ def append_embedding(model: ir.Model, task: Embedding, weights: WeightFormat, or
     b = Splicer(graph, "pooling")
     states, mask = graph.outputs.pop(), inputs_of(graph)["attention_mask"]
     states.shape = None
-    shares = b.unsqueeze(padded_pooling_weights(b, task.pooling, b.cast(mask, FLOAT)), 1)
-    pooled = b.op("Squeeze", b.op("MatMul", shares, states), b.ints(1))
-    sources = {name: [(dense.tensors, name)] for dense in task.dense for name in dense.tensors.shapes}
-    vector = finish_embedding(Layers(b, "portable", TensorView(origin, sources), weights), task, pooled)
     assert mask.shape is not None
+    mask_axes = [str(axis) for axis in mask.shape] if task.skips_prompt else None
+    shares = b.unsqueeze(padded_pooling_weights(b, task.pooling, b.cast(mask, FLOAT), mask_axes), 1)
+    pooled = b.op("Squeeze", b.op("MatMul", shares, states), b.ints(1))
+    sources = {name: [(home, name)] for home in task.tensors for name in home.shapes}
+    vector = finish_embedding(Layers(b, "portable", TensorView(origin, sources), weights), task, pooled)
     b.output(vector, task.output, [str(mask.shape[0]), task.width])

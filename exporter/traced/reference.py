@@ -22,10 +22,10 @@ class GraphNetwork:
         self._embedding = EmbeddingEnd(task) if isinstance(task, Embedding) else None
 
     def whole(self, inputs: Arrays) -> NDArray[Any]:
-        return self._finish(self._whole(_with_types(inputs)))
+        return self._finish(self._whole(_with_types(inputs)), inputs)
 
     def cut(self, inputs: Arrays) -> NDArray[Any]:
-        return self._finish(self._cut(_with_types(inputs)))
+        return self._finish(self._cut(_with_types(inputs)), inputs)
 
     def layers(self, inputs: Arrays) -> Arrays:
         tapped = self._model.clone()
@@ -33,7 +33,7 @@ class GraphNetwork:
         tapped.graph.outputs.extend(value for value in states.values() if not value.is_graph_output())
         outputs = open_in_memory(tapped)(_with_types(inputs))
         found = {layer: outputs[str(value.name)][0] for layer, value in states.items()}
-        return {**found, self._task.output: self._finish(outputs)}
+        return {**found, self._task.output: self._finish(outputs, inputs)}
 
     @cached_property
     def _whole(self) -> RunGraph:
@@ -43,9 +43,9 @@ class GraphNetwork:
     def _cut(self) -> RunGraph:
         return open_in_memory(cut_to_first_layer(self._model, self._ends))
 
-    def _finish(self, outputs: Arrays) -> NDArray[Any]:
+    def _finish(self, outputs: Arrays, inputs: Arrays) -> NDArray[Any]:
         output = outputs[self._output]
-        return self._embedding(torch.from_numpy(output))[self._task.output] if self._embedding else output
+        return self._embedding(torch.from_numpy(output), inputs)[self._task.output] if self._embedding else output
 
 
 def _with_types(inputs: Arrays) -> Arrays:

@@ -46,6 +46,7 @@ class OptimumRoute:
             *(onnx_folder.graph_files(source.path) if self._traced_already else []),
             *(self._pytorch.weight_files if self._pytorch else []),
         ]
+        self.reference_files = [self._pytorch.config_path] if self._pytorch and self._traced_already else []
         self._origin = source.path / ONNX_NAME if self._traced_already else source.path
         self._remedy = onnx_folder.EXPORT_AGAIN if self._traced_already else "Fine-tune a BERT-like encoder instead."
 
@@ -69,11 +70,11 @@ class OptimumRoute:
     @property
     def parameters(self) -> int:
         constants = floats(self._model.graph.initializers.values())
-        dense = self._task.dense if isinstance(self._task, Embedding) else ()
+        steps = self._task.tensors if isinstance(self._task, Embedding) else []
         traced = sum(
             tensor.size for value in constants if (tensor := value.const_value) is not None and tensor.size > 1
         )
-        return traced + sum(layer.tensors.parameters for layer in dense)
+        return traced + sum(tensors.parameters for tensors in steps)
 
     @property
     def multiply_adds_per_token(self) -> int:
@@ -83,7 +84,11 @@ class OptimumRoute:
         )
 
     def layout(self, target: Target) -> Layout:
-        return Layout(feeds="padded", token_types="token_type_ids" in inputs_of(self._model.graph))
+        return Layout(
+            feeds="padded",
+            token_types="token_type_ids" in inputs_of(self._model.graph),
+            pooling_mask=isinstance(self._task, Embedding) and self._task.skips_prompt,
+        )
 
     def blueprint(self, options: ExportOptions, meta: TextMeta) -> None:
         return None

@@ -1,6 +1,7 @@
 """The base of every JSON format that tabship stores: each names itself and carries a version."""
 
 import json
+import re
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Self, TypeVar
 
@@ -11,6 +12,17 @@ from tabship.core.files import read_json
 
 Model = TypeVar("Model", bound=BaseModel)
 _MAX_PATH_BYTES = 255
+_JSON_TERMS = {
+    "None": "left out",
+    "False": "false",
+    "True": "true",
+    "a valid boolean": "true or false",
+    "a valid integer": "a whole number",
+    "a valid number": "a number",
+    "a valid string": "text",
+    "a valid list": "a list",
+    "a valid dictionary": "an object",
+}
 
 
 def _stays_inside(name: str) -> str:
@@ -25,6 +37,14 @@ def _stays_inside(name: str) -> str:
 RelativePath = Annotated[str, AfterValidator(_stays_inside)]
 
 
+def _objection(message: str) -> str:
+    """pydantic's message about a value, as the end of a sentence and in JSON's terms."""
+    if not message.startswith("Input should be "):
+        return f" ({message.removeprefix('Value error, ')})"
+    wanted = re.sub(r"^Input should be |, (unable|got) .*| or instance of .*", "", message)
+    return f", but must be {_JSON_TERMS.get(wanted, wanted)}"
+
+
 def validate(model: type[Model], data: object, origin: str, remedy: str) -> Model:
     """Parse `data`, turning pydantic's report into one message about the first fault."""
     try:
@@ -35,7 +55,7 @@ def validate(model: type[Model], data: object, origin: str, remedy: str) -> Mode
         if fault["type"] == "missing":
             cause = f"`{key}` is missing"
         elif key:
-            cause = f"`{key}` is {fault['input']!r:.60} ({fault['msg'].removeprefix('Value error, ')})"
+            cause = f"`{key}` is {fault['input']!r:.60}{_objection(fault['msg'])}"
         elif fault["type"] == "model_type":
             cause = "expected a JSON object"
         else:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from tabship.exporter.text.meta import TextMeta
 
 Problem = Literal["single_label", "multi_label", "regression"]
+Activation = Literal["sigmoid", "tanh"]
 
 
 class Nli(BaseModel):
@@ -22,6 +23,10 @@ class ClassifierMeta(TextMeta):
     version: int = 1
     labels: list[str]
     problem: Problem
+    activation: Activation | None = None
+    """What a regression's outputs go through to become its scores."""
     pairs: bool
     """It was probably trained on pairs of texts. Every classifier takes both pairs and single texts."""
     nli: Nli | None
+    whole_hypothesis: bool = False
+    """A question's pair that is too long loses only from its premise. Otherwise it is cut like any pair."""

@@ -9,7 +9,7 @@ from tabship.exporter.calibration.sample import written_cases
 from tabship.exporter.families.classifier import entailment, scores
 from tabship.exporter.families.classifier.meta import ClassifierMeta
 from tabship.exporter.families.labels import typed_options
-from tabship.exporter.text.encoding import Texts
+from tabship.exporter.text.encoding import Entailment, Texts
 from tabship.exporter.text.model import Reading, TextModel
 from tabship.exporter.text.task import Classification
 
@@ -27,12 +27,13 @@ class ClassifierModel(TextModel[ClassifierMeta]):
                 f"This one's are {', '.join(self.meta.labels):.200}. Leave the questions out."
             )
         if case.questions:
-            return entailment.pairs(case)
+            pairs: list[Texts] = [self.meta.prepared(pair) for pair in entailment.pairs(case)]
+            return [Entailment(*pair) for pair in pairs] if self.meta.whole_hypothesis else pairs
         match case.state:
             case str(text):
-                return [(text,)]
+                return [self.meta.prepared([text])]
             case [str(text), str(pair)]:
-                return [(text, pair)]
+                return [self.meta.prepared([text, pair])]
         raise InputError(f"a classifier reads a text or a list of two, not {case.state!r:.60}.")
 
     def decode(self, case: Case, readings: list[Reading]) -> Outcome:
@@ -52,7 +53,10 @@ class ClassifierModel(TextModel[ClassifierMeta]):
         long_pair = Case(name="pair-over-the-limit", state=[self._filler(limit * 3 // 4), self._filler(limit // 2, 70)])
         question = {"unhappy": self._library["questions"]["unhappy"]}
         long_state = Case(name="ask-over-the-limit", state=self._filler(limit), questions=question)
-        return [*super().builtin_cases(), long_pair, *([long_state] if self.meta.nli else [])]
+        # The hypothesis takes most of the room, which tells the zero-shot rule for truncating from that of a pair.
+        claim = {"claim": {"type": "noul", "instructions": self._of_length("claim", limit * 3 // 4).state}}
+        long_claim = Case(name="ask-at-length", state=self._filler(limit, 70), questions=claim)
+        return [*super().builtin_cases(), long_pair, *([long_state, long_claim] if self.meta.nli else [])]
 
     def calibration_cases(self) -> list[Case]:
         """A model of pairs gets each text with a question about it. Any other gets a few, as the parity cases have."""

@@ -1,25 +1,34 @@
 """From a classifier's logits to its result, and from a case's label to the right option."""
 
+import math
 import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tabship.core.case_rows import ClassLabel
 from tabship.core.errors import InputError
 from tabship.core.outcomes import Decision, Outcome
-from tabship.exporter.families.classifier.meta import ClassifierMeta
+from tabship.exporter.families.classifier.meta import Activation, ClassifierMeta
 from tabship.exporter.families.labels import find_option, unknown_label
 from tabship.exporter.families.softmax import softmax
 from tabship.exporter.text.model import Reading, usage
 
 _SINGLE = "label"
-_BITS = (0, 1, "0", "1", "0.0", "1.0")
-_SEPARATORS = re.compile("[,;|]")
+_BITS = (0, 1, "0", "1", "0.", "1.", "0.0", "1.0")
+_SEPARATORS = re.compile(r"""[,;|]|(?<=['"])\s+(?=['"])""")
+_NUMBERS = re.compile(r"\[[\d.\s]*\]")
 
 
 def choice(name: str, tokens: list[int], logits: NDArray[Any]) -> Decision:
     return Decision(name=name, tokens=tokens, logits=logits.tolist(), probabilities=softmax(logits).tolist())
+
+
+def activated(logit: float, activation: Activation | None) -> float:
+    if activation == "sigmoid":
+        return float(softmax(np.array([0, logit]))[1])
+    return math.tanh(logit) if activation == "tanh" else logit
 
 
 def classified(reading: Reading, meta: ClassifierMeta) -> Outcome:
@@ -34,7 +43,7 @@ def classified(reading: Reading, meta: ClassifierMeta) -> Outcome:
         label = [name for name, score in zip(meta.labels, scores, strict=True) if score >= 0.5]
     else:
         decisions = [Decision(name="value", tokens=tokens, logits=logits.tolist())]
-        label, scores = None, decisions[0].logits
+        label, scores = None, [activated(logit, meta.activation) for logit in decisions[0].logits]
     result = {"label": label, "scores": dict(zip(meta.labels, scores, strict=True)), "usage": usage([reading])}
     return Outcome(result=result, decisions=decisions)
 
@@ -57,7 +66,9 @@ def _index(label: object, labels: list[str]) -> int:
 
 
 def _parts(cell: str) -> list[str]:
-    """pandas writes a list into a cell with its brackets and quotes."""
+    """pandas writes a list into a cell with its brackets and quotes, and an array with no commas."""
+    if _NUMBERS.fullmatch(cell):
+        return cell[1:-1].split()
     return [part for found in _SEPARATORS.split(cell.strip("[] ")) if (part := found.strip("'\" "))]
 
 
@@ -70,7 +81,7 @@ def _labels_on(expected: Any, labels: list[str]) -> dict[str, int]:
         is_one = not isinstance(expected, str) or find_option(expected, labels) is not None
         expected = [expected] if is_one else _parts(expected)
     # A 0 or 1 for every label is how transformers is given them in training.
-    if len(expected) == len(labels) and all(value in _BITS for value in expected):
+    if len(expected) == len(labels) and all(value in _BITS and not isinstance(value, ClassLabel) for value in expected):
         return {label: int(float(value)) for label, value in zip(labels, expected, strict=True)}
     on = {_index(label, labels) for label in expected}
     return {label: int(index in on) for index, label in enumerate(labels)}

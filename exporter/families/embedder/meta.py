@@ -1,6 +1,10 @@
 """An embedder's `meta.json`."""
 
+from typing import Literal
+
 from tabship.exporter.text.meta import TextMeta
+
+Similarity = Literal["cosine", "dot", "euclidean", "manhattan"]
 
 
 class EmbedderMeta(TextMeta):
@@ -8,13 +12,5 @@ class EmbedderMeta(TextMeta):
     version: int = 1
     dimensions: int
     normalize: bool
-    lower_case: bool
-    prompts: dict[str, str]
-    """By name, what to put before a text."""
-    default_prompt: str | None
-    """The name of the prompt that is used unless the caller names another."""
-
-    def prepared(self, text: str) -> str:
-        """The text that is tokenized."""
-        prompted = (self.prompts[self.default_prompt] if self.default_prompt else "") + text
-        return prompted.lower() if self.lower_case else prompted
+    similarity: Similarity = "cosine"
+    """How the checkpoint says that two of its vectors are compared."""

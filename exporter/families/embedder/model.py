@@ -22,7 +22,7 @@ class EmbedderModel(TextModel[EmbedderMeta]):
             raise InputError("the case has questions, which an embedder does not answer. Leave them out.")
         if not isinstance(case.state, str):
             raise InputError(f"an embedder reads one text, not {case.state!r:.60}.")
-        return [(self.meta.prepared(case.state),)]
+        return [self.meta.prepared([case.state])]
 
     def decode(self, case: Case, readings: list[Reading]) -> Outcome:
         (reading,) = readings

@@ -60,7 +60,10 @@ function labelsCard(result, { labels, problem }) {
  * @param {Classification} result
  * @param {Meta} meta
  */
-function valuesCard({ scores }, { labels }) {
+function valuesCard({ scores }, { labels, activation }) {
+  const scale = activation
+    ? `The model's output after a ${activation}, as its own library gives it.`
+    : "On the scale that the model was trained to give. It is not a probability.";
   /** @param {string} label `transformers` makes up the name LABEL_0 for an output that has none. */
   const figure = (label) =>
     element(
@@ -73,7 +76,7 @@ function valuesCard({ scores }, { labels }) {
     "article",
     { class: "answer" },
     element("dl", { class: "values" }, ...labels.map(figure)),
-    element("p", { class: "hint" }, "On the scale that the model was trained to give. It is not a probability."),
+    element("p", { class: "hint" }, scale),
   );
 }
 

@@ -3,7 +3,7 @@
 import { TabshipError } from "../../errors.js";
 import { LOGITS, VALUES } from "../../probe.js";
 import { dumps } from "../../python-json.js";
-import { optionReader, readList, refusal } from "../arguments.js";
+import { readList, refusal } from "../arguments.js";
 import { applyThresholds } from "../decision/answers.js";
 import { readOptions } from "../decision/options.js";
 import { readQuestions } from "../decision/questions.js";
@@ -11,12 +11,14 @@ import { readState } from "../decision/sequence.js";
 import { notFinite, requireFinite } from "../finite.js";
 import { layOut, openTokenizer } from "../text/encoding.js";
 import { runTexts } from "../text/feeds.js";
+import { readPrompt, tidied } from "../text/prompts.js";
 import * as entailment from "./entailment.js";
 import { toClassification, toDecisions } from "./labels.js";
 
 /** @import { Decision, FamilyContext } from "../../types.js" */
 /** @import { Result } from "../decision/answers.js" */
 /** @import { DecideOptions } from "../decision/index.js" */
+/** @import { PromptOptions } from "../text/prompts.js" */
 /** @import { Classification, Meta } from "./labels.js" */
 /** @import { Ask } from "../index.js" */
 
@@ -64,18 +66,33 @@ export async function create(context) {
   const meta = context.meta;
   const { encode } = await openTokenizer(context);
 
-  /** @param {string[]} parts */
-  const encodeInput = (parts) => layOut(parts.map(encode), meta);
+  /** @param {string} text */
+  const encodeText = (text) => encode(tidied(text, meta));
 
-  /** @param {string[][]} inputs */
-  async function forward(inputs) {
-    const texts = inputs.map(encodeInput);
+  /**
+   * @param {string[][]} inputs
+   * @param {unknown} [options]
+   */
+  function encodeAll(inputs, options) {
+    const prompt = readPrompt(options, meta);
+    return inputs.map(([first, ...second]) => layOut([prompt.text + first, ...second].map(encodeText), meta, prompt));
+  }
+
+  /**
+   * @param {string[][]} inputs
+   * @param {unknown} [options]
+   */
+  async function forward(inputs, options) {
+    const texts = encodeAll(inputs, options);
     return { texts, rows: await runTexts(texts, "logits", context) };
   }
 
-  /** @param {string[][]} inputs */
-  async function classifyAll(inputs) {
-    const { texts, rows } = await forward(inputs);
+  /**
+   * @param {string[][]} inputs
+   * @param {unknown} options
+   */
+  async function classifyAll(inputs, options) {
+    const { texts, rows } = await forward(inputs, options);
     return requireFinite(rows).map((logits, i) => toClassification(texts[i], logits, meta));
   }
 
@@ -88,9 +105,11 @@ export async function create(context) {
     const nli = requireNli(meta);
     const { minConfidence } = readOptions(options, ["minConfidence"]);
     const questions = readQuestions(definitions);
-    const premise = readState(state, encode).tokens;
+    const prompt = readPrompt(null, meta);
+    const premise = readState(state, (text) => encodeText(prompt.text + text)).tokens;
+    const how = { keepsSecond: meta.whole_hypothesis };
     const pairs = questions.map((question) =>
-      entailment.hypothesesOf(question).map((hypothesis) => layOut([premise, encode(hypothesis)], meta)),
+      entailment.hypothesesOf(question).map((hypothesis) => layOut([premise, encodeText(hypothesis)], meta, how)),
     );
     return { nli, minConfidence, questions, pairs };
   }
@@ -115,17 +134,20 @@ export async function create(context) {
 
     /**
      * @param {unknown} input
-     * @param {unknown[]} rest
+     * @param {unknown} [options]
      */
-    async classify(input, ...rest) {
-      if (typeof rest[0] === "string") {
+    async classify(input, options) {
+      if (typeof options === "string") {
         throw new TabshipError("input", "A pair of texts is one argument; call classify([text, pair]).");
       }
-      return (await classifyAll([readInput(input)]))[0];
+      return (await classifyAll([readInput(input)], options))[0];
     },
 
-    /** @param {unknown} inputs */
-    classifyMany: async (inputs) => classifyAll(readList(inputs, "classify", readInput)),
+    /**
+     * @param {unknown} inputs
+     * @param {PromptOptions} [options]
+     */
+    classifyMany: async (inputs, options) => classifyAll(readList(inputs, "classify", readInput), options),
 
     /**
      * @param {unknown} state Text, or anything that JSON can express.
@@ -151,8 +173,7 @@ export async function create(context) {
         const { all, result } = await ask(state, questions, options);
         return { result, decisions: all.map((judged) => entailment.toDecision(judged, requireNli(meta))) };
       }
-      optionReader(options, []);
-      const { texts, rows } = await forward([readInput(state)]);
+      const { texts, rows } = await forward([readInput(state)], options);
       const result = rows[0].every(Number.isFinite) ? toClassification(texts[0], rows[0], meta) : null;
       return { result, decisions: toDecisions(texts[0], rows[0], meta) };
     },
@@ -166,9 +187,8 @@ export async function create(context) {
      */
     async tokenIds(state, questions, options) {
       if (hasQuestions(questions)) return readRequest(state, questions, options).pairs.map(entailment.tokensOf);
-      optionReader(options, []);
       const anyLogits = meta.labels.map(() => 0);
-      return toDecisions(encodeInput(readInput(state)), anyLogits, meta).map(({ tokens }) => tokens);
+      return toDecisions(encodeAll([readInput(state)], options)[0], anyLogits, meta).map(({ tokens }) => tokens);
     },
   };
 }

@@ -15,6 +15,8 @@ import { usageOf } from "../text/encoding.js";
  * @property {"single_label" | "multi_label" | "regression"} problem
  * @property {boolean} pairs Whether it was probably trained on pairs of texts.
  * @property {Nli | null} nli
+ * @property {"sigmoid" | "tanh" | null} [activation] What a regression's outputs go through to become its scores.
+ * @property {boolean} [whole_hypothesis] Whether a question's pair that is too long loses only from its premise.
  */
 
 /** @typedef {TextMeta & OwnMeta} Meta */
@@ -36,6 +38,9 @@ import { usageOf } from "../text/encoding.js";
 
 /** @param {number} logit */
 const againstZero = (logit) => softmax([0, logit]);
+
+/** @type {Readonly<Record<NonNullable<Meta["activation"]>, (logit: number) => number>>} */
+const ACTIVATIONS = Object.freeze({ sigmoid: (logit) => againstZero(logit)[1], tanh: Math.tanh });
 
 /** @type {Readonly<Record<Meta["problem"], Problem>>} */
 const PROBLEMS = Object.freeze({
@@ -63,11 +68,12 @@ const PROBLEMS = Object.freeze({
  * @param {Meta} meta
  * @returns {Classification}
  */
-export function toClassification(text, logits, { problem, labels }) {
+export function toClassification(text, logits, { problem, labels, activation }) {
   const { scores, label } = PROBLEMS[problem];
+  const values = activation ? logits.map(ACTIVATIONS[activation]) : scores(logits);
   return {
     label: label(logits, labels),
-    scores: Object.fromEntries(scores(logits).map((score, i) => [labels[i], score])),
+    scores: Object.fromEntries(values.map((score, i) => [labels[i], score])),
     usage: usageOf([text]),
   };
 }

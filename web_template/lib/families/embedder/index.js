@@ -1,10 +1,11 @@
 /** The embedder family: models that turn a text into one vector, pooled and normalized by the graph. */
 
 import { VECTOR } from "../../probe.js";
-import { optionReader, readList, refusal } from "../arguments.js";
+import { readList, refusal } from "../arguments.js";
 import { requireFinite } from "../finite.js";
 import { layOut, openTokenizer, usageOf } from "../text/encoding.js";
 import { runTexts } from "../text/feeds.js";
+import { readPrompt, tidied } from "../text/prompts.js";
 
 /** @import { Decision, FamilyContext } from "../../types.js" */
 /** @import { Encoded, Usage } from "../text/encoding.js" */
@@ -18,13 +19,13 @@ export const ask = (model, text) => model.embed(text);
  * @typedef {object} OwnMeta
  * @property {number} dimensions
  * @property {boolean} normalize
- * @property {boolean} lower_case
+ * @property {"cosine" | "dot" | "euclidean" | "manhattan"} [similarity] How the checkpoint compares two vectors.
  * @property {Record<string, string>} prompts By name, what to put before a text.
  * @property {string | null} default_prompt
  */
 
 /** @typedef {TextMeta & OwnMeta} Meta */
-/** @typedef {{promptName?: string | null}} EmbedOptions One of `meta.prompts`, in place of the default. */
+/** @typedef {import("../text/prompts.js").PromptOptions} EmbedOptions */
 /** @typedef {{embedding: number[], usage: Usage}} Embedding */
 
 export const probeRule = () => VECTOR;
@@ -36,18 +37,6 @@ export const probeRule = () => VECTOR;
 function readText(text, subject = "The text") {
   if (typeof text === "string") return text;
   throw refusal(subject, text, "give a string, or pass a list of them to embedMany()");
-}
-
-/**
- * @param {unknown} options
- * @param {Meta} meta
- */
-function readPrompt(options, { prompts, default_prompt }) {
-  const name = optionReader(options, ["promptName"])("promptName") ?? default_prompt;
-  if (name === null) return "";
-  if (typeof name === "string" && Object.hasOwn(prompts, name)) return prompts[name];
-  const names = Object.keys(prompts).join(", ");
-  throw refusal("promptName", name, names ? `choose from ${names}` : "this model has no prompts, so leave it out");
 }
 
 /** @param {FamilyContext} context */
@@ -62,10 +51,7 @@ export async function create(context) {
    */
   function encodeAll(texts, options) {
     const prompt = readPrompt(options, meta);
-    return texts.map((text) => {
-      const prompted = prompt + text;
-      return layOut([tokenizer.encode(meta.lower_case ? prompted.toLowerCase() : prompted)], meta);
-    });
+    return texts.map((text) => layOut([tokenizer.encode(tidied(prompt.text + text, meta))], meta, prompt));
   }
 
   /**

@@ -6,18 +6,20 @@ import { tokenCount } from "../batches.js";
 /** @import { FamilyContext } from "../../types.js" */
 /** @import { TextMeta } from "./meta.js" */
 
-/** @typedef {{tokens: number[], types: number[], truncated: boolean}} Encoded */
+/** @typedef {{tokens: number[], types: number[], truncated: boolean, unpooled: number}} Encoded */
 /** @typedef {{input_tokens: number, truncated: boolean}} Usage */
 
 /**
  * The longer text gives way until both are level, and keeps the odd token.
  * @param {number[]} lengths
  * @param {number} room
+ * @param {boolean} keepsSecond Only the first gives way, if that leaves any of it.
  */
-function keptLengths(lengths, room) {
+function keptLengths(lengths, room, keepsSecond) {
   const [first, second = 0] = lengths;
   if (first + second <= room) return lengths;
   if (lengths.length === 1) return [room];
+  if (keepsSecond && second < room) return [room - second, second];
   const shorter = Math.min(first, second, Math.floor(room / 2));
   return first > second ? [room - shorter, shorter] : [shorter, room - shorter];
 }
@@ -25,12 +27,13 @@ function keptLengths(lengths, room) {
 /**
  * @param {number[][]} parts The tokens of one text, or of the two of a pair.
  * @param {TextMeta} meta
+ * @param {{unpooled?: number, keepsSecond?: boolean}} [how]
  * @returns {Encoded}
  */
-export function layOut(parts, { template, max_len, truncation_side }) {
+export function layOut(parts, { template, max_len, truncation_side }, { unpooled = 0, keepsSecond = false } = {}) {
   const slots = parts.length === 2 ? template.pair : template.single;
   const lengths = parts.map((part) => part.length);
-  const kept = keptLengths(lengths, max_len - slots.filter((slot) => "token" in slot).length);
+  const kept = keptLengths(lengths, max_len - slots.filter((slot) => "token" in slot).length, keepsSecond);
   const pieces = slots.map((slot) => {
     if ("token" in slot) return [slot.token];
     const start = truncation_side === "left" ? lengths[slot.text] - kept[slot.text] : 0;
@@ -40,6 +43,7 @@ export function layOut(parts, { template, max_len, truncation_side }) {
     tokens: pieces.flat(),
     types: pieces.flatMap((piece, i) => piece.map(() => slots[i].type)),
     truncated: kept.some((length, i) => length < lengths[i]),
+    unpooled,
   };
 }
 

@@ -13,13 +13,16 @@ import { groupsOf, int32, int64, longest, pad, rowOf, tokenCount } from "../batc
  * @property {(texts: Encoded[], meta: TextMeta) => Record<string, Tensor>} feeds
  */
 
-/** @type {Readonly<Record<Pooling, (index: number, count: number) => number>>} What a token adds to its text's vector. */
+/**
+ * What a token adds to its text's vector, where the first `skipped` of `count` add nothing.
+ * @type {Readonly<Record<Pooling, (index: number, count: number, skipped: number) => number>>}
+ */
 const POOLING_WEIGHTS = Object.freeze({
   cls: (index) => Number(index === 0),
   lasttoken: (index, count) => Number(index === count - 1),
-  mean: (_, count) => 1 / count,
-  mean_sqrt_len_tokens: (_, count) => count ** -0.5,
-  weightedmean: (index, count) => (2 * (index + 1)) / (count * (count + 1)),
+  mean: (_, count, skipped) => 1 / (count - skipped),
+  mean_sqrt_len_tokens: (_, count, skipped) => (count - skipped) ** -0.5,
+  weightedmean: (index, count, skipped) => (2 * (index + 1)) / (count * (count + 1) - skipped * (skipped + 1)),
 });
 
 /** @type {Layout} Texts lie end to end in one row, so that no work is spent on padding. */
@@ -30,8 +33,10 @@ const PACKED = {
     const length = tokenCount(texts);
     const pooling = new Float32Array(texts.length * length);
     let start = 0;
-    for (const [index, { tokens }] of texts.entries()) {
-      const weights = tokens.map((_, i) => POOLING_WEIGHTS[meta.pooling](i, tokens.length));
+    for (const [index, { tokens, unpooled }] of texts.entries()) {
+      const weights = tokens.map((_, i) =>
+        i < unpooled ? 0 : POOLING_WEIGHTS[meta.pooling](i, tokens.length, unpooled),
+      );
       pooling.set(weights, index * length + start);
       start += tokens.length;
     }
@@ -65,6 +70,9 @@ const PADDED = {
       input_ids: batch((text) => text.tokens, meta.pad_id),
       attention_mask: batch((text) => text.tokens.map(() => 1)),
       ...(meta.token_types && { token_type_ids: batch((text) => text.types) }),
+      ...(meta.pooling_mask && {
+        pooling_mask: batch((text) => text.tokens.map((_, i) => Number(i >= text.unpooled))),
+      }),
     };
   },
 };

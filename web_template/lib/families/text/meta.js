@@ -14,6 +14,12 @@
  * @property {number} pad_id
  * @property {{single: Slot[], pair: Slot[]}} template
  * @property {"right" | "left"} truncation_side
+ * @property {boolean} [pooling_mask] Whether a padded graph takes `pooling_mask`.
+ * @property {boolean} [strip] Whether a text loses the white space at its ends.
+ * @property {boolean} [lower_case]
+ * @property {Record<string, string>} [prompts] By name, what to put before a text, or before the first of a pair.
+ * @property {string | null} [default_prompt]
+ * @property {Record<string, number>} [unpooled_tokens] By a prompt's name, the tokens at the start that are not pooled.
  */
 
 export {};
