@@ -30,8 +30,8 @@ _RUN = """async ([libraryUrl, job]) => {
   const attempt = (step) => (input) => {
     try {
       return step(input);
-    } catch (error) {
-      return { error: String(error) };
+    } catch {
+      return null;
     }
   };
   const { texts, ids } = JSON.parse(job);
@@ -78,12 +78,31 @@ def _compare(page: Page, opened: OpenSite, model: SiteModel) -> TokenizerCompari
         raise PageFailure(f"{_TOKENIZER_NAME} is missing, or does not match its SHA-256")
     tokenizer = Tokenizer.from_str(definition)
     texts = seeded_strings(tokenizer)
-    ids = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
-    to_decode = ids if model.family in _DECODING_FAMILIES else []
-    job = json.dumps({"texts": texts, "ids": to_decode})
+    ids = ids_or_none(tokenizer, texts)
+    to_decode = _decodable(tokenizer, texts, ids) if model.family in _DECODING_FAMILIES else {}
+    job = json.dumps({"texts": texts, "ids": list(to_decode.values())})
     found: dict[str, Any] = json.loads(page.evaluate(_RUN, [urljoin(opened.url, opened.site.tokenizers), job]))
 
-    decoded = tokenizer.decode_batch(to_decode, skip_special_tokens=False)
-    pairs = [*zip(texts, ids, found["ids"], strict=True), *zip(texts, decoded, found["texts"], strict=False)]
+    decoded = tokenizer.decode_batch(list(to_decode.values()), skip_special_tokens=False)
+    pairs = [*zip(texts, ids, found["ids"], strict=True), *zip(to_decode, decoded, found["texts"], strict=True)]
     differing = {text for text, expected, actual in pairs if expected != actual}
     return TokenizerComparison(len(texts), sorted(differing, key=lambda text: (len(text), text)))
+
+
+def ids_or_none(tokenizer: Tokenizer, texts: list[str]) -> list[list[int] | None]:
+    """A tokenizer that has no token for unknown text refuses such a text, and the page must too."""
+    found: list[list[int] | None] = []
+    for text in texts:
+        try:
+            found.append(tokenizer.encode(text, add_special_tokens=False).ids)
+        except Exception:  # The tokenizers library raises the bare class.
+            found.append(None)
+    return found
+
+
+def _decodable(tokenizer: Tokenizer, texts: list[str], ids: list[list[int] | None]) -> dict[str, list[int]]:
+    """`tokenizers` 0.22 and 0.23 disagree on the text of an added token that the normalizer changes."""
+    normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
+    added = tokenizer.get_added_tokens_decoder().items()
+    disputed = {id_ for id_, token in added if token.normalized and normalize(token.content) != token.content}
+    return {text: own for text, own in zip(texts, ids, strict=True) if own and disputed.isdisjoint(own)}

@@ -1,165 +1,138 @@
 /**
- * A tokenizer that gives the same ids and text as Python's.
- *
- * `@huggingface/tokenizers` 0.2.0 supplies the normalizer, pre-tokenizer, model and decoder. The modules in tokenizer/
- * mend or replace those that differ from the Rust library, and this one finds added tokens itself.
+ * A tokenizer that gives the same ids and text as Python's. The modules in tokenizer/ follow the Rust library step by
+ * step, and `@huggingface/tokenizers` translates its patterns.
  */
 
+import { addedTokenSplitter } from "./tokenizer/added-tokens.js";
+import { bpeEncoder } from "./tokenizer/bpe.js";
+import { createDecoder, withoutSpacing } from "./tokenizer/decoders.js";
+import { unknownId, unknownStep } from "./tokenizer/faults.js";
 import { createNormalizer } from "./tokenizer/normalizers.js";
-import { mendPreTokenizer } from "./tokenizer/pre-tokenizers.js";
-import { CHARACTER, escapePattern } from "./tokenizer/unicode.js";
+import { isPairAt, patternCompiler } from "./tokenizer/patterns.js";
+import { createPreTokenizer } from "./tokenizer/pre-tokenizers.js";
+import { MAX_KEY_LENGTH, remembering } from "./tokenizer/remembering.js";
 import { unigramEncoder } from "./tokenizer/unigram.js";
 import { wordPieceEncoder } from "./tokenizer/word-piece.js";
+
+/** @import { AddedToken } from "./tokenizer/added-tokens.js" */
+
+/**
+ * @typedef {object} Excerpt
+ * @property {number[]} tokens The first or last ids of a text, exactly as `encode` gives them.
+ * @property {() => number} count How many the whole text has. It may have to read on to the end.
+ */
 
 /**
  * @typedef {object} Tokenizer
  * @property {(text: string) => number[]} encode Adds no special tokens.
+ * @property {(text: string, limit: number, fromEnd?: boolean) => Excerpt} excerpt Holds no more than `limit` ids.
  * @property {(ids: number[]) => string} decode Keeps special tokens.
  */
 
-/**
- * @typedef {object} AddedToken
- * @property {number} id
- * @property {string} content
- * @property {boolean} normalized
- * @property {boolean} single_word
- * @property {boolean} lstrip
- * @property {boolean} rstrip
- */
-
-/** @typedef {{start: number, text: string} | number} Piece Text that is still to be encoded, or an added token's id. */
-
-const SPACE = new RegExp(CHARACTER.space, "u");
-const ENDS_IN_WORD = new RegExp(`${CHARACTER.word}$`, "u");
-const STARTS_IN_WORD = new RegExp(`^${CHARACTER.word}`, "u");
 const LONE_SURROGATE = /\p{Surrogate}/gu;
-const CLEAN_UPS = [" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"];
 
 /**
- * Makes a function that cuts text at the leftmost, longest added tokens.
- * @param {AddedToken[]} tokens
- * @returns {(text: string) => Piece[]}
+ * @param {any} config
+ * @param {Map<string, number>} ids
+ * @returns {(word: string) => Iterable<number>}
  */
-function addedTokenSplitter(tokens) {
-  const byContent = new Map(tokens.filter((token) => token.content).map((token) => [token.content, token]));
-  const longestFirst = [...byContent.keys()].sort((a, b) => b.length - a.length);
-  const pattern = new RegExp(longestFirst.map(escapePattern).join("|") || "(?!)", "g");
+function wordEncoder(config, ids) {
+  switch (config.type) {
+    case "BPE":
+      return bpeEncoder(config, ids);
+    case "Unigram":
+      return unigramEncoder(config, ids);
+    case "WordLevel":
+      return (word) => [ids.get(word) ?? unknownId(ids.get(config.unk_token), word)];
+    case "WordPiece":
+      return wordPieceEncoder(config, ids);
+    default:
+      throw unknownStep("model", config);
+  }
+}
 
-  return (text) => {
-    /** @type {Piece[]} */
-    const pieces = [];
-    let done = 0;
-    for (const match of text.matchAll(pattern)) {
-      const token = /** @type {AddedToken} */ (byContent.get(match[0]));
-      let start = match.index;
-      let end = start + match[0].length;
-      if (token.single_word) {
-        const before = text.slice(Math.max(0, start - 2), start);
-        if (ENDS_IN_WORD.test(before) || STARTS_IN_WORD.test(text.slice(end, end + 2))) continue;
-      }
-      while (token.lstrip && start > done && SPACE.test(text[start - 1])) start -= 1;
-      while (token.rstrip && end < text.length && SPACE.test(text[end])) end += 1;
-      if (start > done) pieces.push({ start: done, text: text.slice(done, start) });
-      pieces.push(token.id);
-      done = end;
-    }
-    if (done < text.length) pieces.push({ start: done, text: text.slice(done) });
-    return pieces;
+/**
+ * @param {Iterable<number>} stream
+ * @param {number} limit
+ * @param {boolean} fromEnd
+ * @returns {Excerpt}
+ */
+function excerptOf(stream, limit, fromEnd) {
+  const iterator = stream[Symbol.iterator]();
+  /** @type {number[]} */
+  const tokens = [];
+  let count = 0;
+  while (fromEnd || count < limit) {
+    const { done, value } = iterator.next();
+    if (done) break;
+    count += 1;
+    if (tokens.push(value) > 2 * limit) tokens.splice(0, limit + 1);
+  }
+  return {
+    tokens: tokens.slice(Math.max(0, tokens.length - limit)),
+    count() {
+      while (!iterator.next().done) count += 1;
+      return count;
+    },
   };
 }
 
 /**
- * @param {any} step The library's object. What needs mending is not in its public types.
- * @param {any} config The step's entry in `tokenizer.json`.
- */
-function mendDecoder(step, config) {
-  if (config?.type === "Sequence") {
-    for (const [i, inner] of config.decoders.entries()) mendDecoder(step.decoders[i], inner);
-  } else if (config?.type === "ByteFallback") {
-    // When a run of byte tokens is cut in mid-character, Rust gives up on every byte of the run.
-    const strict = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-    step.text_decoder = {
-      /** @param {Uint8Array} bytes */
-      decode(bytes) {
-        try {
-          return strict.decode(bytes);
-        } catch {
-          return "\ufffd".repeat(bytes.length);
-        }
-      },
-    };
-  }
-}
-
-/**
- * The library's tokenizer, and what turns one word into ids.
  * @param {typeof import("@huggingface/tokenizers")} library
- * @param {any} definition
- */
-function openModel(library, definition) {
-  const { model } = definition;
-  // Older files do not name the model's type.
-  if (Array.isArray(model.vocab)) {
-    // The library then only decodes, for which a plain vocabulary does.
-    const vocab = Object.fromEntries(Array.from(model.vocab, ([piece], id) => [piece, id]));
-    return { inner: new library.Tokenizer({ ...definition, model: { vocab } }, {}), encodeWord: unigramEncoder(model) };
-  }
-  const inner = new library.Tokenizer(definition, {});
-  if ("max_input_chars_per_word" in model) return { inner, encodeWord: wordPieceEncoder(model) };
-  const split = /** @type {NonNullable<typeof inner.model>} */ (inner.model);
-  /** @param {string} word */
-  const encodeWord = (word) =>
-    split([word]).map((token) => /** @type {number} */ (inner.token_to_id(token) ?? split.unk_token_id));
-  return { inner, encodeWord };
-}
-
-/**
- * @param {typeof import("@huggingface/tokenizers")} library
- * @param {any} definition The contents of `tokenizer.json`.
+ * @param {any} definition The contents of an export's `tokenizer.json`.
  * @param {{cleanUpSpaces?: boolean}} [options] `cleanUpSpaces` is Python's `clean_up_tokenization_spaces`.
  * @returns {Tokenizer}
  */
 export function createTokenizer(library, definition, { cleanUpSpaces = false } = {}) {
-  const { inner, encodeWord } = openModel(library, definition);
-  mendPreTokenizer(inner.pre_tokenizer, definition.pre_tokenizer);
-  mendDecoder(inner.decoder, definition.decoder);
-  const normalize = createNormalizer(inner.normalizer, definition.normalizer);
+  const { model } = definition;
+  const compile = patternCompiler(library);
+  const normalize = createNormalizer(definition.normalizer, compile);
+  const preTokenize = createPreTokenizer(definition.pre_tokenizer, compile);
+  const decodeTokens = createDecoder(definition.decoder, compile);
 
-  /** @type {AddedToken[]} */
-  const added = definition.added_tokens;
-  const splitRaw = addedTokenSplitter(added.filter((token) => !token.normalized));
-  const splitNormalized = addedTokenSplitter(
-    added.filter((token) => token.normalized).map((token) => ({ ...token, content: normalize(token.content) })),
+  /** @type {[string, number][]} */
+  const vocabulary = Array.isArray(model.vocab)
+    ? Array.from(model.vocab, ([piece], id) => [piece, id])
+    : Object.entries(model.vocab);
+  const encodeWord = wordEncoder(model, new Map(vocabulary));
+  const encodeShortWord = remembering((word) => [...encodeWord(word)]);
+
+  const added = /** @type {AddedToken[]} */ (definition.added_tokens).map((token) =>
+    token.normalized ? { ...token, content: normalize({ text: token.content, head: 0 }).text } : token,
   );
+  const splitRaw = addedTokenSplitter(added.filter((token) => !token.normalized));
+  const splitNormalized = addedTokenSplitter(added.filter((token) => token.normalized));
 
-  /**
-   * @param {string} text
-   * @param {boolean} isFirst Metaspace can be set to mark only the start of the whole input.
-   */
-  function encodeWords(text, isFirst) {
-    const words = inner.pre_tokenizer?.pre_tokenize(text, { section_index: isFirst ? 0 : 1 }) ?? [text];
-    return words.flatMap(encodeWord);
+  /** @type {string[]} */
+  const tokensById = [];
+  for (const [token, id] of vocabulary) tokensById[id] = token;
+  for (const { content, id } of added) tokensById[id] = content;
+
+  /** @param {string} input */
+  function* stream(input) {
+    // Half an emoji, as `slice` can leave behind, has no UTF-8 form.
+    const text = input.replace(LONE_SURROGATE, "\ufffd");
+    for (const raw of splitRaw({ text, head: isPairAt(text, 0) ? 2 : 1 })) {
+      for (const piece of typeof raw === "number" ? [raw] : splitNormalized(normalize(raw))) {
+        if (typeof piece === "number") {
+          yield piece;
+          continue;
+        }
+        for (const { text: word } of preTokenize(piece)) {
+          yield* word.length > MAX_KEY_LENGTH ? encodeWord(word) : encodeShortWord(word);
+        }
+      }
+    }
   }
 
-  // Transformers 5 ignores the setting for BPE, where it would remove spaces that the text really had.
-  const cleanUps = cleanUpSpaces && definition.model.type !== "BPE" ? CLEAN_UPS : [];
-
   return {
-    encode(text) {
-      // Half an emoji, as `slice` can leave behind, has no UTF-8 form.
-      return splitRaw(text.replace(LONE_SURROGATE, "\ufffd")).flatMap((raw) => {
-        if (typeof raw === "number") return raw;
-        return splitNormalized(normalize(raw.text)).flatMap((piece) =>
-          typeof piece === "number" ? piece : encodeWords(piece.text, raw.start + piece.start === 0),
-        );
-      });
-    },
+    encode: (text) => [...stream(text)],
+    excerpt: (text, limit, fromEnd = false) => excerptOf(stream(text), limit, fromEnd),
 
     decode(ids) {
-      // The library throws on an empty list.
-      if (ids.length === 0) return "";
-      const text = inner.decode(ids, { clean_up_tokenization_spaces: false });
-      return cleanUps.reduce((cleaned, spaced) => cleaned.replaceAll(spaced, spaced.trim()), text);
+      const text = decodeTokens(ids.flatMap((id) => tokensById[id] ?? [])).join("");
+      // Transformers 5 ignores the setting for BPE, where it would remove spaces that the text really had.
+      return cleanUpSpaces && model.type !== "BPE" ? withoutSpacing(text) : text;
     },
   };
 }

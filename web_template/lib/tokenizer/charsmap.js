@@ -1,13 +1,15 @@
-/**
- * SentencePiece's precompiled normalizer: a double-array trie from UTF-8 to replacement strings.
- * `@huggingface/tokenizers` 0.2.0 does not read the table, and applies NFKC in its place.
- */
+/** SentencePiece's precompiled normalizer: a double-array trie from UTF-8 to replacement strings. */
+
+import { remembering } from "./remembering.js";
 
 const UNIT_BYTES = 4;
 // Rust looks a grapheme up as a whole only when it is shorter than this.
 const WHOLE_GRAPHEME_BYTES = 6;
 // In V8, each step through a string's segments can cost as much as the string is long.
 const WINDOW_CHARS = 256;
+// Two units are in one grapheme only if one of them is among these.
+const JOINER = /[\r\p{M}\p{Cf}\p{Cs}\p{Grapheme_Extend}\u0d4e\u0e33\u0eb3\u1100-\u11ff\ua960-\ua97f\ud7b0-\ud7ff]/u;
+const [UNSEEN, KEPT, CHANGED, JOINING] = [0, 1, 2, 3];
 
 /** @param {number} unit */
 const offsetOf = (unit) => (unit >>> 10) << ((unit & 0x200) >>> 6);
@@ -71,5 +73,30 @@ export function charsmapNormalizer(charsmap) {
     return whole ?? Array.from(grapheme, (character) => replacement(encoder.encode(character)) ?? character).join("");
   }
 
-  return (text) => Array.from(graphemes(segmenter, text), replace).join("");
+  const replaceStretch = remembering((stretch) => Array.from(graphemes(segmenter, stretch), replace).join(""));
+  const kinds = new Uint8Array(0x10000);
+
+  /** @param {number} unit */
+  function kindOf(unit) {
+    if (kinds[unit] === UNSEEN) {
+      const character = String.fromCharCode(unit);
+      if (JOINER.test(character)) kinds[unit] = JOINING;
+      else kinds[unit] = replace(character) === character ? KEPT : CHANGED;
+    }
+    return kinds[unit];
+  }
+
+  // Finding graphemes is slow, so it is done only about the characters that can join.
+  return (text) => {
+    const kindAt = (/** @type {number} */ at) => kindOf(text.charCodeAt(at));
+    const parts = [];
+    let done = 0;
+    for (let start = 0, end = 1; start < text.length; start = end++) {
+      while (end < text.length && (kindAt(end - 1) === JOINING || kindAt(end) === JOINING)) end += 1;
+      if (end === start + 1 && kindAt(start) === KEPT) continue;
+      parts.push(text.slice(done, start), replaceStretch(text.slice(start, end)));
+      done = end;
+    }
+    return parts.join("") + text.slice(done);
+  };
 }

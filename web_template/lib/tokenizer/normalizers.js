@@ -1,70 +1,126 @@
-/** The normalizers, where those of `@huggingface/tokenizers` 0.2.0 differ from Rust's. */
+/** The normalizers of the Rust tokenizers library. */
 
+import { toByteLevel } from "./bytes.js";
 import { charsmapNormalizer } from "./charsmap.js";
-import { CHARACTER, normalizeForm } from "./unicode.js";
+import { unknownStep } from "./faults.js";
+import { isPairAt, replaced, spansOf } from "./patterns.js";
+import { byCharacter, prepend, slice } from "./pieces.js";
+import { classOf, formNormalizer, lowerCaser } from "./unicode.js";
 
-/** @typedef {(text: string) => string} Normalize */
+/** @import { Compile } from "./patterns.js" */
+/** @import { Piece } from "./pieces.js" */
 
-const [SPACE, CONTROL, MARK, ACCENT, CHINESE] = [
-  CHARACTER.space,
-  CHARACTER.control,
-  CHARACTER.mark,
-  CHARACTER.accent,
-  CHARACTER.chinese,
-].map((source) => new RegExp(source, "gu"));
-const LEADING_SPACE = /^\p{White_Space}+/u;
-// The look-behind keeps a long run of spaces in mid-text from being tried at each of its characters.
-const TRAILING_SPACE = /(?<!\p{White_Space})\p{White_Space}+$/u;
+/** @typedef {(piece: Piece) => Piece} Normalize */
+
+// JavaScript's \s and trim() take U+FEFF and leave U+0085; Rust does the opposite.
+const SPACE = /\p{White_Space}/u;
+const OTHER_SPACE = /[^\P{White_Space} ]/gu;
+// The gap before 2b920 is Rust's own.
+const CHINESE =
+  /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what this step removes
+const NMT_CONTROL = /[\x01-\x08\v\x0e-\x1f\x7f\x8f\x9f]/g;
+const NMT_SPACE = /[\t\n\f\r\u1680\u200b-\u200f\u2028\u2029\u2581\ufeff\ufffd]/g;
 
 /**
- * Rust lowers each character by itself, so a capital sigma never becomes a final one.
- * @type {Normalize}
+ * @param {RegExp} pattern One character.
+ * @param {string} replacement
  */
-const lowercase = (text) => text.replaceAll("Σ", "σ").toLowerCase();
+const replacing = (pattern, replacement) => byCharacter((text) => text.replace(pattern, replacement));
+/** @param {string} table */
+const removing = (table) => replacing(new RegExp(`[${classOf(table)}]`, "gu"), "");
 
 /**
  * @param {(Normalize | false)[]} steps
  * @returns {Normalize}
  */
 function inOrder(steps) {
-  return (text) => steps.reduce((result, step) => (step ? step(result) : result), text);
+  return (piece) => steps.reduce((result, step) => (step ? step(result) : result), piece);
 }
 
 /**
- * @param {any} step The library's object, which serves where it is right.
- * @param {any} config The step's entry in `tokenizer.json`.
+ * @param {{strip_left: boolean, strip_right: boolean}} config
  * @returns {Normalize}
  */
-export function createNormalizer(step, config) {
+function stripping({ strip_left, strip_right }) {
+  return (piece) => {
+    let [start, end] = [0, piece.text.length];
+    while (strip_left && start < end && SPACE.test(piece.text[start])) start += 1;
+    while (strip_right && start < end && SPACE.test(piece.text[end - 1])) end -= 1;
+    return slice(piece, start, end);
+  };
+}
+
+/**
+ * @param {RegExp} pattern
+ * @param {string} content It stems from the last character that it replaces.
+ * @returns {Normalize}
+ */
+function replacingMatches(pattern, content) {
+  return ({ text, head }) => {
+    let newHead = 0;
+    for (const [start, end, isMatch] of head ? spansOf(text, pattern) : []) {
+      if (!isMatch) newHead += Math.min(end, head) - start;
+      else if (end <= head) newHead += content.length;
+      if (end > head) break;
+    }
+    return { text: replaced(text, pattern, content), head: newHead };
+  };
+}
+
+/**
+ * @param {string} charsmap
+ * @returns {Normalize}
+ */
+function precompiled(charsmap) {
+  const step = byCharacter(charsmapNormalizer(charsmap));
+  return (piece) => {
+    const { text, head } = step(piece);
+    // Rust forgets that it removed the first character, and takes the next for it.
+    return { text, head: piece.head && !head ? (isPairAt(text, 0) ? 2 : 1) : head };
+  };
+}
+
+/**
+ * @param {any} config The step's entry in `tokenizer.json`.
+ * @param {Compile} compile
+ * @returns {Normalize}
+ */
+export function createNormalizer(config, compile) {
   switch (config?.type) {
     case undefined:
-      return (text) => text;
+      return inOrder([]);
     case "Sequence":
-      return inOrder(Array.from(config.normalizers, (inner, i) => createNormalizer(step.normalizers[i], inner)));
+      return inOrder(Array.from(config.normalizers, (inner) => createNormalizer(inner, compile)));
     case "BertNormalizer":
       return inOrder([
-        config.clean_text && ((text) => text.replace(CONTROL, "").replace(SPACE, " ")),
-        config.handle_chinese_chars && ((text) => text.replace(CHINESE, " $& ")),
-        (config.strip_accents ?? config.lowercase) && ((text) => normalizeForm(text, "NFD").replace(ACCENT, "")),
-        config.lowercase && lowercase,
+        config.clean_text && inOrder([removing("control"), replacing(OTHER_SPACE, " ")]),
+        config.handle_chinese_chars && replacing(CHINESE, " $& "),
+        (config.strip_accents ?? config.lowercase) && inOrder([byCharacter(formNormalizer("NFD")), removing("accent")]),
+        config.lowercase && byCharacter(lowerCaser()),
       ]);
+    case "ByteLevel":
+      return byCharacter(toByteLevel);
+    case "Lowercase":
+      return byCharacter(lowerCaser());
     case "NFC":
     case "NFD":
     case "NFKC":
     case "NFKD":
-      return (text) => normalizeForm(text, config.type);
-    case "Lowercase":
-      return lowercase;
-    case "StripAccents":
-      return (text) => text.replace(MARK, "");
-    case "Strip":
-      return inOrder([
-        config.strip_left && ((text) => text.replace(LEADING_SPACE, "")),
-        config.strip_right && ((text) => text.replace(TRAILING_SPACE, "")),
-      ]);
+      return byCharacter(formNormalizer(config.type));
+    case "Nmt":
+      return inOrder([replacing(NMT_CONTROL, ""), replacing(NMT_SPACE, " ")]);
     case "Precompiled":
-      return config.precompiled_charsmap ? charsmapNormalizer(config.precompiled_charsmap) : (text) => text;
+      return config.precompiled_charsmap ? precompiled(config.precompiled_charsmap) : inOrder([]);
+    case "Prepend":
+      return (piece) => prepend(piece, config.prepend);
+    case "Replace":
+      return replacingMatches(compile(config.pattern), config.content);
+    case "Strip":
+      return stripping(config);
+    case "StripAccents":
+      return removing("mark");
     default:
-      return (text) => step.normalize(text);
+      throw unknownStep("normalizer", config);
   }
 }

@@ -1,59 +1,77 @@
-/**
- * SentencePiece's Unigram model. That of `@huggingface/tokenizers` 0.2.0 fuses unknown characters across words, has no
- * byte fallback, and builds a trie of every piece first.
- */
+/** SentencePiece's Unigram model. */
+
+import { byteFallback } from "./bytes.js";
+import { unknownId } from "./faults.js";
 
 const UNKNOWN_PENALTY = 10;
+const SLOTS = 2 ** 18;
 
-/** @typedef {{score: number, start: number, id: number}} Path The best one that ends at some character. */
+/** @type {(text: string, at: number) => number} */
+const slotAt = (text, at) => (text.charCodeAt(at) * 499 + text.charCodeAt(at + 1)) & (SLOTS - 1);
 
 /**
- * @param {{vocab: [string, number][], unk_id: number, byte_fallback?: boolean}} config
- * @returns {(word: string) => number[]}
+ * @param {{vocab: [string, number][], unk_id: number | null, byte_fallback?: boolean}} config
+ * @param {Map<string, number>} ids
+ * @returns {(word: string) => Iterable<number>}
  */
-export function unigramEncoder({ vocab, unk_id, byte_fallback }) {
-  const ids = new Map(vocab.map(([piece], id) => [piece, id]));
-  const longest = vocab.reduce((most, [piece]) => Math.max(most, piece.length), 0);
+export function unigramEncoder({ vocab, unk_id, byte_fallback }, ids) {
+  // The longest piece that begins with two given units, which spares most of the look-ups.
+  const longest = new Uint32Array(SLOTS).fill(1);
+  for (const [piece] of vocab) longest[slotAt(piece, 0)] = Math.max(longest[slotAt(piece, 0)], piece.length);
   const unknownScore = vocab.reduce((least, [, score]) => Math.min(least, score), Infinity) - UNKNOWN_PENALTY;
 
-  /** @param {string[]} characters */
-  function bestPaths(characters) {
-    /** @type {Path[]} */
-    const paths = [{ score: 0, start: 0, id: unk_id }];
-    /** @type {(start: number, end: number, id: number, score: number) => void} */
-    const offer = (start, end, id, score) => {
-      const total = paths[start].score + score;
-      if (!paths[end] || total > paths[end].score) paths[end] = { score: total, start, id };
+  /**
+   * Where each token of the likeliest path ends. A stretch is settled as soon as no piece reaches past it.
+   * @param {string} word
+   * @returns {Generator<[end: number, id: number]>}
+   */
+  function* bestPath(word) {
+    // By distance from `settled`: the best path to there, as its score and its last token's start and id.
+    let [settled, scores, starts, lastIds] = [0, [0], [0], [0]];
+    /** @type {(start: number, end: number, score: number) => boolean} */
+    const improves = (start, end, score) => {
+      const total = scores[start - settled] + score;
+      if (total <= scores[end - settled]) return false;
+      scores[end - settled] = total;
+      starts[end - settled] = start;
+      return true;
     };
-    for (const [start, character] of characters.entries()) {
-      let piece = "";
-      for (let end = start + 1; end <= characters.length && piece.length < longest; end++) {
-        piece += characters[end - 1];
-        const id = ids.get(piece);
-        if (id !== undefined) offer(start, end, id, vocab[id][1]);
+    let start = 0;
+    for (const character of word) {
+      const next = start + character.length;
+      for (let end = next; end <= Math.min(word.length, start + longest[slotAt(word, start)]); end++) {
+        const id = ids.get(word.slice(start, end));
+        if (id !== undefined && improves(start, end, vocab[id][1])) lastIds[end - settled] = id;
       }
-      if (!ids.has(character)) offer(start, start + 1, unk_id, unknownScore);
+      if (!ids.has(character) && improves(start, next, unknownScore)) {
+        lastIds[next - settled] = unknownId(unk_id, character);
+      }
+      start = next;
+      if (scores.length - 1 > next - settled) continue;
+      const ends = [];
+      for (let end = next; end > settled; end = starts[end - settled]) ends.push(end);
+      for (const end of ends.reverse()) yield [end, lastIds[end - settled]];
+      // The score carries on, since its rounding can decide a tie.
+      [settled, scores, starts, lastIds] = [next, [scores[next - settled]], [0], [0]];
     }
-    return paths;
   }
 
-  /** @param {string} text */
+  /** @param {string} text A run of unknown characters, which counts as one. */
   function unknown(text) {
-    const bytes = byte_fallback ? [...new TextEncoder().encode(text)] : [];
-    const found = bytes.flatMap((byte) => ids.get(`<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`) ?? []);
-    return found.length > 0 && found.length === bytes.length ? found : [unk_id];
+    const id = ids.get(text);
+    return id === undefined ? (byte_fallback && byteFallback(text, ids)) || [unknownId(unk_id, text)] : [id];
   }
 
-  return (word) => {
-    const characters = [...word];
-    const paths = bestPaths(characters);
-    const pieces = [];
-    for (let end = characters.length; end > 0; ) {
-      let { start, id } = paths[end];
-      while (id === unk_id && start > 0 && paths[start].id === unk_id) start = paths[start].start;
-      pieces.push(characters.slice(start, end).join(""));
-      end = start;
+  return function* (word) {
+    let [done, start] = [0, 0];
+    for (const [end, id] of bestPath(word)) {
+      if (id !== unk_id) {
+        if (done < start) yield* unknown(word.slice(done, start));
+        yield id;
+        done = end;
+      }
+      start = end;
     }
-    return pieces.reverse().flatMap((piece) => ids.get(piece) ?? unknown(piece));
+    if (done < start) yield* unknown(word.slice(done));
   };
 }

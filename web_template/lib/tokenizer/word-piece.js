@@ -1,27 +1,21 @@
-/** BERT's WordPiece model. That of `@huggingface/tokenizers` 0.2.0 takes added tokens for pieces of words. */
+/** BERT's WordPiece model. */
+
+import { unknownId } from "./faults.js";
 
 /**
- * @typedef {object} Config
- * @property {Record<string, number>} vocab
- * @property {string} unk_token
- * @property {string} continuing_subword_prefix
- * @property {number} max_input_chars_per_word
- */
-
-/**
- * @param {Config} config
+ * @param {{unk_token: string, continuing_subword_prefix: string, max_input_chars_per_word: number}} config
+ * @param {Map<string, number>} ids
  * @returns {(word: string) => number[]}
  */
-export function wordPieceEncoder({ vocab, unk_token, continuing_subword_prefix, max_input_chars_per_word }) {
-  const ids = new Map(Object.entries(vocab));
-  const unknown = [vocab[unk_token]];
-
+export function wordPieceEncoder({ unk_token, continuing_subword_prefix, max_input_chars_per_word }, ids) {
   return (word) => {
-    const characters = [...word];
-    if (characters.length > max_input_chars_per_word) return unknown;
+    const unknown = () => [unknownId(ids.get(unk_token), word)];
+    // A character takes two units at most, so this much shows whether there are too many.
+    const characters = [...word.slice(0, 2 * max_input_chars_per_word + 1)];
+    if (characters.length > max_input_chars_per_word) return unknown();
     const found = [];
     for (let start = 0, end = characters.length; start < characters.length; ) {
-      if (end === start) return unknown;
+      if (end === start) return unknown();
       const id = ids.get((start > 0 ? continuing_subword_prefix : "") + characters.slice(start, end).join(""));
       if (id === undefined) {
         end -= 1;
