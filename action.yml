@@ -27,32 +27,35 @@ inputs:
     description: Further arguments for `tabship publish`, one a line.
     default: --verify
   cache:
-    description: Keep PyTorch's answers, which hold the text of your cases, in the repository's Actions cache.
+    description: Keep PyTorch's answers to the built-in cases and the examples in the repository's Actions cache.
     default: "true"
   upload-reports:
-    description: Upload the reports, which show the worst of your cases in full, as an artifact.
+    description: Upload the reports as an artifact. With private cases, only those that name a case by its line.
     default: "true"
+  expose-cases:
+    description: Let the text and names of your private cases into the cache, the artifact and the log.
+    default: "false"
 
 outputs:
   site:
     description: The folder of the site. It is set only if every gate passed.
     value: ${{ steps.run.outputs.site }}
   reports:
-    description: The folder of the reports, also when a gate failed.
+    description: The folder of all reports, also when a gate failed. Its JSON and HTML quote your private cases.
     value: ${{ steps.run.outputs.reports }}
 
 runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.11"
         update-environment: false
 
     # tabship checks what it finds there by hash, so the newest entry is always the best guess.
     - if: inputs.cache == 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/tabship/${{ inputs.name }}/cache
         key: tabship/${{ inputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
@@ -71,17 +74,18 @@ runs:
         TABSHIP_FLAGS: ${{ inputs.flags }}
         TABSHIP_SPACE: ${{ inputs.space }}
         TABSHIP_PUBLISH_FLAGS: ${{ inputs.publish-flags }}
+        TABSHIP_EXPOSE_CASES: ${{ inputs.expose-cases }}
         TABSHIP_HF_TOKEN: ${{ inputs.hf-token }}
 
     - if: ${{ !cancelled() && inputs.cache == 'true' && steps.run.outputs.cache }}
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/tabship/${{ inputs.name }}/cache
         key: tabship/${{ inputs.name }}/${{ github.run_id }}/${{ github.run_attempt }}
 
-    - if: ${{ !cancelled() && inputs.upload-reports == 'true' && steps.run.outputs.reports }}
-      uses: actions/upload-artifact@v4
+    - if: ${{ !cancelled() && inputs.upload-reports == 'true' && steps.run.outputs.artifact }}
+      uses: actions/upload-artifact@v7
       with:
         name: tabship-reports-${{ inputs.name }}
-        path: ${{ steps.run.outputs.reports }}
+        path: ${{ steps.run.outputs.artifact }}
         overwrite: true

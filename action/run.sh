@@ -14,6 +14,16 @@ fi
 site=$home/$name/site
 work=$home/$name/work
 cache=$home/$name/cache
+artifact=$home/$name/artifact
+
+case ${TABSHIP_EXPOSE_CASES:-false} in
+  true) ;;
+  false) export TABSHIP_HIDE_CASES=1 ;;
+  *)
+    echo "error: expose-cases is '$TABSHIP_EXPOSE_CASES'. Write true or false." >&2
+    exit 2
+    ;;
+esac
 
 # Only tabship itself gets the token, and nothing that runs while packages are installed.
 token=${TABSHIP_HF_TOKEN:-${HF_TOKEN:-}}
@@ -43,23 +53,26 @@ step_install() {
   "$repository/action/chromium.sh" "$venv/bin/python"
 }
 
-# PyTorch's answers, and the file that lets tabship write an export around them.
-copy_answers() {
-  [[ -d $1/gate ]] || return 0
-  rm -rf "$2"
-  mkdir -p "$2"
-  cp -R "$1/gate" "$1/.tabship.json" "$2"
+keep() {
+  "$venv/bin/python" "$repository/action/keep.py" "$@"
 }
 
 step_build() {
-  [[ -d $work/export ]] || copy_answers "$cache" "$work/export"
-  rm -rf "$work/reports"
+  [[ -d $work/export ]] || keep answers "$cache" "$work/export"
+  rm -rf "$work/reports" "$artifact"
+  mkdir -p "$home/$name"
+  echo '*' >"$home/$name/.gitignore"
   local status=0
   run_tabship "${TABSHIP_FLAGS:-}" build ${TABSHIP_SOURCE:+"$TABSHIP_SOURCE"} \
     ${TABSHIP_CONFIG:+--config "$TABSHIP_CONFIG"} --out "$site" --work "$work" || status=$?
-  copy_answers "$work/export" "$cache"
+  rm -rf "$cache"
+  keep answers "$work/export" "$cache"
   [[ ! -d $cache ]] || set_output cache "$cache"
-  [[ ! -d $work/reports ]] || set_output reports "$work/reports"
+  if [[ -d $work/reports ]]; then
+    keep reports "$work/reports" "$artifact"
+    set_output reports "$work/reports"
+    set_output artifact "$artifact"
+  fi
   ((status == 0)) || exit "$status"
   set_output site "$site"
 }

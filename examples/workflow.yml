@@ -27,7 +27,7 @@ jobs:
           - name: tool-agent
             space: your-org/tool-agent
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           lfs: true
       # The repository that holds tabship, and the commit that you trust.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,13 +11,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.files import write_cases
+from support.files import QUESTIONS
 from support.mock_hub import hub_handler
 from tabship.bundles.server import serving
 
 ROOT = Path(__file__).parent.parent
 SCRIPT = ROOT / "action" / "run.sh"
 TOKEN = "hf_madeUpForThisTest"
+MARK = "Zq7marked"
 SETTINGS = 'source = "acme/desk"\ncases = "cases.jsonl"\nbackend = "wasm"\n'
 
 
@@ -81,32 +83,74 @@ def runner(checkpoint, tmp_path):
     workspace = tmp_path / "workspace"
     workspace.mkdir()
     (workspace / "tabship.toml").write_text(SETTINGS)
-    write_cases(workspace / "cases.jsonl")
+    # The mark is in every part of a case that a user writes. The last label names no option, which earns a warning.
+    questions = {f"desk{MARK}": QUESTIONS["desk"] | {"instructions": f"{MARK}?", "criteria": [f"a{MARK}", f"b{MARK}"]}}
+    cases = [
+        {"name": f"{MARK} {n}", "state": f"{MARK} paid {n} times.", "questions": questions, "label": label + MARK}
+        for n, label in enumerate("abc")
+    ]
+    (workspace / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
     with serving(tmp_path, handler=Private) as url:
         yield run
 
 
+def marked(*places):
+    """The names of the files there that hold any part of a private case."""
+    files = [file for place in places for file in (place, *place.rglob("*")) if file.is_file()]
+    return {file.name for file in files if MARK.lower().encode() in file.read_bytes().lower()}
+
+
+def kept_outputs():
+    """Those of the script's outputs that action.yml sends off the runner."""
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    sending = [step for step in steps if re.match("actions/(cache/save|upload-artifact)@", step.get("uses", ""))]
+    return [re.search(r"(\w+)( }})?$", step["with"]["path"])[1] for step in sending]
+
+
 @pytest.mark.slow
-def test_failed_gate_keeps_reports_and_answers_for_the_next_runner(runner, tmp_path):
-    failed, outputs = runner(TABSHIP_HF_TOKEN=TOKEN, TABSHIP_FLAGS="--max-worst-dp=0", TABSHIP_SPACE="acme/desk")
-    assert (failed.returncode, set(outputs)) == (1, {"cache", "reports"}), failed.stderr
-    assert "Loading the checkpoint in PyTorch" in failed.stderr
+def test_failed_gate_keeps_reports_and_answers_but_nothing_of_the_cases(runner, tmp_path):
+    failing = {"TABSHIP_HF_TOKEN": TOKEN, "TABSHIP_FLAGS": "--max-worst-dp=0\n--explain", "TABSHIP_SPACE": "acme/desk"}
+    failed, outputs = runner(**failing)
+    assert (failed.returncode, set(outputs)) == (1, {"cache", "reports", "artifact"}), failed.stderr
+    assert "PyTorch, builtin cases" in failed.stderr
     assert not json.loads((outputs["reports"] / "build.json").read_text())["passed"]
-    assert {path.suffix for path in outputs["reports"].iterdir()} == {".json", ".xml", ".md", ".html"}
+    assert {path.name for path in outputs["artifact"].iterdir()} == {"build.xml", "build.md"}
     assert "worst Δp" in (tmp_path / "summary").read_text()
+    assert marked(outputs["reports"]) >= {"build.json", "build.html"}
+    assert kept_outputs() == ["cache", "artifact"]
+    assert marked(outputs["cache"], outputs["artifact"], tmp_path / "summary") == set()
+    assert MARK not in failed.stdout + failed.stderr
+
+    # Asked for, they are kept. The next run is not asked, and must not pass on what it finds in that cache.
+    exposed, outputs = runner(**failing, TABSHIP_EXPOSE_CASES="true")
+    assert marked(outputs["cache"], outputs["artifact"]) >= {"private.jsonl", "build.json", "build.html"}
+    assert MARK in exposed.stdout
 
     shutil.rmtree(outputs["reports"].parent)
     title = "$(touch planted) `touch planted` *"
     passed, outputs = runner(TABSHIP_HF_TOKEN=TOKEN, TABSHIP_FLAGS=f"\n  --title={title}\r\n--license=mit\n")
     assert passed.returncode == 0, passed.stderr
-    assert "PyTorch" not in passed.stderr
+    assert ("PyTorch, builtin cases" in passed.stderr, "PyTorch, private cases" in passed.stderr) == (False, True)
+    assert marked(outputs["cache"], outputs["artifact"], outputs["site"], tmp_path / "summary") == set()
+    assert MARK not in passed.stdout + passed.stderr
     site = json.loads((outputs["site"] / "site.json").read_text())
     assert (site["title"], site["license"]) == (title, "mit")
     assert TOKEN not in failed.stdout + failed.stderr + passed.stdout + passed.stderr
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and TOKEN.encode() in path.read_bytes()]
 
 
-@pytest.mark.parametrize(("variables", "cause"), [({}, "HF_TOKEN"), ({"TABSHIP_NAME": "../up"}, "cannot name")])
+def test_reports_without_private_cases_are_all_kept_and_no_other_file_is(tmp_path):
+    (tmp_path / "build.json").write_text('{"verdicts": [{"private": false}]}')
+    for name in ("build.html", "build.md", "notes.txt"):
+        (tmp_path / name).write_text("")
+    subprocess.run([sys.executable, SCRIPT.with_name("keep.py"), "reports", tmp_path, tmp_path / "kept"], check=True)
+    assert {path.name for path in (tmp_path / "kept").iterdir()} == {"build.json", "build.html", "build.md"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [({}, "HF_TOKEN"), ({"TABSHIP_NAME": "../up"}, "cannot name"), ({"TABSHIP_EXPOSE_CASES": "no"}, "true or false")],
+)
 def test_bad_input_stops_with_no_outputs(variables, cause, runner):
     finished, outputs = runner(**variables)
     assert (finished.returncode, outputs) == (2, {})

@@ -169,6 +169,18 @@ def test_weights_go_to_a_model_repository_and_are_addressed_by_commit(hub, gated
     assert f"| {metrics['mean_dp']:.2g} | {metrics['worst_dp']:.2g} | 0.15 |" in row
 
 
+def test_card_says_what_was_only_sampled(hub, gated):
+    tabship.publish(gated, "owner/page")
+    assert "sampled" not in hub.space.readme
+    with editing_json(gated / "verdicts.json") as record:
+        for verdict in record["verdicts"]:
+            if (verdict["backend"], verdict["status"]) == ("wasm", "passed"):
+                verdict.update(cases=20, cases_total=100, budget_s=10)
+    tabship.publish(gated, "owner/page")
+    assert "| int8 on wasm (fp32 compute) | passed | sampled 20 of 100 |" in hub.space.readme
+    assert re.search(r"\*\*Not every case ran in a browser: .*sampled 20 of 100 cases", hub.space.readme)
+
+
 def test_policy_for_the_real_hub_covers_its_storage_and_no_more(gated):
     site, files = open_site(gated), site_files(gated)
     page = placement.space_files(site, files, "https://huggingface.co", None)["index.html"].text()

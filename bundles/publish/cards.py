@@ -11,7 +11,7 @@ from tabship.bundles.publish.readme import Card
 from tabship.bundles.site import Site, SiteModel
 from tabship.core.limits import Limits
 from tabship.parity.metrics import VALUES, Metrics
-from tabship.parity.reports import tables
+from tabship.parity.reports import tables, wording
 from tabship.parity.reports.numbers import format_cosine
 from tabship.parity.verdicts import Verdict
 
@@ -64,6 +64,9 @@ def _text(site: Site, clearance: Clearance, introduction: str) -> str:
     paragraphs = [f"# {_plain(site.title)}", introduction]
     if clearance.objections:
         paragraphs.append(f"**Published although {_plain('; '.join(clearance.objections))}.**")
+    if samples := clearance.record.samples:
+        runs = (f"{verdict.label} of {verdict.model}, {wording.describe_sample(verdict)}" for verdict in samples)
+        paragraphs.append(f"**Not every case ran in a browser: {_plain('; '.join(runs))}.**")
     for model in site.models:
         verdicts = [verdict for verdict in clearance.record.verdicts if verdict.model == model.name]
         paragraphs += [f"## {_plain(model.name)}", _provenance(model), _table([*map(_row, verdicts)])]
@@ -85,7 +88,8 @@ def _row(verdict: Verdict) -> dict[str, str]:
     status = f"{verdict.status}: {_plain(verdict.reason)}" if verdict.reason else verdict.status
     row = {"Run": verdict.label, "Verdict": status}
     if verdict.metrics:
-        row |= {"Cases": f"{verdict.cases} of {verdict.cases_total}", **_figures(verdict.metrics, verdict.limits)}
+        cases = f"{'sampled ' * verdict.sampled}{verdict.cases} of {verdict.cases_total}"
+        row |= {"Cases": cases, **_figures(verdict.metrics, verdict.limits)}
     return row
 
 
