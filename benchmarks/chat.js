@@ -54,7 +54,7 @@ export async function timePeer(job) {
 export async function timeOurs(job) {
   const model = await load(job.site, { backend: job.backend, variant: job.variant, warmUp: false });
   async function write() {
-    const { tokens, tokensPerSecond } = await model.generate(job.prompt, { maxTokens: job.tokens });
+    const { tokens, tokensPerSecond } = await model.generate(job.prompt, { maxTokens: job.tokens, temperature: 0 });
     if (tokens < job.tokens) throw new Error(`The reply ended after ${tokens} tokens, so it cannot be compared.`);
     return Number(tokensPerSecond);
   }

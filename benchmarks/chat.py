@@ -80,7 +80,7 @@ def main() -> None:
     if not (work / "export").exists():
         tabship.export(arguments.checkpoint, work / "export", precision="fp16,int8,int4")
     tabship.bundle(work / "export", work / "site")
-    ids = ChatModel(work / "export").prompter.encode(Conversation.of(_PROMPT).messages)
+    ids = ChatModel(work / "export").prompter.encode(Conversation.of(_PROMPT))
 
     with open_bench(work) as bench:
         for backend in [arguments.backend] if arguments.backend else _REPEATS:

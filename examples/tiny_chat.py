@@ -17,6 +17,14 @@ TEMPLATE = (
     "{% for message in messages %}" + START + "{{ message.role }}\n{{ message.content }}" + END + "\n{% endfor %}"
     "{% if add_generation_prompt %}" + START + "assistant\n{% endif %}"
 )
+TOOL_TEMPLATE = (
+    "{% for tool in tools or [] %}Tool: {{ tool | tojson }}\n{% endfor %}"
+    "{% for document in documents or [] %}{{ document.title }}: {{ document.text }}\n{% endfor %}"
+    "{% for message in messages %}" + START + "{{ message.role }}\n"
+    "{{ message.content if message.content is string else (message.content or []) | map(attribute='text') | join }}"
+    "{% for call in message.tool_calls %}{{ call.function.name }}({{ call.function.arguments }}){% endfor %}"
+    "{{ eos_token }}\n{% endfor %}{% if add_generation_prompt %}" + START + "assistant\n{% endif %}"
+)
 _SHAPE = {
     "hidden_size": 64,
     "intermediate_size": 96,

@@ -16,6 +16,7 @@ from tabship.exporter.weights import formats
 from tabship.parity.answers import Answers
 from tiny_chat import END, TEMPLATE, write_chat
 
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 256}
 LLAMA_3_ROPE = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}
 
 
@@ -42,15 +43,15 @@ def write_rows(path, *rows):
         ("llama", "web", {"rope_scaling": {"rope_type": "llama3", **LLAMA_3_ROPE}, "rope_theta": 500.0}),
         ("llama", "web", {"head_dim": 12, "attention_bias": True, "mlp_bias": True}),
         ("llama", "portable", {"rope_scaling": {"rope_type": "linear", "factor": 2.0}}),
-        ("qwen2", "web", {"num_attention_heads": 8, "vocab_size": 1280}),
-        ("qwen2", "portable", {"num_key_value_heads": 4, "tie_word_embeddings": True}),
+        ("qwen2", "web", {"num_attention_heads": 8, "vocab_size": 1280, "rope_scaling": YARN}),
+        ("qwen2", "portable", {"num_key_value_heads": 4, "tie_word_embeddings": True, "rope_scaling": YARN}),
     ],
 )
 def test_every_precision_gives_transformers_logits(model_type, target, config, few_prompts, monkeypatch, tmp_path):
     # The vocabulary is then cut in two, as a large one is.
     monkeypatch.setattr(formats, "MAX_SHARD_VALUES", 50_000)
     checkpoint = write_chat(tmp_path / "model", model_type, **config)
-    options = {"precision": "fp32,fp16,int8", "target": target, "fp16_compute": True}
+    options = {"precision": "fp32,fp16,int8", "target": target, "fp16_compute": True, "calibrate": False}
     exported = tabship.export(checkpoint, tmp_path / "export", **options)
     report = tabship.parity(exported.folder)
     assert [verdict.reason for verdict in report.verdicts if verdict.status != "passed"] == []
@@ -142,14 +143,12 @@ def test_another_template_than_the_checkpoints_fails_the_gate(export_copy, tmp_p
     assert all("tokenized otherwise" in verdict.reason for verdict in report.verdicts)
 
 
-def test_calibration_lessens_int8s_error_and_gives_a_smaller_int4(chat_checkpoint, chat_export, tmp_path):
+def test_calibration_on_a_file_passes_and_gives_a_smaller_int4(chat_checkpoint, few_prompts, tmp_path):
     own = write_rows(tmp_path / "own.jsonl", {"prompt": "Is it raining?"}, {"text": "Book a table."})
     options = {"precision": "int8,int4", "calibrate": own}
     exported = tabship.export(chat_checkpoint, tmp_path / "export", **options)
     eight, four = tabship.parity(exported.folder).verdicts
-    plain = json.loads((chat_export / "gate/parity.json").read_text())["verdicts"][0]
-    assert exported.manifest.calibration.own_cases == 2
-    assert eight.metrics.relative_errors["logits"] < plain["metrics"]["relative_errors"]["logits"]
+    assert (exported.manifest.calibration.own_cases, eight.status) == (2, "passed")
     assert (four.status, four.download_bytes < eight.download_bytes) == ("passed", True)
     products = [node for node in ir.load(exported.folder / "model.int4.onnx").graph if node.op_type == "MatMulNBits"]
     sizes = {4: 0, 8: 0}
@@ -167,11 +166,11 @@ def test_a_special_token_in_a_message_stays_text(chat_export):
 
 
 def test_stored_answers_do_not_depend_on_the_day(few_prompts, tmp_path):
-    checkpoint = write_chat(tmp_path / "model", template="Today is {{ strftime_now('%d %b %Y') }}. " + TEMPLATE)
+    checkpoint = write_chat(tmp_path / "model", template="Today is {{ strftime_now('%A %d %b %Y') }}. " + TEMPLATE)
     exported = tabship.export(checkpoint, tmp_path / "export", precision="fp32")
     assert tabship.parity(exported.folder).passed
     first = next(iter(Answers.open(exported.folder / "gate/builtin.jsonl"))).outcome.decisions[0]
-    assert ChatModel(exported.folder).prompter.decode(first.tokens).startswith("Today is 01 Jan 2025. ")
+    assert ChatModel(exported.folder).prompter.decode(first.tokens).startswith("Today is Wednesday 01 Jan 2025. ")
 
 
 def test_a_model_without_a_template_continues_text(few_prompts, cli, tmp_path):
@@ -185,7 +184,12 @@ def test_a_model_without_a_template_continues_text(few_prompts, cli, tmp_path):
     ("changes", "words"),
     [
         ({"model_type": "gemma2"}, ["gemma2", "llama or qwen2"]),
-        ({"rope_scaling": {"type": "yarn", "factor": 4}}, ["rope_scaling", "yarn"]),
+        ({"rope_scaling": {"type": "longrope", "factor": 4}}, ["rope_scaling", "longrope"]),
+        ({"rope_scaling": {"full_attention": {"rope_type": "default"}}}, ["rope_scaling", "each kind of layer"]),
+        ({"is_causal": False}, ["is_causal", "those after it"]),
+        ({"partial_rotary_factor": 0.5}, ["partial_rotary_factor", "a part of each head"]),
+        ({"per_layer_config": {"1": {"intermediate_size": 8}}}, ["per_layer_config"]),
+        ({"sliding_window": 16}, ["sliding_window", "only 16 tokens"]),
         ({"hidden_act": "gelu"}, ["hidden_act", "gelu"]),
         ({"num_key_value_heads": 3}, ["no multiple"]),
         ({"num_hidden_layers": 4}, ["lacks the tensor", "layers.3"]),

@@ -3,54 +3,20 @@
 import json
 import re
 import shutil
-from random import Random
 
 import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support import js_inputs
 from support.apps import run_js_tests
 from support.chat_models import smol_checkpoint
-from support.differential import run_driver
 from support.files import editing_graph
 from support.visitor import Visitor, arrive, press_run
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
-from tabship.core.errors import InputError
-from tabship.exporter.families.chat.conversation import Conversation
 from tabship.exporter.families.chat.model import ChatModel
-from tiny_chat import END, START, TEMPLATE, write_chat
+from tiny_chat import write_chat
 
 in_chromium = pytest.mark.xdist_group("chromium")
-
-# Between them, the constructs that published Llama and Qwen templates use.
-TEMPLATES = [
-    TEMPLATE,
-    """{%- if messages[0]['role'] == 'system' %}
-    {%- set opening = messages[0]['content'] | trim %}
-    {%- set messages = messages[1:] %}
-{%- else %}
-    {%- set opening = "You are \\"helpful\\"." %}
-{%- endif %}
-{%- if not tools is defined %}{% set tools = none %}{% endif %}
-{{- pad_token + opening + "\\n\\n" }}
-{%- if tools is not none %}TOOLS{% endif %}
-{% for message in messages %}
-    {% if message.role == "tool" %}
-  result {{ loop.index0 }}: {{ message.content | tojson }}
-    {% elif not (message.tool_calls or 'calls' in message) %}
-  {{ message.role | upper }}: {{ message.content.strip() }}{{ eos_token if not loop.last }}
-    {% endif %}
-{% endfor %}
-{% if add_generation_prompt %}
-ASSISTANT:
-{% endif %}
-""",
-    """{% set state = namespace(users=0) %}{% for message in messages %}{# A comment. #}
-{% if message.role == "system" and not loop.first %}{{ raise_exception("A system message must come first") }}{% endif %}
-{% if message.role == "user" %}{% set state.users = state.users + 1 %}{% endif %}
-{% generation %}[{{ state.users }}] {{ message.content.split("\\n")[-1] ~ "." }}{% endgeneration %}{% endfor %}""",
-]
 
 COUNT_TRANSFERS = """() => {
   self.moved = { down: 0, up: 0 };
@@ -69,28 +35,6 @@ COUNT_TRANSFERS = """() => {
 
 def test_decoding():
     run_js_tests("chat-decoding")
-
-
-def test_templates_give_the_tokens_that_they_give_in_python(chat_export):
-    model, rng = ChatModel(chat_export), Random(0)
-
-    def message():
-        pieces = [js_inputs.prose(rng, 4), START, END, "<|im_", "\n", " ", "{{ x }}", '"é\\', "🙂"]
-        role = rng.choice(["system", "user", "user", "assistant", "tool"])
-        return {"role": role, "content": "".join(rng.choices(pieces, k=rng.randint(0, 5)))}
-
-    def in_python(template, messages):
-        model.meta.chat_template = template
-        try:
-            return model.prompter.encode(Conversation.of(messages).messages)
-        except InputError:
-            return None
-
-    cases = [[template, [message() for _ in range(rng.randint(1, 4))]] for template in TEMPLATES for _ in range(100)]
-    tokenizer = json.loads((chat_export / "tokenizer.json").read_text())
-    found = run_driver("chat-prompt", cases, meta=model.meta.model_dump(), tokenizer=tokenizer)
-    assert [outcome.value for outcome in found] == [in_python(*case) for case in cases]
-    assert 0 < sum("must come first" in outcome.message for outcome in found) == sum(bool(o.code) for o in found)
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +86,8 @@ def test_smollm2_passes_both_gates_and_knows_a_capital(least_sample, monkeypatch
     monkeypatch.setattr(ChatModel, "example_cases", lambda self: every(self)[:1])
     monkeypatch.setattr(ChatModel, "probe_case", lambda self: every(self)[0].model_copy(update={"state": "Hello"}))
     site = tmp_path / "site"
-    built = tabship.build(smol_checkpoint(), out=site, backend="wasm")
+    # Calibration would take minutes, and changes nothing but the weights' values.
+    built = tabship.build(smol_checkpoint(), out=site, backend="wasm", calibrate=False)
     assert [(v.backend, v.status) for v in built.report.verdicts] == [("cpu", "passed"), *[("wasm", "passed")] * 2]
     assert "Lisbon" in (site / "examples.json").read_text()
 

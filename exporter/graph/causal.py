@@ -31,6 +31,8 @@ class Geometry:
     max_tokens: int
     interleaved: bool = True
     """A pair is two neighbouring channels, and not one from each half of the head."""
+    rotation_gain: float = 1.0
+    """By how much RoPE lengthens a query, and a key."""
 
 
 class Causal(ABC):
@@ -45,7 +47,7 @@ class Causal(ABC):
         self.builder = builder
         self.geometry = geometry
         self.scale = scale
-        self._score_scale = geometry.heads.width**-0.5 / scale**2
+        self._score_scale = geometry.heads.width**-0.5 * (geometry.rotation_gain / scale) ** 2
         self._cos, self._sin = rope_tables(builder, geometry.frequencies, geometry.max_tokens)
 
     def norm(self, x: ir.Value, norm: Norm) -> ir.Value:
@@ -160,7 +162,7 @@ class CachedCausal(Causal):
         """With RoPE's `tables`, the one node rotates too."""
         settings: dict[str, Any] = {"num_heads": self.geometry.heads.count, "kv_num_heads": self.geometry.shared_heads}
         settings |= {"do_rotary": 1} if tables else {}
-        settings |= {"scale": self._score_scale} if self.scale != 1 else {}
+        settings |= {"scale": self._score_scale} if self.scale != self.geometry.rotation_gain else {}
         operands = (*new, *self._cached(PAST, layer), self._last_position, self._total_length, *tables)
         context, *present = self.builder.node("GroupQueryAttention", *operands, outputs=3, domain=MICROSOFT, **settings)
         self._keep(layer, *present)

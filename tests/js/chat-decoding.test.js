@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { readSettings } from "../../web_template/lib/families/chat/options.js";
 import { Reader } from "../../web_template/lib/families/chat/reader.js";
+import { Rules } from "../../web_template/lib/families/chat/rules.js";
 import { createSampler, likeliest } from "../../web_template/lib/families/chat/sampling.js";
 import { compileSchema, outlook } from "../../web_template/lib/families/chat/schema.js";
 import { streamReply } from "../../web_template/lib/families/chat/stream.js";
@@ -139,8 +140,10 @@ test("a cancelled reply rejects with the reason, and NaN is an error", async () 
 
 test("samples follow the temperature, topK, topP and the penalty", () => {
   function assertOdds(options, odds, seen = []) {
-    const [sample, counts] = [createSampler(readSettings({ seed: 1, ...options })), [0, 0, 0, 0]];
-    for (let n = 0; n < 10_000; n++) counts[sample(Float32Array.from([2, 4, 1, 3], Math.log), seen)]++;
+    const settings = readSettings({ seed: 1, ...options });
+    const scores = new Rules(META, seen, settings).scores(Float32Array.from([2, 4, 1, 3], Math.log), seen);
+    const [sample, counts] = [createSampler(settings), [0, 0, 0, 0]];
+    for (let n = 0; n < 10_000; n++) counts[sample(scores)]++;
     const total = odds.reduce((sum, share) => sum + share);
     for (const [id, share] of odds.entries()) {
       assert.ok(Math.abs(counts[id] / 10_000 - share / total) <= (share && 0.015), `${counts} against ${odds}`);

@@ -1,7 +1,7 @@
 /** Puts a case to a chat model as a visitor's code would. It runs in the site's page, so it imports nothing. */
 
 const TRACED_REPLY_TOKENS = 64;
-const PINNED_DAY = "01 Jan 2025";
+const PINNED_DAY = "2025-01-01";
 const OPTION_NAMES = { tools: "tools", documents: "documents", chat_template_kwargs: "templateVariables" };
 
 /**
@@ -14,19 +14,24 @@ const OPTION_NAMES = { tools: "tools", documents: "documents", chat_template_kwa
 export async function publicResult(model, state, _questions, _options) {
   // The library of an older site has none of the template's options, and its `trace` reads none of those keys.
   const takesTemplateOptions = "tokenIds" in model;
-  const isDated = Boolean(model.meta.pinned_template);
-  if (isDated && !takesTemplateOptions) return null;
+  if (model.meta.pinned_template && !takesTemplateOptions) return null;
 
   const given = state instanceof Map ? state : new Map([["messages", state]]);
   const messages = given.get("messages");
   const endsWithReply = Array.isArray(messages) && messages.length > 1 && messages.at(-1).get("role") === "assistant";
-  const forTemplate = Object.entries(takesTemplateOptions ? OPTION_NAMES : {}).filter(([key]) => given.has(key));
+  const prompt = endsWithReply ? messages.slice(0, -1) : messages;
+  const keys = Object.entries(OPTION_NAMES).map(([key, option]) => [option, given.get(key)]);
+  const forTemplate = takesTemplateOptions ? { ...Object.fromEntries(keys), today: PINNED_DAY } : {};
+
+  // Where the checkpoint's own length is the case's, `generate` is left to find it.
+  const { max_new_tokens: ownLength, max_length: ownTotal } = model.meta.generation ?? {};
+  const own = ownLength ?? (ownTotal && ownTotal - (await model.countTokens(prompt, forTemplate)));
+  const usual = typeof own === "number" && own <= TRACED_REPLY_TOKENS ? undefined : TRACED_REPLY_TOKENS;
   let streamed = "";
-  const { text, stop, promptTokens, tokens } = await model.generate(endsWithReply ? messages.slice(0, -1) : messages, {
-    ...Object.fromEntries(forTemplate.map(([key, option]) => [option, given.get(key)])),
-    ...(isDated && { today: PINNED_DAY }),
+  const { text, stop, promptTokens, tokens } = await model.generate(prompt, {
+    ...forTemplate,
     temperature: 0,
-    maxTokens: Number(given.get("max_tokens") ?? TRACED_REPLY_TOKENS),
+    maxTokens: given.get("max_tokens") ?? usual,
     onToken: (/** @type {string} */ piece) => {
       streamed += piece;
     },

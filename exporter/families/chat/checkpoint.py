@@ -1,44 +1,38 @@
 """A chat model's checkpoint, in transformers' format."""
 
 import math
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel
-
-from tabship.core.documents import validate
 from tabship.core.errors import InputError
-from tabship.core.files import open_text, sha256_of_file, sha256_of_json
+from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.manifest import META_NAME, Precision, Variant
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.chat import graph
-from tabship.exporter.families.chat.config import CUT_LAYERS, GENERATION_NAME, TEMPLATE_NAME, DecoderConfig
+from tabship.exporter.families.chat.config import CUT_LAYERS, DecoderConfig
 from tabship.exporter.families.chat.conversation import Conversation
+from tabship.exporter.families.chat.folder import ChatFolder
+from tabship.exporter.families.chat.generation import read_settings
 from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.families.chat.model import ChatModel
 from tabship.exporter.families.protocol import Answer, ExportOptions, Model, Reference, RunGraph
-from tabship.exporter.text.folder import TextFolder, read_object
 from tabship.exporter.text.meta import TokenSlot
 from tabship.exporter.text.tokenizer import TOKENIZER_NAME, special_ids, template_of, write_tokenizer
 from tabship.exporter.variants import Blueprint, Rehearsal
 
-_CONTENTS_ALONE = "{% for message in messages %}{{ message.content }}{% endfor %}"
-_TODAY, _PINNED_DAY = "strftime_now", "pinned_day"
-_PINNING = f"{{% macro {_PINNED_DAY}(format) %}}01 Jan 2025{{% endmacro %}}"
-
-
-class _Stops(BaseModel):
-    eos_token_id: int | list[int] | None = None
+_CONTENTS_ALONE = (
+    "{% if tools or documents or messages | selectattr('tool_calls') | list %}"
+    "{{ raise_exception('a model without a template reads text alone') }}{% endif %}"
+    "{{ prefix }}{% for message in messages %}{{ '' + message.content }}{% endfor %}"
+)
 
 
 class ChatCheckpoint:
     def __init__(self, folder: Path) -> None:
-        self._source = source = TextFolder(folder)
+        self._source = source = ChatFolder(folder)
         self._config = DecoderConfig.of(source)
         self._tensors = graph.decoder_tensors(source.tensors, self._config, str(source.config_path))
-        self._generation_path, self._template_path = folder / GENERATION_NAME, folder / TEMPLATE_NAME
 
     @property
     def parameters(self) -> int:
@@ -51,20 +45,22 @@ class ChatCheckpoint:
 
     def sha256(self) -> str:
         source = self._source
-        optional = [path for path in (self._generation_path, self._template_path) if path.is_file()]
-        files = [*source.weight_files, source.config_path, *source.tokenizer_files, *optional]
-        return sha256_of_json([sha256_of_file(path) for path in files])
+        files = [*source.weight_files, source.config_path, *source.tokenizer_files, *source.chat_files]
+        names = [path.stem for path in source.chat_files if path.parent != source.path]
+        return sha256_of_json([*(sha256_of_file(path) for path in files), *names])
 
     def side_files(self, options: ExportOptions) -> list[Path]:
         return []
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
-        write_tokenizer(self._source.tokenizer, folder)
-        write_text(folder / META_NAME, self._meta().to_json())
-        if not self._own_template:
-            progress.warn(f"{self._source.path} has no chat template, so the model will continue its messages' text.")
+        source = self._source
+        source.require_followable()
+        write_tokenizer(source.tokenizer, folder)
+        write_text(folder / META_NAME, self._meta(progress).to_json())
+        if not source.templates():
+            progress.warn(f"{source.path} has no chat template, so the model will continue its messages' text.")
         try:
-            ChatModel(folder).prompter.encode(Conversation.of("Hello").messages)
+            ChatModel(folder).prompter.encode(Conversation.of("Hello"))
         except InputError as error:
             raise InputError(f"{self._source.path}: given a plain greeting, {error} Correct the template.") from error
         return [META_NAME, TOKENIZER_NAME]
@@ -92,43 +88,36 @@ class ChatCheckpoint:
     def reference(self, assets: Path) -> Reference:
         from tabship.exporter.families.chat.reference import load_reference
 
-        meta = self._meta()
-        return load_reference(self._source, meta.pinned_template or meta.chat_template, ChatModel(assets))
+        return load_reference(self._source, ChatModel(assets))
 
-    def _meta(self) -> ChatMeta:
-        config, tokenizer = self._config, self._source.tokenizer
-        template = self._own_template or self._plain_template()
+    def _meta(self, progress: Progress) -> ChatMeta:
+        config, source, tokenizer = self._config, self._source, self._source.tokenizer
+        token_count = max(tokenizer.get_vocab().values()) + 1
+        settings, templates = read_settings(source, token_count), source.templates()
+        if tokenizer.eos_token_id not in (None, *settings.stop_ids):
+            progress.warn(
+                f"As in transformers, a reply will not end at the tokenizer's {tokenizer.eos_token}. If it should, "
+                f"add {tokenizer.eos_token_id} to `eos_token_id` in {settings.path}."
+            )
+        variables = {key: token for key, token in tokenizer.special_tokens_map.items() if isinstance(token, str)}
+        opening, closing = ([], []) if templates else self._around_text()
         return ChatMeta(
             max_seq_len=config.max_tokens,
-            token_count=max(tokenizer.get_vocab().values()) + 1,
-            stop_ids=self._stop_ids(),
+            token_count=token_count,
+            stop_ids=settings.stop_ids,
             special_tokens=tokenizer.convert_ids_to_tokens(special_ids(tokenizer)),
-            chat_template=template,
-            pinned_template=_PINNING + template.replace(_TODAY, _PINNED_DAY) if _TODAY in template else None,
-            template_variables={k: v for k, v in tokenizer.special_tokens_map.items() if isinstance(v, str)},
+            chat_template=templates.get("default", _CONTENTS_ALONE),
+            named_templates={name: templates[name] for name in sorted(templates) if name != "default"},
+            template_variables=variables if templates else {"prefix": source.prefix},
+            opening_ids=opening,
+            closing_ids=closing,
+            generation=settings.generation,
             cache_values_per_token=2 * config.num_hidden_layers * config.shared_heads * config.heads.width,
         )
 
-    @cached_property
-    def _own_template(self) -> str | None:
-        """transformers prefers the file to the tokenizer's config, which may hold several by name."""
-        if self._template_path.is_file():
-            with open_text(self._template_path) as file:
-                return file.read()
-        found: Any = self._source.tokenizer.chat_template
-        found = found.get("default") if isinstance(found, dict) else found
-        return found if isinstance(found, str) else None
-
-    def _plain_template(self) -> str:
-        tokenizer = self._source.tokenizer
-        first = template_of(tokenizer).single[0]
-        opens_with_bos = isinstance(first, TokenSlot) and first.token == tokenizer.bos_token_id
-        return "{{ bos_token }}" * opens_with_bos + _CONTENTS_ALONE
-
-    def _stop_ids(self) -> list[int]:
-        """A fine-tuned model may name its end of turn in only one of the three places."""
-        ids = {self._source.tokenizer.eos_token_id}
-        for path in filter(Path.is_file, (self._source.config_path, self._generation_path)):
-            named = validate(_Stops, read_object(path), str(path), "Correct it.").eos_token_id
-            ids.update(named if isinstance(named, list) else [named])
-        return sorted(ids - {None})
+    def _around_text(self) -> tuple[list[int], list[int]]:
+        """The tokens that the tokenizer adds before a text, and after it."""
+        slots = template_of(self._source.tokenizer).single
+        place = next((place for place, slot in enumerate(slots) if not isinstance(slot, TokenSlot)), len(slots))
+        tokens = [slot.token for slot in slots if isinstance(slot, TokenSlot)]
+        return tokens[:place], tokens[place:]

@@ -6,13 +6,13 @@ import onnx_ir as ir
 
 from tabship.core.manifest import Target
 from tabship.exporter.families.chat.config import DecoderConfig
+from tabship.exporter.families.chat.tying import HEAD, tables
 from tabship.exporter.graph.builder import FLOAT
 from tabship.exporter.graph.causal import CachedCausal, Geometry, StandardCachedCausal
 from tabship.exporter.graph.decoder import Decoder
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.tensors import Matrix, Tensors, TensorView
 
-_EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
 # SmolLM2-135M's residual stream passes 25,000, and fp16 ends at 65,504. Its root must be a power of two as well.
 _FP16_STREAM_SCALE = 1 / 4
 # Keeps the square root's gradient finite.
@@ -45,12 +45,12 @@ def _block_parts(config: DecoderConfig) -> Iterator[_Part]:
 def decoder_tensors(stored: Tensors, config: DecoderConfig, described_by: str) -> Tensors:
     """The checkpoint's tensors, checked, and then renamed and stacked as `Decoder` expects."""
     table = (config.vocab_size, config.hidden_size)
-    parts: list[_Part] = [("embed", _EMBEDDING, table), ("norm.weight", "model.norm.weight", table[1:])]
-    parts += [] if config.tie_word_embeddings else [("head", _HEAD, table)]
+    parts: list[_Part] = [(ours, theirs, table) for ours, theirs in tables(stored, config.tie_word_embeddings).items()]
+    parts.insert(1, ("norm.weight", "model.norm.weight", table[1:]))
     for index in range(config.num_hidden_layers):
         parts += [(f"layers.{index}.{a}", f"model.layers.{index}.{b}", shape) for a, b, shape in _block_parts(config)]
     # Some savers write a tied head out, and older ones RoPE's frequencies.
-    spare = {name: shape for name, shape in stored.shapes.items() if name == _HEAD or name.endswith(".inv_freq")}
+    spare = {name: shape for name, shape in stored.shapes.items() if name == HEAD or name.endswith(".inv_freq")}
     stored.require_exactly(spare | {theirs: shape for _, theirs, shape in parts}, described_by)
     sources: dict[str, list[tuple[Tensors, str]]] = {}
     for ours, theirs, _ in parts:
@@ -74,7 +74,8 @@ def build_rehearsal(config: DecoderConfig, target: Target, layers: Layers, cut: 
 def _hidden(config: DecoderConfig, target: Target, layers: Layers, cut: bool) -> ir.Value:
     b = layers.builder
     scale = _FP16_STREAM_SCALE if b.compute == "fp16" else 1.0
-    geometry = Geometry(config.heads, config.shared_heads, config.frequencies, config.max_tokens, interleaved=False)
+    shape = (config.heads, config.shared_heads, config.frequencies, config.max_tokens)
+    geometry = Geometry(*shape, interleaved=False, rotation_gain=config.rotation_gain)
     causal = (CachedCausal if target == "web" else StandardCachedCausal)(b, geometry, scale)
     decoder = Decoder(layers, causal, config.rms_norm_eps)
     stream = b.cast(b.scale(layers.weights.embed_tied(b, causal.ids, Matrix(layers.tensors, "embed")), scale))

@@ -1,6 +1,40 @@
 """A chat model's `meta.json`."""
 
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
 from tabship.core.documents import Document
+
+
+class Generation(BaseModel):
+    """The checkpoint's generation settings, with the names, meanings and defaults that transformers gives them."""
+
+    max_new_tokens: PositiveInt | None = None
+    max_length: PositiveInt | None = None
+    min_new_tokens: NonNegativeInt | None = None
+    min_length: NonNegativeInt = 0
+    stop_strings: list[str] = []
+
+    sequence_bias: list[tuple[list[NonNegativeInt], float]] = []
+    encoder_repetition_penalty: PositiveFloat = 1
+    repetition_penalty: PositiveFloat = 1
+    no_repeat_ngram_size: NonNegativeInt = 0
+    encoder_no_repeat_ngram_size: NonNegativeInt = 0
+    bad_words_ids: list[list[NonNegativeInt]] = []
+    forced_bos_token_id: NonNegativeInt | None = None
+    forced_eos_token_id: list[NonNegativeInt] = []
+    exponential_decay_length_penalty: tuple[int, PositiveFloat] | None = None
+    suppress_tokens: list[int] = []
+    begin_suppress_tokens: list[int] = []
+
+    do_sample: bool = False
+    temperature: float = Field(default=1, ge=0)
+    top_h: float | None = Field(default=None, gt=0, le=1)
+    top_k: NonNegativeInt = 50
+    top_p: float = Field(default=1, ge=0)
+    min_p: float = Field(default=0, ge=0, le=1)
+    typical_p: PositiveFloat = 1
+    epsilon_cutoff: float = 0
+    eta_cutoff: float = 0
 
 
 class ChatMeta(Document):
@@ -13,7 +47,14 @@ class ChatMeta(Document):
     stop_ids: list[int]
     special_tokens: list[str]
     chat_template: str
-    pinned_template: str | None
-    """The same with a fixed date, if the template asks for today's. Stored answers would go stale without it."""
+    named_templates: dict[str, str] = Field(default_factory=dict)
+    """The others. `tool_use` takes over when there are tools."""
+    pinned_template: str | None = None
+    """In an older export: the template that its stored answers were made with, if it asks for the date."""
     template_variables: dict[str, str]
+    opening_ids: list[int] = Field(default_factory=list)
+    closing_ids: list[int] = Field(default_factory=list)
+    """What the tokenizer puts around plain text, for a model without a template."""
+    generation: Generation | None = None
+    """An older export has none, and is gated as it was made: by the likeliest token alone."""
     cache_values_per_token: int

@@ -1,6 +1,7 @@
 """An exported chat model: the conversations to put to it, and how to put them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,19 @@ import numpy as np
 
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
+from tabship.core.files import parse_json
 from tabship.core.manifest import META_NAME, Target
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.chat.builtin import BuiltinCases
-from tabship.exporter.families.chat.conversation import Conversation, Prompter
-from tabship.exporter.families.chat.meta import ChatMeta
+from tabship.exporter.families.chat.conversation import KEYS, Conversation, Prompter
+from tabship.exporter.families.chat.meta import ChatMeta, Generation
 from tabship.exporter.families.chat.reader import Reader, feeds_for
-from tabship.exporter.families.chat.reply import Read, reply, spread_over
+from tabship.exporter.families.chat.reply import reply, spread_over
+from tabship.exporter.families.chat.rules import Rules
+from tabship.exporter.families.chat.template_cases import template_cases
 from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph, layers_over_runs
 
+_DEFAULT_REPLY_TOKENS = 64
 _REHEARSED_TOKENS = 384
 
 
@@ -26,18 +31,27 @@ class ChatModel:
         self.prompter = Prompter(assets, self.meta)
         self._builtin = BuiltinCases(lambda state: len(self._tokens(state)), self.meta.max_seq_len)
 
-    def answer(self, read: Read, prompt: list[int], case: Case) -> Outcome:
-        return reply(read, prompt, Conversation.of(case.state).max_tokens, case.script, self.meta, self.prompter.decode)
+    def rules(self, prompt_length: int, case: Case) -> Rules:
+        """A case that asks for no length gets the checkpoint's, if that is shorter than the usual."""
+        settings = self.meta.generation or Generation()
+        own = settings.max_new_tokens or (settings.max_length and max(settings.max_length - prompt_length, 1))
+        length = Conversation.of(case.state).max_tokens or min(own or _DEFAULT_REPLY_TOKENS, _DEFAULT_REPLY_TOKENS)
+        return Rules(settings, self.meta.stop_ids, prompt_length, min(prompt_length + length, self.meta.max_seq_len))
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
-        return lambda case: self.answer(Reader(run, target), self._tokens(case.state), case)
+        def answer(case: Case) -> Outcome:
+            reader, prompt = Reader(run, target), self._tokens(case.state)
+            rules, count = self.rules(len(prompt), case), self.meta.token_count
+            return reply(lambda ids: reader(ids)[:count], prompt, rules, case.script, self.prompter.decode)
+
+        return answer
 
     def rehearser(self, run: RunGraph, target: Target) -> Answer:
         """Reads a whole conversation in one run, its last reply too."""
 
         def rehearse(case: Case) -> Outcome:
-            messages = Conversation.of(case.state).messages
-            ids = self.prompter.encode(messages, for_reply=messages[-1].role != "assistant")
+            conversation = Conversation.of(case.state)
+            ids = self.prompter.encode(conversation, for_reply=not conversation.ends_with_reply)
             roots = run(feeds_for(target, ids[: min(_REHEARSED_TOKENS, self.meta.max_seq_len)], 0))["roots"]
             return Outcome(result={} if np.isfinite(roots).all() else None, decisions=[])
 
@@ -52,24 +66,31 @@ class ChatModel:
         if file.questions_path:
             raise InputError("A chat model takes prompts, not questions. Leave out --questions.")
         for origin, case in file.read(ask_labels=False):
-            prompt = Conversation.of(case.state, origin).prompt
+            state = case.state
+            if isinstance(state, dict) and isinstance(state.get("tools"), str):
+                # A table holds them as text, since their schemas fit no one column type.
+                state = state | {"tools": parse_json(state["tools"], f"{origin}: `tools`")}
             try:
-                count = len(self.prompter.encode(prompt))
+                self._require_answerable(state)
             except InputError as error:
                 raise InputError(f"{origin}: {error}") from error
-            if not 0 < count <= (most := self.meta.max_seq_len - 1):
-                raise InputError(f"{origin}: the prompt has {count:,} tokens, and this model takes 1 to {most:,}.")
-            yield case.model_copy(update={"questions": None})
+            yield case.model_copy(update={"state": state, "questions": None})
 
     def expected_options(self, case: Case) -> dict[str, int]:
         """A reply is no choice among labels."""
         return {}
 
     def builtin_cases(self) -> list[Case]:
-        return self._builtin.gated()
+        return self._builtin.gated() + self.own_cases()
 
     def own_cases(self) -> list[Case]:
-        return []
+        """An older export's site has a library that reads none of what these add."""
+        cases = []
+        for case in template_cases(self.meta) if self.meta.generation else []:
+            with suppress(InputError):
+                self._require_answerable(case.state)
+                cases.append(case)
+        return cases
 
     def calibration_cases(self) -> list[Case]:
         return self._builtin.calibration()
@@ -85,6 +106,13 @@ class ChatModel:
         read, ids = Reader(run, target), self._tokens(self.probe_case().state)
         rows = [spread_over(read(part)[: self.meta.token_count]) for part in (ids[:-1], ids[-1:])]
         return [round(float(value), 5) for row in rows for value in row]
+
+    def _require_answerable(self, state: Any) -> None:
+        count = len(self._tokens(state))
+        if not 0 < count <= (most := self.meta.max_seq_len - 1):
+            raise InputError(f"the prompt has {count:,} tokens, and this model takes 1 to {most:,}.")
+        if isinstance(state, dict) and (unread := sorted(state.keys() - KEYS)):
+            raise InputError(f"nothing reads `{unread[0]:.60}`. A conversation may have {', '.join(KEYS)}.")
 
     def _tokens(self, state: Any) -> list[int]:
         return self.prompter.encode(Conversation.of(state).prompt)

@@ -1,45 +1,86 @@
-"""PyTorch's answers: the checkpoint in transformers, with its own template, tokenizer and cache."""
+"""PyTorch's answers: the checkpoint in transformers, with its own templates, tokenizer and `generate`.
 
-import inspect
-from collections.abc import Iterator, Sequence
+Nothing of tabship's reading of the generation settings goes into them, so a setting that it overlooked fails the gate.
+"""
+
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 
 from tabship.core.outcomes import Answered, Case, Outcome
 from tabship.exporter.families.chat.config import CUT_LAYERS
-from tabship.exporter.families.chat.conversation import Conversation
+from tabship.exporter.families.chat.conversation import Conversation, pinned
+from tabship.exporter.families.chat.folder import ChatFolder
 from tabship.exporter.families.chat.model import ChatModel
-from tabship.exporter.families.chat.reply import Logits
+from tabship.exporter.families.chat.reply import Transcript
+from tabship.exporter.families.chat.rules import bounded
 from tabship.exporter.families.protocol import Arrays, Reference
-from tabship.exporter.text.folder import TextFolder
-from tabship.exporter.text.network import load_pretrained
+from tabship.exporter.text.network import load_pretrained, quiet
+
+# The likeliest reply, a token at a time. The others ask for more speed or more outputs, and change no answer.
+_PLAINLY: dict[str, Any] = {
+    "do_sample": False,
+    "use_cache": True,
+    "return_dict_in_generate": False,
+    **dict.fromkeys(("cache_implementation", "prefill_chunk_size", "prompt_lookup_num_tokens", "assistant_early_exit")),
+}
 
 
-def load_reference(source: TextFolder, template: str, model: ChatModel) -> Reference:
+def load_reference(source: ChatFolder, model: ChatModel) -> Reference:
     network, _ = load_pretrained(source, transformers.AutoModelForCausalLM)
-    # transformers renamed it during version 5.
-    cache_name = "cache" if "cache" in inspect.signature(network.forward).parameters else "past_key_values"
+    meta = model.meta
+    if meta.generation is None:
+        network.generation_config = transformers.GenerationConfig(eos_token_id=meta.stop_ids or None)
 
     def answer(case: Case, cut: bool) -> Outcome:
-        cache = {cache_name: transformers.DynamicCache()}
+        prompt = _prompt(source, model, Conversation.of(case.state).prompt)
+        rules, transcript, rows = model.rules(len(prompt), case), Transcript(prompt), []
 
-        def read(ids: Sequence[int]) -> Logits:
-            output = network(torch.tensor([ids]), use_cache=True, logits_to_keep=1, **cache)
-            return np.asarray(output.logits[0, 0])
+        def take_down(_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+            # Rows beyond the tokenizer's are padding, and stand for no text.
+            scores[:, meta.token_count :] = -torch.inf
+            transcript.add(rows.pop(), bounded(scores[0, : meta.token_count].numpy()))
+            return scores
 
-        messages = model.prompter.defused(Conversation.of(case.state).prompt)
-        prompt = source.tokenizer.apply_chat_template(
-            messages, chat_template=template, add_generation_prompt=True, return_dict=False
-        )
-        with _first_layers(network, CUT_LAYERS if cut else None):
-            return model.answer(read, prompt, case)
+        def keep_logits(_head: Any, _inputs: Any, logits: torch.Tensor) -> None:
+            rows.append(logits[0, -1, : meta.token_count].numpy().copy())
+
+        ids = torch.tensor([prompt])
+        with (
+            _first_layers(network, CUT_LAYERS if cut else None),
+            network.lm_head.register_forward_hook(keep_logits),
+            quiet(),
+        ):
+            network.generate(
+                ids,
+                attention_mask=torch.ones_like(ids),
+                max_new_tokens=rules.limit - len(prompt),
+                logits_processor=transformers.LogitsProcessorList([take_down]),
+                tokenizer=source.tokenizer,
+                **_PLAINLY,
+            )
+        return transcript.outcome(rules, model.prompter.decode)
 
     return Reference(partial(answer, cut=False), partial(answer, cut=True), partial(_layer_states, network.model))
+
+
+def _prompt(source: ChatFolder, model: ChatModel, conversation: Conversation) -> list[int]:
+    meta, messages = model.meta, model.prompter.defused(conversation.messages)
+    arguments, tokenizer = model.prompter.arguments(conversation), source.tokenizer
+    if meta.generation is None:
+        template = meta.pinned_template or meta.chat_template
+    elif source.templates():
+        name = arguments.get("chat_template") if meta.named_templates else None
+        template = pinned(tokenizer.get_chat_template(name or None, conversation.tools))
+    else:
+        return list(tokenizer(source.prefix + "".join(message["content"] for message in messages)).input_ids)
+    arguments |= {"chat_template": template, "add_generation_prompt": True, "return_dict": False}
+    with quiet():
+        return list(tokenizer.apply_chat_template(messages, **arguments))
 
 
 @contextmanager

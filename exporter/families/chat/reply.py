@@ -7,16 +7,14 @@ import base64
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tabship.core.outcomes import Decision, Outcome, Script
-from tabship.exporter.families.chat.meta import ChatMeta
+from tabship.exporter.families.chat.rules import Decode, Logits, Rules
 from tabship.exporter.families.softmax import softmax
 
 _CANDIDATES = 8
 _SAMPLED_LOGITS = 64
 
-Logits = NDArray[np.float32]
 Read = Callable[[Sequence[int]], Logits]
 """Reads more tokens of one sequence, and gives the logits after the last."""
 
@@ -26,46 +24,56 @@ def spread_over(logits: Logits) -> Logits:
     return logits[:: -(-len(logits) // _SAMPLED_LOGITS)]
 
 
-def reply(
-    read: Read,
-    prompt: list[int],
-    max_tokens: int,
-    script: Script | None,
-    meta: ChatMeta,
-    decode: Callable[[list[int]], str],
-) -> Outcome:
-    steps = len(script) if script else min(max_tokens, meta.max_seq_len - len(prompt))
-    decisions: list[Decision] = []
-    followed: Script = []
-    picks: list[int] = []
-    new = prompt
-    for step in range(steps):
-        logits = read(new)[: meta.token_count]
-        candidates = script[step] if script else np.argsort(-logits, kind="stable")[:_CANDIDATES].tolist()
+class Transcript:
+    """Takes down a reply, whoever writes it."""
+
+    def __init__(self, prompt: list[int]) -> None:
+        self._prompt = prompt
+        self._decisions: list[Decision] = []
+        self._script: Script = []
+        self.picks: list[int] = []
+        self.is_finite = True
+
+    def add(self, logits: Logits, scores: Logits, candidates: list[int] | None = None) -> int:
+        """`scores` are the logits after the generation settings. Return the token to read next."""
+        candidates = candidates or np.argsort(-scores, kind="stable")[:_CANDIDATES].tolist()
         # The likeliest of all the others comes last, so the top option is the whole vocabulary's.
-        others = logits.copy()
+        others = scores.copy()
         others[candidates] = -np.inf
         options = [*candidates, int(others.argmax())]
-        decisions.append(_decision(f"token {step + 1}", new, logits, options))
-        if not np.isfinite(logits).all():
-            return Outcome(result=None, decisions=decisions)
-        followed.append(candidates)
-        picks.append(options[logits[options].argmax()])
-        new = candidates[:1]
-        if new[0] in meta.stop_ids:
+        if self.is_finite:
+            decision = Decision(
+                name=f"token {len(self._decisions) + 1}",
+                tokens=self._script[-1][:1] if self._script else self._prompt,
+                logits=logits[options].tolist(),
+                probabilities=softmax(scores)[options].tolist(),
+                samples={"logits": base64.b64encode(spread_over(logits).astype("<f4").tobytes()).decode()},
+            )
+            self._decisions.append(decision)
+            self.is_finite = bool(np.isfinite(logits).all())
+        self._script.append(candidates)
+        self.picks.append(options[scores[options].argmax()])
+        return candidates[0]
+
+    def outcome(self, rules: Rules, decode: Decode) -> Outcome:
+        if not self.is_finite:
+            return Outcome(result=None, decisions=self._decisions)
+        picks = self.picks
+        ended = picks[-1] in rules.stop_ids
+        text = decode(picks[:-1] if ended else picks)
+        stop = "end" if ended else "stop" if rules.completes_stop(self._prompt + picks, decode) else "length"
+        usage = {"input_tokens": len(self._prompt), "output_tokens": len(picks)}
+        result = {"text": text, "stop": stop, "usage": usage}
+        return Outcome(result=result, decisions=self._decisions, texts={"reply": text}, script=self._script)
+
+
+def reply(read: Read, prompt: list[int], rules: Rules, script: Script | None, decode: Decode) -> Outcome:
+    transcript, ids, new = Transcript(prompt), list(prompt), prompt
+    for step in range(len(script) if script else rules.limit - len(prompt)):
+        logits = read(new)
+        scores = rules.scores(logits, ids) if np.isfinite(logits).all() else logits
+        new = [transcript.add(logits, scores, script[step] if script else None)]
+        ids += new
+        if not transcript.is_finite or new[0] in rules.stop_ids or rules.completes_stop(ids, decode):
             break
-    ended = picks[-1] in meta.stop_ids
-    text = decode(picks[:-1] if ended else picks)
-    usage = {"input_tokens": len(prompt), "output_tokens": len(picks)}
-    result = {"text": text, "stop": "end" if ended else "length", "usage": usage}
-    return Outcome(result=result, decisions=decisions, texts={"reply": text}, script=followed)
-
-
-def _decision(name: str, tokens: list[int], logits: Logits, options: list[int]) -> Decision:
-    return Decision(
-        name=name,
-        tokens=tokens,
-        logits=logits[options].tolist(),
-        probabilities=softmax(logits)[options].tolist(),
-        samples={"logits": base64.b64encode(spread_over(logits).astype("<f4").tobytes()).decode()},
-    )
+    return transcript.outcome(rules, decode)

@@ -54,7 +54,11 @@ function firstObject(output) {
  */
 export async function consult(engine, step, tools, onToken, signal) {
   try {
-    const whole = await engine.generateRaw(promptFor(step, tools), onToken, { signal, schema: callSchema(tools) });
+    const whole = await engine.generateRaw(promptFor(step, tools), onToken, {
+      signal,
+      temperature: 0,
+      schema: callSchema(tools),
+    });
     const output = String(whole).slice(0, MAX_OUTPUT_CHARACTERS);
     const written = firstObject(output);
     return { output, ...(written ? checkCall(written, tools) : { call: null, problem: "It wrote no JSON object." }) };

@@ -106,7 +106,10 @@ export class WebAgent {
     /** @type {unknown} */
     let whole;
     try {
-      whole = await unlessAborted(llmEngine.generateRaw([...messages], onToken, { signal: either }), signal);
+      whole = await unlessAborted(
+        llmEngine.generateRaw([...messages], onToken, { signal: either, temperature: 0 }),
+        signal,
+      );
     } catch (error) {
       signal?.throwIfAborted();
       if (!enough.signal.aborted) throw error;

@@ -7,7 +7,7 @@
  * @typedef {object} EngineOptions
  * @property {AbortSignal} [signal] Stops the generation, which rejects with its reason.
  * @property {number} [maxTokens]
- * @property {number} [temperature] With 0, or none, the likeliest token is taken.
+ * @property {number} [temperature] With 0 the likeliest token is taken. With none, the model's own settings decide.
  * @property {number} [topP]
  * @property {number} [repetitionPenalty]
  * @property {object} [schema] A JSON Schema that the text is to fit.

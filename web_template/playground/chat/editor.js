@@ -1,22 +1,41 @@
 /** The editor for a conversation: a system prompt, an example's earlier turns, and the message to answer. */
 
+import { dumps } from "../../lib/python-json.js";
 import { sectionHead } from "../controls.js";
 import { element, fill } from "../dom.js";
 import { snapshotOf } from "../workbench/bench.js";
 import { createLabelledField } from "../workbench/text-field.js";
 
-/** @import { Message } from "../../lib/families/chat/types.js" */
-/** @typedef {{messages: Message[], maxTokens: number}} Request */
+/** @import { Message, TemplateOptions } from "../../lib/families/chat/types.js" */
+/** @typedef {{messages: Message[], maxTokens: number} & TemplateOptions} Request */
+
+/** @param {unknown} value */
+export const shown = (value) =>
+  typeof value === "string" ? value : value === null || value === undefined ? "" : dumps(value);
+
+/**
+ * An example's message, with what its field holds now. All else that it has stays.
+ * @param {Message} message
+ * @param {string} text
+ */
+const edited = (message, text) => (text === shown(message.content) ? message : { ...message, content: text });
+
+/**
+ * @param {string} name
+ * @param {unknown[]} values
+ */
+function rowsOf(name, ...values) {
+  const text = values.map(shown).filter(Boolean).join("\n");
+  return [element("dt", { class: "hint" }, name), element("dd", {}, text)];
+}
 
 /**
  * @param {() => void} onEdit
  * @returns {import("../workbench/bench.js").Editor<Request>}
  */
 export function createEditor(onEdit) {
-  /** @type {Message[]} */
-  let earlier = [];
-  /** @type {Message["role"]} */
-  let lastRole = "user";
+  /** @type {{opening: Message | null, earlier: Message[], last: Message, beside: TemplateOptions}} */
+  let example = { opening: null, earlier: [], last: { role: "user", content: "" }, beside: {} };
   const system = createLabelledField({ id: "system", rows: 2 }, onEdit, "System prompt (optional)");
   const message = createLabelledField({ id: "message", rows: 5 }, onEdit, "Message");
   const turns = element("dl", { class: "turns" });
@@ -26,20 +45,16 @@ export function createEditor(onEdit) {
   const head = sectionHead(element("h2", {}, "Conversation"));
 
   /**
-   * @param {Message[]} between
-   * @param {Message["role"]} role That of the message to answer, which in an example can be a tool's.
+   * @param {typeof example} parts
    * @param {string} maxTokens
    */
-  function show(between, role, maxTokens) {
-    earlier = between;
-    lastRole = role;
-    message.label.textContent = role === "user" ? "Message" : `Message (${role})`;
+  function show(parts, maxTokens) {
+    example = parts;
+    const { earlier, last, beside } = parts;
+    message.label.textContent = last.role === "user" ? "Message" : `Message (${last.role})`;
     length.value = maxTokens;
-    const rows = earlier.map(({ role, content }) => [
-      element("dt", { class: "hint" }, role),
-      element("dd", {}, content),
-    ]);
-    fill(turns, ...rows.flat());
+    const given = Object.entries(beside).flatMap(([name, value]) => (value ? rowsOf(name, value) : []));
+    fill(turns, ...given, ...earlier.flatMap(({ role, content, tool_calls }) => rowsOf(role, content, tool_calls)));
   }
 
   return {
@@ -47,19 +62,20 @@ export function createEditor(onEdit) {
     read() {
       const maxTokens = length.valueAsNumber;
       if (!Number.isInteger(maxTokens) || maxTokens < 1) throw new Error("Give the reply a length of 1 or more.");
-      /** @type {Message[]} */
-      const opening = system.field.read() ? [{ role: "system", content: system.field.read() }] : [];
-      return { messages: [...opening, ...earlier, { role: lastRole, content: message.field.read() }], maxTokens };
+      const { opening, earlier, last, beside } = example;
+      const rules = system.field.read();
+      const first = rules ? [edited(opening ?? { role: "system" }, rules)] : [];
+      return { messages: [...first, ...earlier, edited(last, message.field.read())], maxTokens, ...beside };
     },
-    write({ messages, maxTokens }) {
+    write({ messages, maxTokens, ...beside }) {
       const hasSystem = messages.length > 1 && messages[0].role === "system" && messages[0].content !== "";
-      const last = messages[messages.length - 1];
-      system.field.write(hasSystem ? messages[0].content : "");
-      message.field.write(last.content);
-      show(messages.slice(Number(hasSystem), -1), last.role, String(maxTokens));
+      const [opening, last] = [hasSystem ? messages[0] : null, messages[messages.length - 1]];
+      system.field.write(shown(opening?.content));
+      message.field.write(shown(last.content));
+      show({ opening, earlier: messages.slice(Number(hasSystem), -1), last, beside }, String(maxTokens));
     },
     snapshot: () =>
-      snapshotOf([system.field, message.field, { snapshot: () => show.bind(null, earlier, lastRole, length.value) }]),
+      snapshotOf([system.field, message.field, { snapshot: () => show.bind(null, example, length.value) }]),
     fitTo() {},
   };
 }

@@ -1,9 +1,10 @@
 /** The playground for chat models: messages on one side, the likeliest reply on the other. */
 
+import { dumps, parseJson } from "../../lib/python-json.js";
 import { element } from "../dom.js";
 import { count } from "../wording.js";
 import { createBench } from "../workbench/bench.js";
-import { createEditor } from "./editor.js";
+import { createEditor, shown } from "./editor.js";
 
 /** @import { Result } from "../../lib/families/chat/trace.js" */
 /** @import { Request } from "./editor.js" */
@@ -12,16 +13,23 @@ const USAGE = `const reply = await model.generateRaw("Why is the sky blue?", (te
 const RECORDED_TOKENS = 64;
 
 /**
- * @param {any} state Text, messages, or an object that holds them.
+ * @param {string} json Of text, messages, or an object that holds them.
+ * @param {Result | null} recorded
  * @returns {Request}
  */
-function requestOf(state) {
-  const given = typeof state === "string" ? [{ role: "user", content: state }] : (state.messages ?? state);
-  const messages = given.length > 1 && given.at(-1).role === "assistant" ? given.slice(0, -1) : given;
-  return {
-    messages: messages.map((/** @type {any} */ { role, content }) => ({ role, content })),
-    maxTokens: state.max_tokens ?? RECORDED_TOKENS,
-  };
+function requestOf(json, recorded) {
+  // Inner objects stay maps, since a template prints their keys in order.
+  const state = parseJson(json);
+  const given = state instanceof Map ? state : new Map([["messages", state]]);
+  const prompt = given.get("messages");
+  const messages = typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt.map(Object.fromEntries);
+  if (messages.length > 1 && messages.at(-1).role === "assistant") messages.pop();
+  const [tools, documents, templateVariables] = ["tools", "documents", "chat_template_kwargs"].map(
+    (key) => given.get(key) ?? undefined,
+  );
+  // The checkpoint's own settings may have cut it sooner.
+  const usual = recorded?.stop === "length" ? recorded.usage.output_tokens : RECORDED_TOKENS;
+  return { messages, maxTokens: Number(given.get("max_tokens") ?? usual), tools, documents, templateVariables };
 }
 
 /**
@@ -44,13 +52,17 @@ const CHATTING = {
   usage: () => USAGE,
   createEditor,
   recordings: (examples) =>
-    examples.map(({ name, state_json, result }) => ({ name, request: requestOf(JSON.parse(state_json)), result })),
-  keyOf: (request) => JSON.stringify(request),
+    examples.map(({ name, state_json, result }) => ({ name, request: requestOf(state_json, result), result })),
+  keyOf: ({ messages, maxTokens, tools, documents, templateVariables }) =>
+    dumps([messages, maxTokens, tools, documents, templateVariables]),
   validate({ messages }) {
-    if (!messages.at(-1)?.content.trim()) throw new Error("Write a message first.");
+    if (!shown(messages.at(-1)?.content).trim()) throw new Error("Write a message first.");
   },
-  async compute(model, { messages, maxTokens }) {
-    const { text, stop, promptTokens, tokens, tokensPerSecond } = await model.generate(messages, { maxTokens });
+  async compute(model, { messages, ...options }) {
+    const { text, stop, promptTokens, tokens, tokensPerSecond } = await model.generate(messages, {
+      ...options,
+      temperature: 0,
+    });
     const usage = { input_tokens: promptTokens, output_tokens: tokens };
     return { text, stop: stop === "length" ? "length" : "end", usage, tokensPerSecond };
   },

@@ -2,8 +2,9 @@
 
 import { createTokenizer } from "../../tokenizer.js";
 import { optionReader, plain } from "../arguments.js";
-import { readSettings } from "./options.js";
-import { Prompter, readMessages } from "./prompt.js";
+import { readCase, readConversation, TEMPLATE_OPTIONS } from "./conversation.js";
+import { OPTIONS, readSettings } from "./options.js";
+import { Prompter } from "./prompt.js";
 import { Reader } from "./reader.js";
 import { spreadOver, trace } from "./trace.js";
 import { write } from "./writing.js";
@@ -14,20 +15,12 @@ import { write } from "./writing.js";
 /** @import { Ask } from "../index.js" */
 
 /** @type {Ask} */
-export const ask = (model, state) =>
-  model.generate(state instanceof Map ? state.get("messages") : state, { maxTokens: 32 });
-
-const TRACED_REPLY_TOKENS = 64;
-
-/**
- * A case's state may say how long a reply it wants. It may also end with a reply, which is for the model to write.
- * @param {unknown} state
- */
-function readCase(state) {
+export function ask(model, state) {
   const given = state instanceof Map ? state : new Map([["messages", state]]);
-  const messages = readMessages(given.get("messages"));
-  if (messages.length > 1 && messages.at(-1)?.role === "assistant") messages.pop();
-  return { messages, maxTokens: plain(given.get("max_tokens") ?? TRACED_REPLY_TOKENS) };
+  const [tools, documents, templateVariables] = ["tools", "documents", "chat_template_kwargs"].map((key) =>
+    given.get(key),
+  );
+  return model.generate(given.get("messages"), { tools, documents, templateVariables, maxTokens: 32, temperature: 0 });
 }
 
 /** @param {FamilyContext} context */
@@ -40,8 +33,7 @@ export async function create(context) {
     context.importLibrary("jinja"),
   ]);
   const tokenizer = createTokenizer(library, definition);
-  const prompter = new Prompter(meta, tokenizer, new Template(meta.chat_template));
-  const pinned = meta.pinned_template ? new Prompter(meta, tokenizer, new Template(meta.pinned_template)) : prompter;
+  const prompter = new Prompter(meta, tokenizer, Template);
   const writer = { meta, reader: new Reader(context), encode: tokenizer.encode, decode: tokenizer.decode };
   /** @type {Writing | undefined} The page sees to it that there is one at a time. */
   let writing;
@@ -62,8 +54,8 @@ export async function create(context) {
 
   /** @param {unknown} state */
   function fitCase(state) {
-    const { messages, maxTokens } = readCase(state);
-    return { prompt: pinned.fit(messages), maxTokens };
+    const { conversation, maxTokens } = readCase(state);
+    return { prompt: prompter.fit(conversation), maxTokens };
   }
 
   return {
@@ -72,14 +64,20 @@ export async function create(context) {
      * @param {unknown} options
      */
     async generate(prompt, options) {
-      writing = write(writer, prompter.fit(readMessages(prompt)), readSettings(options));
+      const conversation = readConversation(prompt, optionReader(options, OPTIONS));
+      writing = write(writer, prompter.fit(conversation), readSettings(options, meta.generation));
       return writing.next();
     },
 
     writeOn: async () => writing?.next(),
 
-    /** @param {unknown} prompt */
-    countTokens: async (prompt) => prompter.encode(readMessages(prompt)).length,
+    /**
+     * @param {unknown} prompt
+     * @param {unknown} options
+     */
+    async countTokens(prompt, options) {
+      return prompter.encode(readConversation(prompt, optionReader(options, TEMPLATE_OPTIONS))).length;
+    },
 
     /**
      * @param {unknown} state
@@ -96,7 +94,7 @@ export async function create(context) {
 
     /** @param {unknown} prompt */
     async probe(prompt) {
-      const rows = await readAside(pinned.fit(readMessages(prompt)).ids);
+      const rows = await readAside(fitCase(prompt).prompt.ids);
       return rows.flatMap((logits) => [...spreadOver(logits)]);
     },
 

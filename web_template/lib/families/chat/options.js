@@ -1,34 +1,42 @@
-/** Checks a generation's options, and fills in their defaults. */
+/** Checks a generation's options, and fills in the checkpoint's own. */
 
 import { optionReader, plain, refusal } from "../arguments.js";
+import { TEMPLATE_OPTIONS } from "./conversation.js";
 import { compileSchema } from "./schema.js";
 
-/** @typedef {[initial: number, accepts: (value: number) => boolean, wanted: string]} NumberRule */
+/** @import { GenerationSettings } from "./types.js" */
+
+/** @typedef {[accepts: (value: number) => boolean, wanted: string]} NumberRule */
 
 /** @param {number} value */
 const isCount = (value) => Number.isInteger(value) && value >= 1;
 
 const NUMBERS = Object.freeze(
   /** @satisfies {Record<string, NumberRule>} */ ({
-    maxTokens: [256, isCount, "a whole number from 1 up"],
-    temperature: [0, (value) => value >= 0, "a number from 0 up"],
-    topK: [50, isCount, "a whole number from 1 up"],
-    topP: [1, (value) => value > 0 && value <= 1, "a number above 0, up to 1"],
-    repetitionPenalty: [1, (value) => value > 0, "a number above 0"],
-    seed: [Number.NaN, Number.isInteger, "a whole number"],
+    maxTokens: [isCount, "a whole number from 1 up"],
+    temperature: [(value) => value >= 0, "a number from 0 up"],
+    topK: [isCount, "a whole number from 1 up"],
+    topP: [(value) => value > 0 && value <= 1, "a number above 0, up to 1"],
+    repetitionPenalty: [(value) => value > 0, "a number above 0"],
+    seed: [Number.isInteger, "a whole number"],
   }),
 );
 
 /** @typedef {ReturnType<typeof readSettings>} Settings */
 
-/** @param {unknown} options */
-export function readSettings(options) {
-  const option = optionReader(options, [...Object.keys(NUMBERS), "stop", "schema"]);
+export const OPTIONS = [...Object.keys(NUMBERS), "stop", "schema", ...TEMPLATE_OPTIONS];
+
+/**
+ * @param {unknown} options
+ * @param {Partial<GenerationSettings> | null} [generation]
+ */
+export function readSettings(options, generation) {
+  const [option, own] = [optionReader(options, OPTIONS), generation ?? {}];
 
   /** @param {keyof typeof NUMBERS} name */
   function number(name) {
-    const [initial, accepts, wanted] = NUMBERS[name];
-    if (option(name) === null) return initial;
+    const [accepts, wanted] = NUMBERS[name];
+    if (option(name) === null) return null;
     const value = plain(option(name));
     if (!Number.isFinite(value) || !accepts(value)) throw refusal(name, option(name), `give ${wanted}`);
     return /** @type {number} */ (value);
@@ -40,14 +48,14 @@ export function readSettings(options) {
   }
   const schema = option("schema");
   if (schema !== null && stop.length > 0) throw refusal("stop", stop, "it could cut the JSON of `schema` short");
-  const seed = number("seed");
   return {
     maxTokens: number("maxTokens"),
-    temperature: number("temperature"),
-    topK: number("topK"),
-    topP: number("topP"),
+    temperature: number("temperature") ?? (own.do_sample ? (own.temperature ?? 1) : 0),
+    topK: number("topK") ?? ((own.top_k ?? 50) || Number.POSITIVE_INFINITY),
+    topP: number("topP") ?? own.top_p ?? 1,
+    cutoffs: own,
     repetitionPenalty: number("repetitionPenalty"),
-    seed: Number.isNaN(seed) ? Math.floor(Math.random() * 2 ** 32) : seed,
+    seed: number("seed") ?? Math.floor(Math.random() * 2 ** 32),
     stop: /** @type {string[]} */ (stop),
     grammar: schema === null ? null : compileSchema(plain(schema)),
   };

@@ -3,39 +3,33 @@
 import { TabshipError } from "../../errors.js";
 import { escapePattern } from "../../tokenizer/unicode.js";
 import { refusal } from "../arguments.js";
+import { PINNED_DAY } from "./conversation.js";
+import { render } from "./template/render.js";
 
 /** @import { Template } from "../../../vendor/jinja.js" */
 /** @import { Tokenizer } from "../../tokenizer.js" */
-/** @import { Message, Meta } from "./types.js" */
+/** @import { Conversation } from "./conversation.js" */
+/** @import { Meta } from "./types.js" */
 
-const ROLES = ["system", "user", "assistant", "tool"];
+const ROLES = ["system", "developer", "user", "assistant", "tool"];
 const WORD_JOINER = "\u2060";
 // Far above any vocabulary's average, so that a prompt which cannot fit is refused without being tokenized.
 const MAX_CHARACTERS_PER_TOKEN = 64;
 
 /**
- * @param {unknown} prompt As `toData` leaves it, with maps for objects.
- * @returns {Message[]}
+ * @param {unknown} value
+ * @returns {number}
  */
-export function readMessages(prompt) {
-  if (typeof prompt === "string") return [{ role: "user", content: prompt }];
-  if (!Array.isArray(prompt) || prompt.length === 0) {
-    throw refusal("The prompt", prompt, "pass text, or an array of {role, content}");
-  }
-  return prompt.map((message, index) => {
-    const [role, content] = message instanceof Map ? [message.get("role"), message.get("content")] : [];
-    if (ROLES.includes(role) && typeof content === "string") return { role, content };
-    throw refusal(
-      `The message at index ${index}`,
-      message,
-      `give text as its content, and a role: ${ROLES.join(", ")}`,
-    );
-  });
+function charactersIn(value) {
+  if (value instanceof Map) return charactersIn([...value.values()]);
+  if (Array.isArray(value)) return value.reduce((total, item) => total + charactersIn(item), 0);
+  return typeof value === "string" ? value.length : 0;
 }
 
 /**
- * @param {number[]} some
- * @param {number[]} others
+ * @template Item
+ * @param {Item[]} some
+ * @param {Item[]} others
  */
 export function sharedLength(some, others) {
   const parting = some.findIndex((id, position) => id !== others[position]);
@@ -45,50 +39,91 @@ export function sharedLength(some, others) {
 export class Prompter {
   #meta;
   #tokenizer;
-  #template;
+  #Template;
   #special;
+  /** @type {Map<string, Template>} */
+  #parsed = new Map();
 
   /**
    * @param {Meta} meta
    * @param {Tokenizer} tokenizer
-   * @param {Template} template
+   * @param {typeof Template} templateClass
    */
-  constructor(meta, tokenizer, template) {
+  constructor(meta, tokenizer, templateClass) {
     this.#meta = meta;
     this.#tokenizer = tokenizer;
-    this.#template = template;
+    this.#Template = templateClass;
     this.#special = new RegExp(`(?=${meta.special_tokens.map(escapePattern).join("|") || "(?!)"}).`, "gsu");
   }
 
-  /** @param {Message[]} messages */
-  encode(messages) {
-    const characters = messages.reduce((total, { content }) => total + content.length, 0);
-    if (characters > MAX_CHARACTERS_PER_TOKEN * this.#meta.max_seq_len) throw this.#tooLong(`${characters} characters`);
-    return this.#tokenizer.encode(this.#render(messages));
+  /** @param {Conversation} conversation */
+  encode(conversation) {
+    const { max_seq_len: room, opening_ids: opening = [], closing_ids: closing = [] } = this.#meta;
+    const { messages, tools, documents, variables } = conversation;
+    const contents = messages.map((message) => [...message].flatMap(([key, value]) => (key === "role" ? [] : [value])));
+    const characters = charactersIn([contents, tools, documents, variables]);
+    if (characters > MAX_CHARACTERS_PER_TOKEN * room) throw this.#tooLong(`${characters} characters`);
+    return [...opening, ...this.#tokenizer.encode(this.#render(conversation)), ...closing];
   }
 
   /**
-   * @param {Message[]} messages
+   * @param {Conversation} conversation
    * @returns {{ids: number[], lasting: number}} The first `lasting` ids do not depend on the last message's content.
    */
-  fit(messages) {
-    const ids = this.encode(messages);
+  fit(conversation) {
+    const ids = this.encode(conversation);
     if (ids.length >= this.#meta.max_seq_len) throw this.#tooLong(`${ids.length} tokens`);
     if (ids.length === 0) throw new TabshipError("input", "The prompt is empty. Give the model something to read.");
-    const other = this.encode(messages.with(-1, { role: messages[messages.length - 1].role, content: WORD_JOINER }));
+    const { messages } = conversation;
+    const last = new Map(messages.at(-1));
+    // A template that takes a list of parts need not take text.
+    if (typeof last.get("content") !== "string") return { ids, lasting: 0 };
+    const other = this.encode({ ...conversation, messages: messages.with(-1, last.set("content", WORD_JOINER)) });
     return { ids, lasting: sharedLength(ids, other) };
   }
 
-  /** @param {Message[]} messages */
-  #render(messages) {
-    // An invisible character breaks each special token in a message, which could otherwise end its turn.
-    const defused = messages.map(({ role, content }) => ({
-      role,
-      content: content.replace(this.#special, `$&${WORD_JOINER}`),
-    }));
-    const given = { messages: defused, tools: null, documents: null, add_generation_prompt: true };
+  /**
+   * An invisible character breaks each special token in a message, which could otherwise end its turn.
+   * @type {(value: unknown) => unknown}
+   */
+  #defused = (value) => {
+    if (value instanceof Map)
+      return new Map(Array.from(value, (pair) => [this.#defused(pair[0]), this.#defused(pair[1])]));
+    if (Array.isArray(value)) return value.map(this.#defused);
+    return typeof value === "string" ? value.replace(this.#special, `$&${WORD_JOINER}`) : value;
+  };
+
+  /** @param {Conversation} conversation */
+  #sourceFor({ tools, variables, today }) {
+    const { chat_template: live, pinned_template: pinned, named_templates: named } = this.#meta;
+    const sources = new Map(Object.entries({ default: (today === PINNED_DAY && pinned) || live, ...named }));
+    const name = variables.get("chat_template") || (tools !== null && sources.has("tool_use") ? "tool_use" : "default");
+    const source = sources.get(String(name));
+    if (source === undefined) throw refusal("chat_template", name, `this model has ${[...sources.keys()].join(", ")}`);
+    return source;
+  }
+
+  /** @param {Conversation} conversation */
+  #render(conversation) {
+    const { messages, tools, documents, variables, today } = conversation;
+    const source = this.#sourceFor(conversation);
+    for (const [index, message] of messages.entries()) {
+      const role = String(message.get("role"));
+      // Many a template passes over a role that it does not know, and the model never reads that message.
+      if (ROLES.includes(role) || source.includes(`'${role}'`) || source.includes(`"${role}"`)) continue;
+      throw refusal(`The message at index ${index}`, message, `give it one of these roles: ${ROLES.join(", ")}`);
+    }
+    const given = Object.entries({ messages, tools, documents, add_generation_prompt: true });
+    const scope = new Map([
+      ...Object.entries(this.#meta.template_variables),
+      ...variables,
+      ...given.map(([name, value]) => /** @type {const} */ ([name, this.#defused(value)])),
+    ]);
     try {
-      return this.#template.render({ ...this.#meta.template_variables, ...given });
+      // Jinja reads every kind of line break as one.
+      const template = this.#parsed.get(source) ?? new this.#Template(source.replace(/\r\n?/g, "\n"));
+      this.#parsed.set(source, template);
+      return render(template, scope, today === null ? new Date() : new Date(`${today}T00:00`));
     } catch (error) {
       throw new TabshipError("input", `The model's chat template refuses these messages (${Object(error).message}).`);
     }

@@ -2,6 +2,12 @@
 
 /** @import { Settings } from "./options.js" */
 
+/** @typedef {Pick<Settings, "temperature" | "topK" | "topP" | "cutoffs">} Sampling */
+/** @typedef {{id: number, p: number}[]} Odds The likeliest first. */
+
+// transformers looks no further for `top_h`.
+const TOP_H_TOKENS = 100;
+
 /**
  * The ids of the highest logits, in order. Of equal ones, the lower id comes first.
  * @param {Float32Array} logits
@@ -51,26 +57,80 @@ function randomNumbers(seed) {
   };
 }
 
+/** @type {(odds: Odds) => Odds} So that they add up to 1. */
+function rescaled(odds) {
+  const total = odds.reduce((sum, { p }) => sum + p, 0);
+  return odds.map(({ id, p }) => ({ id, p: p / total }));
+}
+
+/** @param {number} p */
+const surprise = (p) => (p > 0 ? -p * Math.log(p) : 0);
+
+/** @param {Odds} odds */
+const entropyOf = (odds) => odds.reduce((sum, { p }) => sum + surprise(p), 0);
+
+/** @type {(odds: Odds, isEnough: (sum: number) => boolean, share?: (p: number) => number) => number} */
+function countUntil(odds, isEnough, share = Number) {
+  let sum = 0;
+  const last = odds.findIndex(({ p }) => {
+    sum += share(p);
+    return isEnough(sum);
+  });
+  return last < 0 ? odds.length : last;
+}
+
+/** @type {(odds: Odds, least: number) => Odds} */
+const above = (odds, least) => rescaled(odds.filter(({ p }) => p >= Math.min(least, odds[0].p)));
+
 /**
- * Each setting means what it does in transformers, and they apply in the same order.
- * @param {Pick<Settings, "temperature" | "topK" | "topP" | "repetitionPenalty" | "seed">} settings
- * @returns {(logits: Float32Array, seen: number[], isAllowed?: (id: number) => boolean) => number | undefined} It
- *   changes `logits`, and gives nothing if no token is allowed.
+ * The tokens that may be drawn. Each setting means what it does in transformers, and they apply in the same order.
+ * @param {Float32Array} scores
+ * @param {Sampling} sampling
+ * @param {(id: number) => boolean} [isAllowed]
+ * @returns {Odds}
  */
-export function createSampler({ temperature, topK, topP, repetitionPenalty, seed }) {
-  const random = randomNumbers(seed);
-  return (logits, seen, isAllowed = () => true) => {
-    for (const id of repetitionPenalty === 1 ? [] : new Set(seen)) {
-      logits[id] *= logits[id] > 0 ? 1 / repetitionPenalty : repetitionPenalty;
-    }
-    const ids = likeliestAllowed(logits, temperature > 0 ? topK : 1, isAllowed);
-    if (ids.length < 2) return ids[0];
-    let total = 0;
-    const running = ids.map((id) => {
-      total += Math.exp((logits[id] - logits[ids[0]]) / temperature);
-      return total;
-    });
-    const drawn = random() * /** @type {number} */ (running.find((sum) => sum >= topP * total));
-    return ids[running.findIndex((sum) => sum > drawn)];
+export function oddsOf(scores, { temperature, topK, topP, cutoffs }, isAllowed = () => true) {
+  const { top_h: topH, min_p: minP, typical_p: mass = 1, epsilon_cutoff: epsilon = 0, eta_cutoff: eta = 0 } = cutoffs;
+  const ids = likeliestAllowed(scores, temperature > 0 ? (topH ? TOP_H_TOKENS : topK) : 1, isAllowed);
+  if (ids.length < 2) return ids.map((id) => ({ id, p: 1 }));
+  let odds = rescaled(ids.map((id) => ({ id, p: Math.exp((scores[id] - scores[ids[0]]) / temperature) })));
+  if (topH) {
+    const most = topH * entropyOf(odds);
+    odds = rescaled(odds.slice(0, Math.min(countUntil(odds, (sum) => sum > most, surprise) || 1, topK)));
+  }
+  if (topP < 1) odds = rescaled(odds.slice(0, countUntil(odds, (sum) => sum >= topP) + 1));
+  if (minP) odds = above(odds, minP * odds[0].p);
+  if (mass < 1) {
+    const entropy = entropyOf(odds);
+    /** @param {{p: number}} token */
+    const oddity = ({ p }) => Math.abs(-Math.log(p) - entropy);
+    const typical = odds.toSorted((a, b) => oddity(a) - oddity(b));
+    const most = oddity(
+      typical[
+        Math.min(
+          countUntil(typical, (sum) => sum >= mass),
+          odds.length - 1,
+        )
+      ],
+    );
+    odds = rescaled(odds.filter((token) => oddity(token) <= most));
+  }
+  if (epsilon > 0 && epsilon < 1) odds = above(odds, epsilon);
+  if (eta > 0 && eta < 1) odds = above(odds, Math.min(eta, Math.sqrt(eta) * Math.exp(-entropyOf(odds))));
+  return odds;
+}
+
+/**
+ * @param {Sampling & {seed: number}} settings
+ * @returns {(scores: Float32Array, isAllowed?: (id: number) => boolean) => number | undefined} It gives nothing if no
+ *   token is allowed.
+ */
+export function createSampler(settings) {
+  const random = randomNumbers(settings.seed);
+  return (scores, isAllowed) => {
+    const odds = oddsOf(scores, settings, isAllowed);
+    if (odds.length < 2) return odds[0]?.id;
+    const drawn = random();
+    return (odds[countUntil(odds, (sum) => sum > drawn)] ?? odds[0]).id;
   };
 }

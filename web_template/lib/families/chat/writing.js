@@ -1,6 +1,7 @@
 /** Writes one reply, and pauses after each run of the graph. */
 
 import { notFinite } from "../finite.js";
+import { ownLength, Rules } from "./rules.js";
 import { createSampler } from "./sampling.js";
 import { outlook } from "./schema.js";
 import { beforeStops, Speller } from "./spelling.js";
@@ -19,6 +20,8 @@ import { beforeStops, Speller } from "./spelling.js";
  */
 /** @typedef {Omit<Generation, "firstTokenMs" | "tokensPerSecond">} Written */
 /** @typedef {AsyncGenerator<string | null, Written, void>} Writing Each token's new text, or null while it reads. */
+
+const DEFAULT_REPLY_TOKENS = 256;
 
 /** @param {Float32Array} logits */
 export function areFinite(logits) {
@@ -58,14 +61,15 @@ export async function* write(writer, prompt, settings) {
   const [ids, speller, sample] = [[...prompt.ids], new Speller(decode), createSampler(settings)];
   const isAllowed = grammar ? allowedBy(grammar, speller, writer) : undefined;
   const [promptTokens, cachedTokens] = [ids.length, reader.known(ids)];
-  const limit = Math.min(promptTokens + settings.maxTokens, meta.max_seq_len);
+  const maxTokens = settings.maxTokens ?? ownLength(meta, promptTokens) ?? DEFAULT_REPLY_TOKENS;
+  const rules = new Rules(meta, prompt.ids, { ...settings, maxTokens });
   let shown = 0;
 
   /** @param {string} text @param {Written["stop"]} stop */
   const written = (text, stop) => ({ text, stop, promptTokens, cachedTokens, tokens: ids.length - promptTokens });
 
   /** Constrained text is finished without the model if need be, so it is valid however the reply ends. */
-  function finished(/** @type {"end" | "length"} */ stop) {
+  function finished(/** @type {Written["stop"]} */ stop) {
     if (grammar) return written(speller.text + outlook(grammar, speller.text)?.missing, stop);
     speller.flush();
     return written(speller.text, stop);
@@ -78,7 +82,7 @@ export async function* write(writer, prompt, settings) {
       continue;
     }
     if (!areFinite(logits)) throw notFinite("the next token");
-    const id = sample(logits, ids, isAllowed);
+    const id = sample(rules.scores(logits, ids), isAllowed);
     if (id === undefined) return finished("end");
     ids.push(id);
     if (meta.stop_ids.includes(id)) return finished("end");
@@ -86,7 +90,8 @@ export async function* write(writer, prompt, settings) {
     const { length, isStopped } = beforeStops(speller.text, settings.stop);
     if (isStopped) return written(speller.text.slice(0, length), "stop");
     if (grammar && outlook(grammar, speller.text)?.isClosed) return finished("end");
-    if (ids.length === limit) return finished("length");
+    if (!grammar && rules.completesStop(ids, decode)) return finished("stop");
+    if (ids.length === rules.limit) return finished("length");
     yield speller.text.slice(shown, length);
     shown = length;
   }
