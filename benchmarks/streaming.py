@@ -56,7 +56,7 @@ def main() -> None:
             cases = write_cases(folder / f"cases{options.suffix}", count)
             print(f"parity, {count:,} cases: {peak_mb('parity', export, '--cases', cases, *reports)} MB", flush=True)
             if options.check:
-                check = ["check", folder / "site", "--reference", export, "--backend", "wasm", "--budget", 10**5]
+                check = ["check", folder / "site", "--reference", export, "--backend", "wasm"]
                 print(f"check, {count:,} cases: {peak_mb(*check, *reports)} MB", flush=True)
 
 

@@ -63,7 +63,7 @@ class Footprint:
     def loads(self, variant: SiteVariant) -> Iterator[Load]:
         """For each backend, the graph that the page would take."""
         for backend in BROWSER_BACKENDS:
-            yield self._load(variant, self._graph(variant, backend), backend, variant is self._picked(backend))
+            yield self._load(variant, self._graph(variant, backend), backend, variant is self._picked())
 
     def other_loads(self, variant: SiteVariant) -> Iterator[Load]:
         """The same graphs with their weights held the other way."""
@@ -84,12 +84,10 @@ class Footprint:
             estimated_memory_bytes=self._memory_bytes(variant, graph, backend),
         )
 
-    def _picked(self, backend: Backend) -> SiteVariant:
-        def rank(variant: SiteVariant) -> tuple[bool, int]:
-            failed = self._has_failed(variant, self._graph(variant, backend), backend)
-            return failed, sum(self.file_bytes[name] for name in variant.weights)
-
-        return min(self.variants, key=rank)
+    def _picked(self) -> SiteVariant | None:
+        failed = {verdict.variant for verdict in self.verdicts if verdict.status == "failed"}
+        sound = (variant for variant in self.variants if variant.precision not in failed)
+        return min(sound, key=lambda variant: sum(self.file_bytes[name] for name in variant.weights), default=None)
 
     def _graph(self, variant: SiteVariant, backend: Backend) -> SiteGraph:
         plain, half = variant.graph("fp32"), variant.graph("fp16")

@@ -175,5 +175,8 @@ def test_settings_name_files_from_their_own_folder(tmp_path):
 
 
 def test_build_refuses_an_app_for_another_family_before_it_exports(cli, checkpoint, tmp_path):
-    assert_refused(cli("build", checkpoint, "--out", tmp_path / "site", "--app", "chat"), "chat family")
-    assert not (tmp_path / "site.work").exists()
+    assert_refused(
+        cli("build", checkpoint, "--out", tmp_path / "site", "--work", tmp_path / "work", "--app", "chat"),
+        "chat family",
+    )
+    assert not (tmp_path / "work").exists()

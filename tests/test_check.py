@@ -118,8 +118,9 @@ def test_wrong_graph_fails_on_both_backends(small):
 @pytest.mark.slow
 def test_limits_default_to_those_that_parity_used(small, few_cases):
     tabship.parity(small.export, cases=few_cases, max_worst_dp=1e-6)
-    assert not small(backend="wasm").passed
-    assert small(backend="wasm", max_worst_dp=0.15).passed
+    assert small(backend="wasm").verdicts[0].status == "failed"
+    looser = small(backend="wasm", max_worst_dp=0.15)
+    assert (looser.verdicts[0].status, "Make `tabship parity` pass" in looser.problems[0]) == ("passed", True)
 
 
 def test_node_on_the_cpu_fails_the_web_target(small):
@@ -155,7 +156,7 @@ def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
 
 
 def test_too_small_a_sample_is_not_a_pass(small):
-    report = small(backend="wasm", budget=0.001)
+    report = small(backend="wasm", budget=0.001, reference=None)
     assert (report.passed, report.verdicts[0].status, report.verdicts[0].cases) == (False, "not run", 1)
 
 
@@ -184,8 +185,8 @@ def test_predict_in_the_browser_equals_predict_on_the_cpu(site, tmp_path):
 
 
 def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, few_builtin_cases, packed_only, tmp_path):
-    site, work = tmp_path / "site", tmp_path / "site.work"
-    command = ["build", checkpoint, "--out", site, "--backend", "wasm", "--cases", write_cases(tmp_path / "c.jsonl")]
+    site, work, cases = tmp_path / "site", tmp_path / "work", write_cases(tmp_path / "c.jsonl")
+    command = ["build", checkpoint, "--out", site, "--work", work, "--backend", "wasm", "--cases", cases]
     assert cli(*command).returncode == 0
     assert json.loads((site / "verdicts.json").read_text())["passed"]
     before = hashes(site)
@@ -196,7 +197,7 @@ def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, fe
     assert (work / "export" / "model.int8.onnx").exists()
     assert not (work / "reports" / "check.json").exists()
 
-    assert cli(*command, "--budget", "0.001", "--title", "New").returncode == 1
+    assert cli(*command, "--timeout", "0.001", "--title", "New").returncode == 1
     assert not json.loads((work / "reports" / "check.json").read_text())["passed"]
     assert "New" in (work / "rejected-site" / "index.html").read_text()
     assert hashes(site) == before
@@ -209,7 +210,7 @@ def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small
     tabship.parity(small.export, cases=write_cases(tmp_path / "one.jsonl", ["Hi"], {"q": QUESTIONS["desk"]}))
     assert not small(backend="wasm", reference=None, max_worst_dp=0).passed
     run = cli("check", small.site, "--backend", "wasm", "--reference", small.export, "--json", tmp_path / "r.json")
-    assert (run.returncode, "still records a failure" in run.stderr) == (0, True)
+    assert (run.returncode, "still records a failure" in run.stdout) == (1, True)
     assert json.loads((tmp_path / "r.json").read_text())["verdicts"][0]["metrics"]["decisions"] >= 8
     assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "failed"
     assert small(backend="wasm", reference=None).passed

@@ -33,7 +33,7 @@ def test_fine_tune_fails_a_gate_is_cured_and_reaches_a_space(cli, tmp_path, monk
     train, build, serve, fail, cure, _login, publish = steps("guide")
     manual.run(cli, train)
     assert "accuracy" in manual.run(cli, build).stdout.lower()
-    assert Path("site.work/reports/build.html").is_file()
+    assert Path(".tabship/site/reports/build.html").is_file()
     assert not [path for path in Path("site").rglob("*.json*") if "wrong address" in path.read_text()]
     with manual.running_server(serve) as url:
         assert b"Ticket triage" in urlopen(url).read()

@@ -6,7 +6,7 @@ import pytest
 
 import tabship
 from support.files import LFS_POINTER, QUESTIONS, editing_json
-from support.visitor import PRETEND_HARDWARE, Visitor
+from support.visitor import PRETEND_HARDWARE, Visitor, answer_as_pytorch, arrive, settle
 from tabship.bundles import parts
 from tabship.bundles.server import SiteHandler, serving
 
@@ -140,3 +140,61 @@ def test_fp16_arithmetic_is_chosen_only_where_a_gpu_has_passed_it(page, served, 
         for verdict in record["verdicts"]:
             verdict["status"] = "failed" if verdict["variant"] == "int8" else "passed"
     assert chosen()["variant"] == "fp16"
+
+
+def test_a_failed_variant_runs_only_when_it_is_named(page, served, site_copy):
+    def fail(*variants):
+        with editing_json(site_copy / "verdicts.json") as record:
+            for verdict in record["verdicts"]:
+                if verdict["variant"] in variants and verdict["backend"] == "wasm":
+                    verdict["status"] = "failed"
+
+    page.add_init_script(PRETEND_HARDWARE)
+    visitor = Visitor(page, served)
+    fail("int8")
+    described = visitor.run("return describe(url);")
+    assert (described["choice"]["backend"], described["choice"]["variant"]) == ("webgpu", "fp16")
+    assert "int8 variant was passed over because it failed" in described["notes"][0]
+
+    fail("fp16", "fp32")
+    code, message = visitor.load_error()
+    assert (code, "Every variant of this model failed" in message, visitor.fetched(".data")) == ("site", True, [])
+    info = visitor.run("return (await load(url, { variant: 'int8', backend: 'wasm' })).info;")
+    assert "This variant failed the site's gate against PyTorch." in info["notes"]
+    page.goto(served)
+    assert (settle(page), "?variant=int8" in page.text_content("#error")) == ("error", True)
+    assert page.locator("#verdicts [data-status=failed]").count() >= 3
+
+
+def test_a_record_that_cannot_be_read_is_not_a_clean_one(page, served, site_copy):
+    path, visitor = site_copy / "verdicts.json", Visitor(page, served)
+    whole = path.read_text()
+    for damaged in (
+        whole[:500],
+        "<html>",
+        whole.replace('"verdicts"', '"other"'),
+        whole.replace('"status"', '"s"'),
+        None,
+    ):
+        path.write_text(damaged) if damaged else path.unlink()
+        assert "record of its gates cannot be read" in visitor.load_error()[1]
+    assert "may have failed" in visitor.run("return describe(url, { variant: 'int8' });")["notes"][-1]
+
+
+def test_the_page_says_what_was_sampled_and_claims_no_pass_for_other_weights(page, served, site_copy):
+    with editing_json(site_copy / "verdicts.json") as record:
+        record["verdicts"][0]["cases"] = 20
+    proof = arrive(page, served).locator("#verdicts tbody").first
+    assert ("sampled" in proof.text_content(), "20 of" in proof.text_content()) == (True, True)
+    with editing_json(site_copy / "verdicts.json") as record:
+        record["files"][f"tiny:{WEIGHTS}"] = "0" * 64
+    assert arrive(page, served).locator("#verdicts [data-status=passed]").count() == 0
+
+
+def test_a_tab_from_before_a_redeploy_asks_for_a_reload(page, served, site_copy, agent_export):
+    arrive(page, served)
+    tabship.bundle(agent_export, site_copy)
+    page.click("#load")
+    page.wait_for_selector("body[data-state=error]")
+    assert "updated since this page was opened" in page.text_content("#error")
+    assert answer_as_pytorch(arrive(page, served))["family"] == "agent"

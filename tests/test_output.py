@@ -1,6 +1,7 @@
 """Output appears whole or not at all, and other people's files are safe."""
 
 import signal
+import stat
 import subprocess
 import sys
 
@@ -91,3 +92,39 @@ def test_reports_replace_only_reports_and_stay_out_of_sites(cli, checkpoint, exp
     assert hashes(few_cases.parent) == before
     for _ in range(2):
         assert cli("parity", export_copy, "--json", few_cases.parent / "report.json").returncode == 0
+
+
+def test_a_rebuild_keeps_the_modes_of_the_users_folders(tmp_path):
+    site = write(tmp_path / "site", a="old")
+    (site / "own" / "sealed").mkdir(parents=True)
+    (site / "own" / "sealed" / "key").write_text("mine")
+    modes = {site / "own" / "sealed": 0o500, site / "own": 0o2770, site: 0o750}
+    for folder, mode in modes.items():
+        folder.chmod(mode)
+    write(site, a="new")
+    assert {folder: stat.S_IMODE(folder.stat().st_mode) for folder in modes} == modes
+    assert ((site / "own" / "sealed" / "key").read_text(), [*tmp_path.iterdir()]) == ("mine", [site])
+
+
+@pytest.mark.parametrize("kind", ["tmpfs", "bind", "inside"])
+def test_a_mount_point_is_written_where_it_is(kind, tmp_path):
+    site, volume = tmp_path / "site", tmp_path / "volume"
+    point = write(site) / "data" if kind == "inside" else site
+    for folder in (point, volume):
+        folder.mkdir()
+    mount = ["--bind", volume] if kind == "bind" else ["-t", "tmpfs", "tmpfs"]
+    if subprocess.run(["mount", *mount, point], capture_output=True).returncode:
+        pytest.skip("this user may not mount")
+    try:
+        (point / "lost+found").mkdir()
+        write(site, a="old", stale="old")
+        (point / "CNAME").write_text("mine")
+        before = hashes(site)
+        fail_to_write(site)
+        assert hashes(site) == before
+        write(site, a="new")
+        assert {path.name for path in site.rglob("*")} - {"data"} == {".tabship.json", "lost+found", "CNAME", "a"}
+        assert ((site / "a").read_text(), (point / "CNAME").read_text()) == ("new", "mine")
+    finally:
+        subprocess.run(["umount", point], check=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["site", "volume"]

@@ -54,6 +54,10 @@ def flip_a_byte(path):
     path.write_bytes(content)
 
 
+def replace_in(path, old, new):
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
 def swap_weights(site, and_whole_hash):
     flip_a_byte(site / WEIGHTS)
     with editing_json(site / "site.json") as index:
@@ -72,6 +76,10 @@ def swap_weights(site, and_whole_hash):
         (lambda site: flip_a_byte(site / "runtime/ort-wasm-simd-threaded.wasm"), "ort-wasm-simd-threaded.wasm"),
         (lambda site: flip_a_byte(site / "lib/tabship.js"), "lib/tabship.js"),
         (lambda site: flip_a_byte(site / "index.html"), "index.html"),
+        (lambda site: flip_a_byte(site / "examples.json"), "examples.json"),
+        (lambda site: flip_a_byte(site / "answers.jsonl"), "answers.jsonl"),
+        (lambda site: replace_in(site / "site.json", '"widen": false', '"widen": true'), "site.json"),
+        (lambda site: replace_in(site / "site.json", '"url": null', '"url": "https://example.org/"'), "site.json"),
     ],
 )
 def test_other_bytes_than_were_judged_are_refused(change, name, cli, hub, gated):

@@ -40,6 +40,7 @@ def run(folder, source="checkpoint", cases="cases.jsonl", **options):
         patch.setattr(build, "check_site", _no_browser)
         ran = Ran()
         cases = cases and folder / cases
+        options = {"work": folder / "work"} | options
         run.result = tabship.build(folder / source, folder / "site", cases=cases, progress=ran, **options)
     return ran.stages
 
@@ -72,7 +73,8 @@ def test_new_title_runs_no_model_and_gives_the_site_of_a_fresh_build(built):
 def test_new_title_does_not_even_import_torch(built):
     script = """import sys, tabship, tabship.commands.build as b
 b.check_site = lambda *_: b.Report(stage="check", passed=True, verdicts=[], files={})
-assert tabship.build(sys.argv[1] + "/checkpoint", sys.argv[1] + "/site", cases=sys.argv[1] + "/cases.jsonl").passed
+checkpoint, site, cases, work = (f"{sys.argv[1]}/{name}" for name in ("checkpoint", "site", "cases.jsonl", "work"))
+assert tabship.build(checkpoint, site, cases=cases, work=work).passed
 assert not {"torch", "transformers"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script, built], check=True, timeout=120)
 
@@ -85,7 +87,7 @@ def test_new_limits_are_gated_again_and_a_kept_failure_still_fails(built):
 
 
 def test_kept_result_is_still_held_to_a_baseline(built):
-    baseline = shutil.copy(built / "site.work" / "reports" / "parity.json", built / "baseline.json")
+    baseline = shutil.copy(built / "work" / "reports" / "parity.json", built / "baseline.json")
     with editing_json(baseline) as report:
         for verdict in report["verdicts"]:
             verdict["download_bytes"] //= 2
@@ -95,17 +97,17 @@ def test_kept_result_is_still_held_to_a_baseline(built):
 
 def test_baseline_that_the_build_would_replace_is_refused(built):
     with pytest.raises(tabship.InputError, match="Copy it elsewhere"):
-        run(built, baseline=built / "site.work" / "reports" / "build.json")
+        run(built, baseline=built / "work" / "reports" / "build.json")
 
 
 def test_cases_taken_out_leave_the_work_folder(built):
     assert run(built, cases=None) == {"parity"}
-    kept = (path for path in (built / "site.work").rglob("*") if path.is_file())
+    kept = (path for path in (built / "work").rglob("*") if path.is_file())
     assert not [path for path in kept if b"cases.jsonl line" in path.read_bytes()]
 
 
 def test_parity_by_hand_in_between_does_not_reach_the_site(built):
-    assert not tabship.parity(built / "site.work" / "export", cases=built / "cases.jsonl", max_worst_dp=0).passed
+    assert not tabship.parity(built / "work" / "export", cases=built / "cases.jsonl", max_worst_dp=0).passed
     assert run(built) == {"parity"}
 
 
@@ -133,7 +135,7 @@ def test_files_beside_the_weights_count(built):
 
 @pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"x"), lambda path: path.unlink()])
 def test_damaged_export_is_written_again(damage, built):
-    damage(built / "site.work" / "export" / "model.int8.onnx")
+    damage(built / "work" / "export" / "model.int8.onnx")
     assert run(built) == {"export"}
 
 

@@ -1,7 +1,7 @@
 """`tabship predict`"""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, get_args
@@ -10,16 +10,20 @@ from tabship.bundles import parts
 from tabship.bundles.browser.chromium import open_chromium
 from tabship.bundles.browser.page import PageFailure, open_page
 from tabship.bundles.server import serving
-from tabship.bundles.site import SITE_NAME, open_site
+from tabship.bundles.site import SITE_NAME, VERDICTS_NAME, open_site
 from tabship.commands.arguments import PathLike, choose
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, pick_variant
+from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Answer, Model
+from tabship.parity.gate import last_report
 from tabship.parity.sessions import open_graph
-from tabship.parity.verdicts import Backend, Run, Weights
+from tabship.parity.verdicts import Backend, Report, Run, Verdict, Weights
+
+_OpenModel = Callable[[str, Path], Model]
 
 
 def predict(
@@ -35,6 +39,7 @@ def predict(
     label_column: str = "label",
     pair_column: str | None = None,
     timeout: float = TimeLimits.step_s,
+    progress: Progress = SILENT,
 ) -> Iterator[dict[str, Any]]:
     """Yield the result for each case, from an export or a site. It computes in fp32, and needs no checkpoint."""
     chosen: Backend = choose("--backend", backend, get_args(Backend))
@@ -42,14 +47,21 @@ def predict(
     if (chosen, held) == ("cpu", "expanded"):
         raise InputError("Only a page expands weights. Add --backend wasm or webgpu, or leave --weights out.")
     file = CasesFile(Path(cases), Path(questions) if questions else None, text_column, label_column, pair_column)
+
+    def open_model(family: str, assets: Path) -> Model:
+        """Reads the whole file once, so that a malformed case is found before any result is printed."""
+        opened = family_named(family).open_model(assets)
+        progress.note(file.reading(opened.read_cases).sentence)
+        return opened
+
     try:
         with ExitStack() as stack:
             if (Path(folder) / SITE_NAME).exists():
                 opened, answer = _from_site(
-                    stack, Path(folder), model, precision, chosen, held, file, TimeLimits(timeout).step_s
+                    stack, Path(folder), model, precision, chosen, held, open_model, TimeLimits(timeout).step_s
                 )
             elif chosen == "cpu":
-                opened, answer = _from_export(Export.open(Path(folder)), precision, file)
+                opened, answer = _from_export(Export.open(Path(folder)), precision, open_model)
             else:
                 raise InputError(f"{folder} is not a site, which {chosen} needs. Run `tabship bundle` first.")
             for case in opened.read_cases(file):
@@ -60,18 +72,20 @@ def predict(
         raise InputError(f"{folder} on {chosen}: {failure}") from failure
 
 
-def _open_model(family: str, assets: Path, file: CasesFile) -> Model:
-    """Reads the whole file once, so that a malformed case is found before any result is printed."""
-    model = family_named(family).open_model(assets)
-    for _ in model.read_cases(file):
-        pass
-    return model
+def _first_sound(precisions: Sequence[str], verdicts: Sequence[Verdict]) -> str:
+    failed = {verdict.variant for verdict in verdicts if verdict.status == "failed"}
+    for precision in precisions:
+        if precision not in failed:
+            return precision
+    raise InputError(f"Every variant has failed a gate. To run one all the same, add --precision {precisions[0]}.")
 
 
-def _from_export(export: Export, precision: str | None, file: CasesFile) -> tuple[Model, Answer]:
-    graph = pick_variant(export.manifest.variants, precision).graph("fp32")
+def _from_export(export: Export, precision: str | None, open_model: _OpenModel) -> tuple[Model, Answer]:
+    variants, report = export.manifest.variants, last_report(export)
+    precision = precision or _first_sound([v.precision for v in variants], report.verdicts if report else [])
+    graph = pick_variant(variants, precision).graph("fp32")
     assert graph is not None
-    model = _open_model(export.manifest.family, export.folder, file)
+    model = open_model(export.manifest.family, export.folder)
     return model, model.answerer(open_graph(export.folder, graph), export.manifest.target)
 
 
@@ -82,17 +96,21 @@ def _from_site(
     precision: str | None,
     backend: Backend,
     held: Weights,
-    file: CasesFile,
+    open_model: _OpenModel,
     timeout_s: float,
 ) -> tuple[Model, Answer]:
     entry = open_site(folder).model(name)
+    if precision is None:
+        record = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again, or name a --precision.")
+        own = [verdict for verdict in record.verdicts if verdict.model == entry.name]
+        precision = _first_sound([variant.precision for variant in entry.variants], own)
     variant = pick_variant(entry.variants, precision)
     if not any((graph.compute, graph.weights) == ("fp32", held) for graph in variant.graphs):
         raise InputError(f"{folder} has no {held} graph for {variant.precision}. `tabship inspect` lists what it has.")
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     for asset in entry.assets:
         parts.rejoin(folder, entry.files[asset], scratch / asset)
-    model = _open_model(entry.family, scratch, file)
+    model = open_model(entry.family, scratch)
     if backend == "cpu":
         graph = variant.graph("fp32")
         assert graph is not None
