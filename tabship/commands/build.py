@@ -12,6 +12,7 @@ from tabship.bundles.browser.chromium import require_chromium
 from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
 from tabship.bundles.location import open_location
 from tabship.bundles.record import BROWSER_BACKENDS
+from tabship.bundles.tokenizer_support import require_supported_tokenizers
 from tabship.commands.apps import Paths, embedders_for, prepare_apps, record_apps, require_models
 from tabship.commands.arguments import (
     AUTO,
@@ -170,6 +171,7 @@ def build(
             raise
         added = embedders_for(apps, [exported], embedder, work / "embedder", progress)
         require_room([exported, *(each.export for each in added)], host)
+        require_supported_tokenizers([exported, *(each.export for each in added)])
         opened = OpenedExport(exported, None, progress)
         # Every set of answers now, while PyTorch is loaded anyway.
         private_answers = opened.private_answers(private) if private else None

@@ -7,6 +7,7 @@ from pathlib import Path
 from tabship.bundles.assemble import Contents, assemble, require_room, require_runtime
 from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
 from tabship.bundles.site import Site
+from tabship.bundles.tokenizer_support import require_supported_tokenizers
 from tabship.commands.apps import Paths, embedders_for, prepare_apps, record_apps
 from tabship.commands.arguments import Names, PathLike, cases_file, choose
 from tabship.commands.opened import OpenedExport
@@ -53,6 +54,7 @@ def bundle(
     exports = [Export.open(Path(folder)) for folder in folders]
     added = embedders_for(apps, exports, embedder, None, progress)
     require_room([*exports, *(each.export for each in added)], host)
+    require_supported_tokenizers([*exports, *(each.export for each in added)])
     opened = [OpenedExport(export, source, progress) for export in exports]
     models = [*opened, *added]
     contents = gather(models, _examples_for_each(opened, examples_file, progress))
