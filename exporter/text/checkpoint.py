@@ -17,7 +17,7 @@ from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Arrays, ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
-from tabship.exporter.text.encoding import Entailment, Texts
+from tabship.exporter.text.encoding import Entailment, TextEncoder, Texts
 from tabship.exporter.text.folder import TextFolder, architecture_at
 from tabship.exporter.text.meta import TextMeta
 from tabship.exporter.text.model import Reading, TextModel
@@ -148,6 +148,7 @@ class TextCheckpoint(ABC):
         model, network = self._open_model(assets), self._route.network()
 
         tokenizer, meta = self._source.tokenizer, model.meta
+        shortened = TextEncoder(assets, meta).shortened
 
         def strategy(texts: Texts) -> str:
             is_whole = (
@@ -168,14 +169,14 @@ class TextCheckpoint(ABC):
 
         def read(forward: Callable[[Arrays], NDArray[Any]], batch: Sequence[Texts]) -> list[Reading]:
             readings = []
-            for texts in batch:
+            for texts in map(shortened, batch):
                 inputs = tokenized(texts)
                 truncated = tokenized(texts, truncation=False)["input_ids"].size > inputs["input_ids"].size
                 readings.append(Reading(inputs["input_ids"][0].tolist(), truncated, forward(inputs)[0]))
             return readings
 
         def layers(row: Answered) -> Arrays:
-            each = [network.layers(tokenized(texts)) for texts in model.texts(row.case)]
+            each = [network.layers(tokenized(shortened(texts))) for texts in model.texts(row.case)]
             return {name: np.concatenate([states[name] for states in each]) for name in each[0]}
 
         whole, cut = (partial(model.answer, partial(read, forward)) for forward in (network.whole, network.cut))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tokenizers import Tokenizer
-
+from tabship.exporter.text.long_texts import StretchTokenizer
 from tabship.exporter.text.meta import TextMeta, TokenSlot
 from tabship.exporter.text.tokenizer import TOKENIZER_NAME
 
@@ -40,13 +39,18 @@ def kept_lengths(lengths: Sequence[int], room: int) -> list[int]:
 
 class TextEncoder:
     def __init__(self, assets: Path, meta: TextMeta) -> None:
-        self._tokenizer = Tokenizer.from_file(str(assets / TOKENIZER_NAME))
+        self._tokenizer = StretchTokenizer(assets / TOKENIZER_NAME)
         self._meta = meta
+
+    def shortened(self, texts: Texts) -> Texts:
+        """The same input, less what truncation would drop in any case."""
+        kept = self._tokenizer.shortened(texts, self._meta.max_len, self._meta.truncation_side == "left")
+        return Entailment(*kept) if isinstance(texts, Entailment) else kept
 
     def encode(self, texts: Texts) -> Encoded:
         meta = self._meta
         slots = meta.template.pair if len(texts) == 2 else meta.template.single
-        parts = [self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+        parts = [self._tokenizer.ids(text) for text in self.shortened(texts)]
         lengths = [len(part) for part in parts]
         room = meta.max_len - sum(isinstance(slot, TokenSlot) for slot in slots)
         if isinstance(texts, Entailment) and lengths[1] < room:

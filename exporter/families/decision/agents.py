@@ -22,6 +22,7 @@ from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, CUT_HEA
 from tabship.exporter.families.decision.layer_states import pytorch_states
 from tabship.exporter.families.protocol import Answer, Reference, RunGraph
 from tabship.exporter.families.softmax import softmax
+from tabship.exporter.text.long_texts import ThriftyTokenizer
 
 
 def _questions_of(batch: dict[str, Any]) -> list[Question]:
@@ -84,7 +85,7 @@ def recording(agent: Any) -> Answer:
     return answer
 
 
-def load_reference(view: Path, meta: DecisionMeta) -> Reference:
+def load_reference(view: Path, assets: Path, meta: DecisionMeta) -> Reference:
     with warnings.catch_warnings():
         # The published checkpoints have a temperature that laya clamps, with a warning. meta.json has it clamped.
         warnings.filterwarnings("ignore", "laya: this checkpoint ships invalid temperatures")
@@ -94,6 +95,7 @@ def load_reference(view: Path, meta: DecisionMeta) -> Reference:
             raise InputError(f"The laya package cannot load this checkpoint: {first_line(error)}.") from error
     # LAYA_CPU_AMP must not turn the reference into bf16.
     agent.amp_enabled, agent.dtype = False, torch.float32
+    agent.tok = ThriftyTokenizer(agent.tok, assets / TOKENIZER_NAME)
     _calibrate(agent, meta)
     cut = copy.copy(agent)
     # A copy of the modules that shares their weights.
@@ -113,9 +115,10 @@ class WeightlessAgent(laya.Agent):  # type: ignore[misc]
         self.parallel_options = meta.option_layout == "parallel"
         self.hooks: list[Any] = []
         self.lang_temperatures: dict[str, Any] = {}
-        self.tok = PreTrainedTokenizerFast(tokenizer_file=str(assets / TOKENIZER_NAME))
+        self.tok: Any = PreTrainedTokenizerFast(tokenizer_file=str(assets / TOKENIZER_NAME))
         for role, token_id in meta.special_tokens.model_dump(exclude={"mask_text"}).items():
             setattr(self.tok, f"{role}_token", self.tok.convert_ids_to_tokens(token_id))
+        self.tok = ThriftyTokenizer(self.tok, assets / TOKENIZER_NAME)
         _calibrate(self, meta)
 
     def lengths(self, state: Any, questions: dict[str, Any]) -> list[int]:

@@ -187,4 +187,4 @@ class DecisionCheckpoint:
         with self._view() as view:
             if keys := keys_for_transformers_4(self._json_files[_ENCODER_CONFIG]):
                 write_text(view / _ENCODER_CONFIG, json.dumps(read_json(view / _ENCODER_CONFIG) | keys))
-            return load_reference(view, DecisionMeta.read(assets / META_NAME))
+            return load_reference(view, assets, DecisionMeta.read(assets / META_NAME))

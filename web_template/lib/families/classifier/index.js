@@ -9,7 +9,7 @@ import { readOptions } from "../decision/options.js";
 import { readQuestions } from "../decision/questions.js";
 import { readState } from "../decision/sequence.js";
 import { notFinite, requireFinite } from "../finite.js";
-import { layOut, openTokenizer } from "../text/encoding.js";
+import { layOut, textReader } from "../text/encoding.js";
 import { runTexts } from "../text/feeds.js";
 import { readPrompt, tidied } from "../text/prompts.js";
 import * as entailment from "./entailment.js";
@@ -64,7 +64,7 @@ const hasQuestions = (questions) => readQuestions(questions ?? {}).length > 0;
 export async function create(context) {
   /** @type {Meta} */
   const meta = context.meta;
-  const { encode } = await openTokenizer(context);
+  const encode = await textReader(context);
 
   /** @param {string} text */
   const encodeText = (text) => encode(tidied(text, meta));

@@ -38,7 +38,11 @@ export async function create(context) {
    * A MASK marks an option, so the caller's text must not be able to spell one.
    * @param {string} text
    */
-  const encode = (text) => tokenizer.encode(text.replaceAll(meta.special_tokens.mask_text, " "));
+  const unmasked = (text) => text.replaceAll(meta.special_tokens.mask_text, " ");
+  /** @param {string} text A state is read whole, since `usage` counts its tokens. */
+  const encode = (text) => tokenizer.encode(unmasked(text));
+  /** @param {string} text */
+  const encodeStart = (text) => tokenizer.excerpt(unmasked(text), Math.max(meta.max_len, meta.head_max_len)).tokens;
 
   /**
    * @param {unknown} state
@@ -46,7 +50,7 @@ export async function create(context) {
    */
   function readRequest(state, definitions) {
     const questions = readQuestions(definitions);
-    const heads = questions.map((question) => buildHead(question, encode, meta));
+    const heads = questions.map((question) => buildHead(question, encodeStart, meta));
     return { state: readState(state, encode), questions, heads };
   }
 

@@ -42,9 +42,10 @@ const RESERVED_INSTRUCTION_TOKENS = 16;
 const MIN_INSTRUCTION_TOKENS = 8;
 
 /**
+ * @template Tokens
  * @param {unknown} state
- * @param {Encode} encode
- * @returns {State}
+ * @param {(text: string) => Tokens} encode
+ * @returns {Omit<State, "tokens"> & {tokens: Tokens}}
  */
 export function readState(state, encode) {
   const data = toData(state, "The state");

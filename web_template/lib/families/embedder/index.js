@@ -3,7 +3,7 @@
 import { VECTOR } from "../../probe.js";
 import { readList, refusal } from "../arguments.js";
 import { requireFinite } from "../finite.js";
-import { layOut, openTokenizer, usageOf } from "../text/encoding.js";
+import { layOut, textReader, usageOf } from "../text/encoding.js";
 import { runTexts } from "../text/feeds.js";
 import { readPrompt, tidied } from "../text/prompts.js";
 
@@ -43,7 +43,7 @@ function readText(text, subject = "The text") {
 export async function create(context) {
   /** @type {Meta} */
   const meta = context.meta;
-  const tokenizer = await openTokenizer(context);
+  const encode = await textReader(context);
 
   /**
    * @param {string[]} texts
@@ -51,7 +51,7 @@ export async function create(context) {
    */
   function encodeAll(texts, options) {
     const prompt = readPrompt(options, meta);
-    return texts.map((text) => layOut([tokenizer.encode(tidied(prompt.text + text, meta))], meta, prompt));
+    return texts.map((text) => layOut([encode(tidied(prompt.text + text, meta))], meta, prompt));
   }
 
   /**

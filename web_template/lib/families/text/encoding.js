@@ -3,6 +3,7 @@
 import { createTokenizer } from "../../tokenizer.js";
 import { tokenCount } from "../batches.js";
 
+/** @import { Excerpt } from "../../tokenizer.js" */
 /** @import { FamilyContext } from "../../types.js" */
 /** @import { TextMeta } from "./meta.js" */
 
@@ -25,19 +26,22 @@ function keptLengths(lengths, room, keepsSecond) {
 }
 
 /**
- * @param {number[][]} parts The tokens of one text, or of the two of a pair.
+ * @param {Excerpt[]} parts What `textReader` gives for one text, or for the two of a pair.
  * @param {TextMeta} meta
  * @param {{unpooled?: number, keepsSecond?: boolean}} [how]
  * @returns {Encoded}
  */
 export function layOut(parts, { template, max_len, truncation_side }, { unpooled = 0, keepsSecond = false } = {}) {
   const slots = parts.length === 2 ? template.pair : template.single;
-  const lengths = parts.map((part) => part.length);
+  // Only when both of a pair overflow does it matter by how much.
+  const needsCounts = parts.filter(({ tokens }) => tokens.length > max_len).length === 2;
+  const lengths = parts.map(({ tokens, count }) => (needsCounts ? count() : tokens.length));
   const kept = keptLengths(lengths, max_len - slots.filter((slot) => "token" in slot).length, keepsSecond);
   const pieces = slots.map((slot) => {
     if ("token" in slot) return [slot.token];
-    const start = truncation_side === "left" ? lengths[slot.text] - kept[slot.text] : 0;
-    return parts[slot.text].slice(start, start + kept[slot.text]);
+    const { tokens } = parts[slot.text];
+    const start = truncation_side === "left" ? tokens.length - kept[slot.text] : 0;
+    return tokens.slice(start, start + kept[slot.text]);
   });
   return {
     tokens: pieces.flat(),
@@ -53,6 +57,16 @@ export function layOut(parts, { template, max_len, truncation_side }, { unpooled
  */
 export function usageOf(sequences) {
   return { input_tokens: tokenCount(sequences), truncated: sequences.some(({ truncated }) => truncated) };
+}
+
+/**
+ * Makes a function that reads as much of a text as the model can take, and one token more.
+ * @param {FamilyContext} context
+ * @returns {Promise<(text: string) => Excerpt>}
+ */
+export async function textReader(context) {
+  const { excerpt } = await openTokenizer(context);
+  return (text) => excerpt(text, context.meta.max_len + 1, context.meta.truncation_side === "left");
 }
 
 /** @param {FamilyContext} context */
