@@ -30,6 +30,8 @@ PAIRS = [["Is it late?", " The ferry left.\n"], [" Where?", ""], ["Why?", LONG],
 PROMPTS = {"prompts": {"query": "Find this: ", "document": "Text: "}, "default_prompt_name": "query"}
 SETTINGS, ENCODER = "config_sentence_transformers.json", "sentence_bert_config.json"
 WIDTH = 64
+# New in version 6.
+RESIDUAL = {"use_residual": True} if "use_residual" in Dense.config_keys else {}
 TRACED = pytest.param("distilbert", marks=NEEDS_OPTIMUM)
 
 
@@ -79,10 +81,10 @@ def test_every_module_with_a_prompt_a_length_and_fewer_dimensions(architecture, 
         encoder(architecture, max_seq_length=40, do_lower_case=True),
         Pooling(WIDTH, "mean"),
         Normalize(),
-        Dense(WIDTH, 32, use_residual=True),
+        Dense(WIDTH, 32, **RESIDUAL),
         Dropout(),
         layer_norm(32),
-        Dense(32, 32, bias=False, activation_function=torch.nn.GELU(), use_residual=True),
+        Dense(32, 32, bias=False, activation_function=torch.nn.GELU(), **RESIDUAL),
         Normalize(),
     ]
     model = SentenceTransformer(modules=modules, truncate_dim=20, similarity_fn_name="dot", **PROMPTS)

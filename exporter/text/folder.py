@@ -64,21 +64,21 @@ def is_classifier(path: Path) -> bool:
 def fetch_folder(path: Path, fetch: Fetch) -> None:
     fetch([CONFIG_NAME])
     source = TextFolder(path)
-    require_no_code(source.config_path, source.config, source.model_type, fetch)
     # Known from the config alone to have no direct builder, so the weights need not be fetched to say so.
     if source.model_type != "modernbert" and (source.model_type != "bert" or is_classifier(path)):
         require_extra(source.config_path, source.model_type, source.is_traced)
     if not fetch_weights(path, fetch):
         fetch([ONNX_NAME, f"{ONNX_NAME}_data"])
-    if (settings := path / TOKENIZER_CONFIG_NAME).exists():
-        require_no_code(settings, read_object(settings), source.model_type, fetch)
 
 
 def fetch_weights(path: Path, fetch: Fetch) -> bool:
     """Fetch one format of the tokenizer, and the safetensors. Say whether there are any."""
     require_no_head_beside(path, fetch)
     source = TextFolder(path)
+    require_no_code(source.config_path, source.config, source.model_type, fetch)
     fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS, *map(glob.escape, source.weight_names)])
+    if (settings := path / TOKENIZER_CONFIG_NAME).exists():
+        require_no_code(settings, read_object(settings), source.model_type, fetch)
     if not (path / TOKENIZER_NAME).exists():
         fetch(_VOCABULARIES)
     if (weights := source.weights_path) and weights.name.endswith(_INDEX_SUFFIX):

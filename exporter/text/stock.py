@@ -17,7 +17,13 @@ _LEFTOVERS = re.compile(
 )
 # A ModernBERT's masked-language head and its classifier's share these names.
 _SHARED_HEAD = ("head.dense.", "head.norm.")
-_USED_CLASSES = ("AutoConfig", "AutoModel", "AutoModelForSequenceClassification", "AutoTokenizer")
+_USED_CLASSES = (
+    "AutoConfig",
+    "AutoTokenizer",
+    "AutoModel",
+    "AutoModelForSequenceClassification",
+    "AutoModelForCausalLM",
+)
 _REPOSITORY_SEPARATOR = "--"
 _NO_CODE = "tabship never runs a checkpoint's own code"
 

@@ -40,11 +40,12 @@ function unbatch(feeds) {
     input_ids: batch,
     attention_mask: batch,
     ...(meta.token_types && { token_type_ids: batch }),
+    ...(meta.pooling_mask && { pooling_mask: batch }),
   });
   return rows.attention_mask.map((mask, text) => ({
     tokens: unpad(rows.input_ids[text], mask, meta.pad_id),
     types: meta.token_types ? unpad(rows.token_type_ids[text], mask) : [],
-    weights: [],
+    weights: meta.pooling_mask ? unpad(rows.pooling_mask[text], mask) : [],
   }));
 }
 
