@@ -10,7 +10,7 @@ from tabship.core.errors import InputError
 from tabship.exporter.families.agent.filling import Span
 from tabship.exporter.families.agent.framing import Transcript, canonical_call, simulated_result
 from tabship.exporter.families.agent.grounding import Call, ground
-from tabship.exporter.families.agent.tools import MAX_TOOLS, parse_catalogue
+from tabship.exporter.families.agent.tools import MAX_TOOLS, Tool, parse_catalogue
 
 MISSING = "<missing>"
 TEXT, INTEGER, NUMBER, BOOLEAN, NULL = ({"type": name} for name in ("string", "integer", "number", "boolean", "null"))
@@ -123,6 +123,9 @@ ACTION = {"oneOf": [holding("do", "id", do={"const": do}, id=INTEGER) for do in 
         ({"stops": {"type": "array", "items": PLACE}}, "Go", {}, ["stops.0.city"]),
         ({"rows": {"type": "array", "items": holding(n=INTEGER)}}, "Add a row", {}, ["rows"]),
         ({"ids": {"type": "array", "items": INTEGER, "minItems": 2}}, "Close 4", {}, ["ids.1"]),
+        ({"at": PLACE, "seats": INTEGER}, "To Rome for 2", {"at": {"city": "Rome"}, "seats": 2}, []),
+        ({"at": PLACE}, "In Rome on 2031-04-09 at 8:30", {"at": {"city": "Rome"}}, []),
+        ({"seats": INTEGER}, "On 2031-04-09, book 2", {"seats": 2}, []),
         ({"a": ACTION}, "Delete 7", {"a": {"do": "delete", "id": 7}}, []),
         ({"a": ACTION}, "Look at 7", {}, ["a.do"]),
         ({"a": {"anyOf": [PLACE, holding("id", id=INTEGER)]}}, "Show 7", {"a": {"id": 7}}, []),
@@ -139,6 +142,20 @@ def test_an_optional_object_is_whole_or_absent() -> None:
     assert fill({"at": PLACE}, "Meet in Rome", optional=True).arguments == {"at": {"city": "Rome"}}
     assert fill({"at": PLACE}, "Meet on floor 3", optional=True) == Call()
     assert fill({"at": holding(floor=INTEGER)}, "Meet", optional=True) == Call()
+
+
+def test_a_tool_of_an_earlier_export_is_filled_as_its_stored_answers_were() -> None:
+    properties = {
+        "at": PLACE,
+        "ids": {"type": "array", "items": INTEGER},
+        "size": {"enum": ["s", "l"], "default": "s"},
+        "host": {"format": "ipv4"},
+        "again": {"$ref": "#/properties/either/anyOf/0"},
+        "either": {"anyOf": [INTEGER, NULL]},
+    }
+    stored = {"name": "t", "description": "", "args": list(properties), "schema": holding(*properties, **properties)}
+    call = ground(Tool.model_validate(stored), ["Close 4 and 5 in Rome"], lambda _: None)
+    assert (call.arguments, call.missing) == ({"ids": [4], "host": "Rome", "either": 5}, ["at", "size", "again"])
 
 
 def test_each_match_serves_one_argument() -> None:

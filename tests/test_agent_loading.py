@@ -1,14 +1,20 @@
 """Every layout and catalogue form gives the same export, and everything else a message."""
 
+import hashlib
 import json
 import os
 
+import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 import tabship
 from support.agents import write_split_layout
-from support.files import LFS_POINTER, assert_refused, hashes
+from support.files import LFS_POINTER, assert_refused, editing_json, hashes
+from tabship.exporter.families.agent.checkpoint import AgentCheckpoint
+from tabship.exporter.families.agent.heads import StoredHeads
+from tabship.exporter.families.agent.meta import AgentMeta
 from tiny_agent import TOOLS, make_checkpoint, write_agent
 
 
@@ -52,6 +58,67 @@ def test_checkpoint_saved_from_a_compiled_model_in_the_legacy_container(expected
     checkpoint["cfg"] |= {"name": "mine", "dropout": 0.0, "ffn_num_experts": 1, "vision_enabled": False}
     torch.save(checkpoint, tmp_path / "old.pth", _use_new_zipfile_serialization=False)
     assert exported_files(tmp_path / "old.pth", tmp_path / "export") == expected
+
+
+def test_wrapped_heads_and_layers_in_safetensors(expected, tools_file, tmp_path):
+    checkpoint = make_checkpoint()
+    for key in ("state_dict", "route_head", "dense_selector", "ptr_head"):
+        checkpoint[key] = {f"module.{n.replace('.attn.', '._orig_mod.attn.')}": t for n, t in checkpoint[key].items()}
+    folder = write_split_layout(tmp_path / "split", checkpoint)
+    assert exported_files(folder, tmp_path / "export", tools=tools_file) == expected
+
+
+def test_the_weights_that_config_json_records_are_the_ones_read(expected, cli, tools_file, tmp_path):
+    folder = write_split_layout(tmp_path / "split", make_checkpoint(), "pytorch_model.bin")
+    save_file(make_checkpoint(seed=1)["state_dict"], folder / "model.safetensors")
+    digest = hashlib.sha256((folder / "pytorch_model.bin").read_bytes()).hexdigest()
+    with editing_json(folder / "config.json") as config:
+        config |= {"weights": {"filename": "pytorch_model.bin", "sha256": digest}, "checkpoint_sha256": digest}
+    assert exported_files(folder, tmp_path / "export", tools=tools_file) == expected
+
+    export = ["export", folder, "--out", tmp_path / "other", "--tools", tools_file]
+    torch.save(make_checkpoint(seed=1)["state_dict"], folder / "pytorch_model.bin")
+    assert_refused(cli(*export), "pytorch_model.bin is not the file", "`weights.sha256`")
+    write_agent(folder / "model.pt")
+    assert "exported from another checkpoint" in " ".join(cli(*export).stderr.split())
+
+
+def test_a_surfaces_own_selector_serves_its_tools_alone(expected, tmp_path):
+    own = {"dense_selector": make_checkpoint(seed=1)["dense_selector"], "examples": {"agentnet_forecast": ["Snow?"]}}
+    surfaces = {"surface_selectors": {"agentnet": {"state_dict": own["dense_selector"], "examples": own["examples"]}}}
+    tools = {"tools": [tool | {"name": f"agentnet_{tool['name']}"} for tool in TOOLS]}
+    found = {}
+    for name, keys in {"general": surfaces, "surface": surfaces | tools, "wanted": own | tools}.items():
+        torch.save(make_checkpoint() | keys, tmp_path / f"{name}.pt")
+        found[name] = exported_files(tmp_path / f"{name}.pt", tmp_path / name)
+    assert (found["general"], found["surface"]) == (expected, found["wanted"])
+    meta = AgentMeta.read(tmp_path / "surface" / "meta.json")
+    heads, features = AgentCheckpoint(tmp_path / "surface.pt").torch_heads(meta), np.ones(32, np.float32)
+    assert heads.tool_scores(features) == pytest.approx(
+        StoredHeads(tmp_path / "wanted").tool_scores(features), abs=1e-4
+    )
+
+
+def test_another_framing_beside_the_weights_is_refused(cli, tools_file, tmp_path):
+    folder = write_split_layout(tmp_path / "split", make_checkpoint())
+    (folder / "meta.json").write_text(json.dumps({"tools": TOOLS, "markers": {"user": {"text": "User: "}}}))
+    assert_refused(cli("export", folder, "--out", tmp_path / "export"), "meta.json", "`markers.user.text`")
+    with editing_json(folder / "config.json") as config:
+        config["tokenizer"] = {"kind": "bpe"}
+    assert_refused(cli("export", folder, "--out", tmp_path / "export", "--tools", tools_file), "`tokenizer.kind`")
+
+
+def test_tools_that_can_never_be_called_are_named_and_cost_no_other(expected, cli, tmp_path):
+    blob = {"name": "store", "inputSchema": {"properties": {"data": {"type": "object"}}, "required": ["data"]}}
+    twin = TOOLS[-1] | {"name": "lock-screen"}
+    (tmp_path / "tools.json").write_text(json.dumps([blob, {"type": "web_search"}, *TOOLS, twin]))
+    agent = write_agent(tmp_path / "agent.pt")
+    run = cli("export", agent, "--out", tmp_path / "export", "--tools", tmp_path / "tools.json")
+    said = " ".join(run.stderr.split())
+    assert "tool 1 (store) can never be called: in `data`, the object names no fields" in said
+    assert "tool 2 (web_search) can never be called" in said
+    assert "lock-screen can never be called: the model cannot tell its name and description from those of" in said
+    assert expected.items() <= hashes(tmp_path / "export").items()
 
 
 def _described(tool, key):
@@ -108,6 +175,10 @@ def _set(*keys_and_value):
         (_set("cfg", "ffn_num_experts", 4), ["mixture of experts"]),
         (_set("cfg", "vision_enabled", True), ["vision encoder"]),
         (_set("cfg", "vocab_size", 16384), ["BPE vocabulary", "16384"]),
+        (_set("tokenizer", {"kind": "bpe"}), ["`tokenizer.kind` is 'bpe'"]),
+        (_set("conversation_prompt_contract", "openai_full_catalog_v1"), ["`conversation_prompt_contract`"]),
+        (_set("state_dict", "lm_head.weight", torch.ones(256, 32)), ["unexpected tensor, `lm_head.weight`"]),
+        (_set("tools", [{"type": "web_search"}]), ["no tool that tabship can serve", "(web_search)"]),
         (_set("cfg", "n_kv_heads", 3), ["`n_kv_heads` must divide"]),
         (_set("cfg", "layer_types", ["conv"] * 3), ["at least one `attn`"]),
         (_set("cfg", "ffn_hidden", 64), ["has shape [32, 48], not [32, 64]"]),

@@ -30,6 +30,7 @@ _UUID_VERSIONS = {
     f"uuid{n}": f"{_HEX}{{8}}-{_HEX}{{4}}-{n}{_HEX}{{3}}-[89ABab]{_HEX}{{3}}-{_HEX}{{12}}"
     for n in (1, 3, 4, 5, 6, 7, 8)
 }
+_UUID = f"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}"
 _FURTHER = {
     **_UUID_VERSIONS,
     "ipv4": _IPV4,
@@ -58,7 +59,8 @@ _PATTERNS = {
         "date": f"{_DATE}(?![0-9])",
         "time": _TIME,
         "date-time": f"{_DATE}T{_TIME}",
-        "uuid": "[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
+        "uuid": _UUID,
+        "compound": f"{_UUID}|{_DATE}(?:T{_TIME})?|{_TIME}|{_IPV4}|{_IPV6}|[0-9]{{1,2}}(?::[0-9]{{2}})+",
         "word": f"[^{SPACE},;()\"“”'‘’]+",
         **_FURTHER,
     }.items()

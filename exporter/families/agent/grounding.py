@@ -63,8 +63,14 @@ Point = Callable[[str], Span | None]
 def ground(tool: Tool, texts: Sequence[str], point: Point, used_before: Collection[Span] = ()) -> Call:
     """`texts` are the prompt and the results so far. Matches that earlier steps used are tried last."""
 
-    def fill(unpointed: Collection[str]) -> Filled:
+    def fill(unpointed: Collection[str], reserved: Taken | None) -> Filled:
+        """What the call can do without takes nothing of `reserved`, and nothing at all if that is None."""
+
         def find(slot: Slot, vital: bool, taken: Taken) -> Candidate | None:
+            if not vital:
+                if reserved is None:
+                    return None
+                taken = [*taken, *reserved]
             pointed = [*unpointed, *(other.name for other, found in taken if found.by == "pointer")]
             pointer = None if slot.name in pointed else point
             search = _Search(tool.flat, slot.name, vital, texts, pointer, [found for _, found in taken], used_before)
@@ -72,11 +78,16 @@ def ground(tool: Tool, texts: Sequence[str], point: Point, used_before: Collecti
 
         return Filler(tool.parameters, find).fill(tool.shape)
 
-    filled = fill(())
+    reserved: Taken = ()
+    filled = fill((), reserved)
+    # An optional argument may have taken what a later one needs.
+    if not tool.flat and (filled.missing or any(found.by == "tail" for _, found in filled.found)):
+        reserved = [(slot, found) for slot, found in fill((), None).found if found.by != "tail"]
+        filled = max(filled, fill((), reserved), key=lambda attempt: attempt.evidence)
     # The head has one span for a name. Fields that share one, as two cities do, go by the order of the text instead.
     uses = Counter(slot.name for slot, found in filled.found if found.span)
     if shared := [slot.name for slot, found in filled.found if found.by == "pointer" and uses[slot.name] > 1]:
-        filled = max(fill(shared), filled, key=lambda attempt: attempt.evidence)
+        filled = max(fill(shared, reserved), filled, key=lambda attempt: attempt.evidence)
     return Call(next(iter(filled.value), {}), {slot.label: found for slot, found in filled.found}, filled.missing)
 
 
@@ -166,7 +177,15 @@ class _Search:
         return Candidate(self.texts[span.source][span.start : span.end], span, by)
 
     def _numbers(self) -> Iterator[Candidate]:
-        for found in self._matches("number"):
+        wholes = [
+            Span(source, *at)
+            for source, text in enumerate(() if self.flat else self.texts)
+            for at in extractors.find("compound", text)
+        ]
+        matches = self._matches("number")
+        # Digits of a date or an address are seldom a number, so only what cannot do without takes them, and last.
+        parts = [found for found in matches if _within(found.span, wholes)]
+        for found in [found for found in matches if found not in parts] + parts * self.vital:
             if sum(map(str.isdigit, found.value)) <= MAX_DIGITS:
                 yield found._replace(value=exactly(float(found.value.replace(",", "")))[0])
 

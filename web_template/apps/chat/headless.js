@@ -17,8 +17,8 @@ const EXAMPLES = [
 
 /** @param {import("../shared/types.js").UserFile[]} files */
 export async function prepare(files) {
-  const own = readToolFiles(files);
   const builtIn = [NO_TOOL, ...chatTools().map(({ id }) => id)];
+  const own = readToolFiles(files, [], builtIn);
   const clash = own.tools.find(({ id }) => builtIn.includes(id));
   if (clash)
     throw new TabshipError("input", `The chat app has its own use for the id "${clash.id}". Rename that tool.`);
@@ -34,6 +34,6 @@ export async function prepare(files) {
   return {
     content: { tools: own.tools, shots, examples: [...own.examples.map(({ goal }) => goal), ...EXAMPLES] },
     hosts: tools.flatMap(({ service }) => service?.origins ?? []),
-    warnings,
+    warnings: [...own.warnings, ...warnings],
   };
 }

@@ -13,7 +13,8 @@ import { readToolFiles, toolbox } from "./toolbox.js";
 export async function prepare(files) {
   const own = readToolFiles(withoutProse(files));
   const hosts = toolbox(own.tools).flatMap(({ service }) => service?.origins ?? []);
-  return { content: { tools: own.tools, examples: [...own.examples, ...examples], tasks }, hosts: [...new Set(hosts)] };
+  const content = { tools: own.tools, examples: [...own.examples, ...examples], tasks };
+  return { content, hosts: [...new Set(hosts)], warnings: own.warnings };
 }
 
 /**

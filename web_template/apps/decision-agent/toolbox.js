@@ -1,8 +1,10 @@
 /** Reads users' files of tools, and puts those tools beside the built-in ones. */
 
 import { TabshipError } from "../../lib/errors.js";
+import { entriesOf } from "../../lib/families/agent/tools.js";
 import { isObject } from "../shared/fields.js";
 import { readJson, requireFormat } from "../shared/json.js";
+import { declarationOf, isDefinition } from "../tools/definitions.js";
 import { builtinTools, declarationProblems, declaredTool } from "../tools/index.js";
 import { readTask } from "./tasks.js";
 
@@ -45,38 +47,96 @@ function readExample(example, declarations) {
 }
 
 /**
+ * A catalogue is often made by a program, so a tool that cannot be served is named and does not cost the others.
+ * @param {unknown} entry
+ * @param {string[]} taken The ids in use.
+ * @param {boolean} isFull
+ * @returns {{title: string, cause: string, declaration?: Declaration}}
+ */
+function readDefinition(entry, taken, isFull) {
+  const { title, cause, declaration } = declarationOf(entry);
+  if (!declaration) return { title, cause };
+  const { definition: _, ...declared } = declaration;
+  const problems = [
+    // With nothing to run, it needs no reply.
+    ...declarationProblems({ ...declared, reply: declared.reply ?? (declared.table ? "" : "none") }),
+    ...(taken.includes(declared.id) ? ["another tool has this name"] : []),
+    ...(isFull ? [`there are ${MAX_OWN_TOOLS} tools of your own already, which is the limit`] : []),
+  ];
+  return problems.length > 0 ? { title, cause: problems.join("; ") } : { title, cause, declaration };
+}
+
+/**
+ * @param {UserFile} file
+ * @param {Declaration[]} present
+ * @param {string[]} reserved
+ * @returns {{tools: Declaration[], goals: unknown, warnings: string[]}}
+ */
+function readToolFile(file, present, reserved) {
+  /** @param {string} problem */
+  const refusal = (problem) => new TabshipError("input", `${file.name}: ${problem}`);
+  const parsed = readJson(file);
+  const document = { ...TOOLS_FORMAT, ...(Array.isArray(parsed) ? { tools: parsed } : Object(parsed)) };
+  requireFormat(document, TOOLS_FORMAT, file.name);
+  /** @type {any[]} */
+  const listed = entriesOf(parsed);
+  const isCatalogue = listed.some(isDefinition);
+  if (listed.length === 0 || !(isCatalogue || Array.isArray(document.tools))) {
+    throw refusal('this is not a file of tools. Write {"format": "tabship-tools", "version": 1, "tools": […]}.');
+  }
+  if (!isCatalogue && present.length + listed.length > MAX_OWN_TOOLS) {
+    throw refusal(`that makes ${present.length + listed.length} tools of your own. Keep ${MAX_OWN_TOOLS} at most.`);
+  }
+
+  const taken = toolbox(present).map(({ id }) => id);
+  /** @type {{tools: Declaration[], problems: string[], leftOut: string[]}} */
+  const { tools, problems, leftOut } = { tools: [], problems: [], leftOut: [] };
+  for (const [i, entry] of listed.entries()) {
+    const isFull = present.length + tools.length >= MAX_OWN_TOOLS;
+    if (isDefinition(entry)) {
+      const { title, cause, declaration } = readDefinition(entry, [...taken, ...reserved], isFull);
+      if (declaration) tools.push(declaration);
+      else leftOut.push(`tool ${i + 1}${title} can never be called: ${cause}`);
+      taken.push(declaration?.id ?? "");
+      continue;
+    }
+    const id = entry?.id;
+    const found = [...declarationProblems(entry), ...(id && taken.includes(id) ? ["another tool has this id"] : [])];
+    if (isFull) found.push(`it is one more than the ${MAX_OWN_TOOLS} tools of your own that an app takes`);
+    problems.push(...found.map((problem) => `tool ${i + 1}${typeof id === "string" ? ` (${id})` : ""}: ${problem}`));
+    taken.push(id);
+    tools.push(entry);
+  }
+  if (problems.length > 0 || tools.length === 0) {
+    throw refusal(["its tools cannot be used:", ...problems, ...leftOut].join("\n  "));
+  }
+  const unrun = tools.filter(({ reply }) => reply === undefined).map(({ id }) => id);
+  const warnings = leftOut.map((line) => `${file.name}: ${line}. It is left out.`);
+  if (unrun.length > 0) {
+    const remedy = 'To run one, give it a "request", or a "reply" with or without a "table".';
+    warnings.push(`${file.name}: nothing runs ${unrun.join(", ")}, so a call only shows its arguments. ${remedy}`);
+  }
+  return { tools, goals: listed[0] === parsed ? [] : (document.examples ?? []), warnings };
+}
+
+/**
  * @param {UserFile[]} files
  * @param {Declaration[]} [present] Tools that are there already.
- * @returns {{tools: Declaration[], examples: Example[]}} What the files add. One error lists all of a file's problems.
+ * @param {string[]} [reserved] Further ids that a catalogue's tools cannot have.
+ * @returns {{tools: Declaration[], examples: Example[], warnings: string[]}} What the files add. One error lists all of
+ *   a file's problems.
  */
-export function readToolFiles(files, present = []) {
+export function readToolFiles(files, present = [], reserved = []) {
   const tools = [...present];
   /** @type {Example[]} */
   const examples = [];
+  const warnings = [];
   for (const file of files) {
     /** @param {string} problem */
     const refusal = (problem) => new TabshipError("input", `${file.name}: ${problem}`);
-    const parsed = readJson(file);
-    const document = { ...TOOLS_FORMAT, ...(Array.isArray(parsed) ? { tools: parsed } : Object(parsed)) };
-    requireFormat(document, TOOLS_FORMAT, file.name);
-    const { tools: listed, examples: goals = [] } = document;
-    if (!Array.isArray(listed) || listed.length === 0) {
-      throw refusal('this is not a file of tools. Write {"format": "tabship-tools", "version": 1, "tools": […]}.');
-    }
-    if (tools.length + listed.length > MAX_OWN_TOOLS) {
-      throw refusal(`that makes ${tools.length + listed.length} tools of your own. Keep ${MAX_OWN_TOOLS} at most.`);
-    }
-
-    const taken = toolbox(tools).map(({ id }) => id);
-    const problems = listed.flatMap((declaration, i) => {
-      const id = declaration?.id;
-      const found = [...declarationProblems(declaration), ...(taken.includes(id) ? ["another tool has this id"] : [])];
-      if (id) taken.push(id);
-      return found.map((problem) => `\n  tool ${i + 1}${typeof id === "string" ? ` (${id})` : ""}: ${problem}`);
-    });
-    if (problems.length > 0) throw refusal(`its tools cannot be used:${problems.join("")}`);
-    tools.push(...listed);
-
+    const { goals, ...read } = readToolFile(file, tools, reserved);
+    tools.push(...read.tools);
+    warnings.push(...read.warnings);
     if (!Array.isArray(goals) || goals.length > MAX_EXAMPLES_IN_FILE) {
       throw refusal(`"examples" must list up to ${MAX_EXAMPLES_IN_FILE} goals.`);
     }
@@ -88,5 +148,5 @@ export function readToolFiles(files, present = []) {
       }
     }
   }
-  return { tools: tools.slice(present.length), examples };
+  return { tools: tools.slice(present.length), examples, warnings };
 }

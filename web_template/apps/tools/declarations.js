@@ -2,16 +2,13 @@
 
 import { isObject } from "../shared/fields.js";
 import { PLACEHOLDER } from "./declared.js";
-import { SPAN_KINDS } from "./tool.js";
+import { MAX_LINE_CHARACTERS, MAX_OPTIONS, MAX_SLOTS, SPAN_KINDS } from "./tool.js";
 
 const NAME = /^[A-Za-z][A-Za-z0-9_]{0,39}$/;
 const TOOL_FIELDS = ["id", "whenToUse", "slots", "sideEffect", "reply", "table", "request"];
 const SLOT_FIELDS = ["name", "instruction", "fixed", "kinds", "extra"];
 const RESERVED_SLOT_NAMES = ["row", "response"];
-const MAX_SLOTS = 4;
-const MAX_OPTIONS = 19;
 const MAX_ROWS = 10_000;
-const MAX_LINE_CHARACTERS = 200;
 
 /** @param {unknown} value */
 function isLine(value) {

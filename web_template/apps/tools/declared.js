@@ -1,9 +1,11 @@
 /** Users' own tools. They are data: a table, a text or one HTTP request, with arguments filled into templates. */
 
 import { shorten } from "../shared/shorten.js";
+import { argumentsOf } from "./definitions.js";
 import { jsonClient } from "./request.js";
 import { defineTool, ToolError } from "./tool.js";
 
+/** @import { Definition } from "./definitions.js" */
 /** @import { NetworkOptions } from "./request.js" */
 /** @import { Arguments, Slot, Tool } from "./tool.js" */
 
@@ -13,9 +15,10 @@ import { defineTool, ToolError } from "./tool.js";
  * @property {string} whenToUse
  * @property {Slot[]} [slots]
  * @property {boolean} [sideEffect]
- * @property {string} reply A template over the arguments, and `row` or `response`.
+ * @property {string} [reply] A template over the arguments, and `row` or `response`. Only a definition may lack it.
  * @property {Record<string, string | number | boolean | null>[]} [table] Columns named as slots are matched.
  * @property {{url: string, method?: "GET" | "POST"}} [request] A POST sends the arguments as JSON.
+ * @property {Definition} [definition] Of a tool that was given in OpenAI's or MCP's form.
  */
 
 export const PLACEHOLDER = /\{\{\s*([^{}\s]+)\s*\}\}/g;
@@ -66,7 +69,8 @@ function matchingRows(table, args) {
  * @param {NetworkOptions} [options]
  * @returns {Tool}
  */
-export function declaredTool({ id, whenToUse, slots = [], sideEffect = false, reply, table, request }, options = {}) {
+export function declaredTool(declaration, options = {}) {
+  const { id, whenToUse, slots = [], sideEffect = false, reply, table, request, definition } = declaration;
   const url = request && new URL(request.url);
   const posts = request?.method === "POST";
   const service = url && { name: url.host, origins: [url.origin] };
@@ -76,13 +80,15 @@ export function declaredTool({ id, whenToUse, slots = [], sideEffect = false, re
    * @param {AbortSignal} [signal]
    */
   async function answer(args, signal) {
+    const body = JSON.stringify(definition ? argumentsOf(definition, args) : args);
+    if (reply === undefined) return `Nothing was run. The arguments are ${body}`;
     if (table) {
       const rows = matchingRows(table, args);
       const texts = rows.slice(0, MAX_ROWS_IN_REPLY).map((row) => fillIn(reply, { ...args, row }));
       return [...texts, ...(rows.length > texts.length ? [`and ${rows.length - texts.length} more`] : [])].join("; ");
     }
     if (!request || !service) return fillIn(reply, args);
-    const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(args) };
+    const post = { method: "POST", headers: { "content-type": "application/json" }, body };
     const send = jsonClient(service.name, options, { unread: !/\{\{\s*response\b/.test(reply) });
     const response = await send(fillIn(request.url, args, encodeArgument), signal, posts ? post : {});
     return fillIn(reply, { ...args, response });

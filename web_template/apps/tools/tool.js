@@ -41,6 +41,10 @@ export const SPAN_KINDS = Object.freeze(
   ].flatMap((line) => line.split(" ")),
 );
 export const MAX_ARGUMENT_CHARACTERS = 500;
+// The limits of a user's own tool.
+export const MAX_SLOTS = 4;
+export const MAX_OPTIONS = 19;
+export const MAX_LINE_CHARACTERS = 200;
 
 /** A failure that the person or the agent can act on: a bad argument, an empty result, a service that is down. */
 export class ToolError extends Error {

@@ -12,7 +12,7 @@ import { readToolFiles, toolbox } from "../toolbox.js";
 /** @import { NoteStore } from "../../tools/notes.js" */
 /** @import { Content, Example } from "../toolbox.js" */
 
-/** @typedef {{id: string, name: string, tools: Declaration[], examples: Example[], problem?: string}} ToolFile */
+/** @typedef {{id: string, name: string, tools: Declaration[], examples: Example[], warnings?: string[], problem?: string}} ToolFile */
 /** @typedef {Awaited<ReturnType<typeof openBelongings>>} Belongings */
 
 const SCHEMA = { version: 1, tables: ["notes", "toolFiles"] };

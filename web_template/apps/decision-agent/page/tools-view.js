@@ -63,8 +63,12 @@ export function createToolsView(context, belongings) {
     fill(tools, ...toolbox(own).map((tool, i) => toolItem(tool, i < own.length)));
     const fileRows = belongings
       .files()
-      .map(({ id, name, tools, problem }) => [
-        text(problem ? `Not in use. ${problem}` : `${name}: ${tools.map((tool) => tool.id).join(", ")}`),
+      .map(({ id, name, tools, warnings = [], problem }) => [
+        text(
+          problem
+            ? `Not in use. ${problem}`
+            : [`${name}: ${tools.map((tool) => tool.id).join(", ")}`, ...warnings].join(" · "),
+        ),
         remover(name, () => belongings.removeFile(id)),
       ]);
     showRows(files, fileRows, "");

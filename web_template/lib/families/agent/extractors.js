@@ -27,6 +27,7 @@ const UUID_VERSIONS = [1, 3, 4, 5, 6, 7, 8].map((n) => [
   `uuid${n}`,
   `${HEX}{8}-${HEX}{4}-${n}${HEX}{3}-[89ABab]${HEX}{3}-${HEX}{12}`,
 ]);
+const UUID = `${HEX}{8}(?:-${HEX}{4}){3}-${HEX}{12}`;
 /** @type {Record<string, string>} */
 const FURTHER = {
   ...Object.fromEntries(UUID_VERSIONS),
@@ -53,7 +54,8 @@ const PATTERNS = Object.fromEntries(
     date: `${DATE}(?![0-9])`,
     time: TIME,
     "date-time": `${DATE}T${TIME}`,
-    uuid: "[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}",
+    uuid: UUID,
+    compound: `${UUID}|${DATE}(?:T${TIME})?|${TIME}|${IPV4}|${IPV6}|[0-9]{1,2}(?::[0-9]{2})+`,
     word: `[^${SPACE},;()"“”'‘’]+`,
     ...FURTHER,
   }).map(([kind, source]) => [kind, new RegExp(source, "gu")]),

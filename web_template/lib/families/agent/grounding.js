@@ -6,7 +6,7 @@ import { accepts } from "./schemas.js";
 import { isExact, isNeeded, MAX_DIGITS } from "./shapes.js";
 import { shapeOfTool } from "./tools.js";
 
-/** @import { Candidate, Find, Span } from "./filling.js" */
+/** @import { Candidate, Find, Found, Span } from "./filling.js" */
 /** @import { Value } from "./framing.js" */
 /** @import { Schema } from "./schemas.js" */
 /** @import { Slot } from "./shapes.js" */
@@ -69,25 +69,39 @@ const PLAIN_WORDS = ["please", "Please", "to", "the"];
  *   label, such as `trip.stops.0.city`.
  */
 export function ground(tool, texts, point, usedBefore) {
-  /** @param {string[]} unpointed */
-  function fill(unpointed) {
+  const flat = tool.flat ?? true;
+
+  /**
+   * @param {string[]} unpointed
+   * @param {Found[] | null} reserved What the call can do without takes nothing of it, and nothing at all if it is null.
+   */
+  function fill(unpointed, reserved) {
     /** @type {Find} */
-    const firstValid = (slot, vital, taken) => {
+    const firstValid = (slot, vital, earlier) => {
+      if (!vital && reserved === null) return null;
+      const taken = vital ? earlier : [...earlier, ...(reserved ?? [])];
       const { name } = slot;
       const spent = unpointed.includes(name) || taken.some((one) => one.by === "pointer" && one.slot.name === name);
-      const search = { flat: tool.flat ?? true, name, vital, texts, point: spent ? null : point, taken, usedBefore };
+      const search = { flat, name, vital, texts, point: spent ? null : point, taken, usedBefore };
       for (const found of candidates(search, slot)) if (accepts(slot.schema, found.value, tool.schema)) return found;
       return null;
     };
     return new Filler(tool.schema, firstValid).fill(shapeOfTool(tool));
   }
 
-  let filled = fill([]);
+  /** @type {Found[]} */
+  let reserved = [];
+  let filled = fill([], reserved);
+  // An optional argument may have taken what a later one needs.
+  if (!flat && (filled.missing.length > 0 || filled.found.some(({ by }) => by === "tail"))) {
+    reserved = fill([], null).found.filter(({ by }) => by !== "tail");
+    filled = bestOf([filled, fill([], reserved)]);
+  }
   // The head has one span for a name. Fields that share one, as two cities do, go by the order of the text instead.
   const names = filled.found.filter(({ span }) => span).map(({ slot }) => slot.name);
   const pointed = filled.found.filter(({ by }) => by === "pointer").map(({ slot }) => slot.name);
   const shared = pointed.filter((name) => names.indexOf(name) !== names.lastIndexOf(name));
-  if (shared.length > 0) filled = bestOf([fill(shared), filled]);
+  if (shared.length > 0) filled = bestOf([fill(shared, reserved), filled]);
   return {
     values: /** @type {Record<string, Value>} */ (filled.value[0] ?? {}),
     found: new Map(filled.found.map(({ slot, ...candidate }) => [slot.label, candidate])),
@@ -219,7 +233,13 @@ function matches(search, kind) {
 
 /** @param {Search} search */
 function numbers(search) {
-  const short = matches(search, "number").filter(({ value }) => value.replace(/\D/g, "").length <= MAX_DIGITS);
+  const texts = search.flat ? [] : search.texts;
+  const wholes = texts.flatMap((text, source) => find("compound", text).map((at) => ({ source, ...at })));
+  const all = matches(search, "number");
+  // Digits of a date or an address are seldom a number, so only what cannot do without takes them, and last.
+  const parts = all.filter(({ span }) => wholes.some((whole) => within(span, whole)));
+  const ranked = [...all.filter((found) => !parts.includes(found)), ...(search.vital ? parts : [])];
+  const short = ranked.filter(({ value }) => value.replace(/\D/g, "").length <= MAX_DIGITS);
   // Python's integers have no negative zero.
   return short.map((found) => ({ ...found, value: Number(found.value.replaceAll(",", "")) || 0 }));
 }
