@@ -6,6 +6,9 @@ import tabship
 from support.differential import rounding_slips
 from support.files import QUESTIONS, assert_refused
 from tabship.core.cases import CasesFile
+from tabship.core.progress import Progress
+from tabship.exporter.calibration.sample import Sample
+from tabship.exporter.families import family_named
 
 UPSET = {"upset": QUESTIONS["upset"]}
 ROW = json.dumps({"state": "Größe, bitte", "questions": UPSET, "expected": {"upset": True}}, ensure_ascii=False)
@@ -61,7 +64,7 @@ MALFORMED = {
     "deeper.json": ("[" * 100_000, "nested more than 64"),
     "long.txt": ("a" * 2**21, "line 1: over the limit"),
     "latin1.txt": ("Größe".encode("latin-1"), "not UTF-8"),
-    "utf16.csv": ("text,label\n".encode("utf-16"), "not UTF-8"),
+    "utf16.csv": ("text,label\n".encode("utf-16-le"), "NUL bytes"),
     "empty.jsonl": ("\n", "holds no cases"),
     "caseless.json": ('{"rows": []}', "no list of cases"),
     "bare.txt": ("hello\n", "--questions"),
@@ -90,6 +93,24 @@ def test_predict_prints_layas_result_from_an_export_and_from_a_site(cli, export_
             assert sum(rounding_slips(json.loads(line), wanted)) <= 2
 
 
+def test_commands_say_how_they_read_a_file_even_when_its_answers_are_stored(cli, export_copy, tmp_path):
+    path = write(tmp_path, "c.csv", "id;text;label;note\nn-1;Late again;a;x\nn-2;Thanks;b;y\n")
+    sentence = (
+        f"Read {path} as a table with semicolons: 2 cases, input from `text`, names from `id`, "
+        "2 labelled by `label`; not used: `note`."
+    )
+    notes = []
+    progress = Progress()
+    progress.note = notes.append
+    for _ in range(2):
+        tabship.parity(export_copy, cases=path, progress=progress)
+    Sample(CasesFile(path)).draw(family_named("decision").open_model(export_copy), progress)
+    assert notes.count(sentence) == 3
+    run = cli("predict", export_copy, "--cases", path)
+    assert sentence in run.stderr
+    assert len([*map(json.loads, run.stdout.splitlines())]) == 2
+
+
 @pytest.mark.parametrize("key", ["messages", "prompt"])
 def test_a_conversation_keeps_what_its_template_reads(tmp_path, key):
     turns = [{"role": "user", "content": "Hi"}]
@@ -97,4 +118,4 @@ def test_a_conversation_keeps_what_its_template_reads(tmp_path, key):
     rows = [{key: turns, **extras, "source": "x"}, {key: turns, "tools": None}]
     path = write(tmp_path, "chat.jsonl", "\n".join(map(json.dumps, rows)))
     bare = {"messages": turns} if key == "messages" else turns
-    assert [case.state for _, case in CasesFile(path).read()] == [{"messages": turns, **extras}, bare]
+    assert [case.state for _, case in CasesFile(path).read(for_chat=True)] == [{"messages": turns, **extras}, bare]

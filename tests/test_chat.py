@@ -220,6 +220,11 @@ def test_a_broken_template_and_a_foreign_tensor_are_refused(chat_checkpoint, cli
         ({"messages": []}, ["messages"]),
         ({"messages": [{"role": "narrator", "content": "Hi"}]}, ["narrator"]),
         ({"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 0}, ["max_tokens"]),
+        ({"messages": [{"role": "user", "content": None}]}, ["message 1 has no `content`"]),
+        ({"prompt": "Hi", "tools": ["search"]}, ["`tools`", "an object for each"]),
+        ({"prompt": "Hi", "chat_template_kwargs": {"continue_final_message": True}}, ["continue_final_message"]),
+        ({"prompt": "Hi", "chat_template_kwargs": {"chat_template": "rag"}}, ["no `chat_template` named 'rag'"]),
+        ({"state": {"messages": "Hi", "temperature": 1}}, ["nothing reads `temperature`"]),
         ({"prompt": "far too long " * 2000}, ["takes 1 to 1,023"]),
     ],
 )

@@ -10,11 +10,11 @@ from playwright.sync_api import expect
 import tabship
 from support.apps import run_js_tests
 from support.chat_models import smol_checkpoint
-from support.files import editing_graph
+from support.files import editing_graph, editing_json
 from support.visitor import Visitor, arrive, press_run
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 from tabship.exporter.families.chat.model import ChatModel
-from tiny_chat import write_chat
+from tiny_chat import TOOL_TEMPLATE, write_chat
 
 in_chromium = pytest.mark.xdist_group("chromium")
 
@@ -65,6 +65,30 @@ def test_the_browser_gives_pytorchs_tokens_on_both_backends(model_type, target, 
     found = [(v.backend, v.status, v.metrics.decisions, v.metrics.same_texts) for v in built.report.verdicts]
     assert sorted(found) == [(backend, "passed", 24, {"reply": 2}) for backend in ("cpu", "wasm", "webgpu")]
     assert "@huggingface/jinja" in (tmp_path / "site/THIRD_PARTY_NOTICES.txt").read_text()
+
+
+@pytest.fixture(scope="module")
+def tool_build(tmp_path_factory):
+    """A model that samples, and whose template prints the date. Its one example has called a tool."""
+    tmp_path = tmp_path_factory.mktemp("tools")
+    checkpoint = write_chat(tmp_path / "model", template="{{ strftime_now('%A %B') }}" + TOOL_TEMPLATE)
+    with editing_json(checkpoint / "generation_config.json") as settings:
+        settings.update(
+            do_sample=True, temperature=1.5, repetition_penalty=0.5, max_new_tokens=6, forced_eos_token_id=9
+        )
+    call = {"function": {"name": "add", "arguments": {"2": 1.0, "1": None}}}
+    messages = [{"role": "user", "content": "Add"}, {"role": "assistant", "tool_calls": [call]}]
+    row = {"messages": [*messages, {"role": "tool", "content": "1"}], "tools": [{"name": "add"}]}
+    examples, site = tmp_path / "examples.jsonl", tmp_path / "site"
+    examples.write_text(json.dumps(row))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ChatModel, "builtin_cases", lambda self: self.example_cases()[:1] + self.own_cases())
+        return site, tabship.build(checkpoint, out=site, precision="fp32", backend="wasm", examples=examples).report
+
+
+@in_chromium
+def test_settings_tools_and_dates_pass_the_browsers_gate(tool_build):
+    assert [(v.status, v.metrics.same_texts) for v in tool_build[1].verdicts] == [("passed", {"reply": 4})] * 2
 
 
 @in_chromium
@@ -134,6 +158,16 @@ class TestInAPage:
         assert json.loads(found["json"]) in ({"a": 1}, {"a": 2})
         for refusal, words in zip(found["refusals"], ["1024 tokens", "10000000 characters", "index 0"], strict=True):
             assert words in refusal
+
+    def test_an_examples_tools_reach_the_model_and_a_reply_is_sampled_as_its_checkpoint_says(self, page, tool_build):
+        with tabship.serve(tool_build[0], port=0) as address:
+            arrive(page, f"{address}?backend=wasm")
+            expect(page.locator(".turns")).to_contain_text('"arguments": {"2": 1.0, "1": null}')
+            assert press_run(page) == ""
+            expect(page.locator("#answers[data-source=live] .match")).to_contain_text("The same reply as PyTorch's")
+            sample = 'Promise.all([1, 1, 2].map((seed) => tabship.model.generateRaw("Hi", null, { seed })))'
+            first, again, other = page.evaluate(sample)
+            assert first == again != other
 
     def test_only_the_logits_leave_the_gpu_and_no_cache_goes_back(self, page, url):
         visitor = Visitor(page, url)

@@ -9,7 +9,10 @@ from tokenizers import Tokenizer
 
 from support import js_inputs, js_text_tokenizers, js_tokenizers
 from support import tokenizer_steps as steps
+from support.js_text import Twins
 from tabship.core.errors import InputError
+from tabship.exporter.families.decision.agents import WeightlessAgent
+from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.text import long_texts, seams
 from tabship.exporter.text.long_texts import STRETCH_CHARACTERS, StretchTokenizer
 
@@ -84,3 +87,29 @@ def test_a_pair_is_truncated_as_if_whole_down_to_its_odd_token(side, tmp_path, m
 def test_text_that_the_tokenizer_has_no_token_for_is_refused(tmp_path):
     with pytest.raises(InputError, match="tokenizer refuses the text"):
         opened(Tokenizer(steps.unigram(unknown=None)), tmp_path).ids("é")
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_the_page_and_python_keep_the_same_tokens_of_long_texts_as_rust(side, tmp_path, given):
+    tokenizer = Tokenizer.from_str(js_text_tokenizers.word_piece().to_str())
+    twins = Twins(tmp_path, "classifier", tokenizer, truncation_side=side)
+    long, longer = (js_inputs.prose(Random(9), words) for words in (4000, 4010))
+    inputs = [[long], [long, "no"], [long, longer], [longer, long]]
+    states = [texts if texts[1:] else texts[0] for texts in inputs]
+    tokenizer.enable_truncation(twins.meta.max_len, direction=side)
+    for texts, state, page in zip(inputs, states, twins.library([("trace", s) for s in states]), strict=True):
+        for outcome in (page.value["returned"], twins.python(state)):
+            assert outcome["decisions"][0]["tokens"] == tokenizer.encode(*texts).ids
+            assert outcome["result"]["usage"]["truncated"]
+    assert max(given) < 2 * STRETCH_CHARACTERS < len(long)
+
+
+def test_a_decision_model_counts_all_of_a_long_state_without_holding_it_in_rust(int8_export, given):
+    state = js_inputs.prose(Random(10), 6000)
+    questions = {"q": {"type": "choice", "instructions": state, "criteria": {"a": state, "b": "no"}}}
+    agent = WeightlessAgent(int8_export, DecisionMeta.read(int8_export / "meta.json"))
+    internal = {"q": agent._to_internal(questions["q"])}
+    found = agent._encode_state(state, ["q"], internal)
+    assert 0 < max(given) < 2 * STRETCH_CHARACTERS < len(state)
+    agent.tok = agent.tok._tokenizer
+    assert found == agent._encode_state(state, ["q"], internal)

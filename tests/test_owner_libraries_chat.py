@@ -348,6 +348,25 @@ def test_every_file_that_decides_a_reply_is_in_the_checkpoints_hash(file, templa
         tabship.parity(templated.export, cases=templated.cases({"prompt": file}), source=folder)
 
 
+def test_a_template_that_joins_the_checkpoint_later_is_noticed(plain, folder):
+    (folder / "additional_chat_templates").mkdir()
+    (folder / "additional_chat_templates/tool_use.jinja").write_text(TOOL_TEMPLATE)
+    assert ChatCheckpoint(folder).sha256() != ChatCheckpoint(plain.checkpoint).sha256()
+    with pytest.raises(InputError, match="has gained a chat template"):
+        tabship.parity(plain.export, cases=plain.cases({"prompt": "Hello"}), source=folder)
+
+
+def test_a_rows_messages_win_and_a_plain_prompt_keeps_its_tools(templated):
+    prompt, length = templated.prompt([ASK], tools=[TOOL]), {"tools": [TOOL], "max_tokens": 2}
+    rows = [
+        {"prompt": "Another", "messages": [ASK]},
+        {"text": "Another", "messages": [ASK]},
+        {"prompt": ASK["content"]},
+    ]
+    found = templated.predict(*(row | length for row in rows), {"text": ASK["content"], **length, "max_tokens": "2"})
+    assert list(map(summary, found)) == [templated.reply(prompt, max_new_tokens=2)] * 4
+
+
 def test_named_templates_without_a_default_are_refused(templated, tmp_path):
     folder = shutil.copytree(templated.checkpoint, tmp_path / "model")
     (folder / "chat_template.jinja").unlink()
@@ -381,4 +400,6 @@ def test_an_older_export_is_gated_as_it_was_made(usual, folder):
             del meta[key]
         meta["pinned_template"] = "01 Jan 2025" + TEMPLATE
     reseal(model.export)
+    (folder / "additional_chat_templates").mkdir()
+    (folder / "additional_chat_templates/tool_use.jinja").write_text(TOOL_TEMPLATE)
     assert tabship.parity(model.export, cases=model.cases({"messages": [ASK]})).passed

@@ -25,7 +25,7 @@ _FETCH = """async (urls) => {
 }"""
 # One JSON text each way: Playwright is slow to carry many small values.
 _RUN = """async ([libraryUrl, job]) => {
-  const { createTokenizer } = await import(new URL("lib/tokenizer.js", location.href).href);
+  const { createTokenizer } = await import(location.href);
   const { encode, decode } = createTokenizer(await import(libraryUrl), JSON.parse(window.definition));
   const attempt = (step) => (input) => {
     try {
@@ -63,7 +63,8 @@ def compare_tokenizer(
         return TokenizerComparison()
     try:
         with process.deadline(timeout_s), process.browser.new_page() as page:
-            page.goto(urljoin(opened.url, "index.html"), wait_until="domcontentloaded", timeout=0)
+            # Shown as text, the module is a document of the site's origin that loads far sooner than the playground.
+            page.goto(urljoin(opened.url, "lib/tokenizer.js"), timeout=0)
             return _compare(page, opened, model)
     except Unresponsive as error:
         raise PageFailure(str(error)) from error

@@ -61,8 +61,8 @@ def load_tokenizer(view: Path, origin: Path, default_class: str = _GENERIC) -> A
 def add_lower_casing(tokenizer: Any) -> None:
     """First among the normalizers, so that special tokens keep their case."""
     backend = tokenizer.backend_tokenizer
-    own = [] if backend.normalizer is None else [backend.normalizer]
-    steps = list(own[0]) if own and isinstance(own[0], normalizers.Sequence) else own
+    own = backend.normalizer
+    steps = list(backend.normalizer) if isinstance(own, normalizers.Sequence) else [] if own is None else [own]
     if not any(isinstance(step, normalizers.Lowercase) for step in steps):
         backend.normalizer = normalizers.Sequence([normalizers.Lowercase(), *steps])
 

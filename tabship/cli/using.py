@@ -10,12 +10,13 @@ import typer
 
 import tabship
 from tabship.cli import options as o
+from tabship.cli.display import TerminalProgress
 from tabship.core.time_limits import TimeLimits
 
 
 def predict(
     folder: Annotated[Path, typer.Argument(help="An export folder or a site.")],
-    cases: Annotated[Path, typer.Option(help="The cases (.jsonl, .json, .csv or text).", show_default=False)],
+    cases: Annotated[Path, typer.Option(help="The cases (JSON, CSV, Parquet, xlsx or text).", show_default=False)],
     precision: Annotated[str | None, typer.Option(help="The variant to run. Default: the first.")] = None,
     backend: Annotated[str, typer.Option(help="cpu, or for a site, wasm or webgpu.")] = "cpu",
     weights: Annotated[str, typer.Option(help="packed, or in a browser, expanded.")] = "packed",
@@ -27,7 +28,7 @@ def predict(
     timeout: o.Timeout = TimeLimits.step_s,
 ) -> None:
     """Print one line of JSON for each case."""
-    for result in tabship.predict(**locals()):
+    for result in tabship.predict(**locals(), progress=TerminalProgress()):
         typer.echo(json_module.dumps(result, ensure_ascii=False))
 
 

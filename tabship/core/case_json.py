@@ -30,6 +30,8 @@ def json_rows(path: Path, keys: Columns) -> Rows:
 def json_lines_rows(path: Path, keys: Columns) -> Rows:
     """Without `lines=True`, pandas writes a whole table on one line, whatever the file's name."""
     first = list(itertools.islice(_data_lines(path), 2))
+    if first and first[0][1].lstrip().startswith("["):
+        return json_rows(path, keys)
     if len(first) == 1:
         ((number, line),) = first
         parse_json(line, str(path), number)

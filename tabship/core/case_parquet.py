@@ -30,15 +30,10 @@ def _rows(path: Path, file: Any, is_wanted: Callable[[str], bool]) -> Rows:
     types = {field.name: field.type for field in schema if is_wanted(field.name)}
     if len(types) < sum(map(is_wanted, schema.names)):
         raise InputError(f"{path}: two columns have the same name. Rename one.")
-    groups = map(file.metadata.row_group, range(file.num_row_groups))
-    chunks = (group.column(index) for group in groups for index in range(group.num_columns))
-    sizes = [
-        chunk.total_uncompressed_size
-        for chunk in chunks
-        if any(f"{chunk.path_in_schema}.".startswith(f"{name}.") for name in types)
-    ]
+    # Not by column: pyarrow aborts the process when it is asked for a damaged column's metadata.
+    sizes = [file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups)]
     require_unpacked_size(path, sum(sizes))
-    # A value that repeats is stored once, so each row of a batch may be as large as a whole chunk.
+    # A value that repeats is stored once, so each row of a batch may be as large as a whole group.
     batch_rows = max(1, min(_BATCH_ROWS, MAX_UNPACKED_BYTES // max([1, *sizes])))
     class_names, numbered = _class_names(schema), _numbered_columns(schema)
     number = size_bytes = 0

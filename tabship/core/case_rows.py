@@ -94,6 +94,7 @@ class RowReader(NamedTuple):
     default_questions: Callable[[], Questions | None]
     is_table: bool
     """Its cells are all text, and an empty one is no value."""
+    for_chat: bool = False
 
     def to_case(self, fields: object, default_name: str, origin: str) -> tuple[Case, Sources]:
         row = {"state": fields} if isinstance(fields, str) else fields
@@ -129,14 +130,15 @@ class RowReader(NamedTuple):
         return key in row and (is_given(row[key]) or (isinstance(row[key], str) and not self.is_table))
 
     def _state(self, row: dict[str, Any], origin: str) -> tuple[Any, list[str]] | None:
+        if self.for_chat and (found := self._conversation(row)):
+            return found
         keys = self.keys
         text, pair = find_key(row, keys.text), find_key(row, keys.pair)
         if not ((keys.text_first or self.is_table) and text):
             if self._has(row, "state"):
                 return row["state"], ["state"]
             if self._has(row, "prompt"):
-                extras = _chat_extras(row) if is_conversation(row["prompt"]) else {}
-                return {"messages": row["prompt"], **extras} if extras else row["prompt"], ["prompt", *extras]
+                return row["prompt"], ["prompt"]
         if not (text and self._has(row, text)):
             if not self._has(row, "messages"):
                 return None
@@ -147,6 +149,16 @@ class RowReader(NamedTuple):
         if keys.needs_pair and pair != text:
             raise InputError(f"{origin}: `{keys.pair}` is missing, which --pair-column names. Add it.")
         return row[text], [text]
+
+    def _conversation(self, row: dict[str, Any]) -> tuple[Any, list[str]] | None:
+        """Data sets keep a conversation's first message, or all of it as one text, beside its `messages`."""
+        text, extras = find_key(row, self.keys.text), _chat_extras(row)
+        order = [text] if self.keys.text_first and text else ["state", "messages", "prompt", text]
+        key = next((key for key in order if self._has(row, key)), None)
+        if key is None or (key != "messages" and not extras):
+            return None
+        given = _decoded(row[key]) if key == "messages" else row[key]
+        return (given if isinstance(given, dict) else {"messages": given}) | extras, [key, *extras]
 
     def _questions(self, row: dict[str, Any], origin: str) -> Questions | None:
         given = row.get("questions")

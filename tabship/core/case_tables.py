@@ -70,6 +70,8 @@ def find_header(path: Path, rows: Sequence[Sequence[str]], keys: Columns) -> Hea
 
 
 def no_text_column(path: Path, keys: Columns, beginning: str) -> InputError:
+    if not beginning:
+        return InputError(f"{path} holds no cases under a heading in its first {HEADER_SEARCH_ROWS} rows. Add some.")
     return InputError(
         f"{path} has no column `{keys.text}`; it begins {beginning[:80]!r}. Name the right one with --text-column, "
         "or add a row of headings."

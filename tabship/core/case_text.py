@@ -28,13 +28,10 @@ def require_unpacked_size(path: Path, size_bytes: int) -> None:
         )
 
 
-class _LimitedGzip(gzip.GzipFile):
-    """Counts what it unpacks, since the size that gzip records wraps at 4 GiB and covers only the last member."""
-
-    def read1(self, size: int = -1) -> bytes:
-        data = super().read1(size)
-        require_unpacked_size(Path(self.name), self.tell())
-        return data
+def require_gzip_size(path: Path) -> None:
+    """It unpacks the file to find out, since the size that gzip records wraps at 4 GiB and covers one member only."""
+    with open_cases_text(path) as file:
+        require_unpacked_size(path, file.buffer.seek(MAX_UNPACKED_BYTES + 1))
 
 
 @contextmanager
@@ -42,7 +39,7 @@ def open_cases_text(path: Path) -> Iterator[TextIO]:
     """UTF-8, or the UTF-16 that Excel's "Unicode Text" and PowerShell write, which begins with a byte-order mark."""
     require_file(path)
     try:
-        with _LimitedGzip(path) if is_gzip(path) else path.open("rb") as binary:
+        with gzip.open(path) if is_gzip(path) else path.open("rb") as binary:
             is_utf16 = binary.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
             yield io.TextIOWrapper(binary, "utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeError as error:

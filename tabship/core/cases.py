@@ -23,7 +23,7 @@ from tabship.core.case_rows import (
 )
 from tabship.core.case_tables import DELIMITER_NAMES, TextTable, first_lines, no_text_column
 from tabship.core.case_tally import Reading, Tally
-from tabship.core.case_text import filled_lines, is_gzip
+from tabship.core.case_text import filled_lines, is_gzip, require_gzip_size
 from tabship.core.case_workbook import workbook_rows
 from tabship.core.errors import InputError
 from tabship.core.files import read_json, require_file, require_shallow, sha256_of_file, sha256_of_json
@@ -76,18 +76,23 @@ class CasesFile:
         return tally.reading(self.path)
 
     def read(
-        self, default_questions: Questions | None = None, ask_labels: bool = True, text_first: bool = False
+        self,
+        default_questions: Questions | None = None,
+        ask_labels: bool = True,
+        text_first: bool = False,
+        for_chat: bool = False,
     ) -> Iterator[tuple[str, Case]]:
         """Yield each case with its place in the file, for messages. One case at a time is held in memory.
 
         Rows without questions take those of `questions_path`, else `default_questions`, else with `ask_labels` one
         that offers the file's labels. With `text_first`, a row's text wins over its `state` even if no flag names it.
+        With `for_chat`, its `messages` win, and even a prompt in plain text keeps what a template reads beside it.
         """
         questions = read_questions(self.questions_path) if self.questions_path else default_questions
         keys = self._columns._replace(text_first=True) if text_first else self._columns
         source = self._source(keys, questions or {})
         asked = cache(lambda: questions or (self._question_from_labels(source.rows()) if ask_labels else None))
-        reader, found = RowReader(keys, asked, source.is_table), False
+        reader, found = RowReader(keys, asked, source.is_table, for_chat), False
         for row in source.rows():
             found = True
             origin = f"{self.path}, {row.place}"
@@ -106,6 +111,8 @@ class CasesFile:
         for suffixes, remedy in _REMEDIES.items():
             if suffix in suffixes.split():
                 raise InputError(f"{path}: cases cannot be read from a {suffix} file. {remedy}")
+        if is_gzip(path):
+            require_gzip_size(path)
         if suffix == ".json":
             return _Source("JSON", lambda: json_rows(path, keys))
         if suffix in (".jsonl", ".ndjson"):

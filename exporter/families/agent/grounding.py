@@ -107,8 +107,11 @@ class _Search:
     def for_slot(self, slot: Slot) -> Iterator[Candidate]:
         yield from self._scalars(slot.scalars, slot.needed and not slot.lists)
         for items in slot.lists:
-            for first in self._scalars(items, slot.needed):
-                yield from self._lists_from(first, items)
+            firsts = self._scalars(items, slot.needed)
+            if self.flat:
+                yield from (first._replace(value=[first.value]) for first in firsts)
+            else:
+                yield from self._runs(firsts, items)
 
     def _scalars(self, options: Sequence[Schema], needed: bool) -> Iterator[Candidate]:
         members = [member for option in options for member in option.get("enum", [])]
@@ -125,19 +128,23 @@ class _Search:
         if needed and len(members) == 1 and not typed and isinstance(members[0], str | int | float):
             yield from (Candidate(value, None, "schema") for value in exactly(members[0]))
 
-    def _lists_from(self, first: Candidate, items: Sequence[Schema]) -> Iterator[Candidate]:
-        """The items that the text lists from `first` on, as in "4, 5 and 6", and then ever fewer of them."""
-        runs = [first._replace(value=[first.value])]
-        if first.span and not self.flat:
-            source, start, end = first.span
-            others = [(found.span, found.value) for found in replace(self, point=None)._scalars(items, False)]
-            for span, value in sorted(
-                ((s, v) for s, v in others if s and s.source == source), key=lambda o: o[0].start
-            ):
-                if span.start > end and _BETWEEN_ITEMS.fullmatch(self.texts[source][end : span.start]):
-                    end = span.end
-                    runs.append(Candidate([*runs[-1].value, value], Span(source, start, end), first.by))
-        return reversed(runs)
+    def _runs(self, firsts: Iterable[Candidate], items: Sequence[Schema]) -> Iterator[Candidate]:
+        """The items that the text lists from each first one on, as in "4, 5 and 6", and then ever fewer of them."""
+
+        def fits(found: Candidate) -> bool:
+            return any(accepts(item, found.value, {}) for item in items)
+
+        unpointed = filter(fits, replace(self, point=None)._scalars(items, False))
+        others = sorted(((c.span, c.value) for c in unpointed if c.span), key=lambda other: other[0].start)
+        for first in filter(fits, firsts):
+            runs = [first._replace(value=[first.value])]
+            for span, value in others:
+                so_far = runs[-1].span
+                if not so_far or span.source != so_far.source or span.start <= so_far.end:
+                    continue
+                if _BETWEEN_ITEMS.fullmatch(self.texts[span.source], so_far.end, span.start):
+                    runs.append(Candidate([*runs[-1].value, value], so_far._replace(end=span.end), first.by))
+            yield from reversed(runs)
 
     def _queue(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """A match serves one argument of a call, and takes with it those that it holds, as `turn on` holds `on`."""

@@ -44,10 +44,12 @@ class ChatCheckpoint:
         return self.parameters - math.prod(self._tensors.shapes.get("head", (0,)))
 
     def sha256(self) -> str:
-        source = self._source
-        files = [*source.weight_files, source.config_path, *source.tokenizer_files, *source.chat_files]
-        names = [path.stem for path in source.chat_files if path.parent != source.path]
-        return sha256_of_json([*(sha256_of_file(path) for path in files), *names])
+        """A further template's name decides when it is used."""
+        named = [[path.stem, sha256_of_file(path)] for path in self._source.named_template_files]
+        return sha256_of_json([*self._digests(), *named])
+
+    def earlier_sha256(self) -> str:
+        return sha256_of_json(self._digests())
 
     def side_files(self, options: ExportOptions) -> list[Path]:
         return []
@@ -88,7 +90,16 @@ class ChatCheckpoint:
     def reference(self, assets: Path) -> Reference:
         from tabship.exporter.families.chat.reference import load_reference
 
-        return load_reference(self._source, ChatModel(assets))
+        model = ChatModel(assets)
+        # Only an older export's digest may leave the further templates out.
+        if model.meta.generation and self._source.templates().keys() - {"default", *model.meta.named_templates}:
+            raise InputError(f"{self._source.path} has gained a chat template since. Run `tabship export` again.")
+        return load_reference(self._source, model)
+
+    def _digests(self) -> list[str]:
+        source = self._source
+        files = [*source.weight_files, source.config_path, *source.tokenizer_files, *source.chat_files]
+        return [sha256_of_file(path) for path in files]
 
     def _meta(self, progress: Progress) -> ChatMeta:
         config, source, tokenizer = self._config, self._source, self._source.tokenizer

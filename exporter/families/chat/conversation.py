@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-
 from tabship.core.errors import InputError, first_line
 from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.text.long_texts import StretchTokenizer

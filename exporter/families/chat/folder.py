@@ -10,16 +10,19 @@ from tabship.exporter.text.folder import TextFolder
 
 GENERATION_NAME = "generation_config.json"
 _TEMPLATE_NAME = "chat_template.jinja"
-_NAMED_TEMPLATES = "additional_chat_templates"
+_NAMED_TEMPLATES = "additional_chat_templates/*.jinja"
 _OWN_LOOP = "custom_generate/generate.py"
-_READ_PATTERNS = (GENERATION_NAME, _TEMPLATE_NAME, f"{_NAMED_TEMPLATES}/*.jinja")
-CHAT_PATTERNS = (*_READ_PATTERNS, _OWN_LOOP)
+CHAT_PATTERNS = (GENERATION_NAME, _TEMPLATE_NAME, _NAMED_TEMPLATES, _OWN_LOOP)
 
 
 class ChatFolder(TextFolder):
     @property
     def chat_files(self) -> list[Path]:
-        return [path for pattern in _READ_PATTERNS for path in sorted(self.path.glob(pattern)) if path.is_file()]
+        return [path for path in (self.path / GENERATION_NAME, self.path / _TEMPLATE_NAME) if path.is_file()]
+
+    @property
+    def named_template_files(self) -> list[Path]:
+        return sorted(filter(Path.is_file, self.path.glob(_NAMED_TEMPLATES)))
 
     @property
     def prefix(self) -> str:
@@ -30,7 +33,7 @@ class ChatFolder(TextFolder):
     def view(self, with_weights: bool = True) -> Iterator[Path]:
         """So it is transformers that decides which template and which settings count."""
         with super().view(with_weights) as view:
-            for path in self.chat_files:
+            for path in (*self.chat_files, *self.named_template_files):
                 copy = view / path.relative_to(self.path)
                 copy.parent.mkdir(exist_ok=True)
                 with open_text(path) as file:
@@ -66,7 +69,6 @@ class ChatFolder(TextFolder):
         )
         effects = {
             "clean_up_tokenization_spaces": cleans_up and "takes back spaces that a page has already shown",
-            "split_special_tokens": "spells out the template's own special tokens",
             "sanitize_control_tokens": "spells out the special tokens in a message otherwise than a page does",
         }
         for key, effect in effects.items():

@@ -9,7 +9,6 @@ import numpy as np
 
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
-from tabship.core.files import parse_json
 from tabship.core.manifest import META_NAME, Target
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.chat.builtin import BuiltinCases
@@ -65,11 +64,11 @@ class ChatModel:
     def read_cases(self, file: CasesFile) -> Iterator[Case]:
         if file.questions_path:
             raise InputError("A chat model takes prompts, not questions. Leave out --questions.")
-        for origin, case in file.read(ask_labels=False):
+        for origin, case in file.read(ask_labels=False, for_chat=True):
             state = case.state
-            if isinstance(state, dict) and isinstance(state.get("tools"), str):
-                # A table holds them as text, since their schemas fit no one column type.
-                state = state | {"tools": parse_json(state["tools"], f"{origin}: `tools`")}
+            if isinstance(state, dict) and isinstance(cell := state.get("max_tokens"), str):
+                with suppress(ValueError):
+                    state = state | {"max_tokens": int(cell)}
             try:
                 self._require_answerable(state)
             except InputError as error:

@@ -1,5 +1,6 @@
 /** The playground for chat models: messages on one side, the likeliest reply on the other. */
 
+import { PINNED_DAY } from "../../lib/families/chat/conversation.js";
 import { dumps, parseJson } from "../../lib/python-json.js";
 import { element } from "../dom.js";
 import { count } from "../wording.js";
@@ -60,6 +61,8 @@ const CHATTING = {
   },
   async compute(model, { messages, ...options }) {
     const { text, stop, promptTokens, tokens, tokensPerSecond } = await model.generate(messages, {
+      // The day on which PyTorch gave the replies that this one is set beside.
+      today: PINNED_DAY,
       ...options,
       temperature: 0,
     });

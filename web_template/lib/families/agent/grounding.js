@@ -118,7 +118,9 @@ export function ground(tool, texts, point, usedBefore) {
 function* candidates(search, slot) {
   yield* scalars(search, slot.scalars, isNeeded(slot) && slot.lists.length === 0);
   for (const items of slot.lists) {
-    for (const first of scalars(search, items, isNeeded(slot))) yield* listsFrom(search, first, items);
+    const firsts = scalars(search, items, isNeeded(slot));
+    if (search.flat) for (const first of firsts) yield { ...first, value: [first.value] };
+    else yield* runsFrom(search, firsts, items);
   }
 }
 
@@ -148,23 +150,30 @@ function* scalars(search, options, needed) {
 }
 
 /**
- * The items that the text lists from `first` on, as in "4, 5 and 6", and then ever fewer of them.
- * @type {(search: Search, first: Candidate, items: Schema[]) => Candidate[]}
+ * The items that the text lists from each first one on, as in "4, 5 and 6", and then ever fewer of them.
+ * @param {Search} search
+ * @param {Iterable<Candidate>} firsts
+ * @param {Schema[]} items
+ * @returns {Generator<Candidate>}
  */
-function listsFrom(search, first, items) {
-  const runs = [{ ...first, value: [first.value] }];
-  if (!first.span || search.flat) return runs;
-  const { source, start } = first.span;
-  let { end } = first.span;
-  const others = [...scalars({ ...search, point: null }, items, false)].flatMap(({ span, value }) =>
-    span?.source === source ? [{ span, value }] : [],
-  );
-  for (const { span, value } of others.sort((a, b) => a.span.start - b.span.start)) {
-    if (span.start <= end || !BETWEEN_ITEMS.test(search.texts[source].slice(end, span.start))) continue;
-    end = span.end;
-    runs.unshift({ value: [...runs[0].value, value], span: { source, start, end }, by: first.by });
+function* runsFrom(search, firsts, items) {
+  /** @param {Candidate} found */
+  const fits = ({ value }) => items.some((item) => accepts(item, value, {}));
+  const others = [...scalars({ ...search, point: null }, items, false)]
+    .filter(fits)
+    .flatMap(({ span, value }) => (span ? [{ span, value }] : []))
+    .sort((a, b) => a.span.start - b.span.start);
+  for (const first of firsts) {
+    if (!fits(first)) continue;
+    const runs = [{ ...first, value: [first.value] }];
+    for (const { span, value } of others) {
+      const soFar = runs[0].span;
+      if (!soFar || span.source !== soFar.source || span.start <= soFar.end) continue;
+      if (!BETWEEN_ITEMS.test(search.texts[span.source].slice(soFar.end, span.start))) continue;
+      runs.unshift({ value: [...runs[0].value, value], span: { ...soFar, end: span.end }, by: first.by });
+    }
+    yield* runs;
   }
-  return runs;
 }
 
 /**
