@@ -37,7 +37,7 @@ class _Https(urllib.request.HTTPSHandler):
         class Connection(HTTPSConnection):
             def connect(self) -> None:
                 super().connect()
-                verified.add(self.sock.getpeercert(binary_form=True))
+                verified.add(self.sock.getpeercert(binary_form=True) or b"")
 
         try:
             return self.do_open(Connection, request, context=self._trust)

@@ -74,8 +74,11 @@ def seeded_strings(tokenizer: Tokenizer) -> list[str]:
     def added_token() -> str:
         return str(rng.choice(added or _SNARES))
 
+    def snare() -> str:
+        return rng.choice(_SNARES)
+
     def fragment() -> str:
-        text = rng.choices([vocabulary, script, added_token, lambda: rng.choice(_SNARES)], [5, 4, 1, 1])[0]()
+        text = rng.choices([vocabulary, script, added_token, snare], [5, 4, 1, 1])[0]()
         changed = [text, text.upper(), text.title(), unicodedata.normalize("NFD", text), text[:-1]]
         return rng.choices(changed, [12, 1, 1, 1, 1])[0]
 

@@ -165,7 +165,7 @@ class Seams:
                 return False
             words = step.pre_tokenize_str(left + right)
             if [span for _, span in words] != [(0, 2)]:
-                return config["type"] != "Split"
+                return bool(config["type"] != "Split")
             before = step.pre_tokenize_str(left)[-1][0]
             left, right = before[-1], words[0][0][len(before)]
         vocabulary = self._mergeable

@@ -25,5 +25,5 @@ def _by_place(verdict: Verdict) -> Verdict:
 
 
 def _placed(finding: Found) -> Found:
-    blanks = {name: "" for name in ("decision", "detail") if name in type(finding).model_fields}
+    blanks: dict[str, str] = {name: "" for name in ("decision", "detail") if name in type(finding).model_fields}
     return finding.model_copy(update={"case": finding.place or "a case", **blanks})

@@ -53,7 +53,13 @@ class Twins:
         for text in range(len(feeds["pooling" if packed else "input_ids"])):
             own = (0, feeds["segment_ids"][0] == text) if packed else (text, feeds["attention_mask"][text] == 1)
             types = feeds["token_type_ids"][own] if self.meta.token_types else []
-            weights = feeds["pooling"][text, own[1]] if packed else feeds["pooling_mask"][own] if self.meta.pooling_mask else []
+            weights = (
+                feeds["pooling"][text, own[1]]
+                if packed
+                else feeds["pooling_mask"][own]
+                if self.meta.pooling_mask
+                else []
+            )
             rows.append(fake_row(feeds["input_ids"][own], types, weights, self.width))
         return {self._model.output: np.array(rows, np.float32)}
 

@@ -38,7 +38,8 @@ def load_reference(source: ChatFolder, model: ChatModel) -> Reference:
 
     def answer(case: Case, cut: bool) -> Outcome:
         prompt = _prompt(source, model, Conversation.of(case.state).prompt)
-        rules, transcript, rows = model.rules(len(prompt), case), Transcript(prompt), []
+        rules, transcript = model.rules(len(prompt), case), Transcript(prompt)
+        rows: list[Any] = []
 
         def take_down(_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
             # Rows beyond the tokenizer's are padding, and stand for no text.
