@@ -116,7 +116,7 @@ def test_browser_is_scored_too_and_the_site_learns_no_label(folder, packed_only,
 
     cut_short = in_browser.model_copy(update={"accuracy": in_browser.accuracy.model_copy(update={"labels": 3})})
     names = [row[0] for row in tables.accuracy([cut_short, on_cpu]).rows]
-    assert names == ["PyTorch", on_cpu.label, "PyTorch, first 3", in_browser.label]
+    assert names == ["PyTorch", on_cpu.label, "PyTorch, on the same 3", in_browser.label]
 
 
 def test_agent_is_right_when_it_picks_the_tool_or_abstains(demo_agent_export, tmp_path):

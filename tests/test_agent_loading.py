@@ -250,3 +250,9 @@ def test_wrong_arguments(checkpoint, cli, tools_file, tmp_path):
         ([checkpoint, "--tools", tools_file], "is for agent checkpoints"),
     ]:
         assert_refused(cli("export", *arguments, *out), cause)
+
+
+def test_half_an_emoji_in_a_catalogue_becomes_the_replacement_character(tools_file, tmp_path):
+    tools_file.write_text(json.dumps([{"name": "weather", "description": "Rain \ud83d"}]))
+    export = tabship.export("demo:agent", tmp_path / "export", tools=tools_file)
+    assert json.loads((export.folder / "meta.json").read_text())["tools"][0]["description"] == "Rain \ufffd"

@@ -129,9 +129,8 @@ def test_manifest_records_files_source_and_licence(checkpoint_copy, tmp_path):
     assert (manifest["format"], manifest["version"]) == ("tabship-export", 1)
     assert manifest["source"].items() >= {"name": "checkpoint", "license": "apache-2.0", "revision": None}.items()
     assert [variant["precision"] for variant in manifest["variants"]] == ["int8"]
-    on_disk = {
-        name: sha256 for name, sha256 in hashes(folder).items() if name not in ("manifest.json", ".tabship.json")
-    }
+    unlisted = ("manifest.json", ".tabship.json", ".gitignore")
+    on_disk = {name: sha256 for name, sha256 in hashes(folder).items() if name not in unlisted}
     assert {name: record["sha256"] for name, record in manifest["files"].items()} == on_disk
     assert all(record["bytes"] == (folder / name).stat().st_size for name, record in manifest["files"].items())
     assert (folder / "MODEL_LICENSE.txt").read_text() == "The terms"

@@ -79,5 +79,5 @@ def test_model_answers_in_a_page_of_ones_own(section, cli, checkpoint, packed_on
 
 
 def test_work_folder_among_public_files_draws_a_warning(cli, tmp_path):
-    run = cli("build", tmp_path / "no-checkpoint", "--out", tmp_path / "public" / "models" / "site")
+    run = cli("build", tmp_path / "no-checkpoint", "--out", "site", "--work", tmp_path / "public" / "work")
     assert "Put --work elsewhere" in " ".join(run.stderr.split())

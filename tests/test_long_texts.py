@@ -93,7 +93,7 @@ def test_text_that_the_tokenizer_has_no_token_for_is_refused(tmp_path):
 def test_the_page_and_python_keep_the_same_tokens_of_long_texts_as_rust(side, tmp_path, given):
     tokenizer = Tokenizer.from_str(js_text_tokenizers.word_piece().to_str())
     twins = Twins(tmp_path, "classifier", tokenizer, truncation_side=side)
-    long, longer = (js_inputs.prose(Random(9), words) for words in (4000, 4010))
+    long, longer = (js_inputs.prose(Random(9), words) for words in (8000, 8010))
     inputs = [[long], [long, "no"], [long, longer], [longer, long]]
     states = [texts if texts[1:] else texts[0] for texts in inputs]
     tokenizer.enable_truncation(twins.meta.max_len, direction=side)

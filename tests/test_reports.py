@@ -65,7 +65,8 @@ def test_junit_counts_its_tests_and_keeps_text_as_text(troubled):
     test = root.find(".//testcase")
     assert (test.get("name"), test.get("classname")) == ("int8 on cpu (fp32 compute)", f"tabship.{SHOWN_NAME}")
     assert test.find("failure").get("message") == f"the page failed: {SHOWN_NAME}"
-    assert all(words in test.find("failure").text for words in (f"{SHOWN_NAME}/secret-<b>", "threshold 0.5", "Next: "))
+    assert all(words in test.find("failure").text for words in ("line 1", "threshold 0.5", "Next: "))
+    assert "secret" not in test.find("failure").text
 
 
 def test_markdown_keeps_text_as_text_and_quotes_no_state(troubled):

@@ -27,7 +27,7 @@ def test_counts_are_the_abstentions_that_laya_would_change(cli, checkpoint, tmp_
     cases = write_cases(tmp_path / "cases.jsonl", [f"Order {n} left the harbour late. " * n for n in range(1, 13)])
     tabship.parity(folder, cases=cases)
     expected = [row.outcome.result for row in Answers.open(folder / "gate" / "private.jsonl")]
-    found = list(tabship.predict(folder, cases))
+    found = list(tabship.predict(folder, cases, precision="fp32"))
 
     def moves(threshold):
         pairs = list(zip(abstentions(expected, threshold), abstentions(found, threshold), strict=True))
@@ -41,9 +41,11 @@ def test_counts_are_the_abstentions_that_laya_would_change(cli, checkpoint, tmp_
     run = cli("parity", folder, "--cases", cases, "--threshold", threshold, "--max-worst-dp=1", *flags)
     (verdict,) = json.loads(files.pop("json").read_text())["verdicts"]
     assert verdict["metrics"]["crossings"] == {"threshold": threshold, "decisions": 48, "fell": fell, "rose": rose}
-    for text in (run.stdout, *(path.read_text() for path in files.values())):
+    widest = verdict["crossed"][0]
+    for flag, text in {"terminal": run.stdout, **{flag: path.read_text() for flag, path in files.items()}}.items():
         assert f"{fell + rose} of 48 decisions cross it ({fell} fell below, {rose} rose" in text
-        assert f"{verdict['crossed'][0]['case']}/{verdict['crossed'][0]['decision']} confidence" in text
+        name = widest["place"] if flag in ("junit", "markdown") else f"{widest['case']}/{widest['decision']}"
+        assert f"{name} confidence" in text
     for value in ("1.5", "-0.1", "nan"):
         assert_refused(cli("parity", folder, f"--threshold={value}"), "--threshold")
 

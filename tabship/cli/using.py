@@ -10,7 +10,6 @@ import typer
 
 import tabship
 from tabship.cli import options as o
-from tabship.cli.display import TerminalProgress
 from tabship.core.time_limits import TimeLimits
 
 
@@ -28,7 +27,10 @@ def predict(
     timeout: o.Timeout = TimeLimits.step_s,
 ) -> None:
     """Print one line of JSON for each case."""
-    for result in tabship.predict(**locals(), progress=TerminalProgress()):
+    flags = locals().copy()
+    from tabship.cli.display import TerminalProgress
+
+    for result in tabship.predict(**flags, progress=TerminalProgress()):
         typer.echo(json_module.dumps(result, ensure_ascii=False))
 
 

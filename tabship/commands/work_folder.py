@@ -21,7 +21,7 @@ def choose_work(work: PathLike | None, out: Path, progress: Progress) -> Path:
     in_an_export = any(out.resolve().is_relative_to(folder.resolve() / name) for name in ("export", "embedder"))
     if folder.resolve().is_relative_to(out.resolve()) or in_an_export:
         raise InputError(f"--work {folder} and --out {out} overlap, so private cases could be published. Part them.")
-    if work and (served := [parent for parent in folder.resolve().parents if parent.name in _SERVED_FOLDERS]):
+    if served := [parent for parent in folder.resolve().parents if parent.name in _SERVED_FOLDERS]:
         progress.warn(
             f"{folder} will hold your private cases, and tools such as Vite publish all of {served[0]}. "
             "Put --work elsewhere."

@@ -165,7 +165,7 @@ class RowReader(NamedTuple):
         if not (given and is_given(given)) or (self.is_table and not given.startswith("{")):
             return None
         if not isinstance(questions := _decoded(given), dict):
-            raise InputError(f"{origin}: `questions` must be a JSON object that maps each id to its definition.")
+            raise InputError(f"{origin}: `questions` must be an object that maps each id to its definition.")
         # A table gives each row the questions of all rows, and null for those that it does not ask.
         return {name: question for name, question in questions.items() if question is not None}
 

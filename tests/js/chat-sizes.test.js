@@ -46,7 +46,7 @@ test("each crash steps down, and the smallest stays", () => {
   );
 });
 
-test("a variant that failed its gate is the last resort", () => {
+test("a variant that failed its gate is never picked beside a sound one", () => {
   const sizes = [{ ...SIZES[2], failed: true }, SIZES[3]];
-  assert.deepEqual([picked(380, Infinity, sizes), picked(3000, 150, sizes)], [150, 100]);
+  assert.deepEqual([picked(380, Infinity, sizes), picked(3000, 150, sizes)], [150, 150]);
 });

@@ -32,7 +32,8 @@ test("a call runs, its result goes back, and finish ends the run", async () => {
     `I will add. ${SUM}${DONE}`,
   );
   assert.deepEqual(of("tool_call")[0].tool, { name: "add", args: { a: "40", b: "2" } });
-  assert.deepEqual(Object.keys(calls[0].options), ["signal"]);
+  assert.deepEqual(Object.keys(calls[0].options), ["signal", "temperature"]);
+  assert.equal(calls[0].options.temperature, 0);
   assert.match(calls[0].prompt[0].content, /add: Adds.\n<add><a>1<\/a><b>2<\/b><\/add>/);
 });
 

@@ -1,5 +1,6 @@
 """Loading and validating a LocalAgent checkpoint, which is only ever read."""
 
+import json
 import math
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -18,6 +19,7 @@ from tabship.core.progress import Progress
 from tabship.exporter import hub
 from tabship.exporter.families.agent import graph, layouts
 from tabship.exporter.families.agent.config import ROUTES, BackboneConfig, require_known_framing
+from tabship.exporter.families.agent.framing import well_formed
 from tabship.exporter.families.agent.hashing import Vector, hash_tool
 from tabship.exporter.families.agent.heads import DISPATCH_NAME, HEADS_NAME, write_heads
 from tabship.exporter.families.agent.meta import AgentMeta
@@ -126,7 +128,9 @@ class AgentCheckpoint:
 
     def _catalogue(self, given: str | None, progress: Progress) -> tuple[list[Tool], str]:
         document, origin = self._catalogue_document(given)
-        return parse_catalogue(document, origin, progress), origin
+        tools = [tool.model_dump() for tool in parse_catalogue(document, origin, progress)]
+        # A server in JavaScript that shortens a description may cut an emoji in half, which UTF-8 cannot hold.
+        return [*map(Tool.model_validate, json.loads(well_formed(json.dumps(tools, ensure_ascii=False))))], origin
 
     def _catalogue_document(self, given: str | None) -> tuple[Any, str]:
         if given is not None:

@@ -18,7 +18,6 @@ MARKERS = {
 FRAME_BYTES = len(MARKERS["user"] + MARKERS["assistant"])
 _MARKER_START = re.compile(f"<(?={'|'.join(re.escape(marker[1:]) for marker in MARKERS.values())})")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
 # What upstream's training rollouts give back for its own tools. Any other gets "done.".
 _SIMULATED_RESULTS = {
     "grep_search": "src/main.py:12:    {pattern} appears here",
@@ -30,6 +29,10 @@ _SIMULATED_RESULTS = {
     "write_file": "written.",
     "git_commit": "Committed abc123.",
 }
+
+
+def well_formed(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def canonical_call(tool: str, arguments: Mapping[str, Any]) -> str:
@@ -77,7 +80,7 @@ class Transcript:
         return type(self)(ids, self.passages)._with_passage(result, MARKERS["tool_response_close"])
 
     def _with_passage(self, text: str, closing: str) -> Self:
-        text = _SURROGATE.sub("\ufffd", text)
+        text = well_formed(text)
         ids = self.ids + _as_text(text)
         passage = Passage(text, range(len(self.ids), len(ids)))
         return type(self)(ids + (closing + MARKERS["assistant"]).encode(), (*self.passages, passage))

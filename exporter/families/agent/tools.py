@@ -11,6 +11,7 @@ from tabship.core.errors import InputError
 from tabship.core.files import require_shallow
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter.families.agent.dialects import is_finite, modernised
+from tabship.exporter.families.agent.framing import well_formed
 from tabship.exporter.families.agent.schemas import Schema, fault_in
 from tabship.exporter.families.agent.shapes import Slot, never_filled, shape_of
 
@@ -143,6 +144,8 @@ def _parse_tool(entry: Any) -> Tool:
     description = "" if entry.get("description") is None else entry["description"]
     if not isinstance(name, str) or not name:
         raise _Unusable("`name` must be a string that is not empty")
+    if name != well_formed(name):
+        raise _Unusable("`name` holds half of a surrogate pair, which is not text")
     if not isinstance(description, str):
         raise _Unusable("`description` must be a string")
     examples = _strings(entry.get("examples", []), "examples")
