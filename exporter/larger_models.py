@@ -22,7 +22,12 @@ _KNOWN_PARTS = {
 }
 _HEAD_WORDS = ("head", "classifier", "regressor", "projection", "projector", "linear", "dense", "pooler", "crf", "mlp")
 _WEIGHT_SUFFIXES = ("safetensors", "pt", "pth", "bin", "ckpt", "pkl", "pickle", "joblib", "skops", "npy", "npz")
-_HEAD_FILES = [f"*{word}*.{suffix}" for word in _HEAD_WORDS for suffix in _WEIGHT_SUFFIXES]
+_HEAD_FILES = [
+    pattern
+    for word in (f"[{word[0]}{word[0].upper()}]{word[1:]}" for word in _HEAD_WORDS)
+    for suffix in _WEIGHT_SUFFIXES
+    for pattern in (f"*{word}*.{suffix}", f"{word}/*.{suffix}")
+]
 _ADAPTER_TENSOR = re.compile(r"(^|\.)(lora_\w+|base_layer|modules_to_save)\.")
 _MERGE = "peft's `merge_and_unload()`, save the model and its tokenizer to an empty folder, and export that"
 
@@ -46,11 +51,13 @@ def require_no_head_beside(folder: Path, fetch: Fetch) -> None:
     """The files are known by name, and never opened."""
     patterns = [*_KNOWN_PARTS, *_HEAD_FILES]
     fetch(patterns)
-    if found := next((path for pattern in patterns for path in sorted(folder.glob(pattern))), None):
+    modules = _listed(folder / MODULES_NAME) if (folder / MODULES_NAME).is_file() else []
+    paths = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
+    if found := next((p for p in paths if p.parent == folder or PurePosixPath(p.parent.name) not in modules), None):
         whole = _KNOWN_PARTS.get(found.name, "a larger model, with a head in that file")
         raise InputError(
             f"{found} shows that this folder is part of {whole}. tabship cannot export that, and the rest would "
-            f"answer otherwise. If the rest is all that you use, export a copy of the folder without {found.name}."
+            f"answer otherwise. If the rest is all that you use, export a copy of the folder without that file."
         )
 
 

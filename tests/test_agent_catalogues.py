@@ -150,3 +150,13 @@ def test_pages_namespaces_and_errors() -> None:
         assert [one["tool"]["name"] for one in read.value] == names
     with pytest.raises(InputError, match=r"the server's error \(Missing session ID\)"):
         parse_catalogue({"jsonrpc": "2.0", "id": 1, "error": {"code": -32600, "message": "Missing session ID"}}, "t")
+
+
+def test_a_schema_under_another_key_is_read_or_named() -> None:
+    schema = {"properties": {"city": {"type": "string"}}}
+    tools = [{"name": key, key: schema} for key in ("params_json_schema", "outputSchema", "signature")]
+    warnings = Warnings()
+    assert [tool.args for tool in parse_catalogue(tools, "tools.json", warnings)] == [["city"], []]
+    assert "its schema is under `signature`" in warnings.said[0]
+    [read] = run_driver("agent-parts", [json.dumps(tools)], part="readCatalogue")
+    assert [one["tool"]["args"] for one in read.value if one.get("tool")] == [["city"], []]

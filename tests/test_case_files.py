@@ -92,6 +92,9 @@ SAVED = {
     "unicode.txt": lambda path: FRAME.to_csv(path, sep="\t", index=False, encoding="utf-16"),
     "commas.txt": FRAME.to_csv,
     "default.parquet": FRAME.to_parquet,
+    "default.parquet.gzip": lambda path: FRAME.to_parquet(path, compression="gzip"),
+    "prompts.csv": FRAME.rename(columns={"text": "Prompt"}).to_csv,
+    "prompts.txt": FRAME.rename(columns={"text": "prompt"}).to_csv,
     "named.parquet": lambda path: INDEXED.astype({"label": "category"}).to_parquet(path, row_group_size=3),
     "default.xlsx": FRAME.to_excel,
     "moved.XLSX": lambda path: INDEXED.to_excel(path, startrow=3, startcol=2, engine="openpyxl"),
@@ -127,6 +130,7 @@ STATES = {
     "one-column.txt": ('text\r\n"Late, again"\r\n', ["Late, again"]),
     "typed.csv": ('label, text\na, "Late, again"\n', ["Late, again"]),
     "letter.csv": ('text,label\n"Hi, Bob\nThanks",a\n"1,000\neuros",a\n', ["Hi, Bob\nThanks", "1,000\neuros"]),
+    "hasty.csv": ('id,text\n1,"Hi\nthanks,Bob"\n2,"Hi\nThanks"\n', ["Hi\nthanks,Bob", "Hi\nThanks"]),
     "code.tsv": ('label\ttext\na\t"if x:\n\ty"\n', ["if x:\n\ty"]),
     "prose.txt": ("Call, text, or write\ntext\nOne\ttab\n", ["Call, text, or write", "text", "One\ttab"]),
     "numbers.xlsx": (workbook([["text"], [12.0], [0.5], ["a_x000D_b"]]), ["12", "0.5", "a\rb"]),
@@ -144,6 +148,15 @@ REFUSED = {
     "values.json": (lambda path: FRAME.to_json(path, orient="values"), "case 1: a list of values with no column names"),
     "both.json": ({"prompt": "Be brief", "cases": [{"prompt": "a"}]}, "both `prompt`.* list under `cases`"),
     "both.jsonl": ({"prompt": "Be brief", "cases": [{"prompt": "a"}]}, "both `prompt`.* list under `cases`"),
+    "keyed.json": ({"prompt": "Be brief", "cases": {"a": {"prompt": "a"}}}, "both `prompt`.* under `cases`"),
+    "data.json": ({"prompt": "Be brief", "data": ["a", "b"]}, "both `prompt`.* under `data`"),
+    "named-states.json": (pd.DataFrame({"state": ["a", "b"]}, index=["x", "y"]).to_json, "could be one case or 2"),
+    "lines.txt": ('{"text": "a"}\n{"text": "b"}\n', r"Name the file \*\.jsonl"),
+    "renamed-commas.txt": ("sentence,label\nGood,1\n", "no column `text`.*--text-column"),
+    "stray-unlabelled.csv": ('id,text\n1,"Great\n2,fine\n3,only 5"\n4,ok\n', "line 2: a quotation mark .* on line 4"),
+    "stray-lone-label.csv": ('text;label\n"Great;a\nonly 5";b\nfine;c\n', "line 2: a quotation mark .* on line 3"),
+    "stray-short.tsv": ('text\tlabel\n"Great\ta\nonly 5"\nfine\tc\n', "line 2: a quotation mark .* on line 3"),
+    "stray-one-column.tsv": ('text\n"Great\nonly 5"\nfine\n', "line 2: a quotation mark .* on line 3"),
     "tests.json": ({"prompt": "Be brief", "tests": [{"prompt": "a"}]}, "both `prompt`.* list under `tests`"),
     "splits.json": ({"train": [{"text": "a"}], "test": [{"text": "b"}]}, "several lists of cases: `train`, `test`"),
     "pair.json": ({"text": ["a", "b"]}, "could be one case or 2"),
@@ -240,6 +253,15 @@ def test_parquet_gives_nested_rows_as_they_were_before_it_made_them_alike(tmp_pa
     as_text = [{"state": "a", "questions": json.dumps(UPSET), "gold": json.dumps(gold)}]
     (case,) = read(saved(tmp_path / "b.parquet", parquet(as_text)))
     assert (case.questions, case.expected) == (UPSET, {"upset": "true"})
+
+
+def test_conversations_in_a_csv_as_pandas_prints_them(tmp_path):
+    turns = [{"role": "user", "content": 'It\'s "late"'}, {"role": "assistant", "content": None}]
+    path = saved(tmp_path / "a.csv", pd.DataFrame({"messages": [turns]}).to_csv)
+    assert [case.state for _, case in CasesFile(path).read(for_chat=True)] == [{"messages": turns}]
+    saved(path, pa.table({"messages": [turns]}).to_pandas().to_csv)
+    with pytest.raises(InputError, match="`messages` is a list that cannot be read back"):
+        list(CasesFile(path).read(for_chat=True))
 
 
 def test_tools_beside_the_cases_reach_every_conversation(tmp_path):

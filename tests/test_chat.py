@@ -75,7 +75,7 @@ def test_a_reply_is_the_one_that_transformers_generates(chat_checkpoint, chat_ex
     network = transformers.AutoModelForCausalLM.from_pretrained(chat_checkpoint)
     written = network.generate(torch.tensor([ids]), max_new_tokens=10, do_sample=False)[0, len(ids) :]
     usage = {"input_tokens": len(ids), "output_tokens": 10}
-    assert found == {"text": tokenizer.decode(written), "stop": "length", "usage": usage}
+    assert found == {"text": tokenizer.decode(written, skip_special_tokens=True), "stop": "length", "usage": usage}
 
 
 def test_a_reply_ends_at_a_token_that_only_the_generation_config_names(chat_checkpoint, chat_export, tmp_path):

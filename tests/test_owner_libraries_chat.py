@@ -60,7 +60,11 @@ class Shipped:
         """Its text, with the lengths of the prompt and of itself."""
         written = self.generate(prompt, **options).sequences[0, len(prompt) :].tolist()
         ended = written[-1] in self.meta["stop_ids"]
-        return self.tokenizer.decode(written[:-1] if ended else written), len(prompt), len(written)
+        return (
+            self.tokenizer.decode(written[:-1] if ended else written, skip_special_tokens=True),
+            len(prompt),
+            len(written),
+        )
 
     def page_case(self, prompt, generated, **options):
         logits = [row[0].tolist() for row in generated.logits]
@@ -125,6 +129,7 @@ SETTINGS = {
     "min_length": lambda prompt, reply, _: {"eos_token_id": reply[3], "min_length": len(prompt) + 4},
     "forced_eos_token_id": lambda prompt, reply, _: {"forced_eos_token_id": 2},
     "exponential_decay": lambda prompt, reply, _: {"exponential_decay_length_penalty": (2, 3.0)},
+    "special_tokens": lambda prompt, reply, _: {"sequence_bias": [[[reply[1], prompt[0]], 50.0]]},
     "stop_strings": lambda prompt, reply, decode: {"stop_strings": ["never", decode(reply[3:5])[:-1]]},
     "max_new_tokens": lambda prompt, reply, _: {"max_new_tokens": 5, "max_length": 500},
     "max_length": lambda prompt, reply, _: {"max_new_tokens": None, "max_length": len(prompt) + 3},
@@ -202,7 +207,7 @@ def test_an_end_that_the_generation_config_does_not_name_ends_no_reply(usual, fo
     model = Shipped(with_settings(folder, eos_token_id=0, sequence_bias=[[[reply[2], 2], 99.0]]))
     (found,) = model.predict({"messages": [ASK], "max_tokens": 6})
     assert summary(found) == model.reply(prompt, max_new_tokens=6)
-    assert (END in found["text"], found["stop"]) == (True, "length")
+    assert (found["usage"]["output_tokens"] > 1, found["stop"]) == (True, "length")
 
 
 @pytest.mark.parametrize(

@@ -185,6 +185,17 @@ def test_router_and_each_of_its_routes_are_refused(encoder, tmp_path):
     refused(folder / "query_0_Transformer", "one part of the model that .*router_config.json")
 
 
+@pytest.mark.parametrize("padding", [{"padding": "max_length"}, {"pad_to_multiple_of": 16}])
+def test_padding_that_moves_every_text_is_refused(padding, encoder, tmp_path):
+    folder = saved(SentenceTransformer(modules=[encoder("bert"), Pooling(WIDTH)]), tmp_path)
+    with editing_json(folder / ENCODER) as settings:
+        settings["processing_kwargs"] = {"text": padding}
+    assert_same_vectors(folder)
+    with editing_json(folder / "tokenizer_config.json") as settings:
+        settings["padding_side"] = "left"
+    refused(folder, f"`{next(iter(padding))}`.* on the left")
+
+
 def test_sparse_encoder_is_refused(encoder, tmp_path):
     model = SparseEncoder(modules=[encoder(transformer_task="fill-mask"), SpladePooling()])
     refused(saved(model, tmp_path), "SparseEncoder, which gives a weight for each word")

@@ -1,5 +1,6 @@
 """Checkpoints give the answers of transformers' pipelines, PEFT and laya, or are refused by name."""
 
+import json
 import shutil
 
 import laya
@@ -17,7 +18,8 @@ from support.optimum_route import NEEDS_OPTIMUM
 from support.owners import both_sides
 from tabship.bundles.server import serving
 from tabship.exporter.families import FAMILIES
-from tiny_text import KINDS, NLI_LABELS, write_classifier, write_embedder
+from tabship.exporter.text.folder import TextFolder
+from tiny_text import KINDS, NLI_LABELS, wordpiece_tokenizer, write_classifier, write_embedder
 
 pytestmark = pytest.mark.filterwarnings("ignore:laya")
 
@@ -77,6 +79,45 @@ def assert_scores(folder, expected):
 def test_scores_are_the_pipelines(labels, config, tmp_path):
     folder = write_classifier(tmp_path / "model", labels=labels, config=config)
     assert_scores(folder, pipeline_scores(folder))
+
+
+@pytest.mark.parametrize("model_type", ["bert", "modernbert", "llama", "qwen2"])
+@pytest.mark.parametrize("named", [None, "PreTrainedTokenizerFast", "BertTokenizer"])
+def test_the_tokenizer_is_the_one_that_autotokenizer_picks(model_type, named, chat_checkpoint, tmp_path):
+    is_chat = model_type in ("llama", "qwen2") and named != "BertTokenizer"
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
+    (transformers.AutoTokenizer.from_pretrained(chat_checkpoint) if is_chat else wordpiece_tokenizer()).save_pretrained(
+        tmp_path
+    )
+    with editing_json(tmp_path / "tokenizer_config.json") as config:
+        config |= {"tokenizer_class": named, "do_lower_case": False}
+    ours, theirs = TextFolder(tmp_path).tokenizer, transformers.AutoTokenizer.from_pretrained(tmp_path)
+    assert type(ours) is type(theirs)
+    assert ours("Order 123456 café").input_ids == theirs("Order 123456 café").input_ids
+
+
+@pytest.mark.parametrize("kind", ["classifier", "embedder", "decision"])
+@pytest.mark.parametrize(
+    ("key", "value"), [("is_causal", True), ("sliding_window", 3), ("rope_parameters", {"type": "linear", "factor": 4})]
+)
+def test_encoder_settings_that_a_graph_lacks(kind, key, value, checkpoint, tmp_path):
+    if kind == "decision":
+        path = shutil.copytree(checkpoint, tmp_path / "model") / "encoder/config.json"
+    else:
+        path = {"classifier": write_classifier, "embedder": write_embedder}[kind](
+            tmp_path / "model", "modernbert"
+        ) / "config.json"
+    with editing_json(path) as config:
+        config[key] = value
+    with pytest.raises(tabship.InputError, match=key):
+        tabship.export(tmp_path / "model", tmp_path / "out")
+
+
+def test_a_decision_models_reference_is_in_fp32_whatever_its_config_names(checkpoint_copy, few_cases, tmp_path):
+    with editing_json(checkpoint_copy / "encoder/config.json") as config:
+        config["dtype"] = "bfloat16"
+    export = tabship.export(checkpoint_copy, tmp_path / "out", precision="fp32")
+    assert tabship.parity(export.folder, cases=few_cases).passed
 
 
 def test_weights_in_the_file_that_the_config_names(copy, tmp_path):
@@ -140,12 +181,14 @@ def test_adapter_by_itself_or_inside_the_weights(copy, refuses, tmp_path):
         ("embedder", "artifact.metadata", "ColBERT"),
         ("embedder", "adapter_config.json", "adapter"),
         ("classifier", "classification_head.pt", "larger model"),
+        ("classifier", "Head/weights.pt", "larger model"),
         ("chat", "value_head.safetensors", "larger model"),
         ("chat", "adapter_config.json", "adapter"),
     ],
 )
 def test_files_of_a_larger_model(kind, name, cause, copy, chat_checkpoint, refuses, tmp_path):
     folder = shutil.copytree(chat_checkpoint, tmp_path / "model") if kind == "chat" else copy(kind)
+    (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_text("{}")
     refuses(folder, name, cause)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import onnx_ir as ir
-from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from tabship.core.documents import validate
 from tabship.core.errors import InputError
@@ -24,7 +24,7 @@ _MAX_LAYERS = 1024
 
 
 class _Rope(BaseModel):
-    rope_type: Literal["default"] = "default"
+    rope_type: Literal["default"] = Field("default", validation_alias=AliasChoices("rope_type", "type"))
     rope_theta: PositiveFloat | None = None
 
 
@@ -54,11 +54,17 @@ class EncoderConfig(BaseModel):
     global_rope_theta: PositiveFloat = 160_000.0
     local_rope_theta: PositiveFloat | None = 10_000.0
     rope_scaling: None = None
+    sliding_window: int | None = None
+    is_causal: bool | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.hidden_size % (2 * self.num_attention_heads):
             raise ValueError("`hidden_size` does not divide into attention heads of even width")
+        if self.is_causal:
+            raise ValueError("`is_causal` is true, so that a token does not see those after it")
+        if self.sliding_window not in (None, self.window_radius):
+            raise ValueError("`sliding_window` is not half of `local_attention`, and only transformers 5 obeys it")
         if self.num_hidden_layers > _MAX_LAYERS:
             raise ValueError(f"`num_hidden_layers` is over the limit of {_MAX_LAYERS}")
         if self.layer_types is not None and len(self.layer_types) != self.num_hidden_layers:
@@ -73,9 +79,8 @@ class EncoderConfig(BaseModel):
                 f"{path}: the architecture is {data.get('model_type')!r}, which tabship cannot export. "
                 "The encoder must be a ModernBERT, as mmBERT and Ettin also are."
             )
-        return validate(
-            cls, data, str(path), "tabship exports ModernBERT encoders with GELU, ReLU or SiLU, and unscaled RoPE."
-        )
+        remedy = "tabship exports ModernBERT encoders that read both ways, with GELU, ReLU or SiLU, and unscaled RoPE."
+        return validate(cls, data, str(path), remedy)
 
     @property
     def heads(self) -> Heads:

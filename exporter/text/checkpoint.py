@@ -37,10 +37,28 @@ _ROW_TOKENS = {"packed": 512, "padded": 2048}
 _OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
 
 
+def _require_steady(source: TextFolder, sentence: SentenceModel | None) -> None:
+    """The reference has eager attention and no padding, so it would pass over these as the graph does."""
+    if source.config.get("is_causal"):
+        from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
+        if source.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+            raise InputError(
+                f"{source.config_path} sets `is_causal`, with which transformers 5 hides from a token those after it. "
+                "tabship cannot follow that in an encoder. Remove the key only if the model was trained without it."
+            )
+    if sentence and (key := sentence.encoder.pads_lone_texts) and source.tokenizer.padding_side == "left":
+        raise InputError(
+            f"{source.path}: `{key}` in sentence_bert_config.json pads every text, and on the left, which moves its "
+            "tokens. tabship cannot follow that. Remove the setting only if the model does not depend on it."
+        )
+
+
 class TextCheckpoint(ABC):
     def __init__(self, source: TextFolder, task: Task, sentence: SentenceModel | None) -> None:
         self._source, self._sentence = source, sentence
         self._skips_prompt = isinstance(task, Embedding) and task.skips_prompt
+        _require_steady(source, sentence)
         self._route = pick_route(source, task)
         require_known_class(architecture_at(source.path), source.config_path)
         self._encoder_files = [*self._route.weight_files, source.config_path, *source.tokenizer_files]

@@ -33,9 +33,8 @@ _INDEX_SUFFIX = ".index.json"
 _INDEX_NAME = WEIGHTS_NAME + _INDEX_SUFFIX
 _TOKENIZER_SETTINGS = (TOKENIZER_CONFIG_NAME, "special_tokens_map.json", "added_tokens.json")
 _VOCABULARIES = ("vocab.txt", "vocab.json", "merges.txt", "spiece.model", "spm.model", "sentencepiece.bpe.model")
-_DEFAULT_TOKENIZERS = {"bert": "BertTokenizer", "modernbert": "PreTrainedTokenizerFast"}
-# These name code to run, or a file of weights that a view has under the usual name.
-_UNCOPIED_KEYS = ("auto_map", "custom_pipelines", "transformers_weights")
+# These name code to run, a file of weights that a view has under the usual name, or other arithmetic than fp32.
+_UNCOPIED_KEYS = ("auto_map", "custom_pipelines", "transformers_weights", "dtype", "torch_dtype")
 
 
 def read_object(path: Path, remedy: str = "The checkpoint needs this file.") -> dict[str, Any]:
@@ -165,9 +164,8 @@ class TextFolder:
 
     @cached_property
     def tokenizer(self) -> Any:
-        default_class = self.config.get("tokenizer_class") or _DEFAULT_TOKENIZERS.get(self.model_type, "AutoTokenizer")
         with self.view(with_weights=False) as view:
-            tokenizer = load_tokenizer(view, self.path, default_class)
+            tokenizer = load_tokenizer(view, self.path, self.model_type, self.config.get("tokenizer_class"))
         if not tokenizer.is_fast:
             raise InputError(f"{self.path}: a page cannot run {type(tokenizer).__name__}. {TOKENIZER_REMEDY}")
         if isinstance(rows := self.config.get("vocab_size"), int):

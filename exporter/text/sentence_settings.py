@@ -94,6 +94,9 @@ class ModelSettings(_Settings):
                 f"{path} describes a {self.model_type:.60}, which {kind}. tabship exports a {EMBEDDER}, which gives "
                 f"one vector for a text, or a {RERANKER}."
             )
+        # sentence-transformers gives every model these two, which are empty unless the file fills them.
+        if self.default_prompt_name in {"query", "document"} - {*(self.prompts or {})}:
+            self.default_prompt_name = None
         if (default := self.default_prompt_name) is not None and default not in (self.prompts or {}):
             raise InputError(f"{path}: `default_prompt_name` is {default!r:.60}, which `prompts` lacks. Correct it.")
         for name, wanted in (self.requirements or {}).items():
@@ -144,6 +147,14 @@ class EncoderSettings(_Settings):
         return groups.get("text", {}) | groups.get("common", {})
 
     @property
+    def pads_lone_texts(self) -> str | None:
+        """The key that makes it do so."""
+        given = self.tokenizer_args | self._call_args
+        if given.get("padding") == "max_length":
+            return "padding"
+        return "pad_to_multiple_of" if given.get("pad_to_multiple_of") else None
+
+    @property
     def max_len(self) -> Any:
         return self._call_args.get("max_length") or self.tokenizer_args.get("model_max_length") or self.max_seq_length
 
@@ -158,6 +169,8 @@ class EncoderSettings(_Settings):
         if (text := self.modality_config.get("text", usual)) != usual:
             raise cannot_follow(path, "modality_config", text, "takes another output of the model")
         call_args = self._call_args
+        if self.pads_lone_texts and (self.tokenizer_args | call_args).get("padding_side") == "left":
+            raise cannot_follow(path, "padding_side", "left", "moves the tokens of every text")
         if call_args.get("truncation") in (True, "longest_first"):
             del call_args["truncation"]
         for arguments, followed, effect in (

@@ -16,12 +16,14 @@ TOKENIZER_NAME = "tokenizer.json"
 TOKENIZER_CONFIG_NAME = "tokenizer_config.json"
 TOKENIZER_REMEDY = "Restore the tokenizer that the checkpoint was trained with."
 _GENERIC = "PreTrainedTokenizerFast"
-# AutoTokenizer imports torch, so the commonest classes are named outright.
+_BERT = "BertTokenizerFast"
+_GENERIC_NAMES = dict.fromkeys((None, _GENERIC, "TokenizersBackend"), _GENERIC)
+# AutoTokenizer imports torch, so its commonest choices are named outright: by model type, and then by the class that
+# the folder names. For other types, such as qwen2, it overrules the folder.
 _CLASSES = {
-    _GENERIC: _GENERIC,
-    "TokenizersBackend": _GENERIC,
-    "BertTokenizer": "BertTokenizerFast",
-    "BertTokenizerFast": "BertTokenizerFast",
+    None: _GENERIC_NAMES,
+    "modernbert": _GENERIC_NAMES,
+    "bert": _GENERIC_NAMES | dict.fromkeys((None, "BertTokenizer", _BERT), _BERT),
 }
 # These change the tokens from outside tokenizer.json, which is all that a page has.
 _UNFOLLOWED = {
@@ -37,7 +39,7 @@ def respelled_for_transformers_4(config: dict[str, Any]) -> dict[str, Any]:
     return config | {"extra_special_tokens": {f"extra_{index}": token for index, token in enumerate(extra)}}
 
 
-def load_tokenizer(view: Path, origin: Path, default_class: str = _GENERIC) -> Any:
+def load_tokenizer(view: Path, origin: Path, model_type: str | None = None, default_class: str | None = None) -> Any:
     """`view` holds copies of the files in `origin`, and is rewritten."""
     import transformers
 
@@ -50,7 +52,8 @@ def load_tokenizer(view: Path, origin: Path, default_class: str = _GENERIC) -> A
         )
     if (respelled := respelled_for_transformers_4(config)) != config:
         write_text(config_path, json.dumps(respelled))
-    loader = getattr(transformers, _CLASSES.get(str(config.get("tokenizer_class") or default_class), "AutoTokenizer"))
+    named = config.get("tokenizer_class") or default_class
+    loader = getattr(transformers, _CLASSES.get(model_type, {}).get(str(named) if named else None, "AutoTokenizer"))
     try:
         return loader.from_pretrained(view, trust_remote_code=False)
     except Exception as error:  # The tokenizers library raises the bare class.

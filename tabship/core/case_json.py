@@ -17,6 +17,7 @@ from tabship.core.json_stream import JsonStream
 # An object with more members than this has one for each row.
 _MAX_MEMBERS = 1000
 _SHARED_KEYS = ("questions", *CHAT_KEYS)
+_LIST_NAMES = ("data", "rows", "examples", "items", "records", "inputs", "prompts", "texts")
 _AS_A_LIST = 'Write a list with an object for each case, as in [{"text": …}], which pandas calls orient="records".'
 
 
@@ -150,17 +151,19 @@ class _Document:
 
     def _listing_key(self, members: dict[str, _Member], state: str | None) -> str | None:
         """The member that holds the list of cases, if one does."""
-        if "cases" in members and members["cases"].kind is list:
+        if "cases" in members and (members["cases"].kind is list or (state and members["cases"].kind is dict)):
             found = ["cases"]
         elif state and (self.is_line or members[state].kind in (list, dict)):
             found = []
         else:
             others = {key: member for key, member in members.items() if key not in (state, *STATE_KEYS, *CHAT_KEYS)}
-            found = [key for key, member in others.items() if member.kind is list and self._state_key(member.first)]
+            lists = {key: member for key, member in others.items() if member.kind is list and member.count}
+            found = [key for key in lists if self._state_key(lists[key].first) or (state and key in _LIST_NAMES)]
         if len(found) > 1:
             raise InputError(f"{self.path} holds several lists of cases: {quoted(found)}. Save one of them alone.")
         # Beside `cases`, a `text` only describes the file.
-        rival = next((key for key in STATE_KEYS if key in members), None if found == ["cases"] else state)
+        is_plain = found == ["cases"] and members["cases"].kind is list
+        rival = next((key for key in STATE_KEYS if key in members), None if is_plain else state)
         if found and rival:
             raise InputError(
                 f"{self.path} has both `{rival}`, as one case does, and a list under `{found[0]:.60}`. Remove "
@@ -187,13 +190,13 @@ class _Document:
         label = find_key(others, self.keys.label) or find_key(others, "expected") or find_key(others, "gold")
         if label and (others[label].kind is not member.kind or state == "state"):
             return False
-        if member.kind is dict:
+        if member.kind is dict and (others or state != "state"):
             return state != "state"
         if state == "state" or (member.count == 2 and state != "prompt"):
             if self.is_line:
                 return False
             raise InputError(
-                f"{self.path}: the list under `{state}` could be one case or {member.count:,}. {_AS_A_LIST}"
+                f"{self.path}: what is under `{state}` could be one case or {member.count:,}. {_AS_A_LIST}"
             )
         return True
 

@@ -1,5 +1,6 @@
 """One row of a cases file as a case: its state, its questions and its labels."""
 
+import ast
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -130,7 +131,7 @@ class RowReader(NamedTuple):
         return key in row and (is_given(row[key]) or (isinstance(row[key], str) and not self.is_table))
 
     def _state(self, row: dict[str, Any], origin: str) -> tuple[Any, list[str]] | None:
-        if self.for_chat and (found := self._conversation(row)):
+        if self.for_chat and (found := self._conversation(row, origin)):
             return found
         keys = self.keys
         text, pair = find_key(row, keys.text), find_key(row, keys.pair)
@@ -150,7 +151,7 @@ class RowReader(NamedTuple):
             raise InputError(f"{origin}: `{keys.pair}` is missing, which --pair-column names. Add it.")
         return row[text], [text]
 
-    def _conversation(self, row: dict[str, Any]) -> tuple[Any, list[str]] | None:
+    def _conversation(self, row: dict[str, Any], origin: str) -> tuple[Any, list[str]] | None:
         """Data sets keep a conversation's first message, or all of it as one text, beside its `messages`."""
         text, extras = find_key(row, self.keys.text), _chat_extras(row)
         order = [text] if self.keys.text_first and text else ["state", "messages", "prompt", text]
@@ -158,6 +159,8 @@ class RowReader(NamedTuple):
         if key is None or (key != "messages" and not extras):
             return None
         given = _decoded(row[key]) if key == "messages" else row[key]
+        if key == "messages" and isinstance(given, str) and given.startswith("[{"):
+            raise InputError(f"{origin}: `messages` is a list that cannot be read back. Save the table as .jsonl.")
         return (given if isinstance(given, dict) else {"messages": given}) | extras, [key, *extras]
 
     def _questions(self, row: dict[str, Any], origin: str) -> Questions | None:
@@ -191,10 +194,12 @@ def _stripped(value: object) -> object:
 
 
 def _decoded(value: Any, openers: str = "{[") -> Any:
-    """Tables hold an object or a list as JSON text. What is not JSON is left for the model to judge."""
+    """Tables hold an object or a list as JSON, or as pandas prints it. Anything else is left for the model to judge."""
     if isinstance(value, str) and value.startswith(tuple(openers)):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return json.loads(json.dumps(ast.literal_eval(value)))
     return value
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tabship.core.case_rows import Columns, Row, Rows, heading, quoted
+from tabship.core.case_rows import STATE_KEYS, Columns, Row, Rows, heading, quoted
 from tabship.core.case_text import MAX_LINE_CHARS, read_lines
 from tabship.core.errors import InputError
 
@@ -39,7 +39,7 @@ class Header:
         named: dict[str, str] = {}
         for name, cell in zip(self.names, cells, strict=False):
             if name:
-                named.setdefault(name, cell)
+                named.setdefault(self.keys.text if heading(name) in {self.keys.text} & {*STATE_KEYS} else name, cell)
         return Row(place, named)
 
     def position(self, name: str) -> int | None:
@@ -47,6 +47,12 @@ class Header:
 
 
 def find_header(path: Path, rows: Sequence[Sequence[str]], keys: Columns) -> Header | None:
+    """Unless a flag names the text column, it may also be called as in JSON."""
+    names = (keys.text, "prompt", "messages") if keys.text == Columns().text else (keys.text,)
+    return next(filter(None, (_header_with(path, rows, keys._replace(text=name)) for name in names)), None)
+
+
+def _header_with(path: Path, rows: Sequence[Sequence[str]], keys: Columns) -> Header | None:
     """Spreadsheets save titles above the header, so look for the text column."""
     companions = {heading(name) for name in (keys.label, keys.pair, "labels", "expected", "id")}
     above = 0
@@ -159,18 +165,25 @@ class _StrayQuotes:
         self._labels: set[str] = set()
         self._swallowed: dict[str, tuple[int, int]] = {}
         """What stands in the label's place inside a quoted cell, with the cell's first and last line."""
+        self._suspect: tuple[int, int] | None = None
+        self._has_paragraphs = False
+        """Some cell's lines are plainly no rows, so the file's writer does quote texts of several lines."""
 
     def see(self, lines: list[str], last: int, cells: list[str]) -> None:
         width = len(self._header.names)
         label = cells[self._label] if self._label is not None and self._label < len(cells) else ""
         if label and len(self._labels) < _LABELS_KEPT:
             self._labels.add(label)
-        if len(lines) < 2 or width < 2:
-            return
-        ends = [line.rstrip("\n").split(self._delimiter) for line in (lines[0], lines[-1])]
-        if any(len(end) != width for end in ends) or not ends[1][0]:
+        if len(lines) < 2:
             return
         span = (last - len(lines) + 1, last)
+        if self._are_rows(lines, len(cells)):
+            self._suspect = self._suspect or span
+        else:
+            self._has_paragraphs = True
+        ends = [line.rstrip("\n").split(self._delimiter) for line in (lines[0], lines[-1])]
+        if width < 2 or any(len(end) != width for end in ends) or not ends[1][0]:
+            return
         if self._delimiter == "\t":
             raise self._error(*span)
         # Prose is full of commas, so there it takes a label that other rows have too.
@@ -178,7 +191,18 @@ class _StrayQuotes:
             is_after = self._label > (self._header.position(self._header.keys.text) or 0)
             self._swallowed.setdefault(ends[0 if is_after else 1][self._label], span)
 
+    def _are_rows(self, lines: list[str], cell_count: int) -> bool:
+        """In prose a space follows a delimiter, unless it parts a number's digits."""
+        width = len(self._header.names)
+        if width == 1:
+            return self._header.path.suffix.lower() == ".tsv"
+        parting = re.compile(rf"{re.escape(self._delimiter)}(?! |(?<=\d,)\d{{3}}\b)")
+        *counts, last = (len(parting.split(line.strip(" \n" + self._delimiter))) for line in lines)
+        return {*counts} == {width} and (last == width or cell_count < width)
+
     def finish(self) -> None:
+        if self._suspect and not self._has_paragraphs:
+            raise self._error(*self._suspect)
         if spans := [span for label, span in self._swallowed.items() if label in self._labels]:
             raise self._error(*min(spans))
 

@@ -1,5 +1,6 @@
 """Cases files: JSON Lines, JSON, tables, Parquet and plain text."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -106,6 +107,9 @@ class CasesFile:
     def _source(self, keys: Columns, questions: Questions) -> _Source:
         path = require_file(self.path)
         suffix = Path(path.stem if is_gzip(path) else path.name).suffix.lower()
+        # pandas' manual names a file after the compression inside it.
+        if path.stem.lower().endswith(_PARQUET) and suffix in (".gzip", ".snappy", ".zstd", ".brotli", ".lz4"):
+            suffix = _PARQUET[0]
         if is_gzip(path) and suffix in (*_WORKBOOKS, *_PARQUET):
             raise InputError(f"{path}: a {suffix} file is compressed already. Pass it without the .gz around it.")
         for suffixes, remedy in _REMEDIES.items():
@@ -144,6 +148,8 @@ class CasesFile:
             table = TextTable.find(self.path, lines[: lines.index(filled[0]) + 1], ",;|", keys)
             if table:
                 return table
+            if heading(keys.label) in map(heading, (cells := re.split("[,;|]", filled[0]))) and cells[1:]:
+                raise no_text_column(self.path, keys, filled[0].strip())
         with_tabs = sum("\t" in line.lstrip(" ") for line in filled)
         if "\t" in filled[0].strip() and with_tabs > max(1, len(filled) / 2):
             raise InputError(
@@ -153,7 +159,7 @@ class CasesFile:
         return None
 
     def _text_rows(self, keys: Columns) -> Rows:
-        telltales = [*STATE_KEYS, *[keys.text] * keys.text_first]
+        telltales = [*STATE_KEYS, keys.text]
         for count, (number, line) in enumerate(filled_lines(self.path)):
             text = line.strip()
             if text.startswith("{") and any(f'"{key}"' in text for key in telltales):

@@ -1,5 +1,6 @@
 """A catalogue of tools, in LocalAgent's form, OpenAI's or MCP's."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,7 +17,11 @@ from tabship.exporter.families.agent.schemas import Schema, fault_in
 from tabship.exporter.families.agent.shapes import Slot, never_filled, shape_of
 
 MAX_TOOLS = 1000
-_SCHEMA_KEYS = ("schema", "parameters", "inputSchema", "input_schema")
+_SCHEMA_KEYS = (
+    *("schema", "parameters", "inputSchema", "input_schema", "args_schema"),
+    *("parameters_json_schema", "parametersJsonSchema", "params_json_schema"),
+)
+_OF_RESULTS = re.compile("output|return|response|result", re.IGNORECASE)
 _CAUSES_SHOWN = 5
 
 
@@ -121,6 +126,9 @@ def _schema_of(entry: dict[str, Any]) -> Schema:
     if given is None:
         if entry.get("type") not in (None, "function"):
             raise _Unusable("its `type` is not function, and it has no schema of arguments")
+        for key, value in entry.items():
+            if isinstance(value, dict) and "properties" in value and not _OF_RESULTS.search(str(key)):
+                raise _Unusable(f"its schema is under `{key}`, and belongs under `parameters`")
         # LocalAgent's first meta.json had names alone, each a required string.
         names = _strings(entry.get("args", []), "args")
         given = {"properties": {name: {"type": "string"} for name in names}, "required": names}

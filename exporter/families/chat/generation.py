@@ -74,6 +74,9 @@ def _settings_in(given: dict[str, Any], path: Path) -> Settings:
             "transformers. Remove that setting to export the model without it."
         )
     given |= {key: [given[key]] for key in _ONE_OR_MANY if not isinstance(given.get(key, []), list)}
+    # vLLM's spelling of no limit.
+    if given.get("top_k") == -1:
+        given["top_k"] = 0
     if given.get("max_length") == _UNSET_MAX_LENGTH:
         del given["max_length"]
     stop_ids = validate(_Stops, given, str(path), "Correct it.").eos_token_id

@@ -35,7 +35,9 @@ class ChatModel:
         settings = self.meta.generation or Generation()
         own = settings.max_new_tokens or (settings.max_length and max(settings.max_length - prompt_length, 1))
         length = Conversation.of(case.state).max_tokens or min(own or _DEFAULT_REPLY_TOKENS, _DEFAULT_REPLY_TOKENS)
-        return Rules(settings, self.meta.stop_ids, prompt_length, min(prompt_length + length, self.meta.max_seq_len))
+        limit = min(prompt_length + length, self.meta.max_seq_len)
+        unwritten = self.meta.special_tokens if self.meta.generation else ()
+        return Rules(settings, self.meta.stop_ids, prompt_length, limit, unwritten)
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
         def answer(case: Case) -> Outcome:

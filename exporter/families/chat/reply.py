@@ -60,7 +60,7 @@ class Transcript:
             return Outcome(result=None, decisions=self._decisions)
         picks = self.picks
         ended = picks[-1] in rules.stop_ids
-        text = decode(picks[:-1] if ended else picks)
+        text = decode([id_ for id_ in (picks[:-1] if ended else picks) if decode([id_]) not in rules.unwritten])
         stop = "end" if ended else "stop" if rules.completes_stop(self._prompt + picks, decode) else "length"
         usage = {"input_tokens": len(self._prompt), "output_tokens": len(picks)}
         result = {"text": text, "stop": stop, "usage": usage}

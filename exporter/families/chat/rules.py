@@ -1,6 +1,6 @@
 """What the generation settings do to a reply, in transformers' order. lib/families/chat/rules.js is its twin."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +28,8 @@ class Rules:
     prompt_length: int
     limit: int
     """The length of `ids` at which the reply is cut."""
+    unwritten: Sequence[str] = ()
+    """The special tokens, which a reply's text leaves out."""
 
     def scores(self, logits: Logits, ids: list[int]) -> Logits:
         settings, scores = self.settings, logits.copy()

@@ -24,7 +24,11 @@ import { inWords, shapeOf } from "./shapes.js";
 /** @typedef {Map<object, string[]>} KeyOrders Each object's keys as given, since an object moves "1" to the front. */
 
 export const MAX_TOOLS = 1000;
-const SCHEMA_KEYS = ["schema", "parameters", "inputSchema", "input_schema"];
+const SCHEMA_KEYS = [
+  ...["schema", "parameters", "inputSchema", "input_schema", "args_schema"],
+  ...["parameters_json_schema", "parametersJsonSchema", "params_json_schema"],
+];
+const OF_RESULTS = /output|return|response|result/i;
 
 /** Why one tool can never be called. */
 class Unusable extends Error {}
@@ -70,6 +74,11 @@ function readSchema(entry, keyOrders) {
   if (given === undefined) {
     if ((entry.type ?? "function") !== "function") {
       throw new Unusable("its `type` is not function, and it has no schema of arguments");
+    }
+    for (const [key, value] of Object.entries(entry)) {
+      if (isObject(value) && "properties" in value && !OF_RESULTS.test(key)) {
+        throw new Unusable(`its schema is under \`${key}\`, and belongs under \`parameters\``);
+      }
     }
     // LocalAgent's first meta.json had names alone, each a required string.
     const required = readStrings(get(entry, "args", []), "args");

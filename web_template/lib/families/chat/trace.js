@@ -2,7 +2,7 @@
 
 import { ownLength, Rules } from "./rules.js";
 import { likeliest } from "./sampling.js";
-import { areFinite } from "./writing.js";
+import { areFinite, isUnwritten } from "./writing.js";
 
 /** @import { Decision } from "../../types.js" */
 /** @import { Reader } from "./reader.js" */
@@ -76,7 +76,7 @@ export async function trace({ meta, reader, decode }, prompt, maxTokens, script)
     if (meta.stop_ids.includes(candidates[0]) || rules.completesStop(ids, decode)) break;
   }
   const ended = meta.stop_ids.includes(picks[picks.length - 1]);
-  const text = decode(ended ? picks.slice(0, -1) : picks);
+  const text = decode((ended ? picks.slice(0, -1) : picks).filter((id) => !isUnwritten(meta, decode([id]))));
   const usage = { input_tokens: prompt.ids.length, output_tokens: picks.length };
   const stop = ended ? "end" : rules.completesStop([...prompt.ids, ...picks], decode) ? "stop" : "length";
   return { result: { text, stop, usage }, decisions, texts: { reply: text } };

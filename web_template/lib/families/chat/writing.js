@@ -23,6 +23,12 @@ import { beforeStops, Speller } from "./spelling.js";
 
 const DEFAULT_REPLY_TOKENS = 256;
 
+/**
+ * As in transformers' pipeline, a reply's text leaves out special tokens. An older export's stored answers hold them.
+ * @type {(meta: Meta, token: string) => boolean}
+ */
+export const isUnwritten = (meta, token) => Boolean(meta.generation) && meta.special_tokens.includes(token);
+
 /** @param {Float32Array} logits */
 export function areFinite(logits) {
   let sum = 0;
@@ -86,7 +92,9 @@ export async function* write(writer, prompt, settings) {
     if (id === undefined) return finished("end");
     ids.push(id);
     if (meta.stop_ids.includes(id)) return finished("end");
-    speller.add(id);
+    const token = decode([id]);
+    if (!isUnwritten(meta, token)) speller.add(id);
+    else if (settings.stop.includes(token)) return finished("stop");
     const { length, isStopped } = beforeStops(speller.text, settings.stop);
     if (isStopped) return written(speller.text.slice(0, length), "stop");
     if (grammar && outlook(grammar, speller.text)?.isClosed) return finished("end");
