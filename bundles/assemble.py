@@ -120,7 +120,7 @@ def assemble(
     )
     _write_index(folder, site)
     write_notices(folder, site, TEMPLATE, library_notices(libraries))
-    write_record(folder, site, [*verdicts, *(standing_failures(replaced, site) if replaced else [])])
+    write_record(folder, site, [*verdicts, *(standing_failures(replaced, site, verdicts) if replaced else [])])
     _fit(folder, fitted, site)
     return site
 

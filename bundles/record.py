@@ -1,5 +1,6 @@
 """A site's `verdicts.json`: every graph on every backend, as passed, failed or not run."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tabship.core.output import write_text
 from tabship.parity.verdicts import Backend, Report, Verdict
 
 BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
+_SOFTWARE_ADAPTERS = re.compile("swiftshader|llvmpipe|lavapipe|warp", re.IGNORECASE)
 Hashes = Mapping[str, str]
 
 
@@ -96,19 +98,41 @@ def merged(site: Site, earlier: Report, judged: Hashes, fresh: Iterable[Verdict]
     return record
 
 
-def standing_failures(folder: Path, site: Site) -> list[Verdict]:
-    """The browser's failures in the site at `folder` that are about models which `site` holds byte for byte."""
+def standing_failures(folder: Path, site: Site, on_cpu: Sequence[Verdict]) -> list[Verdict]:
+    """The failures in the site at `folder` that are about variants which `site` holds byte for byte.
+
+    Of the CPU's, those on private cases stand, unless `on_cpu` has a newer verdict on the same.
+    """
     try:
         old, record = open_site(folder), Report.read(folder / VERDICTS_NAME)
     except InputError:
         return []
-    names = {was.name: now.name for was in old.models for now in site.models if was.files == now.files}
-    failures = (v for v in record.verdicts if v.status == "failed" and v.backend != "cpu" and v.model in names)
-    return [verdict.model_copy(update={"model": names[verdict.model]}) for verdict in failures]
+    names = {
+        (was.name, precision): now.name
+        for was in old.models
+        for now in site.models
+        for precision, _ in _variant_hashes(was) & _variant_hashes(now)
+    }
+    failures = (
+        v.model_copy(update={"model": names[v.model, v.variant]})
+        for v in record.verdicts
+        if v.status == "failed" and (v.model, v.variant) in names and (v.backend != "cpu" or v.private)
+    )
+    return [failure for failure in failures if not any(_supersedes(verdict, failure) for verdict in on_cpu)]
+
+
+def _variant_hashes(model: SiteModel) -> set[tuple[str, tuple[str, ...]]]:
+    """Each precision, with the hashes of its first graph, its weights and what all variants share."""
+    files = {v.precision: (*model.assets, v.graphs[0].file, *v.weights) for v in model.variants}
+    return {(precision, tuple(model.files[name].sha256 for name in names)) for precision, names in files.items()}
 
 
 def _of_model(files: list[str], model: str) -> bool:
     return any(name.startswith(f"{model}:") for name in files)
+
+
+def _is_software(verdict: Verdict) -> bool:
+    return bool(_SOFTWARE_ADAPTERS.search(verdict.adapter or ""))
 
 
 def _are_same_cases(a: Verdict, b: Verdict) -> bool:
@@ -129,7 +153,9 @@ def _supersedes(fresh: Verdict, old: Verdict) -> bool:
     if old.key != fresh.key and not in_place_of_cut:
         return False
     if old.status == "failed":
-        return fresh.status != "not run" and _covers(fresh, old)
+        # Software cannot show that a GPU's fault is gone.
+        same_kind = _is_software(old) or not _is_software(fresh)
+        return fresh.status != "not run" and same_kind and _covers(fresh, old)
     if old.status == "passed" and fresh.status != "failed":
         return fresh.status == "passed" and (fresh.is_whole_pass or not old.is_whole_pass)
     return True

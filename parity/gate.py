@@ -43,8 +43,12 @@ def gate_on_cpu(
     overrides: LimitOverrides,
     progress: Progress,
     baseline: Baseline | None = None,
+    afresh: bool = False,
 ) -> Report:
-    """The export keeps the report as it is before `baseline` is applied, since that says nothing about the export."""
+    """The export keeps the report as it is before `baseline` is applied, since that says nothing about the export.
+
+    Unless `afresh`, it also keeps its failures on other private cases.
+    """
     manifest, cases_sha256 = export.manifest, sha256_of_inputs(answers)
     planned = {
         graph.file: Verdict(
@@ -80,12 +84,13 @@ def gate_on_cpu(
     overrides.warn_of_idle([verdict.metrics for verdict in verdicts], progress)
     passed = all(verdict.status == "passed" for verdict in verdicts)
     report = Report(stage="parity", passed=passed, verdicts=verdicts, files=export.file_hashes)
-    standing = last_report(export)
-    if answers.header.private or not standing or not any(v.private and v.status == "failed" for v in standing.verdicts):
-        write_text(_report_path(export), report.to_json())
-    else:
+    earlier = None if afresh else last_report(export)
+    failures = [v for v in earlier.verdicts if v.private and v.status == "failed"] if earlier else []
+    if standing := [verdict for verdict in failures if verdict.cases_sha256 != cases_sha256]:
         report.passed = False
         report.problems.append(
-            f"{export.folder} has failed on your own cases, and built-in ones cannot clear that. Run it with --cases."
+            f"{export.folder} has failed on {standing[0].cases_total:,} cases of your own, and other cases cannot "
+            f"clear that. Run it with those, or delete {_report_path(export)} to start afresh."
         )
+    write_text(_report_path(export), report.model_copy(update={"verdicts": [*verdicts, *standing]}).to_json())
     return baseline.applied(report) if baseline else report

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Literal
 
+from tabship.core.case_privacy import hides_cases
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.core.outcomes import Answered, Case
@@ -112,6 +113,9 @@ class References:
         return row
 
     def _warn_of(self, labels: LabelsRecord) -> None:
+        if hides_cases() and labels.left_out:
+            self._progress.warn(f"Labels that name no option, and are left out of accuracy: {labels.left_out:,}.")
+            return
         for fault in labels.faults:
             self._progress.warn(f"{fault} It is left out of accuracy, and the case is gated all the same.")
         if more := labels.left_out - len(labels.faults):
@@ -121,6 +125,7 @@ class References:
         for index, case in enumerate(cases):
             outcome = reference.whole(case)
             if outcome.result is None:
-                raise InputError(f"PyTorch itself gives NaN on the case {case.name!r}. The checkpoint is unusable.")
+                name = f"case {index + 1}" if hides_cases() else f"the case {case.name!r}"
+                raise InputError(f"PyTorch itself gives NaN on {name}. The checkpoint is unusable.")
             cut_outcome = reference.cut(case) if with_cut and index < _CUT_CASES else None
             yield Answered(case=case, outcome=outcome, cut_outcome=cut_outcome)

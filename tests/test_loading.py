@@ -174,6 +174,7 @@ def test_a_record_that_cannot_be_read_is_not_a_clean_one(page, served, site_copy
         "<html>",
         whole.replace('"verdicts"', '"other"'),
         whole.replace('"status"', '"s"'),
+        whole.replace('"tiny"', '"renamed"'),
         None,
     ):
         path.write_text(damaged) if damaged else path.unlink()

@@ -70,6 +70,17 @@ def test_only_one_end_of_a_huge_text_is_read(name, from_end, tmp_path, given):
     assert found[end] == whole[end]
 
 
+@pytest.mark.parametrize("unit", ["荷物が届きません。", "3fa85f64", "QmFz+ZTY0/"])
+def test_a_huge_text_without_spaces_is_parted_too(unit, tmp_path, given):
+    opened(USUAL["byte-level"](), tmp_path).shortened([unit * 500_000], 512)
+    assert sum(given) < 3 * STRETCH_CHARACTERS
+
+
+def test_a_huge_text_that_cannot_be_parted_is_refused(tmp_path):
+    with pytest.raises(InputError, match="2,000,000 characters with no place"):
+        opened(USUAL["word-piece"](), tmp_path).shortened(["a" * 2_000_000], 512)
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_pair_is_truncated_as_if_whole_down_to_its_odd_token(side, tmp_path, monkeypatch):
     monkeypatch.setattr(long_texts, "STRETCH_CHARACTERS", 40)

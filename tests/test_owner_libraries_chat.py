@@ -207,7 +207,8 @@ def test_an_end_that_the_generation_config_does_not_name_ends_no_reply(usual, fo
     model = Shipped(with_settings(folder, eos_token_id=0, sequence_bias=[[[reply[2], 2], 99.0]]))
     (found,) = model.predict({"messages": [ASK], "max_tokens": 6})
     assert summary(found) == model.reply(prompt, max_new_tokens=6)
-    assert (found["usage"]["output_tokens"] > 1, found["stop"]) == (True, "length")
+    written = model.generate(prompt, max_new_tokens=6).sequences[0, len(prompt) :]
+    assert (END in model.tokenizer.decode(written), found["stop"]) == (True, "length")
 
 
 @pytest.mark.parametrize(

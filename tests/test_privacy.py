@@ -1,5 +1,6 @@
 """Where private cases end up under default settings, and that two runs never share them."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -64,6 +65,8 @@ def test_cases_inside_a_site_are_refused(project, cli, checkpoint, int8_export):
             ["build", checkpoint, "--out", site],
             ["build", checkpoint, "--out", "other"],
             ["parity", int8_export],
+            ["predict", site],
+            ["export", checkpoint, "--out", "other"],
         ):
             assert_refused(cli(*command, "--cases", cases), cases, "would be published")
     assert_refused(cli("build", checkpoint, "--out", "new", "--cases", "new/cases.jsonl"), "would be published")
@@ -85,12 +88,29 @@ def test_cases_that_another_run_swapped_are_not_judged(project, int8_export):
         list(answers)
 
 
-def test_built_in_cases_do_not_clear_a_failure_on_private_ones(project, int8_export):
+def test_other_cases_do_not_clear_a_failure_on_private_ones(project, int8_export, few_cases):
     export = shutil.copytree(int8_export, Path("export"))
     assert not tabship.parity(export, cases=project, max_worst_dp=0).passed
-    assert "built-in ones cannot clear that" in tabship.parity(export).problems[0]
-    assert not Report.read(export / "gate" / "parity.json").passed
+    for others in (None, few_cases):
+        assert "other cases cannot clear that" in tabship.parity(export, cases=others).problems[0]
+    tabship.bundle(export, "site")
+    (export / "gate" / "parity.json").unlink()
+    assert tabship.parity(export, cases=few_cases).passed
+    tabship.bundle(export, "site")
+    assert "failed" in {verdict.status for verdict in Report.read(Path("site/verdicts.json")).verdicts}
     assert tabship.parity(export, cases=project).passed
+    tabship.bundle(export, "site")
+    assert "failed" not in {verdict.status for verdict in Report.read(Path("site/verdicts.json")).verdicts}
+
+
+def test_a_hidden_log_quotes_neither_a_label_nor_a_malformed_case(project, cli, int8_export, monkeypatch):
+    export = shutil.copytree(int8_export, Path("export"))
+    monkeypatch.setenv("TABSHIP_HIDE_CASES", "1")
+    row = {"state": "a", "questions": {MARK: QUESTIONS["desk"]}, "expected": {MARK: MARK}}
+    for change, words in (({}, "left out of accuracy: 1"), ({"questions": {MARK: {}}}, "line 1 cannot be used")):
+        project.write_text(json.dumps(row | change))
+        run = cli("parity", export, "--cases", project)
+        assert (words in " ".join(run.stderr.split()), MARK in run.stdout + run.stderr) == (True, False)
 
 
 def test_a_case_is_named_by_the_line_that_it_is_on_now(project, int8_export):

@@ -179,3 +179,25 @@ def test_a_public_method_that_spoils_its_result_fails_in_every_family(
         "embedder": "embedding",
     }
     assert (report.passed, found) == (False, fields)
+
+
+@pytest.mark.slow
+def test_a_fault_in_batches_or_in_decide_long_fails(int8_export, least_sample, packed_only, tmp_path_factory, tmp_path):
+    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
+    tabship.bundle([int8_export, *texts], tmp_path / "site")
+    with (tmp_path / "site" / "lib" / "model.js").open("a") as source:
+        source.write("""
+        const spoilers = {
+          decideLong: (result) => ({ ...result, answers: {} }),
+          classifyMany: (results) => results.reverse(),
+          embedMany: (results) => results.map(() => results[0]),
+        };
+        for (const [name, spoil] of Object.entries(spoilers)) {
+          const method = Model.prototype[name];
+          Model.prototype[name] = async function (...args) {
+            return spoil(await method.apply(this, args));
+          };
+        }""")
+    decision, *others = tabship.check(tmp_path / "site", backend="wasm").verdicts
+    assert decision.mismatches[0].detail.startswith("result.answers")
+    assert ["another result among others than alone" in verdict.reason for verdict in others] == [True, True]

@@ -1,5 +1,7 @@
 """What a site's record keeps from one check to the next."""
 
+import shutil
+
 import pytest
 
 import tabship
@@ -61,12 +63,33 @@ def test_one_failure_does_not_hide_another(record):
     assert record("passed") == ["passed"]
 
 
-def test_failure_outlives_a_new_bundle_of_the_same_model_only(record, export, int8_export, site_copy):
+def test_failure_outlives_a_new_bundle_of_the_same_variant_only(record, checkpoint, int8_export, site_copy, tmp_path):
     record("failed")
-    tabship.bundle(export, site_copy, title="Again")
+    tabship.bundle(int8_export, site_copy, title="Again")
     assert record("passed", **BUILTIN) == ["failed"]
-    tabship.bundle(int8_export, site_copy)
+    tabship.bundle(tabship.export(checkpoint, tmp_path / "other", target="portable").folder, site_copy)
     assert record("passed", **BUILTIN) == ["passed"]
+
+
+def test_software_does_not_clear_a_gpus_failure(record):
+    record("failed", backend="webgpu", adapter="nvidia hopper")
+    assert record("passed", backend="webgpu", adapter="google swiftshader") == ["failed"]
+    assert record("passed", backend="webgpu", adapter="nvidia ampere") == ["passed"]
+
+
+@pytest.mark.xdist_group("chromium")
+def test_wasm_does_not_clear_an_apps_failure_on_a_gpu(int8_export, least_sample, tmp_path):
+    site = shutil.copytree(int8_export.with_name("site"), tmp_path / "site")
+    with editing_json(site / "verdicts.json") as earlier:
+        earlier["problems"] = ["The rag app failed on a GPU: lost.", "The memory app failed: broken."]
+    assert tabship.check(site, backend="wasm").problems == earlier["problems"][:1]
+
+
+def test_a_renamed_model_does_not_shed_its_record(site_copy, few_cases):
+    with editing_json(site_copy / "site.json") as index:
+        index["models"][0]["name"] = "Triage"
+    with pytest.raises(tabship.InputError, match="records no gate for Triage"):
+        list(tabship.predict(site_copy, few_cases))
 
 
 def test_the_cpus_passes_are_not_about_other_weights(record, site_copy):

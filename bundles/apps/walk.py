@@ -12,6 +12,7 @@ from tabship.core.errors import first_line
 from tabship.core.progress import Progress
 from tabship.parity.verdicts import Backend
 
+_FAILED_ON_GPU = "app failed on a GPU"
 _FAULTS = "#app-error:not(:empty), #error:not(:empty)"
 # A page whose scripts did not start shows nothing by itself, so its faults are put where the app's own go.
 _SHOW_UNCAUGHT = """
@@ -23,6 +24,16 @@ addEventListener("error", ({ message, target }) => {
 """
 
 
+def walking_backend(chromium: Chromium, backends: Sequence[Backend]) -> Backend:
+    has_gpu = "webgpu" in backends and chromium.adapter is not None and not chromium.adapter.software
+    return "webgpu" if has_gpu else "wasm"
+
+
+def failed_on_gpu(problem: str) -> bool:
+    """A walk on WASM cannot clear such a problem."""
+    return problem.partition(":")[0].endswith(_FAILED_ON_GPU)
+
+
 def walk_apps(
     chromium: Chromium,
     url: str,
@@ -32,8 +43,8 @@ def walk_apps(
     progress: Progress,
 ) -> list[str]:
     """Give a problem for each app that fails. No step may take longer than `timeout_s`."""
-    has_gpu = "webgpu" in backends and chromium.adapter is not None and not chromium.adapter.software
-    backend = "webgpu" if has_gpu else "wasm"
+    backend = walking_backend(chromium, backends)
+    failed = _FAILED_ON_GPU if backend == "webgpu" else "app failed"
     problems = []
     for app in apps:
         progress.note(f"Walking the {app.name} app on {backend}")
@@ -41,7 +52,7 @@ def walk_apps(
             try:
                 _walk(process, urljoin(url, f"{app.page}?backend={backend}"), app, timeout_s)
             except (PageFailure, Unresponsive, Error) as failure:
-                problems.append(f"The {app.name} app failed: {first_line(failure)}.")
+                problems.append(f"The {app.name} {failed}: {first_line(failure)}.")
     return problems
 
 

@@ -12,6 +12,7 @@ from tabship.core.errors import InputError, first_line
 from tabship.exporter.text.seams import Seams
 
 STRETCH_CHARACTERS = 8192
+MAX_UNBROKEN_CHARACTERS = 2**20
 
 
 class StretchTokenizer:
@@ -74,6 +75,11 @@ class StretchTokenizer:
             edge = seam
 
     def _encode(self, text: str) -> list[int]:
+        if len(text) > MAX_UNBROKEN_CHARACTERS:
+            raise InputError(
+                f"a text runs for {len(text):,} characters with no place where this model's tokenizer can part it, "
+                f"over the limit of {MAX_UNBROKEN_CHARACTERS:,}. Shorten it."
+            )
         try:
             return list(self.whole.encode(text, add_special_tokens=False).ids) if text else []
         except Exception as error:  # The tokenizers library raises the bare class.

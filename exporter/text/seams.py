@@ -47,6 +47,8 @@ class _Pattern:
     def __init__(self, pattern: dict[str, str]) -> None:
         self._source = pattern.get("Regex") or "".join(rf"\x{{{ord(c):x}}}" for c in pattern.get("String", ""))
         self._branches: list[list[str]] = [[]]
+        self._repeated: set[tuple[int, int]] = set()
+        """By branch and place, the pieces that may take several characters."""
         self._reads_in_order, depth, last = True, 0, ""
         for kind, text in pieces_of(self._source):
             depth += (kind == "opening") - (text == ")")
@@ -56,6 +58,8 @@ class _Pattern:
                 self._branches.append([])
             elif kind in ("escape", "set", "character") or text in _ANCHORS:
                 self._branches[-1].append(text)
+            elif kind == "quantifier" and text[0] != "?":
+                self._repeated.add((len(self._branches) - 1, len(self._branches[-1]) - 1))
             last = text
 
     def _takes(self, piece: str, character: str) -> bool:
@@ -70,11 +74,12 @@ class _Pattern:
 
     def ends_between(self, left: str, right: str) -> bool:
         """`left` is always in a match, and no attempt that takes it can take or look at `right` too."""
-        for branch in self._branches:
+        for number, branch in enumerate(self._branches):
             first = next((at for at, piece in enumerate(branch) if self._takes(piece, left)), None)
-            if first is not None and any(self._takes(piece, right) for piece in branch[first:]):
-                return False
-            if first is not None and any(piece in _ANCHORS for piece in branch):
+            if first is None:
+                continue
+            next_pieces = branch[first if (number, first) in self._repeated else first + 1 :]
+            if any(self._takes(piece, right) for piece in next_pieces) or any(piece in _ANCHORS for piece in branch):
                 return False
         return self._reads_in_order and not _remover(self._source)(left)
 

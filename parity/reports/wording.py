@@ -76,7 +76,7 @@ def facts(verdict: Verdict) -> Iterator[str]:
     """What the table has no room for. No line names a case."""
     m = verdict.metrics
     if verdict.sampled and verdict.budget_s is not None:
-        yield "the sample is seeded and holds the CPU's worst cases; token ids were compared for every case"
+        yield "the sample is seeded, with any worst cases that `parity` found; token ids were compared for every case"
     if m and verdict.adapter:
         nodes = "not reported" if verdict.cpu_nodes is None else _listed_nodes(verdict.cpu_nodes)
         yield f"adapter: {verdict.adapter}; nodes on the CPU: {nodes}"

@@ -1,6 +1,5 @@
 """Progress on standard error, and results on standard output."""
 
-import os
 import shlex
 import time
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ from rich.text import Text
 from tabship.bundles.site import Site
 from tabship.cli.running import printable
 from tabship.cli.summary import append_step_summary
+from tabship.core.case_privacy import hides_cases
 from tabship.core.errors import NothingFits
 from tabship.core.manifest import Export
 from tabship.core.progress import Item, Progress
@@ -113,7 +113,7 @@ def _trials_table(trials: list[Trial]) -> Table:
 
 
 def _show_report(console: Console, report: Report) -> None:
-    if os.environ.get("TABSHIP_HIDE_CASES") == "1":
+    if hides_cases():
         report = without_private_words(report)
     models = wording.by_model(report)
     for model, verdicts in models.items():

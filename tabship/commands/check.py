@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, Unpack
 
-from tabship.bundles.apps.walk import walk_apps
+from tabship.bundles.apps.walk import failed_on_gpu, walk_apps, walking_backend
 from tabship.bundles.browser.chromium import open_chromium
 from tabship.bundles.browser.gate import BrowserGate
 from tabship.bundles.browser.sample import Sample
@@ -161,6 +161,8 @@ def check_site(
         verdicts = [verdict.model_copy(update=about_cases[verdict.model]) for verdict in verdicts]
         record = merged(site, earlier, files, verdicts)
         failures = [verdict for verdict in record if verdict.status == "failed"]
+        if failures or walking_backend(chromium, plan.backends) == "wasm":
+            site_problems += filter(failed_on_gpu, earlier.problems)
         # An app loads no variant that has failed, so it goes by the record, and is walked only if that is clean.
         if site.apps and not failures:
             if opened.is_local:
@@ -192,8 +194,9 @@ def check_site(
 def _still_failing(verdict: Verdict) -> str:
     cases = f"{verdict.cases_total:,} {'private' if verdict.private else 'built-in'} cases"
     if verdict.backend == "cpu":
-        remedy = "Make `tabship parity` pass, and bundle again."
+        remedy = "Make `tabship parity` pass on those, and bundle again."
     else:
         reference = "with" if verdict.private else "without"
-        remedy = f"It stands until they pass there, {reference} --reference. To start afresh, delete the site."
-    return f"The site still records a failure of {verdict.label} on {cases}: {verdict.reason}. {remedy}"
+        remedy = f"It stands until they pass there, {reference} --reference."
+    failure = f"The site still records a failure of {verdict.label} on {cases}: {verdict.reason}."
+    return f"{failure} {remedy} To start afresh, delete the site."

@@ -67,6 +67,8 @@ def export(
     )
     if sample.file:
         _require_apart(sample.file.path, Path(out))
+    if cases:
+        require_outside_sites(Path(cases))
     require_replaceable(Path(out), "export")
     located = locate(str(source), revision, subfolder, progress)
     if fp16_compute is None:

@@ -64,7 +64,7 @@ def gate_unless_current(
         if baseline:
             baseline.require_comparable(kept.verdicts)
         return baseline.applied(kept) if baseline else kept
-    report = gate_on_cpu(export, opened.model, opened.family, answers, overrides, progress, baseline)
+    report = gate_on_cpu(export, opened.model, opened.family, answers, overrides, progress, baseline, afresh=True)
     if stored := last_report(export):
         opened.stages.record("parity", inputs, stored)
     return report

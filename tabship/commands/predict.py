@@ -15,6 +15,7 @@ from tabship.commands.arguments import PathLike, choose
 from tabship.core.cases import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, pick_variant
+from tabship.core.output import require_outside_sites
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.exporter.families import family_named
@@ -47,6 +48,7 @@ def predict(
     if (chosen, held) == ("cpu", "expanded"):
         raise InputError("Only a page expands weights. Add --backend wasm or webgpu, or leave --weights out.")
     file = CasesFile(Path(cases), Path(questions) if questions else None, text_column, label_column, pair_column)
+    require_outside_sites(file.path)
 
     def open_model(family: str, assets: Path) -> Model:
         """Reads the whole file once, so that a malformed case is found before any result is printed."""
@@ -103,6 +105,8 @@ def _from_site(
     if precision is None:
         record = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again, or name a --precision.")
         own = [verdict for verdict in record.verdicts if verdict.model == entry.name]
+        if not own:
+            raise InputError(f"{folder} records no gate for {entry.name}. Bundle it again, or name a --precision.")
         precision = _first_sound([variant.precision for variant in entry.variants], own)
     variant = pick_variant(entry.variants, precision)
     if not any((graph.compute, graph.weights) == ("fp32", held) for graph in variant.graphs):

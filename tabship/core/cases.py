@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tabship.core.case_json import json_lines_rows, json_rows
 from tabship.core.case_parquet import parquet_rows
+from tabship.core.case_privacy import hides_cases, place_alone
 from tabship.core.case_rows import (
     KNOWN_KEYS,
     STATE_KEYS,
@@ -24,10 +25,11 @@ from tabship.core.case_rows import (
 )
 from tabship.core.case_tables import DELIMITER_NAMES, TextTable, first_lines, no_text_column
 from tabship.core.case_tally import Reading, Tally
-from tabship.core.case_text import filled_lines, is_gzip, require_gzip_size
+from tabship.core.case_text import filled_lines, is_gzip, open_cases_text, require_gzip_size
 from tabship.core.case_workbook import workbook_rows
 from tabship.core.errors import InputError
-from tabship.core.files import read_json, require_file, require_shallow, sha256_of_file, sha256_of_json
+from tabship.core.files import require_file, require_shallow, sha256_of_file, sha256_of_json
+from tabship.core.json_stream import JsonStream
 from tabship.core.outcomes import Case
 
 # What laya-train asks of a CSV's rows, so that a model fine-tuned on the file sees the same question.
@@ -72,8 +74,14 @@ class CasesFile:
     def reading(self, read_cases: "Callable[[CasesFile], Iterable[Case]]") -> Reading:
         """How a model reads the file. It reads all of it, and so finds any malformed case."""
         tally = Tally()
-        for _ in read_cases(replace(self, _tally=tally)):
-            pass
+        require_file(self.path)
+        try:
+            for _ in read_cases(replace(self, _tally=tally)):
+                pass
+        except InputError as error:
+            if hides_cases():
+                raise InputError(place_alone(str(error), self.path)) from None
+            raise
         return tally.reading(self.path)
 
     def read(
@@ -180,10 +188,19 @@ class CasesFile:
 
 def read_questions(path: Path) -> Questions:
     """Read a map of question id to definition, bare or under a `questions` key."""
-    document = read_json(path)
+    with open_cases_text(path) as file:
+        stream, document = JsonStream(file, str(path)), dict[str | int, Any]()
+        for key in stream.keys() if stream.peek() == "{" else ():
+            # The questions may be those of a large cases file.
+            if key == "cases" and stream.peek() == "[":
+                stream.skip()
+            else:
+                document[key] = stream.value()
+        if document:
+            stream.require_end()
     require_shallow(document, str(path))
-    if isinstance(document, dict) and isinstance(inner := document.get("questions"), dict) and "type" not in inner:
+    if isinstance(inner := document.get("questions"), dict) and "type" not in inner:
         document = inner
-    if not isinstance(document, dict) or not document:
+    if not document:
         raise InputError(f'{path} holds no questions. Write {{"id": {{"type": …, "instructions": …}}}}.')
-    return document
+    return {str(key): question for key, question in document.items()}

@@ -111,7 +111,9 @@ export async function openSite(address, modelName) {
   const verdicts = own.map((verdict) => (isJudged || verdict.status !== "passed" ? verdict : { ...verdict, ...STALE }));
   // Older sites know only one way to hold weights.
   for (const path of [...verdicts, ...model.variants.flatMap(({ graphs }) => graphs)]) path.weights ??= "packed";
-  return { url, index, model, verdicts, recordFault: record.fault, offline: index.offline };
+  // A record lists every graph, run or not, so one that lacks this model is about another name.
+  const recordFault = record.fault ?? (own.length === 0 ? `It has no model named "${model.name}".` : null);
+  return { url, index, model, verdicts, recordFault, offline: index.offline };
 }
 
 /**

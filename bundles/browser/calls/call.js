@@ -18,6 +18,39 @@ const PUBLIC_RESULTS = {
   },
 };
 
+// Each of these costs a further run of the graph, and a fault in one shows on any case.
+const THOROUGH_CASES = 8;
+const COMPANION = "Another text shares this batch.";
+const BATCH_NOISE = { fp32: 0.002, fp16: 0.1 };
+
+/** @type {(a: any, b: any, noise: number) => boolean} Labels are left out, since noise may tip a tie. */
+function areAlike(a, b, noise) {
+  if (typeof a === "number") return Math.abs(a - b) <= noise * Math.max(1, Math.abs(a));
+  if (typeof a !== "object" || a === null) return a === b;
+  return Object.keys({ ...a, ...b }).every((key) => key === "label" || areAlike(a[key], b?.[key], noise));
+}
+
+/** @type {(model: any, method: string, input: unknown, alone: unknown) => Promise<never[]>} */
+async function requireSameInBatch(model, method, input, alone) {
+  const noise = BATCH_NOISE[/** @type {"fp32" | "fp16"} */ (model.info.compute)];
+  const each = [...(await model[method]([COMPANION])), alone];
+  if (areAlike(each, await model[method]([COMPANION, input]), noise)) return [];
+  throw new Error(`${method}() gives a text another result among others than alone.`);
+}
+
+/** @type {Record<string, (last: any, ...args: Parameters<Results>) => Promise<unknown[]>>} Given the last of `PUBLIC_RESULTS`. */
+const FURTHER_RESULTS = {
+  async decision(last, model, state, questions, options) {
+    if (last.usage.truncated) return [];
+    const { usage, ...rest } = await model.decideLong(state, questions, options);
+    const { windows, ...used } = usage;
+    return windows === 1 ? [{ ...rest, usage: used }] : [];
+  },
+  classifier: async (last, model, state, questions) =>
+    questions?.size ? [] : requireSameInBatch(model, "classifyMany", state, last),
+  embedder: (last, model, text) => requireSameInBatch(model, "embedMany", text, last),
+};
+
 /**
  * One text, since Playwright is slow to carry many small values.
  * @param {unknown} value
@@ -45,6 +78,8 @@ export function connect(model, parseJson, chatResult) {
     min_confidence === null ? {} : { minConfidence: min_confidence },
   ];
 
+  let answered = 0;
+
   return {
     /** @param {Asked & {withPublic: boolean}} asked */
     async answer(asked) {
@@ -54,6 +89,10 @@ export function connect(model, parseJson, chatResult) {
         ...(asked.script && { script: asked.script }),
       });
       const results = asked.withPublic && outcome.result ? await publicResults(model, ...read(asked)) : [];
+      const further = FURTHER_RESULTS[model.info.family];
+      if (further && results.length > 0 && answered++ < THOROUGH_CASES) {
+        results.push(...(await further(results.at(-1), model, ...read(asked))));
+      }
       return toJson({ outcome, results });
     },
 
