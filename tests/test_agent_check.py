@@ -68,7 +68,7 @@ def test_portable_site_runs_the_four_files_that_localagents_page_takes(few_built
     ("module", "right", "wrong", "reason"),
     [
         ("heads.js", "pointer.end_W", "pointer.start_W", "a top answer changed"),
-        ("framing.js", '"arguments"', '"args"', "although no decision changed"),
+        ("framing.js", "{ arguments: values", "{ args: values", "although no decision changed"),
     ],
 )
 def test_wrong_javascript_fails(module, right, wrong, reason, hybrid, packed_only, tmp_path):
