@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from tabship.core.errors import InputError, first_line
@@ -32,10 +33,18 @@ def _is_news(record: logging.LogRecord) -> bool:
 def download(repo_id: str, revision: str | None, patterns: Sequence[str], kind: str | None = None) -> Path:
     """Return the cached snapshot, whose folder is named after its commit."""
     from huggingface_hub import constants, errors, snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class BytesOnly(tqdm):
+        """A checkpoint is looked over in a dozen steps, and the client would count the files of each."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | ({} if options.get("unit") == "B" else {"disable": True}))
 
     logging.getLogger(snapshot_download.__module__).addFilter(_is_news)
     try:
-        return Path(snapshot_download(repo_id, repo_type=kind, revision=revision, allow_patterns=list(patterns)))
+        wanted: dict[str, Any] = {"repo_type": kind, "revision": revision, "allow_patterns": list(patterns)}
+        return Path(snapshot_download(repo_id, **wanted, tqdm_class=BytesOnly))
     except errors.HFValidationError as error:
         raise InputError(f"{repo_id} is neither a folder here nor a Hub id (owner/name). Check it.") from error
     except errors.GatedRepoError as error:

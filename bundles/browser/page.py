@@ -1,11 +1,11 @@
 """A site's own page, with one model loaded as a visitor would load it."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import partial
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode, urljoin
@@ -19,6 +19,8 @@ from tabship.core.outcomes import Case, Outcome
 from tabship.parity.verdicts import Run
 
 _CALLS = files("tabship.bundles.browser") / "calls"
+# Of a reply, for the time limit. With packed weights on WASM, a token can take a second.
+_TOKENS_PER_STEP = 64
 # The site's policy forbids a module from elsewhere, so each is sent as the body of a function.
 _CONNECT = """async () => {{
   const {{ parseJson }} = await import(new URL("lib/tabship.js", location.href).href);
@@ -38,7 +40,7 @@ class PageFailure(Exception):
 class LoadedPage:
     def __init__(self, process: BrowserProcess, url: str, timeout_s: float) -> None:
         self.process = process
-        self._step = partial(process.deadline, timeout_s)
+        self._timeout_s = timeout_s
         self._log: list[str] = []
         with self._step():
             self._page = page = process.browser.new_page()
@@ -53,6 +55,9 @@ class LoadedPage:
             bodies = {name: re.sub("^export ", "", script, flags=re.MULTILINE) for name, script in scripts.items()}
             self._calls = page.evaluate_handle(_CONNECT.format(**bodies))
 
+    def _step(self, count: int = 1) -> AbstractContextManager[None]:
+        return self.process.deadline(count * self._timeout_s)
+
     def meta(self) -> dict[str, Any]:
         with self._step():
             return dict(json.loads(self._page.evaluate("JSON.stringify(window.tabship.model.meta)")))
@@ -62,7 +67,8 @@ class LoadedPage:
 
     def answer_in_full(self, case: Case, with_public: bool = True) -> tuple[Outcome, list[Any]]:
         """The trace, and what the methods that an app calls give for the same case."""
-        found = self._call("answer", page_input(case).model_dump() | {"script": case.script, "withPublic": with_public})
+        asked = page_input(case).model_dump() | {"script": case.script, "withPublic": with_public}
+        found = self._call("answer", asked, steps=max(1, math.ceil(len(case.script or ()) / _TOKENS_PER_STEP)))
         return Outcome.model_validate(found["outcome"]), found["results"]
 
     def has_token_ids(self) -> bool:
@@ -72,8 +78,8 @@ class LoadedPage:
     def token_ids(self, cases: list[Case]) -> list[list[list[int]]]:
         return list(self._call("tokenIds", [page_input(case).model_dump() for case in cases]))
 
-    def _call(self, name: str, argument: object) -> Any:
-        with self._step():
+    def _call(self, name: str, argument: object, steps: int = 1) -> Any:
+        with self._step(steps):
             return json.loads(
                 self._calls.evaluate(f"(calls, text) => calls.{name}(JSON.parse(text))", json.dumps(argument))
             )
