@@ -39,7 +39,8 @@ def download(repo_id: str, revision: str | None, patterns: Sequence[str], kind: 
         """A checkpoint is looked over in a dozen steps, and the client would count the files of each."""
 
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | ({} if options.get("unit") == "B" else {"disable": True}))
+            options |= {} if options.get("unit") == "B" else {"disable": True}
+            super().__init__(*args, **options)  # type: ignore[no-untyped-call]
 
     logging.getLogger(snapshot_download.__module__).addFilter(_is_news)
     try:
