@@ -69,8 +69,10 @@ def test_a_tokenizer_in_parts_passes_and_so_does_its_refusal_of_unknown_text(com
 def test_a_library_that_gets_one_rare_rule_wrong_fails(compare, small_site, name, right, wrong, sign):
     module = small_site / "lib" / "tokenizer" / name
     module.write_text(module.read_text(encoding="utf-8").replace(right, wrong), encoding="utf-8")
-    tokenizer = js_tokenizers.byte_level().backend_tokenizer
-    differing = compare(small_site, Tokenizer.from_str(tokenizer.to_str())).differing
+    tokenizer = Tokenizer.from_str(js_tokenizers.byte_level().backend_tokenizer.to_str())
+    # The shared one keeps the truncation of its last call, which an export never has.
+    tokenizer.no_truncation()
+    differing = compare(small_site, tokenizer).differing
     assert differing
     assert all(map(sign, differing))
 

@@ -111,8 +111,9 @@ export async function openSite(address, modelName) {
   const verdicts = own.map((verdict) => (isJudged || verdict.status !== "passed" ? verdict : { ...verdict, ...STALE }));
   // Older sites know only one way to hold weights.
   for (const path of [...verdicts, ...model.variants.flatMap(({ graphs }) => graphs)]) path.weights ??= "packed";
-  // A record lists every graph, run or not, so one that lacks this model is about another name.
-  const recordFault = record.fault ?? (own.length === 0 ? `It has no model named "${model.name}".` : null);
+  // A record lists every graph, run or not, so one that lists only other models knows this one by another name.
+  const isRenamed = own.length === 0 && record.verdicts.length > 0;
+  const recordFault = record.fault ?? (isRenamed ? `It has no model named "${model.name}".` : null);
   return { url, index, model, verdicts, recordFault, offline: index.offline };
 }
 
