@@ -11,8 +11,8 @@ export PATH := $(PATH):$(TOOLS)/bin
 .PHONY: test test-slow test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision bench-search
 .PHONY: bench-chat bench-held-steps bench-planner lint format chromium action-linters constraints
 
-# One browser keeps two cores busy, so the files in the "chromium" group take turns on one worker.
-PYTEST := -m pytest --numprocesses 2 --dist loadgroup --durations 20
+# A worker takes whole files, so that their fixtures are built once.
+PYTEST := -m pytest --numprocesses 2 --dist loadfile --durations 20
 EXPORT_TESTS := $(patsubst %,tests/test_%.py,export agent_export chat classifier embedder)
 
 test: lint chromium action-linters

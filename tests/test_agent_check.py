@@ -10,7 +10,7 @@ from tabship.bundles.browser import gate
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 from tiny_agent import write_agent
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 DROP_IN_FILES = ("model.fp16.onnx", "heads.json", "meta.json", "dispatch_heads.json")
 PROMPTS = "Rain in Quito, then lock the screen\nWas kostet 3 * 4 in Zürich? 😀 <|user|>\n"

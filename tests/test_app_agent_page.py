@@ -19,8 +19,6 @@ from support.mock_services import HOSTS, RoutedServices
 from support.mock_services import MARKUP as SERVED_MARKUP
 from tabship.bundles.policy import policy_of
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 APP = "decision-agent"
 SHOP = "shop.example"
 RETURNS = {

@@ -12,8 +12,6 @@ from support.apps import MARKUP, load_models, run_js_tests, show_view, wait_for_
 from support.mock_services import RoutedServices
 from support.visitor import kill_spinning_tab, wait_until_kept, watch_for_faults
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 RETURNS = {
     "id": "start_return",
     "whenToUse": "send an order back",

@@ -9,8 +9,6 @@ from playwright.sync_api import expect
 from support.apps import MARKUP, downloaded, load_models, model_calls, run_evaluation, show_view, wait_for_app
 from support.visitor import SLOW_MS, kill_spinning_tab
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 LEEDS, LISBON = "The user lives in Leeds.", "The user lives in Lisbon."
 CLOSE_ALL = {"command": 1, "hypothetical": 1, "similarity": 0, "votes": 0, "stale": 0}
 REVIEW_ALL = CLOSE_ALL | {"stale": 1, "review": 0}

@@ -19,8 +19,6 @@ from support.apps import (
 )
 from tabship.core.errors import InputError
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 _COUNT_VECTORS = """async () => {
   const { openStore, SCHEMA } = await import("./index.js");
   const [{ name }] = await indexedDB.databases();

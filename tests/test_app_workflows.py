@@ -17,8 +17,6 @@ from support.apps import (
     wait_for_app,
 )
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 
 def own_workflow(name="Mine", **fields):
     """Whatever a model says, it ends at `done` under a threshold of 0, and at `constructor` under one of 1."""

@@ -18,7 +18,7 @@ from tabship.commands import app_models, build
 from tabship.core.progress import SILENT, Progress
 from tabship.parity.verdicts import Report
 
-pytestmark = [pytest.mark.xdist_group("chromium"), pytest.mark.usefixtures("least_sample")]
+pytestmark = pytest.mark.usefixtures("least_sample")
 
 QUICKLY = {"backend": "wasm", "chromium_flags": SOFTWARE_FLAGS}
 

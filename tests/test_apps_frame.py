@@ -19,7 +19,7 @@ from support.apps import (
 from support.static_host import CloudflarePages, GitHubPages, running
 from support.visitor import wait_until_kept
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 CASES = [
     {"memory": f"The ferry leaves at {hour}.", "event": f"It now leaves at {hour + 1}.", "expected": expected}

@@ -8,7 +8,7 @@ import pytest
 import tabship
 from tabship.core.files import sha256_of_file
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import tabship
 from support.text_exports import text_export
 from support.visitor import SLOW_MS, answer_as_pytorch, arrive
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 LOAD = """async (options) => {
   const { load } = await import(new URL("lib/tabship.js", location.href));

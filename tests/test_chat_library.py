@@ -16,8 +16,6 @@ from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 from tabship.exporter.families.chat.model import ChatModel
 from tiny_chat import TOOL_TEMPLATE, write_chat
 
-in_chromium = pytest.mark.xdist_group("chromium")
-
 COUNT_TRANSFERS = """() => {
   self.moved = { down: 0, up: 0 };
   const { mapAsync } = GPUBuffer.prototype;
@@ -51,7 +49,6 @@ def url(chat_site):
         yield address
 
 
-@in_chromium
 @pytest.mark.parametrize(("model_type", "target"), [("llama", "web"), ("qwen2", "portable")])
 @pytest.mark.slow
 def test_the_browser_gives_pytorchs_tokens_on_both_backends(model_type, target, monkeypatch, tmp_path):
@@ -86,12 +83,10 @@ def tool_build(tmp_path_factory):
         return site, tabship.build(checkpoint, out=site, precision="fp32", backend="wasm", examples=examples).report
 
 
-@in_chromium
 def test_settings_tools_and_dates_pass_the_browsers_gate(tool_build):
     assert [(v.status, v.metrics.same_texts) for v in tool_build[1].verdicts] == [("passed", {"reply": 4})] * 2
 
 
-@in_chromium
 def test_a_fault_in_cached_steps_alone_fails_the_check(chat_export, packed_only, least_sample, tmp_path):
     export = shutil.copytree(chat_export, tmp_path / "export")
     with editing_graph(export, "model.int8.onnx") as graph:
@@ -102,7 +97,6 @@ def test_a_fault_in_cached_steps_alone_fails_the_check(chat_export, packed_only,
     assert [(v.variant, v.status) for v in report.verdicts] == [("int8", "failed"), ("fp16", "passed")]
 
 
-@in_chromium
 @pytest.mark.hub
 def test_smollm2_passes_both_gates_and_knows_a_capital(least_sample, monkeypatch, tmp_path):
     every = ChatModel.builtin_cases
@@ -117,8 +111,6 @@ def test_smollm2_passes_both_gates_and_knows_a_capital(least_sample, monkeypatch
 
 
 class TestInAPage:
-    pytestmark = in_chromium
-
     def test_replies_stream_wait_their_turn_and_can_be_cancelled(self, page, url):
         found = Visitor(page, url).run("""
           const model = await load(url);

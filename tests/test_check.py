@@ -23,8 +23,6 @@ from tabship.bundles.browser import gate
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 from tiny_checkpoint import write_checkpoint
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 
 def by_run(report, weights="packed"):
     return {(v.variant, v.compute, v.backend, v.cut): v for v in report.verdicts if v.weights == weights}

@@ -10,8 +10,6 @@ from support.differential import REPOSITORY
 from support.parrot import write_parrot
 from support.static_host import StaticHost, running
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 PACKAGES = REPOSITORY / "node_modules"
 RUNTIME = REPOSITORY / "web_template" / "runtime"
 IMPORTS = {

@@ -12,8 +12,6 @@ from support.files import assert_refused, editing_json
 from support.visitor import Visitor
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 
 def paired(nibbles):
     even = np.pad(nibbles, [(0, 0), (0, nibbles.shape[1] % 2)])

@@ -16,7 +16,7 @@ from tabship.bundles.policy import ISOLATION_HEADERS, with_policy
 from tabship.bundles.site import open_site
 from tabship.exporter.weights import store
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 WEIGHTS = "model.int8.0.data"
 PART_BYTES = 2**17

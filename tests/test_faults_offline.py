@@ -11,7 +11,7 @@ from support.static_host import CloudflarePages, GitHubPages, Space, StaticHost,
 from support.visitor import answer_as_pytorch, arrive, cached_parts, settle, wait_until_kept
 from tabship.bundles.site import open_site
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 WEIGHTS = "model.int8.0.data"
 

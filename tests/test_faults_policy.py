@@ -7,7 +7,7 @@ from support.static_host import CORS, CloudflarePages, GitHubPages, Space, Stati
 from support.visitor import answer_as_pytorch, arrive, wait_until_kept
 from tabship.bundles.policy import with_policy
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 SEND = "(url) => fetch(url).then(() => 'sent', () => 'blocked')"
 # Buffered, so that it also tells of what happened before it was asked.

@@ -10,7 +10,7 @@ from support.static_host import GitHubPages, Space, StaticHost, running
 from support.visitor import PRETEND_HARDWARE, SLOW_MS, Visitor, answer_as_pytorch, arrive, settle
 from tabship.bundles.policy import ISOLATION_HEADERS
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 KEEP_DEVICE = b"""
 const ask = GPUAdapter.prototype.requestDevice;

@@ -17,7 +17,7 @@ from tabship.bundles.site import open_site
 from tabship.core.errors import InputError
 from tiny_agent import write_agent
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("chromium")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

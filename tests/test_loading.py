@@ -10,8 +10,6 @@ from support.visitor import PRETEND_HARDWARE, Visitor, answer_as_pytorch, arrive
 from tabship.bundles import parts
 from tabship.bundles.server import SiteHandler, serving
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 WEIGHTS = "model.int8.0.data"
 
 

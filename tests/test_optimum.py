@@ -154,7 +154,6 @@ def test_pickled_weights_are_not_loaded(bert, cli, tmp_path):
     assert_refused(cli("export", checkpoint, "--out", tmp_path / "out"), "does not unpickle")
 
 
-@pytest.mark.xdist_group("chromium")
 def test_in_the_browser(bert, tmp_path, monkeypatch):
     """On a software GPU a large model is cut, or not run if it cannot be. Nodes on the CPU are only reported."""
     monkeypatch.setattr(TextModel, "builtin_cases", lambda self, every=TextModel.builtin_cases: every(self)[:8])

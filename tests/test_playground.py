@@ -8,8 +8,6 @@ from playwright.sync_api import expect
 
 from support.visitor import SLOW_MS, loaded_page, watch_for_faults
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$|tokenizer\.json$")
 MARKUP = "<img src=x><b>bold</b>"
 

@@ -10,8 +10,6 @@ import tabship
 from support.apps import run_js_tests
 from support.visitor import SLOW_MS, loaded_page, watch_for_faults
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$")
 TOWER = re.compile("tower")
 MARKUP = "<img src=x><b>bold</b>"

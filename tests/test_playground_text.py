@@ -10,8 +10,6 @@ from support.files import editing_json, reseal
 from support.text_exports import text_export
 from support.visitor import answer_as_pytorch, arrive, press_run, settle, watch_for_faults
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 MARKUP = "<img src=x><b>bold</b>"
 LONG_TEXT = "The night ferry left the harbour late. " * 40
 KINDS = ["nli", "multi-label", "regression", "embedder"]

@@ -15,7 +15,7 @@ from tabship.bundles.publish.clearance import clearance
 from tabship.bundles.publish.files import site_files
 from tabship.bundles.site import open_site
 
-pytestmark = [pytest.mark.xdist_group("chromium"), pytest.mark.usefixtures("packed_only")]
+pytestmark = pytest.mark.usefixtures("packed_only")
 
 COUNT = 40
 STATES = [*(f"Parcel {number} is late." for number in range(1, COUNT)), "SECRET zebra"]

@@ -77,7 +77,6 @@ def test_software_does_not_clear_a_gpus_failure(record):
     assert record("passed", backend="webgpu", adapter="nvidia ampere") == ["passed"]
 
 
-@pytest.mark.xdist_group("chromium")
 def test_wasm_does_not_clear_an_apps_failure_on_a_gpu(int8_export, least_sample, tmp_path):
     site = shutil.copytree(int8_export.with_name("site"), tmp_path / "site")
     with editing_json(site / "verdicts.json") as earlier:

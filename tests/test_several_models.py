@@ -8,8 +8,6 @@ import tabship
 from support.files import QUESTIONS, assert_refused, editing_json, write_cases
 from support.text_exports import text_export
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 
 @pytest.fixture
 def exports(int8_export, tmp_path_factory):

@@ -10,8 +10,6 @@ from support.static_host import StaticHost, running
 from support.text_exports import text_export
 from support.visitor import Visitor, answer_as_pytorch, arrive, cached_parts, settle
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 COUNT_WORK = """
 window.workers = 0;
 window.Worker = class extends Worker { constructor(...args) { super(...args); window.workers += 1; } };

@@ -13,8 +13,6 @@ from support.apps import ALL_APPS, broken_imports
 from support.files import QUESTIONS
 from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 ROOT = Path(__file__).parent.parent
 THROUGH_THE_API = """
 import json, sys, tabship, urllib.request
