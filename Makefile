@@ -13,7 +13,7 @@ export PATH := $(PATH):$(TOOLS)/bin
 
 # A worker takes whole files, so that their fixtures are built once.
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --durations 20
-EXPORT_TESTS := $(patsubst %,tests/test_%.py,export agent_export chat classifier embedder)
+EXPORT_TESTS := $(patsubst %,tests/unit/test_%.py,export agent_export chat classifier embedder)
 
 test: lint chromium action-linters
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not (slow or hub or optimum)"
@@ -24,9 +24,9 @@ test-slow: chromium $(NODE_INSTALLED) test-optimum
 # The route through Optimum, and the core's exports once more on the transformers 4.57 that Optimum needs.
 test-optimum: chromium $(OPTIMUM_INSTALLED)
 	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python $(PYTEST) -m "optimum or not hub" \
-	  tests/test_optimum.py tests/test_optimum_folders.py tests/test_transformers_versions.py $(EXPORT_TESTS) \
-	  tests/test_owner_libraries*.py
-	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python -m pytest -m optimum tests/test_manual_commands.py
+	  tests/end_to_end/test_optimum.py tests/unit/test_optimum_folders.py tests/unit/test_transformers_versions.py $(EXPORT_TESTS) \
+	  tests/unit/test_owner_libraries*.py
+	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python -m pytest -m optimum tests/end_to_end/test_manual_commands.py
 
 demo: chromium
 	$(BIN)/tabship build demo:agent --out build/demo/site --precision fp16,int8 --title "A tool agent in a tab" --software-budget 8

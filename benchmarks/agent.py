@@ -12,7 +12,7 @@ import torch
 import tabship
 from harness import HERE, Bench, open_bench, print_table, run_python
 from tabship.core.manifest import Export, Graph
-from tabship.parity.sessions import open_graph
+from tabship.parity.cpu_session import open_graph
 from tiny_agent import PUBLISHED_SIZE, TOOLS, make_checkpoint
 from traced_agent import GRAPH_NAME
 

@@ -13,9 +13,9 @@ from harness import print_table
 from tabship.bundles.apps.catalogue import PLAYGROUND, App, app_names
 from tabship.bundles.apps.headless import run_headless
 from tabship.cli.display import TerminalProgress
-from tabship.commands.app_models import serving_models
+from tabship.commands.app_answers import serving_models
 from tabship.commands.apps import embedders_for, prepare_apps
-from tabship.commands.opened import OpenedExport
+from tabship.commands.opened_export import OpenedExport
 
 
 def _percent(fraction: float | None) -> str:

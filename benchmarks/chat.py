@@ -14,7 +14,7 @@ import onnx
 import tabship
 from harness import Bench, open_bench, print_table, run_python
 from nan_guards import write_without_guards
-from tabship.bundles.site import open_site
+from tabship.bundles.site.index import open_site
 from tabship.exporter.families.chat.conversation import Conversation
 from tabship.exporter.families.chat.model import ChatModel
 from tabship.exporter.source import locate

@@ -16,7 +16,7 @@ from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint
 from tabship.exporter.families.classifier.model import ClassifierModel
 from tabship.exporter.text.encoding import Encoded
 from tabship.exporter.text.feeds import feeds_for
-from tabship.parity.sessions import open_graph
+from tabship.parity.cpu_session import open_graph
 
 _OPTIMUM_CLI = ("-m", "optimum.commands.optimum_cli")
 # The longer built-in cases would take most of the run.

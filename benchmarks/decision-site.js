@@ -1,7 +1,7 @@
 /** One path of tabship's site, through the library. So its calls include tokenizing, and its load the probe. */
 
-import { fetchParts } from "../web_template/lib/download.js";
-import { filesOf, openSite } from "../web_template/lib/site.js";
+import { fetchParts } from "../web_template/lib/download/files.js";
+import { filesOf, openSite } from "../web_template/lib/site/index.js";
 import { describe, load } from "../web_template/lib/tabship.js";
 import { medianMs } from "./harness.js";
 

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from decision_work import Entrant, Fidelity, Work
-from tabship.commands.opened import OpenedExport
-from tabship.core.cases import CasesFile
+from tabship.commands.opened_export import OpenedExport
+from tabship.core.cases.file import CasesFile
 from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.manifest import Export, Graph
 from tabship.core.outcomes import Answered
 from tabship.core.progress import SILENT
 from tabship.exporter.families.protocol import Answer, Model
-from tabship.parity.answers import Answers, sha256_of_inputs
-from tabship.parity.comparison import Comparison
-from tabship.parity.sessions import open_graph
+from tabship.parity.compare.comparison import Comparison
+from tabship.parity.cpu_session import open_graph
+from tabship.parity.reference.answers_file import Answers, sha256_of_inputs
 
 
 def pytorch_answers(export: Export, files: Sequence[Path], kept_in: Path) -> list[Answered]:

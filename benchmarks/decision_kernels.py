@@ -15,11 +15,11 @@ from decision_fidelity import compare, pytorch_answers
 from decision_latency import GRAPH_SCRIPT, files_of, loads_for, plain_feeds, repeats
 from decision_work import Entrant, Kernel, Work
 from harness import Call, open_bench
-from tabship.bundles.expansion import expanded_graph
-from tabship.commands.opened import OpenedExport
+from tabship.commands.opened_export import OpenedExport
 from tabship.core.manifest import pick_variant
 from tabship.core.progress import SILENT
 from tabship.exporter.families.protocol import Arrays
+from tabship.exporter.passes.weight_expansion import expanded_graph
 
 _GRAPH_NAME, _NIBBLES_NAME = "option.onnx", "nibbles.data"
 # The first layers are the ones that rounding moves most, so each row spares more of them.

@@ -9,14 +9,14 @@ import tabship
 from decision_work import CLEANED, INT8, TRACED, Entrant, Timing, Work
 from harness import Bench, open_bench
 from nan_guards import write_without_guards
-from tabship.bundles.browser.chromium import UNOPTIMIZED_WASM_FLAG
-from tabship.bundles.record import unjudged
-from tabship.bundles.site import SiteModel
+from tabship.bundles.check.browsers.chromium import UNOPTIMIZED_WASM_FLAG
+from tabship.bundles.site.index import SiteModel
+from tabship.bundles.site.record import unjudged
 from tabship.core.manifest import META_NAME, Target
 from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.families.decision.feeds import FEEDS, Question
 from tabship.exporter.families.protocol import Arrays
-from tabship.parity.verdicts import Backend
+from tabship.parity.verdicts.verdict import Backend
 from traced_decision import CLEANED_NAME, GRAPH_NAME
 
 GRAPH_SCRIPT, _SITE_SCRIPT = "decision-latency.js", "decision-site.js"

@@ -1,10 +1,10 @@
 /** Peers and tabship go through the same runtime wrapper, with the same options. */
 
 import { summarize } from "../web_template/lib/bench.js";
-import { ExpandedFile } from "../web_template/lib/expanded-file.js";
-import { Runtime } from "../web_template/lib/runtime.js";
+import { ExpandedFile } from "../web_template/lib/engines/onnxruntime/expanded-file.js";
+import { Runtime } from "../web_template/lib/engines/onnxruntime/runtime.js";
 
-/** @import { Plan } from "../web_template/lib/expanded-file.js" */
+/** @import { Plan } from "../web_template/lib/engines/onnxruntime/expanded-file.js" */
 /** @import { Backend } from "../web_template/lib/types.js" */
 
 /** @typedef {{backend: Backend, runtime: {script: string, stem: string}}} RuntimeJob */

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tabship.bundles.assemble import RUNTIMES, TEMPLATE
-from tabship.bundles.browser.chromium import Adapter, Chromium, open_chromium
-from tabship.bundles.server import serving
+from tabship.bundles.check.browsers.chromium import Adapter, Chromium, open_chromium
+from tabship.bundles.serving.server import serving
+from tabship.bundles.site.assemble import RUNTIMES, TEMPLATE
 
 HERE = Path(__file__).parent
 _TIMEOUT_S = 900

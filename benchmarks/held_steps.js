@@ -1,8 +1,8 @@
 /** The browser's side of held_steps.py. */
 
-import { consult } from "../web_template/apps/decision-agent/engine.js";
+import { consult } from "../web_template/apps/decision-agent/chat-engine.js";
 import { DEFAULT_SETTINGS, gate, propose, toolbox } from "../web_template/apps/decision-agent/index.js";
-import { readRisk, readStep } from "../web_template/apps/decision-agent/reading.js";
+import { readRisk, readStep } from "../web_template/apps/decision-agent/step-questions.js";
 import { callOf, doneOf, matchesStep, readTask } from "../web_template/apps/decision-agent/tasks.js";
 import { load } from "../web_template/lib/tabship.js";
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tabship
 from harness import open_bench, print_table
-from tabship.bundles.assemble import TEMPLATE
+from tabship.bundles.site.assemble import TEMPLATE
 from tabship.core.files import read_json
 
 _COUNTED = {

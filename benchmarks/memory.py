@@ -23,7 +23,7 @@ from playwright.sync_api import Page, TimeoutError
 
 import tabship
 from harness import print_table
-from tabship.bundles.browser.chromium import BrowserProcess, Chromium, open_chromium, require_chromium
+from tabship.bundles.check.browsers.chromium import BrowserProcess, Chromium, open_chromium, require_chromium
 
 SAMPLE_INTERVAL_S = 0.02
 STARTUP_MS = 3000

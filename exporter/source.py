@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from tabship.core.errors import InputError
 from tabship.core.manifest import Source
 from tabship.core.progress import SILENT, Progress
-from tabship.exporter import hub, larger_models
+from tabship.exporter import hub, partial_checkpoints
 from tabship.exporter.families import FAMILIES
 from tabship.exporter.families.protocol import Family, Fetch
 
@@ -84,7 +84,7 @@ def locate(
     hub_id, subfolder = "/".join(parts[:2]), subfolder or "/".join(parts[2:]) or None
     inside = PurePosixPath(subfolder or "")
     notices = [str(folder / name) for folder in {PurePosixPath(), inside} for name in ("README.md", *_LICENSE_FILES)]
-    above = [str(inside.parent / name) for name in larger_models.PARENT_FILES] if subfolder else []
+    above = [str(inside.parent / name) for name in partial_checkpoints.PARENT_FILES] if subfolder else []
     root = hub.download(hub_id, revision, [*notices, *above])
 
     def fetch(patterns: Sequence[str]) -> Path:
@@ -121,8 +121,8 @@ def _family_at(path: Path, fetch: Fetch) -> Family | None:
 
 
 def _family_of(path: Path, label: str, fetch: Fetch) -> Family:
-    larger_models.require_no_adapter(path, fetch)
-    larger_models.require_outermost(path)
+    partial_checkpoints.require_no_adapter(path, fetch)
+    partial_checkpoints.require_outermost(path)
     if family := _family_at(path, fetch):
         return family
     # Of a Trainer's checkpoint-500 and checkpoint-1000, the later one.

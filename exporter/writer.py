@@ -20,7 +20,7 @@ from tabship.core.manifest import (
 )
 from tabship.core.output import staged_folder, write_text
 from tabship.core.progress import Progress
-from tabship.core.stages import Stages
+from tabship.core.stage_cache import Stages
 from tabship.core.version import __version__
 from tabship.exporter.draft import Draft, Plan
 from tabship.exporter.families import FAMILIES

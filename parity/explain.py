@@ -12,10 +12,10 @@ from tabship.core.manifest import Export, Precision, pick_variant
 from tabship.core.outcomes import Answered
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, Model, ReadLayers
-from tabship.parity.answers import Answers
-from tabship.parity.findings import Explanation, LayerError, WorstCase
-from tabship.parity.sessions import open_tapped_graph
-from tabship.parity.verdicts import Report, Verdict
+from tabship.parity.compare.findings import Explanation, LayerError, WorstCase
+from tabship.parity.cpu_session import open_tapped_graph
+from tabship.parity.reference.answers_file import Answers
+from tabship.parity.verdicts.verdict import Report, Verdict
 
 _JUMP = 3
 # The relative error that is still put down to rounding.

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from tabship.commands.predict import predict
     from tabship.commands.publish import publish
     from tabship.commands.serve import serve
-    from tabship.core.project import read_config
+    from tabship.settings.config_file import read_config
 
 
 def _command(name: str) -> Any:
@@ -57,7 +57,7 @@ class _ParityPackage(ModuleType):
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'tabship' has no attribute {name!r}")
-    return import_module("tabship.core.project").read_config if name == "read_config" else _command(name)
+    return import_module("tabship.settings.config_file").read_config if name == "read_config" else _command(name)
 
 
 import_module("tabship.parity").__class__ = _ParityPackage

@@ -13,9 +13,9 @@ from support.apps import app_exports, app_site, app_url, open_app  # noqa: F401
 from support.chat_models import chat_checkpoint, chat_export  # noqa: F401
 from support.files import write_cases
 from support.quick_chromium import add_flags_to_every_launch
-from tabship.bundles import page_graphs
-from tabship.bundles.browser.chromium import SOFTWARE_FLAGS, Chromium
-from tabship.bundles.browser.sample import MIN_SAMPLE_DECISIONS, Sample
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS, Chromium
+from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Sample
+from tabship.bundles.site import page_graphs
 from tabship.cli import main
 from tabship.exporter.families.agent.model import AgentModel
 from tabship.exporter.families.decision.model import DecisionModel

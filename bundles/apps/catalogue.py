@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from tabship.bundles.site import Walk
+from tabship.bundles.site.index import Walk
 from tabship.core.files import read_json
 
 APPS_FOLDER = Path(str(files("tabship.web_template"))) / "apps"

@@ -11,8 +11,8 @@ from typing import Any
 
 from tabship.bundles.apps.catalogue import APPS_FOLDER, App
 from tabship.bundles.apps.preparation import PreparedApp
-from tabship.bundles.policy import with_policy
-from tabship.bundles.site import SiteApp, SiteModel
+from tabship.bundles.site.index import SiteApp, SiteModel
+from tabship.bundles.site.security_policy import with_policy
 from tabship.core.files import sha256_of_json
 from tabship.core.output import write_text
 
@@ -27,7 +27,7 @@ _LIBRARY_BY_SHARED_FILE = {
 _PLACEHOLDER = re.compile(r"(?:<!--)?\{\{(\w+)\}\}(?:-->)?")
 _PARTS_OF_THE_PLAYGROUND = {
     "head": r'<meta charset.*?/output\.css">',
-    "masthead": r'<img src="playground/favicon.*?</div>',
+    "masthead": r'<img src="ui/favicon.*?</div>',
     "loader": r'<section class="panel loader".*?</section>',
 }
 _PRIVATE = "Runs in this browser tab. What you type never leaves your device."
@@ -126,7 +126,7 @@ def _page_template() -> str:
     playground = (APPS_FOLDER.parent / "index.html").read_text(encoding="utf-8")
     for name, pattern in _PARTS_OF_THE_PLAYGROUND.items():
         (part,) = re.findall(pattern, playground, re.DOTALL)
-        part = part.replace('"playground/', '"../../playground/').replace("<title>", "<title>{{app}} · ")
+        part = part.replace('"ui/', '"../../ui/').replace("<title>", "<title>{{app}} · ")
         template = template.replace("<!--{{" + name + "}}-->", part)
     return template
 

@@ -9,7 +9,7 @@ from typing import Any
 from tabship.bundles.apps.catalogue import App
 from tabship.bundles.apps.headless import run_headless
 from tabship.bundles.apps.user_files import read_user_files, warnings_of_unread_files
-from tabship.bundles.libraries import VENDOR_FOLDER
+from tabship.bundles.site.libraries import VENDOR_FOLDER
 from tabship.core.errors import InputError
 
 # Nothing that could end a source in a Content-Security-Policy, or stand for many hosts.

@@ -3,17 +3,17 @@
 import re
 from typing import Any
 
-from tabship.bundles.notices import NOTICES_NAME
-from tabship.bundles.policy import ISOLATION_HEADERS
-from tabship.bundles.publish.clearance import Clearance
+from tabship.bundles.publish.gate_status import Clearance
 from tabship.bundles.publish.licenses import license_metadata
 from tabship.bundles.publish.readme import Card
-from tabship.bundles.site import Site, SiteModel
+from tabship.bundles.site.index import Site, SiteModel
+from tabship.bundles.site.notices import NOTICES_NAME
+from tabship.bundles.site.security_policy import ISOLATION_HEADERS
 from tabship.core.limits import Limits
-from tabship.parity.metrics import VALUES, Metrics
+from tabship.parity.compare.metrics import VALUES, Metrics
 from tabship.parity.reports import tables, wording
 from tabship.parity.reports.numbers import format_cosine
-from tabship.parity.verdicts import Verdict
+from tabship.parity.verdicts.verdict import Verdict
 
 _TAGS = ("onnx", "webgpu", "tabship")
 

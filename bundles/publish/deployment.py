@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from tabship.bundles.publish.cards import model_card, space_card
-from tabship.bundles.publish.clearance import Clearance
+from tabship.bundles.publish.file_placement import space_files, weight_files
 from tabship.bundles.publish.files import Files
+from tabship.bundles.publish.gate_status import Clearance
 from tabship.bundles.publish.hub import Head, Hub
-from tabship.bundles.publish.placement import space_files, weight_files
-from tabship.bundles.publish.update import Changes, Published, Remote, Update
-from tabship.bundles.site import Site
+from tabship.bundles.publish.repository_update import Changes, Published, Remote, Update
+from tabship.bundles.site.index import Site
 from tabship.core.errors import InputError
 from tabship.core.progress import Progress
 

@@ -12,9 +12,9 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, er
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils import hf_raise_for_status, validate_repo_id  # type: ignore[attr-defined]
 
-from tabship.bundles.publish.failures import LOG_IN, Failure, quoted
 from tabship.bundles.publish.files import Files
-from tabship.bundles.publish.patience import limited_patience
+from tabship.bundles.publish.hub_errors import LOG_IN, Failure, quoted
+from tabship.bundles.publish.timeouts import limited_patience
 from tabship.core.errors import InputError, first_line
 from tabship.core.progress import Progress
 from tabship.core.version import __version__

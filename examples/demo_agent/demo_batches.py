@@ -13,9 +13,9 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from demo_catalogue import DESCRIPTIONS, POINTER_ARGS, ROUTE_OF, TOOLS
 from demo_requests import Generator, Request, Step
 from tabship.exporter.families.agent.config import NO_TOOL, ROUTES
-from tabship.exporter.families.agent.framing import Transcript, canonical_call, simulated_result
-from tabship.exporter.families.agent.hashing import Vector, hash_text, hash_tool
+from tabship.exporter.families.agent.ngram_hashing import Vector, hash_text, hash_tool
 from tabship.exporter.families.agent.planner import MAX_STEPS
+from tabship.exporter.families.agent.transcript import Transcript, canonical_call, simulated_result
 
 HASH_WIDTH = 4096
 MAX_SEQ_LEN = 1024

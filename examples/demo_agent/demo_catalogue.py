@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tabship.exporter.families.agent.config import ROUTES
-from tabship.exporter.families.agent.tools import parse_catalogue
+from tabship.exporter.families.agent.tools.definitions import parse_catalogue
 
 Split = Literal["train", "development", "test"]
 SPLITS: tuple[Split, ...] = ("train", "development", "test")

@@ -13,8 +13,8 @@ from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.exporter.calibration.batching import answer_in_batches
 from tabship.exporter.calibration.compensation import Compensator, Fitted
-from tabship.exporter.calibration.heap import trim_heap
 from tabship.exporter.calibration.observer import MAX_RUN_TOKENS, Observer
+from tabship.exporter.calibration.release_memory import trim_heap
 from tabship.exporter.calibration.sample import public_cases
 from tabship.exporter.families.protocol import Model
 from tabship.exporter.variants import Blueprint

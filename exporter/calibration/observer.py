@@ -14,9 +14,9 @@ from torch import Tensor
 from torch.autograd.graph import saved_tensors_hooks
 
 from tabship.exporter.calibration.batching import count_tokens
-from tabship.exporter.calibration.heap import trim_heap
 from tabship.exporter.calibration.interpreter import Interpreter
 from tabship.exporter.calibration.moments import Sensitivity
+from tabship.exporter.calibration.release_memory import trim_heap
 from tabship.exporter.families.protocol import PRESENT, Arrays
 from tabship.exporter.graph.builder import FLOAT, Builder
 from tabship.exporter.tensors import Matrix

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tabship.core.case_rows import ClassLabel
+from tabship.core.cases.row_parsing import ClassLabel
 from tabship.core.errors import InputError
 from tabship.core.outcomes import Case
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision, Target, Variant
 from tabship.core.outcomes import Answered, Case, Outcome
@@ -173,7 +173,7 @@ class Family(Protocol):
         """The digest in an export that the first release made of this checkpoint, if it covered fewer files."""
         return None
 
-    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         """What a result must be, in the terms of `wanted.py`, given how far the decisions of `found` have moved."""
 
     def open_checkpoint(self, path: Path) -> Checkpoint: ...

@@ -8,8 +8,8 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import ArrayLike, DTypeLike
 
+from tabship.core.layer_taps import Tap, note_taps
 from tabship.core.manifest import Compute
-from tabship.core.taps import Tap, note_taps
 from tabship.core.version import __version__
 
 OPSET = 17

@@ -23,7 +23,7 @@ from tabship.exporter.text.meta import TextMeta
 from tabship.exporter.text.model import Reading, TextModel
 from tabship.exporter.text.routes import Job, pick_route
 from tabship.exporter.text.sentence_model import SentenceModel
-from tabship.exporter.text.stock import require_known_class
+from tabship.exporter.text.supported_classes import require_known_class
 from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.text.tokenizer import TOKENIZER_NAME, add_lower_casing, template_of, write_tokenizer
 from tabship.exporter.variants import Blueprint

@@ -21,7 +21,7 @@ from tabship.exporter.text.folder import TextFolder
 from tabship.exporter.text.inputs import packed_inputs, padded_inputs
 from tabship.exporter.text.meta import Layout, TextMeta
 from tabship.exporter.text.routes import Job, Network
-from tabship.exporter.text.stock import require_all_used
+from tabship.exporter.text.supported_classes import require_all_used
 from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, Task, Truncation
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.variants import Blueprint

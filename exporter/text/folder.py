@@ -14,9 +14,9 @@ from tabship.core.errors import InputError
 from tabship.core.files import read_json, require_file
 from tabship.core.output import write_text
 from tabship.exporter.families.protocol import Fetch
-from tabship.exporter.larger_models import require_merged, require_no_head_beside
+from tabship.exporter.partial_checkpoints import require_merged, require_no_head_beside
 from tabship.exporter.tensors import TensorFile, TensorShards, shard_names
-from tabship.exporter.text.stock import require_no_code
+from tabship.exporter.text.supported_classes import require_no_code
 from tabship.exporter.text.tokenizer import (
     TOKENIZER_CONFIG_NAME,
     TOKENIZER_NAME,
@@ -24,7 +24,7 @@ from tabship.exporter.text.tokenizer import (
     load_tokenizer,
     require_fitting,
 )
-from tabship.exporter.traced.extra import require_extra
+from tabship.exporter.traced.optimum_extra import require_extra
 
 CONFIG_NAME = "config.json"
 ONNX_NAME = "model.onnx"

@@ -9,7 +9,7 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from tabship.core.errors import InputError, first_line
-from tabship.exporter.text.seams import Seams
+from tabship.exporter.text.token_boundaries import Seams
 
 STRETCH_CHARACTERS = 8192
 MAX_UNBROKEN_CHARACTERS = 2**20

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.core.manifest import Target

@@ -17,10 +17,10 @@ from transformers.activations import ACT2FN
 from tabship.core.errors import InputError, first_line
 from tabship.core.output import write_text
 from tabship.exporter.families.protocol import Arrays
+from tabship.exporter.text.config_versions import keys_for_transformers_4
 from tabship.exporter.text.folder import CONFIG_NAME, TextFolder, read_object
-from tabship.exporter.text.stock import require_all_used
+from tabship.exporter.text.supported_classes import require_all_used
 from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, Step, Task, Truncation
-from tabship.exporter.text.versions import keys_for_transformers_4
 
 _LAYER_NAME = re.compile(r"(^|\.)(embeddings|layers?\.\d+|final_norm|head)$")
 # These ask for a GPU, a compiler or kernels from the Hub. None changes what the model computes.

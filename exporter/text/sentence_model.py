@@ -11,7 +11,7 @@ from tabship.core.documents import RelativePath, validate
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.exporter.families.protocol import Fetch
-from tabship.exporter.larger_models import MODULES_NAME, require_no_adapter, require_no_head_beside
+from tabship.exporter.partial_checkpoints import MODULES_NAME, require_no_adapter, require_no_head_beside
 from tabship.exporter.tensors import Shapes, TensorFile, Tensors, TensorView
 from tabship.exporter.text.folder import CONFIG_NAME, WEIGHTS_NAME, TextFolder, fetch_folder, read_object
 from tabship.exporter.text.sentence_settings import (

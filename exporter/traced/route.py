@@ -17,10 +17,10 @@ from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.traced import onnx_folder
 from tabship.exporter.traced.cleaning import cleaned
-from tabship.exporter.traced.extra import require_extra
 from tabship.exporter.traced.half import downstream, to_fp16
 from tabship.exporter.traced.interface import append_embedding, fit_interface, inputs_of
 from tabship.exporter.traced.layers import CUT_LAYERS, LayerEnds, cut_to_first_layer, find_layers, layer_outputs
+from tabship.exporter.traced.optimum_extra import require_extra
 from tabship.exporter.traced.ranges import nodes_beyond_fp16, padded_sample
 from tabship.exporter.traced.sessions import open_in_memory
 from tabship.exporter.traced.splicing import Splicer, floats, is_weight

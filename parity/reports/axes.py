@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
+from tabship.parity.compare.plot_data import DP_DECADES
 from tabship.parity.reports.markup import element
-from tabship.parity.spread import DP_DECADES
 
 SMALLEST = 10.0**-DP_DECADES
 _LEFT, _RIGHT, _TOP, _BOTTOM = 54, 16, 14, 42

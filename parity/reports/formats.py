@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabship.core.errors import InputError
 from tabship.parity.reports import junit, markdown, page
-from tabship.parity.verdicts import Report
+from tabship.parity.verdicts.verdict import Report
 
 
 @dataclass(frozen=True)

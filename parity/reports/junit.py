@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, indent, tostring
 from tabship.parity.reports import tables, wording
 from tabship.parity.reports.markup import element
 from tabship.parity.reports.privacy import without_private_words
-from tabship.parity.verdicts import Report, Verdict
+from tabship.parity.verdicts.verdict import Report, Verdict
 
 OPENING = '<?xml version="1.0" encoding="utf-8"?>\n<!-- tabship-report'
 

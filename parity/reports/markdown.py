@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tabship.parity.reports import tables, wording
 from tabship.parity.reports.privacy import without_private_words
-from tabship.parity.verdicts import Report, Verdict
+from tabship.parity.verdicts.verdict import Report, Verdict
 
 OPENING = "<!-- tabship-report"
 _MARKS = {"passed": "✅", "failed": "❌", "not run": "➖"}

@@ -5,12 +5,12 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 from tabship.core.version import __version__
-from tabship.parity.metrics import ERROR_NAMES, Kind
+from tabship.parity.compare.metrics import ERROR_NAMES, Kind
+from tabship.parity.compare.plot_data import SAMPLED_DECISIONS
 from tabship.parity.reports import plots, tables, wording
 from tabship.parity.reports.markup import Child, element
 from tabship.parity.reports.worst_cases import worst_case
-from tabship.parity.spread import SAMPLED_DECISIONS
-from tabship.parity.verdicts import Report, Verdict
+from tabship.parity.verdicts.verdict import Report, Verdict
 
 OPENING = "<!doctype html>\n<!-- tabship-report"
 _SCATTER_LEADS: dict[Kind, str] = {

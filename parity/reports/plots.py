@@ -6,13 +6,13 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from tabship.core.sizes import format_size
-from tabship.parity.findings import Difference, Explanation
-from tabship.parity.metrics import Kind
+from tabship.parity.compare.findings import Difference, Explanation
+from tabship.parity.compare.metrics import Kind
+from tabship.parity.compare.plot_data import BINS_PER_DECADE
 from tabship.parity.reports import wording
 from tabship.parity.reports.axes import SMALLEST, Axis, Plot, axis_around, log_axis, round_steps
 from tabship.parity.reports.markup import element
-from tabship.parity.spread import BINS_PER_DECADE
-from tabship.parity.verdicts import Verdict
+from tabship.parity.verdicts.verdict import Verdict
 
 _DODGE = 9
 _QUARTERS = {n / 4: f"{n / 4:g}" for n in range(5)}

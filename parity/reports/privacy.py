@@ -2,8 +2,8 @@
 
 from typing import TypeVar
 
-from tabship.parity.findings import Finding
-from tabship.parity.verdicts import Report, Verdict
+from tabship.parity.compare.findings import Finding
+from tabship.parity.verdicts.verdict import Report, Verdict
 
 Found = TypeVar("Found", bound=Finding)
 

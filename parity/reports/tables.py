@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tabship.core.sizes import format_size
-from tabship.parity.accuracy import CALIBRATION_BINS, Score
-from tabship.parity.metrics import VALUES, Kind, Metrics
-from tabship.parity.neighbours import CANDIDATES, NEAREST
+from tabship.parity.compare.accuracy import CALIBRATION_BINS, Score
+from tabship.parity.compare.metrics import VALUES, Kind, Metrics
+from tabship.parity.compare.neighbours import CANDIDATES, NEAREST
 from tabship.parity.reports.numbers import format_cosine
-from tabship.parity.verdicts import Verdict
+from tabship.parity.verdicts.verdict import Verdict
 
 MEANINGS: dict[Kind, str] = {
     "probabilities": "Δp is the largest difference between two answers' option probabilities.",

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tabship.core.sizes import format_size
-from tabship.parity.accuracy import CALIBRATION_BINS, Accuracy
-from tabship.parity.findings import Change, Crossing, Difference, Explanation, Mismatch
-from tabship.parity.metrics import EMBEDDING
+from tabship.parity.compare.accuracy import CALIBRATION_BINS, Accuracy
+from tabship.parity.compare.findings import Change, Crossing, Difference, Explanation, Mismatch
+from tabship.parity.compare.metrics import EMBEDDING
+from tabship.parity.compare.threshold import Crossings
 from tabship.parity.reports.numbers import format_cosine
-from tabship.parity.threshold import Crossings
-from tabship.parity.verdicts import DOWNLOAD, Report, Verdict
+from tabship.parity.verdicts.verdict import DOWNLOAD, Report, Verdict
 
 LAYER_HEADINGS = ["Layer", "Relative error", "Max |Δ|", ""]
 _WORST_SHOWN_ON_A_PASS = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from tabship.parity.findings import Difference, WorstCase
+from tabship.parity.compare.findings import Difference, WorstCase
 from tabship.parity.reports import wording
 from tabship.parity.reports.markup import element
 

@@ -12,10 +12,10 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
-from tabship.bundles.site import Site
+from tabship.bundles.site.index import Site
 from tabship.cli.running import printable
 from tabship.cli.summary import append_step_summary
-from tabship.core.case_privacy import hides_cases
+from tabship.core.cases.privacy import hides_cases
 from tabship.core.errors import NothingFits
 from tabship.core.manifest import Export
 from tabship.core.progress import Item, Progress
@@ -23,7 +23,7 @@ from tabship.core.sizes import format_size
 from tabship.core.trials import Trial
 from tabship.parity.reports import tables, wording
 from tabship.parity.reports.privacy import without_private_words
-from tabship.parity.verdicts import Report, Verdict
+from tabship.parity.verdicts.verdict import Report, Verdict
 
 _STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow"}
 _LOG_INTERVAL_S = 20

@@ -12,7 +12,7 @@ from tabship.cli.running import CANNOT_RUN, JsonOutput, say
 from tabship.core.sizes import format_size
 
 if TYPE_CHECKING:
-    from tabship.bundles.inspection import ModelFacts
+    from tabship.bundles.site.inspection import ModelFacts
 
 _WIDTH = 100
 _STATUS_COLOURS = {"ok": "green", "limited": "yellow", "missing": "red"}

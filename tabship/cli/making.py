@@ -10,8 +10,8 @@ from typer.core import TyperCommand
 from tabship.cli import options as o
 from tabship.cli.running import run_stage
 from tabship.core.errors import InputError
-from tabship.core.project import BUILTIN, CONFIG_NAME, find_config, read_config
 from tabship.core.time_limits import TimeLimits
+from tabship.settings.config_file import BUILTIN, CONFIG_NAME, find_config, read_config
 
 Host = Annotated[str, typer.Option(help="huggingface, github-pages or cloudflare.", rich_help_panel="Site")]
 

@@ -12,7 +12,7 @@ from tabship.core.sizes import format_size
 from tabship.core.time_limits import TimeLimits
 
 if TYPE_CHECKING:
-    from tabship.bundles.publish.update import Changes
+    from tabship.bundles.publish.repository_update import Changes
     from tabship.commands.publish import Publication
 
 
@@ -45,7 +45,7 @@ def publish(
 ) -> None:
     """Upload a gated site to a Hugging Face Space. The browser's flags and the limits are for --verify."""
     flags = {name: value for name, value in locals().items() if name != "json"}
-    from tabship.bundles.publish.clearance import FailedGates
+    from tabship.bundles.publish.gate_status import FailedGates
     from tabship.cli.display import TerminalProgress
 
     try:

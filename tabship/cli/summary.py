@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tabship.core.progress import Progress
 from tabship.parity.reports import markdown
-from tabship.parity.verdicts import Report
+from tabship.parity.verdicts.verdict import Report
 
 _VARIABLE = "GITHUB_STEP_SUMMARY"
 # GitHub drops a step's whole summary beyond this, with whatever other commands wrote to it.

@@ -11,7 +11,7 @@ from tabship.cli.running import JsonOutput, say
 from tabship.core.time_limits import BENCH_BUDGET_S, BENCH_CALLS, TimeLimits
 
 if TYPE_CHECKING:
-    from tabship.bundles.browser.timing import TimedRun
+    from tabship.bundles.check.timing import TimedRun
 
 _HEADINGS = ("Path", "Cold load", "Cached load", "First call", "Median", "p95", "Calls", "")
 

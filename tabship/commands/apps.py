@@ -7,17 +7,17 @@ from tabship.bundles.apps.catalogue import PLAYGROUND, App, app_names
 from tabship.bundles.apps.headless import run_headless
 from tabship.bundles.apps.pages import RecordedApp
 from tabship.bundles.apps.preparation import PreparedApp, prepare
-from tabship.commands.app_models import serving_models
+from tabship.commands.app_answers import serving_models
 from tabship.commands.arguments import Names, PathLike, choose_many
 from tabship.commands.export import export
-from tabship.commands.opened import OpenedExport
+from tabship.commands.opened_export import OpenedExport
 from tabship.commands.parity import gate_unless_current
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_json
 from tabship.core.manifest import Export
 from tabship.core.output import LEDGER_NAME
 from tabship.core.progress import Progress
-from tabship.parity.limits import LimitOverrides
+from tabship.parity.verdicts.limit_overrides import LimitOverrides
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 EMBEDDER = "embedder"

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Final, Literal, TypeVar, get_args
 
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import require_file
 from tabship.core.manifest import Precision
-from tabship.core.project import BUILTIN, UNCALIBRATED
+from tabship.settings.config_file import BUILTIN, UNCALIBRATED
 
 PathLike = str | Path
 Names = str | Sequence[str]

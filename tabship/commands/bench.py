@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import get_args
 
-from tabship.bundles.assemble import Examples
-from tabship.bundles.browser.chromium import Adapter, open_chromium
-from tabship.bundles.browser.timing import BENCH_SCRIPT, Benchmark, Stopwatch, TimedRun
-from tabship.bundles.location import OpenSite, open_location
-from tabship.bundles.record import BROWSER_BACKENDS, unjudged
-from tabship.bundles.site import SiteModel
+from tabship.bundles.check.browsers.chromium import Adapter, open_chromium
+from tabship.bundles.check.timing import BENCH_SCRIPT, Benchmark, Stopwatch, TimedRun
+from tabship.bundles.serving.location import OpenSite, open_location
+from tabship.bundles.site.assemble import Examples
+from tabship.bundles.site.index import SiteModel
+from tabship.bundles.site.record import BROWSER_BACKENDS, unjudged
 from tabship.commands.arguments import Names, PathLike, choose_many
 from tabship.core.errors import InputError
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import BENCH_BUDGET_S, BENCH_CALLS, TimeLimits
-from tabship.parity.verdicts import Run, Weights
+from tabship.parity.verdicts.verdict import Run, Weights
 
 _MAX_CALLS = 100_000
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from tabship.bundles.assemble import assemble, require_room, require_runtime
-from tabship.bundles.browser.chromium import require_chromium
-from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
-from tabship.bundles.location import open_location
-from tabship.bundles.record import BROWSER_BACKENDS
-from tabship.bundles.tokenizer_support import require_supported_tokenizers
+from tabship.bundles.check.browsers.chromium import require_chromium
+from tabship.bundles.serving.location import open_location
+from tabship.bundles.site.assemble import assemble, require_room, require_runtime
+from tabship.bundles.site.hosts import DEFAULT_HOST, HOSTS
+from tabship.bundles.site.record import BROWSER_BACKENDS
+from tabship.bundles.site.tokenizer_support import require_supported_tokenizers
 from tabship.commands.apps import Paths, embedders_for, prepare_apps, record_apps, require_models
 from tabship.commands.arguments import (
     AUTO,
@@ -26,9 +26,9 @@ from tabship.commands.arguments import (
 from tabship.commands.bundle import gather
 from tabship.commands.check import CheckPlan, check_site
 from tabship.commands.export import export
-from tabship.commands.opened import OpenedExport
+from tabship.commands.opened_export import OpenedExport
 from tabship.commands.parity import gate_unless_current
-from tabship.commands.reporting import Reporting, write_every_format
+from tabship.commands.report_files import Reporting, write_every_format
 from tabship.commands.work_folder import choose_work, holding_work
 from tabship.core.errors import InputError, NothingFits
 from tabship.core.files import require_file
@@ -37,10 +37,10 @@ from tabship.core.output import require_outside_sites, require_replaceable, stag
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.exporter.source import locate
+from tabship.parity.cpu_gate import forget_private_cases
 from tabship.parity.explain import with_explanations
-from tabship.parity.gate import forget_private_cases
-from tabship.parity.limits import LimitArguments, LimitOverrides
-from tabship.parity.verdicts import Report
+from tabship.parity.verdicts.limit_overrides import LimitArguments, LimitOverrides
+from tabship.parity.verdicts.verdict import Report
 
 
 @dataclass(frozen=True)

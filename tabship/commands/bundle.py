@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from tabship.bundles.assemble import Contents, assemble, require_room, require_runtime
-from tabship.bundles.hosts import DEFAULT_HOST, HOSTS
-from tabship.bundles.site import Site
-from tabship.bundles.tokenizer_support import require_supported_tokenizers
+from tabship.bundles.site.assemble import Contents, assemble, require_room, require_runtime
+from tabship.bundles.site.hosts import DEFAULT_HOST, HOSTS
+from tabship.bundles.site.index import Site
+from tabship.bundles.site.tokenizer_support import require_supported_tokenizers
 from tabship.commands.apps import Paths, embedders_for, prepare_apps, record_apps
 from tabship.commands.arguments import Names, PathLike, cases_file, choose
-from tabship.commands.opened import OpenedExport
-from tabship.core.cases import CasesFile
+from tabship.commands.opened_export import OpenedExport
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.core.output import require_replaceable, staged_folder
 from tabship.core.progress import SILENT, Progress
-from tabship.parity.gate import last_report
+from tabship.parity.cpu_gate import last_report
 
 
 def bundle(

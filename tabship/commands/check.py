@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, Unpack
 
-from tabship.bundles.apps.walk import failed_on_gpu, walk_apps, walking_backend
-from tabship.bundles.browser.chromium import open_chromium
-from tabship.bundles.browser.gate import BrowserGate
-from tabship.bundles.browser.sample import Sample
-from tabship.bundles.location import OpenSite, open_location
-from tabship.bundles.record import (
+from tabship.bundles.check.app_walk import failed_on_gpu, walk_apps, walking_backend
+from tabship.bundles.check.browsers.chromium import open_chromium
+from tabship.bundles.check.gate import BrowserGate
+from tabship.bundles.check.sample import Sample
+from tabship.bundles.serving.location import OpenSite, open_location
+from tabship.bundles.site.index import VERDICTS_NAME
+from tabship.bundles.site.record import (
     BROWSER_BACKENDS,
     edited_references,
     merged,
@@ -18,20 +19,19 @@ from tabship.bundles.record import (
     variants_without_a_pass,
     write_record,
 )
-from tabship.bundles.site import VERDICTS_NAME
 from tabship.commands.arguments import Names, PathLike, choose_many
-from tabship.commands.reporting import Reporting
+from tabship.commands.report_files import Reporting
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.exporter.families import family_named
-from tabship.parity.answers import Answers
-from tabship.parity.baseline import Baseline
-from tabship.parity.gate import last_report
-from tabship.parity.limits import LimitArguments, LimitOverrides
-from tabship.parity.references import private_answers
-from tabship.parity.verdicts import Backend, Report, Verdict
+from tabship.parity.cpu_gate import last_report
+from tabship.parity.reference.answers_file import Answers
+from tabship.parity.reference.pytorch_answers import private_answers
+from tabship.parity.verdicts.baseline import Baseline
+from tabship.parity.verdicts.limit_overrides import LimitArguments, LimitOverrides
+from tabship.parity.verdicts.verdict import Backend, Report, Verdict
 
 _NOT_WALKED = "The check stopped before it had walked the apps."
 
@@ -114,7 +114,7 @@ def check_site(
             Answers.open(opened.file(model.answers)),
             private if model.name in owners else None,
             family_named(model.family).confidences,
-            family_named(model.family).wanted_result,
+            family_named(model.family).allowed_result,
         )
         for model in site.models
     }

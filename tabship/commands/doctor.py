@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.version import __version__
-from tabship.exporter.traced.extra import INSTALL, has_extra
+from tabship.exporter.traced.optimum_extra import INSTALL, has_extra
 
 _PACKAGES_SHOWN = ("torch", "transformers", "laya", "onnxruntime", "playwright", "huggingface_hub")
 
@@ -77,7 +77,7 @@ def _missing(subject: str, error: InputError) -> Finding:
 
 
 def _runtime() -> Finding:
-    from tabship.bundles.assemble import TEMPLATE, require_runtime
+    from tabship.bundles.site.assemble import TEMPLATE, require_runtime
     from tabship.core.files import read_json
 
     try:
@@ -90,7 +90,7 @@ def _runtime() -> Finding:
 
 
 def _browser(flags: Sequence[str] | None) -> list[Finding]:
-    from tabship.bundles.browser.chromium import open_chromium, require_chromium
+    from tabship.bundles.check.browsers.chromium import open_chromium, require_chromium
 
     try:
         executable = require_chromium()
@@ -116,8 +116,8 @@ def _browser(flags: Sequence[str] | None) -> list[Finding]:
 
 
 def _token() -> Finding:
-    from tabship.bundles.publish.failures import LOG_IN
     from tabship.bundles.publish.hub import find_token
+    from tabship.bundles.publish.hub_errors import LOG_IN
 
     try:
         found = find_token()

@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import Unpack, get_args
 
 from tabship.commands.arguments import AUTO, Names, PathLike, calibration_file, choose, chosen_precisions, split_names
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, Target
 from tabship.core.output import require_outside_sites, require_replaceable
 from tabship.core.progress import SILENT, Progress
-from tabship.core.project import UNCALIBRATED
 from tabship.exporter.calibration.sample import Sample
 from tabship.exporter.draft import Named, Plan
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.source import locate
 from tabship.exporter.writer import Recipe
-from tabship.parity.limits import LimitArguments, LimitOverrides, flag_for
+from tabship.parity.verdicts.limit_overrides import LimitArguments, LimitOverrides, flag_for
+from tabship.settings.config_file import UNCALIBRATED
 
 
 def export(
@@ -81,7 +81,7 @@ def export(
         plan: Plan = Named(precisions, sample, calibrate not in (False, UNCALIBRATED))
     else:
         # It brings in onnxruntime, which a plain export does without.
-        from tabship.commands.auto import Auto
+        from tabship.commands.precision_search import Auto
 
         plan = Auto(sample, overrides)
     recipe = Recipe(located, plan, options)

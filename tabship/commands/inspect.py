@@ -6,9 +6,9 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
-from tabship.bundles.assemble import require_runtime
-from tabship.bundles.inspection import ModelFacts, exported_facts, site_facts
-from tabship.bundles.site import SITE_NAME, open_site
+from tabship.bundles.site.assemble import require_runtime
+from tabship.bundles.site.index import SITE_NAME, open_site
+from tabship.bundles.site.inspection import ModelFacts, exported_facts, site_facts
 from tabship.commands.arguments import AUTO, Names, PathLike, choose, chosen_precisions
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
@@ -19,7 +19,7 @@ from tabship.core.progress import SILENT, Progress
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.source import Located, locate
 from tabship.exporter.writer import require_applicable
-from tabship.parity.gate import last_report
+from tabship.parity.cpu_gate import last_report
 
 Kind = Literal["checkpoint", "export", "site"]
 

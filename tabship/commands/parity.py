@@ -4,18 +4,18 @@ from pathlib import Path
 from typing import Unpack
 
 from tabship.commands.arguments import PathLike, cases_file
-from tabship.commands.opened import OpenedExport
-from tabship.commands.reporting import Reporting
+from tabship.commands.opened_export import OpenedExport
+from tabship.commands.report_files import Reporting
 from tabship.core.files import sha256_of_file
 from tabship.core.manifest import Export
 from tabship.core.output import require_outside_sites
 from tabship.core.progress import SILENT, Progress
-from tabship.parity.answers import Answers
-from tabship.parity.baseline import Baseline
+from tabship.parity.cpu_gate import gate_on_cpu, last_report
 from tabship.parity.explain import with_explanations
-from tabship.parity.gate import gate_on_cpu, last_report
-from tabship.parity.limits import LimitArguments, LimitOverrides
-from tabship.parity.verdicts import Report
+from tabship.parity.reference.answers_file import Answers
+from tabship.parity.verdicts.baseline import Baseline
+from tabship.parity.verdicts.limit_overrides import LimitArguments, LimitOverrides
+from tabship.parity.verdicts.verdict import Report
 
 
 def parity(

@@ -6,13 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, get_args
 
-from tabship.bundles import parts
-from tabship.bundles.browser.chromium import open_chromium
-from tabship.bundles.browser.page import PageFailure, open_page
-from tabship.bundles.server import serving
-from tabship.bundles.site import SITE_NAME, VERDICTS_NAME, open_site
+from tabship.bundles.check.browsers.chromium import open_chromium
+from tabship.bundles.check.page import PageFailure, open_page
+from tabship.bundles.serving.server import serving
+from tabship.bundles.site import parts
+from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, open_site
 from tabship.commands.arguments import PathLike, choose
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, pick_variant
 from tabship.core.output import require_outside_sites
@@ -20,9 +20,9 @@ from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
 from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Answer, Model
-from tabship.parity.gate import last_report
-from tabship.parity.sessions import open_graph
-from tabship.parity.verdicts import Backend, Report, Run, Verdict, Weights
+from tabship.parity.cpu_gate import last_report
+from tabship.parity.cpu_session import open_graph
+from tabship.parity.verdicts.verdict import Backend, Report, Run, Verdict, Weights
 
 _OpenModel = Callable[[str, Path], Model]
 

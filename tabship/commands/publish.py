@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from tabship.bundles.browser.chromium import require_chromium
-from tabship.bundles.location import open_location
-from tabship.bundles.publish.arrival import wait_until_served
-from tabship.bundles.publish.clearance import clearance
+from tabship.bundles.check.browsers.chromium import require_chromium
 from tabship.bundles.publish.deployment import Deployed, Deployment
-from tabship.bundles.publish.failures import LOG_IN
+from tabship.bundles.publish.file_placement import require_room
 from tabship.bundles.publish.files import File, Files, site_files, some_of
+from tabship.bundles.publish.gate_status import clearance
 from tabship.bundles.publish.hub import Head, Hub, Repository, find_token
-from tabship.bundles.publish.placement import require_room
-from tabship.bundles.publish.update import Changes
-from tabship.bundles.record import BROWSER_BACKENDS
-from tabship.bundles.site import VERDICTS_NAME, Site, open_site
+from tabship.bundles.publish.hub_errors import LOG_IN
+from tabship.bundles.publish.repository_update import Changes
+from tabship.bundles.publish.wait_for_host import wait_until_served
+from tabship.bundles.serving.location import open_location
+from tabship.bundles.site.index import VERDICTS_NAME, Site, open_site
+from tabship.bundles.site.record import BROWSER_BACKENDS
 from tabship.commands.arguments import Names, PathLike
 from tabship.commands.check import CheckPlan, check_site
 from tabship.core.documents import Document
@@ -23,8 +23,8 @@ from tabship.core.errors import InputError
 from tabship.core.output import LEDGER_NAME, Ledger
 from tabship.core.progress import SILENT, Progress
 from tabship.core.time_limits import TimeLimits
-from tabship.parity.limits import LimitArguments, LimitOverrides
-from tabship.parity.verdicts import Report
+from tabship.parity.verdicts.limit_overrides import LimitArguments, LimitOverrides
+from tabship.parity.verdicts.verdict import Report
 
 
 class Publication(Document):

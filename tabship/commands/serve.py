@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from tabship.bundles.server import serving
-from tabship.bundles.site import open_site
+from tabship.bundles.serving.server import serving
+from tabship.bundles.site.index import open_site
 from tabship.commands.arguments import PathLike
 
 

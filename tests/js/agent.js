@@ -2,10 +2,10 @@
 
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Slot } from "../../web_template/lib/engine.js";
 import { TabshipError } from "../../web_template/lib/errors.js";
 import { create } from "../../web_template/lib/families/agent/index.js";
 import { Model } from "../../web_template/lib/model.js";
+import { Slot } from "../../web_template/lib/worker/pool.js";
 import { answerCases, job } from "./driver.js";
 
 /** The twin of `fake_backbone` in support/js_agent.py. */

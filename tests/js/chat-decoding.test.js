@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { write } from "../../web_template/lib/families/chat/decode-loop.js";
+import { Rules } from "../../web_template/lib/families/chat/generation-rules.js";
 import { readSettings } from "../../web_template/lib/families/chat/options.js";
 import { Reader } from "../../web_template/lib/families/chat/reader.js";
-import { Rules } from "../../web_template/lib/families/chat/rules.js";
 import { createSampler, likeliest } from "../../web_template/lib/families/chat/sampling.js";
 import { compileSchema, outlook } from "../../web_template/lib/families/chat/schema.js";
 import { streamReply } from "../../web_template/lib/families/chat/stream.js";
-import { write } from "../../web_template/lib/families/chat/writing.js";
 
 const END = 0;
 const utf8 = (text) => [...new TextEncoder().encode(text)];

@@ -1,8 +1,8 @@
 /** Expands quantized blocks, or narrows floats, as the worker does while it loads weights. */
 
-import { BLOCK, expandInto } from "../../web_template/lib/expand.js";
-import { memoryAllowance } from "../../web_template/lib/memory.js";
-import { narrowInPlace } from "../../web_template/lib/narrow.js";
+import { memoryAllowance } from "../../web_template/lib/device/memory-allowance.js";
+import { BLOCK, expandInto } from "../../web_template/lib/engines/onnxruntime/dequantize.js";
+import { narrowInPlace } from "../../web_template/lib/engines/onnxruntime/narrow.js";
 import { answerCases, job } from "./driver.js";
 
 const TASKS = {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { TabshipError } from "../../web_template/lib/errors.js";
-import { readTool } from "../../web_template/lib/families/agent/tools.js";
+import { readTool } from "../../web_template/lib/families/agent/tools/definitions.js";
 import { Catalogue } from "../../web_template/playground/agent/catalogue.js";
 
 const toolOf = (name, description) => readTool({ name, description });

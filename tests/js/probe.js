@@ -1,7 +1,7 @@
 /** Judges a backend's numbers for a probe, as the worker does. */
 
 import { FAMILIES } from "../../web_template/lib/families/index.js";
-import { probeFault } from "../../web_template/lib/probe.js";
+import { probeFault } from "../../web_template/lib/worker/probe.js";
 import { answerCases, job } from "./driver.js";
 
 const rule = FAMILIES[job.family].probeRule(job.meta);

@@ -12,7 +12,7 @@ import { ToolError } from "../../web_template/apps/tools/tool.js";
 import { convert } from "../../web_template/apps/tools/units.js";
 import workflow from "../../web_template/apps/workflows/data/returns.json" with { type: "json" };
 import { TabshipError } from "../../web_template/lib/errors.js";
-import { readTool } from "../../web_template/lib/families/agent/tools.js";
+import { readTool } from "../../web_template/lib/families/agent/tools/definitions.js";
 import { compileSchema, outlook } from "../../web_template/lib/families/chat/schema.js";
 import { readQuestions } from "../../web_template/lib/families/decision/questions.js";
 import { dumps, parseJson } from "../../web_template/lib/python-json.js";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { prepare, record } from "../../web_template/apps/rag/headless.js";
+import { readRows } from "../../web_template/apps/rag/import-files.js";
 import { LIMITS, Library, readDocuments, routesOf, writeCorpus } from "../../web_template/apps/rag/index.js";
-import { readRows } from "../../web_template/apps/rag/reading.js";
 import { VECTORS } from "../../web_template/apps/retrieval/embeddings.js";
 import { transientStore } from "../../web_template/apps/retrieval/store.js";
 import { PASTED } from "../../web_template/apps/shared/json.js";

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tabship.commands import auto
+from tabship.commands import precision_search
 from tabship.exporter.calibration import calibrate
 
 
@@ -10,7 +10,7 @@ from tabship.exporter.calibration import calibrate
 def short_calibration():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(calibrate, "MAX_TOKENS", 3000)
-        patch.setattr(auto, "SEARCH_CASES", 16)
+        patch.setattr(precision_search, "SEARCH_CASES", 16)
         yield
 
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from support.differential import Outcome, run_driver
-from tabship.exporter.families.agent.hashing import hash_tool
 from tabship.exporter.families.agent.heads import StoredHeads, write_heads
 from tabship.exporter.families.agent.meta import AgentMeta
+from tabship.exporter.families.agent.ngram_hashing import hash_tool
 from tabship.exporter.families.agent.planner import Reading, Rollout
-from tabship.exporter.families.agent.tools import parse_catalogue
+from tabship.exporter.families.agent.tools.definitions import parse_catalogue
 from tabship.exporter.tensors import TensorDict
 
 WIDTH, PROJECTION, HASH_WIDTH = 24, 48, 96

@@ -5,8 +5,8 @@ from random import Random
 from typing import Any
 
 from tabship.core.errors import InputError
-from tabship.exporter.families.agent.framing import MARKERS
-from tabship.exporter.families.agent.tools import parse_catalogue
+from tabship.exporter.families.agent.tools.definitions import parse_catalogue
+from tabship.exporter.families.agent.transcript import MARKERS
 
 _PIECES = [
     text.split("¦")

@@ -5,7 +5,7 @@ import json
 import re
 from urllib.parse import unquote, urlsplit
 
-from tabship.bundles.server import SiteHandler
+from tabship.bundles.serving.server import SiteHandler
 
 COMMIT = "c0ffee" + "0" * 34
 _API = re.compile(r"/api/(?:models/)?((?:spaces/)?[^/]+/[^/]+)(?:/(revision|tree)/([^/]+))?")

@@ -6,7 +6,7 @@ from unittest import mock
 import onnx
 import pytest
 
-from tabship.exporter.traced.extra import has_extra
+from tabship.exporter.traced.optimum_extra import has_extra
 
 NEEDS_OPTIMUM = [pytest.mark.optimum, pytest.mark.skipif(not has_extra(), reason="needs the optimum extra")]
 TEXTS = ["Charged twice.", "", ["Is it late?", "The ferry left on time."], "The night ferry left the harbour. " * 30]

@@ -11,10 +11,10 @@ from support.files import editing_json, write_cases
 from support.hub_client import confine_xet, point_client_at, turn_xet_off
 from support.hub_state import TOKEN
 from support.writable_hub import local_hub
-from tabship.bundles.browser.chromium import SOFTWARE_FLAGS
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.publish.files import File
 from tabship.bundles.publish.hub import Hub, Repository
-from tabship.bundles.site import open_site
+from tabship.bundles.site.index import open_site
 from tabship.core.progress import SILENT
 
 SPACE = ("--space", "owner/page")

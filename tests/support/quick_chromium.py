@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tabship.bundles.browser.chromium import UNOPTIMIZED_WASM_FLAG, Chromium
+from tabship.bundles.check.browsers.chromium import UNOPTIMIZED_WASM_FLAG, Chromium
 
 # Even headless, each window loads pages for its own address bar, and keeps a spare renderer.
 _UNSEEN_FEATURES = (

@@ -9,8 +9,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from tabship.bundles.policy import ISOLATION_HEADERS
-from tabship.bundles.server import SiteHandler, serving
+from tabship.bundles.serving.server import SiteHandler, serving
+from tabship.bundles.site.security_policy import ISOLATION_HEADERS
 
 CORS = {"access-control-allow-origin": "*"}
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$|tokenizer\.json$")

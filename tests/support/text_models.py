@@ -7,7 +7,7 @@ import numpy as np
 import tabship
 from tabship.core.manifest import Graph
 from tabship.exporter.families import FAMILIES
-from tabship.parity.sessions import open_graph
+from tabship.parity.cpu_session import open_graph
 
 
 def write_rows(path, rows):

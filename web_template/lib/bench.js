@@ -4,7 +4,7 @@
  *     const { cachedLoadMs, medianMs, p95Ms } = await benchmark("https://example.org/my-site/");
  */
 
-import { fetchDocument } from "./site.js";
+import { fetchDocument } from "./site/index.js";
 import { describe, load, parseJson, TabshipError } from "./tabship.js";
 
 /** @import { Model } from "./model.js" */

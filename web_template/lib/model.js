@@ -1,10 +1,10 @@
 import { readOptions, readPrompt, rollOut } from "./families/agent/planner.js";
 import { streamReply, turnAfter } from "./families/chat/stream.js";
 import { toData } from "./python-json.js";
-import { warmUp } from "./warm-up.js";
+import { warmUp } from "./worker/warm-up.js";
 
 /** @import { Plan, PlanOptions, Step } from "./families/agent/planner.js" */
-/** @import { Tool } from "./families/agent/tools.js" */
+/** @import { Tool } from "./families/agent/tools/definitions.js" */
 /** @import { Outcome } from "./families/agent/trace.js" */
 /** @import { Outcome as Reply } from "./families/chat/trace.js" */
 /** @import { GenerateOptions, Generation, Prompt, TemplateOptions } from "./families/chat/types.js" */
@@ -12,7 +12,7 @@ import { warmUp } from "./warm-up.js";
 /** @import { Result } from "./families/decision/answers.js" */
 /** @import { DecideOptions, ScanOptions } from "./families/decision/index.js" */
 /** @import { Embedding, EmbedOptions } from "./families/embedder/index.js" */
-/** @import { Slot } from "./engine.js" */
+/** @import { Slot } from "./worker/pool.js" */
 /** @import { Decision, ModelInfo } from "./types.js" */
 
 /** A loaded model. Calls may overlap: they wait their turn, and one that fails does not affect the others. */

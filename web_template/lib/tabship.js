@@ -5,13 +5,13 @@
  *     const { answers } = await model.decide("I was charged twice.", { upset: { type: "noul", instructions: "…" } });
  */
 
-import { cachedBytes, pruneCache } from "./cache.js";
-import { memoryBytes, planChoices } from "./choices.js";
-import { fetchFile } from "./download.js";
-import { Engine } from "./engine.js";
+import { cachedBytes, pruneCache } from "./download/cache.js";
+import { fetchFile } from "./download/files.js";
 import { TabshipError } from "./errors.js";
 import { Model } from "./model.js";
-import { filesOf, graphOf, openSite } from "./site.js";
+import { memoryBytes, planChoices } from "./site/choices.js";
+import { filesOf, graphOf, openSite } from "./site/index.js";
+import { Engine } from "./worker/pool.js";
 
 export { cosine } from "./cosine.js";
 export { float, parseJson, pretty } from "./python-json.js";

@@ -7,10 +7,10 @@ import { addedTokenSplitter } from "./tokenizer/added-tokens.js";
 import { bpeEncoder } from "./tokenizer/bpe.js";
 import { createDecoder, withoutSpacing } from "./tokenizer/decoders.js";
 import { unknownId, unknownStep } from "./tokenizer/faults.js";
+import { MAX_KEY_LENGTH, remembering } from "./tokenizer/memoize.js";
 import { createNormalizer } from "./tokenizer/normalizers.js";
 import { isPairAt, patternCompiler } from "./tokenizer/patterns.js";
 import { createPreTokenizer } from "./tokenizer/pre-tokenizers.js";
-import { MAX_KEY_LENGTH, remembering } from "./tokenizer/remembering.js";
 import { unigramEncoder } from "./tokenizer/unigram.js";
 import { wordPieceEncoder } from "./tokenizer/word-piece.js";
 

@@ -1,6 +1,6 @@
 /** The model's provenance, and the lines that load it from another page. */
 
-import { byId, element, fill, setText } from "./dom.js";
+import { byId, element, fill, setText } from "../ui/dom.js";
 
 /**
  * @param {import("../lib/types.js").Description} description

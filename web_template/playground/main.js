@@ -1,13 +1,13 @@
 /** Starts the playground: connects the shell to the model host, and mounts the view for the model's family. */
 
-import { reloadIsolated } from "../lib/offline.js";
-import { byId, element, fill, setText } from "./dom.js";
+import { reloadIsolated } from "../lib/download/offline.js";
+import { byId, element, fill, setText } from "../ui/dom.js";
+import { connectLoaderPanel } from "../ui/loader-panel.js";
+import { ModelHost } from "../ui/model-host.js";
+import { connectSelectors } from "../ui/model-menus.js";
+import { readQuery } from "../ui/url-options.js";
 import { showFooter } from "./footer.js";
-import { connectLoaderPanel } from "./loader-panel.js";
-import { ModelHost } from "./model-host.js";
 import { showProof } from "./proof.js";
-import { readQuery } from "./query.js";
-import { connectSelectors } from "./selectors.js";
 import { createSpeedPanel } from "./speed-panel.js";
 
 /** @import { Description } from "../lib/types.js" */

@@ -1,12 +1,12 @@
 /** Times the page's model in the visitor's browser, as `tabship bench` does. */
 
 import { timeModel } from "../lib/bench.js";
-import { button } from "./controls.js";
-import { element, fill, setText } from "./dom.js";
-import { count, megabytes, messageOf, milliseconds, runtimeSummary } from "./wording.js";
+import { button } from "../ui/controls.js";
+import { element, fill, setText } from "../ui/dom.js";
+import { count, megabytes, messageOf, milliseconds, runtimeSummary } from "../ui/format.js";
 
 /** @import { Timings } from "../lib/bench.js" */
-/** @import { ModelHost } from "./model-host.js" */
+/** @import { ModelHost } from "../ui/model-host.js" */
 
 /** @param {Timings} timings */
 function figuresOf({ coldLoadMs, cachedLoadMs, firstCallMs, medianMs, p95Ms }) {

@@ -7,8 +7,8 @@ from typing import Any
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
-from tabship.exporter.families.agent import layouts
-from tabship.exporter.families.agent.wanted import wanted_plan
+from tabship.exporter.families.agent import checkpoint_layouts
+from tabship.exporter.families.agent.allowed_result import wanted_plan
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 # A pointer's scores are unscaled, so its Δp can be large where nothing is decided otherwise. Rounded weights are
@@ -30,14 +30,14 @@ class AgentFamily(Family):
     demo: Path | None = Path(__file__).with_name("demo")
 
     def find(self, path: Path, fetch: Fetch) -> bool:
-        return layouts.find(path, fetch)
+        return checkpoint_layouts.find(path, fetch)
 
     def confidences(self, outcome: Outcome) -> dict[str, float]:
         """Each step's top route, rounded as in `routes`. A result shows no other probability."""
         decisions = outcome.decisions if outcome.result else []
         return {d.name: round(max(d.probabilities), 4) for d in decisions if d.name.split(" ", 2)[-1] == "route"}
 
-    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         return wanted_plan(expected, found)
 
     def open_checkpoint(self, path: Path) -> Checkpoint:

@@ -17,14 +17,14 @@ from tabship.core.manifest import META_NAME, Precision, Variant
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter import hub
-from tabship.exporter.families.agent import graph, layouts
+from tabship.exporter.families.agent import checkpoint_layouts, graph
 from tabship.exporter.families.agent.config import ROUTES, BackboneConfig, require_known_framing
-from tabship.exporter.families.agent.framing import well_formed
-from tabship.exporter.families.agent.hashing import Vector, hash_tool
 from tabship.exporter.families.agent.heads import DISPATCH_NAME, HEADS_NAME, write_heads
 from tabship.exporter.families.agent.meta import AgentMeta
+from tabship.exporter.families.agent.ngram_hashing import Vector, hash_tool
 from tabship.exporter.families.agent.reference import TorchHeads, load_reference
-from tabship.exporter.families.agent.tools import Tool, parse_catalogue
+from tabship.exporter.families.agent.tools.definitions import Tool, parse_catalogue
+from tabship.exporter.families.agent.transcript import well_formed
 from tabship.exporter.families.protocol import ExportOptions, Reference
 from tabship.exporter.tensors import TensorDict, Tensors
 from tabship.exporter.variants import Blueprint
@@ -54,9 +54,9 @@ class _Description(BaseModel):
 
 class AgentCheckpoint:
     def __init__(self, path: Path) -> None:
-        self._catalogue_beside = (path.parent if path.is_file() else path) / layouts.CATALOGUE_NAME
+        self._catalogue_beside = (path.parent if path.is_file() else path) / checkpoint_layouts.CATALOGUE_NAME
         self._in_folder = path.is_dir()
-        self._contents = contents = layouts.read(path)
+        self._contents = contents = checkpoint_layouts.read(path)
         self._config = BackboneConfig.parse(contents.config, contents.config_origin)
         require_known_framing(contents.rest, contents.rest_path)
         contents.backbone.require_exactly(self._config.shapes(), f"the configuration ({contents.config_origin})")
@@ -97,7 +97,7 @@ class AgentCheckpoint:
         heads, described = self._serving(tools)
         tools = _told_apart(tools, _hashed_tools(tools, heads, described), origin, progress)
         examples = described.examples or {}
-        if self._in_folder and (rival := layouts.rival_of(self._contents.rest_path)):
+        if self._in_folder and (rival := checkpoint_layouts.rival_of(self._contents.rest_path)):
             progress.warn(
                 f"{rival} was exported from another checkpoint than the model.pt beside it, which is the one in use. "
                 "For the other, pass a folder without model.pt."
@@ -219,7 +219,7 @@ def _read_heads(rest: dict[str, Any], path: Path, width: int) -> Tensors:
             f"{head}.{name}": array
             for head in (*_NEEDED_HEADS, "tool_head")
             if rest.get(head) is not None
-            for name, array in layouts.arrays_in(rest[head], f"{path}, `{head}`").items()
+            for name, array in checkpoint_layouts.arrays_in(rest[head], f"{path}, `{head}`").items()
         },
     )
 

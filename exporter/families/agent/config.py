@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from tabship.core.documents import validate
 from tabship.core.errors import InputError
-from tabship.exporter.families.agent.framing import MARKERS
+from tabship.exporter.families.agent.transcript import MARKERS
 
 BYTE_VALUES = 256
 ROUTES = ("web_search", "computer_use", "code", "app_action", "text")

@@ -8,8 +8,8 @@ import numpy as np
 from tabship.core.documents import Document
 from tabship.core.output import write_text
 from tabship.exporter.families.agent.config import NO_TOOL, ROUTES
-from tabship.exporter.families.agent.hashing import Vector, unit
 from tabship.exporter.families.agent.meta import AgentMeta
+from tabship.exporter.families.agent.ngram_hashing import Vector, unit
 from tabship.exporter.families.agent.planner import Array
 from tabship.exporter.tensors import Tensors
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from tabship.core.documents import Document
 from tabship.exporter.families.agent.config import BYTE_VALUES
-from tabship.exporter.families.agent.framing import MARKERS
-from tabship.exporter.families.agent.tools import Tool
+from tabship.exporter.families.agent.tools.definitions import Tool
+from tabship.exporter.families.agent.transcript import MARKERS
 
 
 class AgentMeta(Document):

@@ -7,22 +7,22 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.core.manifest import META_NAME, Target
 from tabship.core.outcomes import Case
 from tabship.exporter.calibration.sample import written_texts
-from tabship.exporter.families.agent.framing import FRAME_BYTES, Transcript
 from tabship.exporter.families.agent.heads import StoredHeads
 from tabship.exporter.families.agent.labels import first_step_option
 from tabship.exporter.families.agent.layer_states import graph_states
 from tabship.exporter.families.agent.meta import AgentMeta
 from tabship.exporter.families.agent.planner import Rollout
 from tabship.exporter.families.agent.readers import READERS
-from tabship.exporter.families.agent.schemas import Schema
-from tabship.exporter.families.agent.shapes import Slot
-from tabship.exporter.families.agent.tools import Tool
+from tabship.exporter.families.agent.tools.argument_slots import Slot
+from tabship.exporter.families.agent.tools.definitions import Tool
+from tabship.exporter.families.agent.tools.schema_validation import Schema
+from tabship.exporter.families.agent.transcript import FRAME_BYTES, Transcript
 from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph
 
 _PROBE_BYTES = 72

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabship.core.outcomes import Decision, Outcome
+from tabship.exporter.families.agent.arguments.filling import Span
+from tabship.exporter.families.agent.arguments.grounding import Call, ground
 from tabship.exporter.families.agent.config import NO_TOOL, ROUTES
-from tabship.exporter.families.agent.filling import Span
-from tabship.exporter.families.agent.framing import Transcript, canonical_call, simulated_result
-from tabship.exporter.families.agent.grounding import Call, ground
-from tabship.exporter.families.agent.tools import Tool
+from tabship.exporter.families.agent.tools.definitions import Tool
+from tabship.exporter.families.agent.transcript import Transcript, canonical_call, simulated_result
 from tabship.exporter.families.softmax import softmax
 
 MAX_STEPS = 4

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tabship.core.manifest import Target
-from tabship.exporter.families.agent.framing import MARKERS
 from tabship.exporter.families.agent.planner import Read, Reading
+from tabship.exporter.families.agent.transcript import MARKERS
 from tabship.exporter.families.cached_feeds import cached_feeds
 from tabship.exporter.families.protocol import Arrays, RunGraph, carried_over
 

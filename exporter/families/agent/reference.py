@@ -8,10 +8,10 @@ from torch import nn
 
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.agent.config import BackboneConfig
-from tabship.exporter.families.agent.hashing import Vector
 from tabship.exporter.families.agent.layer_states import pytorch_states
 from tabship.exporter.families.agent.meta import AgentMeta
 from tabship.exporter.families.agent.network import Backbone, PointerHead, RouteHead, Selector
+from tabship.exporter.families.agent.ngram_hashing import Vector
 from tabship.exporter.families.agent.planner import Array, Reading, Rollout
 from tabship.exporter.families.protocol import Reference
 from tabship.exporter.tensors import Tensors

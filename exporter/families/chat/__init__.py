@@ -7,8 +7,8 @@ from typing import Any
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
+from tabship.exporter.families.allowed_result import Like, any_top_changed
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
-from tabship.exporter.families.wanted import Like, any_top_changed
 
 # A token that the model is sure of keeps its probability whatever goes wrong, so the logits have a limit too.
 _LIMITS: dict[Precision, Limits] = {
@@ -48,7 +48,7 @@ class ChatFamily(Family):
         assert isinstance(checkpoint, ChatCheckpoint)
         return checkpoint.earlier_sha256()
 
-    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         """After a changed token, a reply goes its own way. Only the prompt's length is then known."""
         assert expected.result
         if not any_top_changed(expected, found):

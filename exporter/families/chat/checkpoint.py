@@ -13,7 +13,7 @@ from tabship.exporter.families.chat import graph
 from tabship.exporter.families.chat.config import CUT_LAYERS, DecoderConfig
 from tabship.exporter.families.chat.conversation import Conversation
 from tabship.exporter.families.chat.folder import ChatFolder
-from tabship.exporter.families.chat.generation import read_settings
+from tabship.exporter.families.chat.generation_settings import read_settings
 from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.families.chat.model import ChatModel
 from tabship.exporter.families.protocol import Answer, ExportOptions, Model, Reference, RunGraph

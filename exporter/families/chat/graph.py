@@ -6,7 +6,7 @@ import onnx_ir as ir
 
 from tabship.core.manifest import Target
 from tabship.exporter.families.chat.config import DecoderConfig
-from tabship.exporter.families.chat.tying import HEAD, tables
+from tabship.exporter.families.chat.tied_weights import HEAD, tables
 from tabship.exporter.graph.builder import FLOAT
 from tabship.exporter.graph.causal import CachedCausal, Geometry, StandardCachedCausal
 from tabship.exporter.graph.decoder import Decoder

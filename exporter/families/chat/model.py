@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import META_NAME, Target
 from tabship.core.outcomes import Case, Outcome
-from tabship.exporter.families.chat.builtin import BuiltinCases
+from tabship.exporter.families.chat.builtin_cases import BuiltinCases
 from tabship.exporter.families.chat.conversation import KEYS, Conversation, Prompter
+from tabship.exporter.families.chat.generation_rules import Rules
 from tabship.exporter.families.chat.meta import ChatMeta, Generation
 from tabship.exporter.families.chat.reader import Reader, feeds_for
 from tabship.exporter.families.chat.reply import reply, spread_over
-from tabship.exporter.families.chat.rules import Rules
 from tabship.exporter.families.chat.template_cases import template_cases
 from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph, layers_over_runs
 

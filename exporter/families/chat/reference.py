@@ -15,9 +15,9 @@ from tabship.core.outcomes import Answered, Case, Outcome
 from tabship.exporter.families.chat.config import CUT_LAYERS
 from tabship.exporter.families.chat.conversation import Conversation, pinned
 from tabship.exporter.families.chat.folder import ChatFolder
+from tabship.exporter.families.chat.generation_rules import bounded
 from tabship.exporter.families.chat.model import ChatModel
 from tabship.exporter.families.chat.reply import Transcript
-from tabship.exporter.families.chat.rules import bounded
 from tabship.exporter.families.protocol import Arrays, Reference
 from tabship.exporter.text.network import load_pretrained, quiet
 

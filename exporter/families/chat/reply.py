@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tabship.core.outcomes import Decision, Outcome, Script
-from tabship.exporter.families.chat.rules import Decode, Logits, Rules
+from tabship.exporter.families.chat.generation_rules import Decode, Logits, Rules
 from tabship.exporter.families.softmax import softmax
 
 _CANDIDATES = 8

@@ -7,9 +7,9 @@ from typing import Any
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
-from tabship.exporter.families.classifier.wanted import wanted_classification
+from tabship.exporter.families.allowed_answers import wanted_answers
+from tabship.exporter.families.classifier.allowed_result import wanted_classification
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
-from tabship.exporter.families.wanted_answers import wanted_answers
 
 # A confident classifier's probabilities hardly move whatever goes wrong, so its logits have a limit too.
 _LIMITS: dict[Precision, Limits] = {
@@ -46,7 +46,7 @@ class ClassifierFamily(Family):
             return {name: answer["answer_confidence"] for name, answer in outcome.result["answers"].items()}
         return {d.name: max(d.probabilities) for d in outcome.decisions if d.probabilities and outcome.result}
 
-    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         if expected.result and "answers" in expected.result:
             return wanted_answers(expected, found, {})
         return wanted_classification(expected, found, meta["labels"])

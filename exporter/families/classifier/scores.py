@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabship.core.case_rows import ClassLabel
+from tabship.core.cases.row_parsing import ClassLabel
 from tabship.core.errors import InputError
 from tabship.core.outcomes import Decision, Outcome
 from tabship.exporter.families.classifier.meta import Activation, ClassifierMeta

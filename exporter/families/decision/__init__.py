@@ -8,8 +8,8 @@ from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
 from tabship.core.progress import Progress
+from tabship.exporter.families.allowed_answers import wanted_answers
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
-from tabship.exporter.families.wanted_answers import wanted_answers
 
 _MARKER = "rl_agent_config.json"
 _LIMITS: dict[Precision, Limits] = {
@@ -56,7 +56,7 @@ class DecisionFamily(Family):
         assert isinstance(checkpoint, DecisionCheckpoint)
         return checkpoint.earlier_sha256()
 
-    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         return wanted_answers(expected, found, meta["binning_map"])
 
     def open_checkpoint(self, path: Path) -> Checkpoint:

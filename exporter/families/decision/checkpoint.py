@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tabship.core.cases import read_questions
+from tabship.core.cases.file import read_questions
 from tabship.core.documents import validate
 from tabship.core.errors import InputError, first_line
 from tabship.core.files import read_json, sha256_of_file, sha256_of_json
@@ -17,13 +17,14 @@ from tabship.core.manifest import META_NAME, Precision, Variant
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter import hub
-from tabship.exporter.families.decision.calibration import calibration
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, AgentConfig, DecisionMeta, SpecialTokens
 from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, DecisionGraph
+from tabship.exporter.families.decision.temperatures import calibration
 from tabship.exporter.families.protocol import ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
-from tabship.exporter.larger_models import require_merged
+from tabship.exporter.partial_checkpoints import require_merged
 from tabship.exporter.tensors import TensorFile
+from tabship.exporter.text.config_versions import keys_for_transformers_4
 from tabship.exporter.text.folder import copy_settings, read_object
 from tabship.exporter.text.tokenizer import (
     TOKENIZER_CONFIG_NAME,
@@ -34,7 +35,6 @@ from tabship.exporter.text.tokenizer import (
     special_ids,
     write_tokenizer,
 )
-from tabship.exporter.text.versions import keys_for_transformers_4
 from tabship.exporter.variants import Blueprint
 
 _CONFIG_NAME = "rl_agent_config.json"
@@ -182,7 +182,7 @@ class DecisionCheckpoint:
         return self.blueprint(options).write(folder, precision)
 
     def reference(self, assets: Path) -> Reference:
-        from tabship.exporter.families.decision.agents import load_reference
+        from tabship.exporter.families.decision.laya_agent import load_reference
 
         with self._view() as view:
             if keys := keys_for_transformers_4(self._json_files[_ENCODER_CONFIG]):

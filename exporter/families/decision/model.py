@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tabship.core.cases import CasesFile
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError, first_line
 from tabship.core.files import read_json
 from tabship.core.manifest import META_NAME, Target
 from tabship.core.outcomes import Case
 from tabship.exporter.calibration.sample import written_cases
-from tabship.exporter.families.decision.agents import WeightlessAgent
 from tabship.exporter.families.decision.config import DecisionMeta
+from tabship.exporter.families.decision.laya_agent import WeightlessAgent
 from tabship.exporter.families.decision.layer_states import graph_states
 from tabship.exporter.families.labels import typed_options
 from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph

@@ -7,8 +7,8 @@ from typing import Any
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
+from tabship.exporter.families.allowed_result import Near, drift
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
-from tabship.exporter.families.wanted import Near, drift
 
 _LIMITS: dict[Precision, Limits] = {
     "fp32": Limits(min_cosine=0.999999, tie_margin=1e-4),
@@ -35,7 +35,7 @@ class EmbedderFamily(Family):
         assert isinstance(checkpoint, EmbedderCheckpoint)
         return checkpoint.earlier_sha256()
 
-    def wanted_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         assert expected.result
         room = drift(expected.decisions[0].vector, found.decisions[0].vector)
         return expected.result | {"embedding": Near(expected.result["embedding"], room)}

@@ -2,7 +2,7 @@
 
 import { TabshipError } from "../../lib/errors.js";
 import { unlessAborted } from "../../lib/react/abort.js";
-import { messageOf } from "../../playground/wording.js";
+import { messageOf } from "../../ui/format.js";
 import { ToolError } from "../tools/tool.js";
 import { fitContext } from "./context.js";
 import { DEFAULT_PERSONA, readPersona } from "./persona.js";
@@ -14,7 +14,7 @@ import { chatTools } from "./toolbox.js";
 /** @import { CountingEngine } from "./context.js" */
 /** @import { Persona } from "./persona.js" */
 /** @import { Plan } from "./planner.js" */
-/** @import { Shot } from "./shots.js" */
+/** @import { Shot } from "./planner-examples.js" */
 
 /**
  * @typedef {object} Turn

@@ -4,7 +4,7 @@ import { TabshipError } from "../../lib/errors.js";
 import { callOf } from "../decision-agent/tasks.js";
 import { readToolFiles } from "../decision-agent/toolbox.js";
 import { checkCall } from "../tools/tool.js";
-import { NO_TOOL } from "./shots.js";
+import { NO_TOOL } from "./planner-examples.js";
 import { chatTools } from "./toolbox.js";
 
 const EXAMPLES = [

@@ -4,12 +4,12 @@ import { shorten } from "../shared/shorten.js";
 import { callSchema } from "../tools/schema.js";
 import { checkCall } from "../tools/tool.js";
 import { fitContext } from "./context.js";
-import { NO_TOOL, SHOTS } from "./shots.js";
+import { NO_TOOL, SHOTS } from "./planner-examples.js";
 
 /** @import { Message } from "../../lib/react/types.js" */
 /** @import { Call, Tool } from "../tools/tool.js" */
 /** @import { CountingEngine } from "./context.js" */
-/** @import { Shot } from "./shots.js" */
+/** @import { Shot } from "./planner-examples.js" */
 
 /** @typedef {{output: string, call: Call | null, problem: string | null}} Plan With neither, no tool is wanted. */
 

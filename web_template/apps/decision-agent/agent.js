@@ -2,12 +2,12 @@
 
 import { TabshipError } from "../../lib/errors.js";
 import { unlessAborted } from "../../lib/react/abort.js";
-import { messageOf } from "../../playground/wording.js";
+import { messageOf } from "../../ui/format.js";
 import { ASK_USER, FINISH } from "../tools/conversation.js";
 import { checkCall } from "../tools/tool.js";
-import { consult } from "./engine.js";
+import { consult } from "./chat-engine.js";
 import { gate, historyOf, isRepeat, propose, readSettings } from "./policy.js";
-import { readGoal, readRisk, readStep } from "./reading.js";
+import { readGoal, readRisk, readStep } from "./step-questions.js";
 
 /** @import { Tool } from "../tools/tool.js" */
 /** @import { Call, Decider, Done, Engine, Result, Run, Settings, Step } from "./types.js" */

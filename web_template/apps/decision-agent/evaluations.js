@@ -3,8 +3,8 @@
 import { share } from "../shared/evaluation/metrics.js";
 import { FINISH } from "../tools/conversation.js";
 import { DEFAULT_SETTINGS, gate, NONE, propose, spellCall } from "./policy.js";
-import { readRisk, readStep, spansOf } from "./reading.js";
 import { optionsFor } from "./spans.js";
+import { readRisk, readStep, spansOf } from "./step-questions.js";
 import { callOf, doneOf, isAccepted, matchesStep, readTask } from "./tasks.js";
 import { toolbox } from "./toolbox.js";
 

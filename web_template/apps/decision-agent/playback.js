@@ -5,7 +5,7 @@ import { memoryNotes } from "../tools/notes.js";
 import { argumentProblems, ToolError } from "../tools/tool.js";
 import { perform } from "./agent.js";
 import { isRepeat, propose } from "./policy.js";
-import { readRisk, readStep } from "./reading.js";
+import { readRisk, readStep } from "./step-questions.js";
 import { callOf, doneOf, matchesStep } from "./tasks.js";
 import { toolbox } from "./toolbox.js";
 

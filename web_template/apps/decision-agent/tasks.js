@@ -4,7 +4,7 @@ import { TabshipError } from "../../lib/errors.js";
 import { isObject } from "../shared/fields.js";
 import { FINISH } from "../tools/conversation.js";
 import { checkCall } from "../tools/tool.js";
-import { readGoal } from "./reading.js";
+import { readGoal } from "./step-questions.js";
 
 /** @import { Tool } from "../tools/tool.js" */
 /** @import { Call, Done } from "./types.js" */

@@ -1,7 +1,7 @@
 /** Reads users' files of tools, and puts those tools beside the built-in ones. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { entriesOf } from "../../lib/families/agent/tools.js";
+import { entriesOf } from "../../lib/families/agent/tools/definitions.js";
 import { isObject } from "../shared/fields.js";
 import { readJson, requireFormat } from "../shared/json.js";
 import { declarationOf, isDefinition } from "../tools/definitions.js";

@@ -1,7 +1,7 @@
 /** A whole memory as one JSON document. It holds no vectors, since they belong to one embedder and are made again. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { probabilitiesOf } from "../shared/asking.js";
+import { probabilitiesOf } from "../shared/ask-model.js";
 import { between, Checker, FLAG, isObject, LIST, OBJECT, oneOf, optional, TEXT } from "../shared/fields.js";
 import { stateOf } from "./ledger.js";
 import { expiryOf, isOpen, STATUSES } from "./lifecycle.js";

@@ -4,7 +4,7 @@ import { transientStore } from "../retrieval/store.js";
 import { share } from "../shared/evaluation/metrics.js";
 import { Checker } from "../shared/fields.js";
 import { readList } from "../shared/json.js";
-import { readKind, readPair, similarities } from "./examination.js";
+import { readKind, readPair, similarities } from "./event-questions.js";
 import { DEFAULT_THRESHOLDS, screen, weigh } from "./policy.js";
 import { CASE } from "./records.js";
 

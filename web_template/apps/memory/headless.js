@@ -4,7 +4,7 @@ import { TabshipError } from "../../lib/errors.js";
 import { transientStore } from "../retrieval/store.js";
 import { isArchive, readArchive } from "./archive.js";
 import builtIn from "./data/starter.json" with { type: "json" };
-import { mostSimilar, readKind, readPair, similarities } from "./examination.js";
+import { mostSimilar, readKind, readPair, similarities } from "./event-questions.js";
 import { stands } from "./lifecycle.js";
 import { DEFAULT_THRESHOLDS, screen, weigh } from "./policy.js";
 import { checkedFacts } from "./records.js";

@@ -3,13 +3,13 @@
 import { TabshipError } from "../../lib/errors.js";
 import { transientStore } from "../retrieval/store.js";
 import { readArchive, writeArchive } from "./archive.js";
-import { Examiner, keptFindings, mostSimilar, unjudgedFacts } from "./examination.js";
+import { Examiner, keptFindings, mostSimilar, unjudgedFacts } from "./event-questions.js";
 import { commit, Draft, recover, replaceAll, stateOf } from "./ledger.js";
+import { act, expire, rule } from "./ledger-rows.js";
 import { DEFAULT_THRESHOLDS } from "./policy.js";
 import { rank } from "./ranking.js";
 import { checkedFacts, MOST_FACTS, newEvent } from "./records.js";
-import { applyRevision, revise } from "./revision.js";
-import { act, expire, rule } from "./rulings.js";
+import { applyRevision, revise } from "./rethreshold.js";
 
 /** @import { Store } from "../retrieval/store.js" */
 /** @import { Models } from "../shared/types.js" */

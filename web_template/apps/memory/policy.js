@@ -1,8 +1,8 @@
 /** What the model is asked about an event, and the pure functions that turn its answers into verdicts. */
 
-import { likeliest, probabilitiesOf } from "../shared/asking.js";
+import { likeliest, probabilitiesOf } from "../shared/ask-model.js";
 
-/** @import { Question } from "../shared/asking.js" */
+/** @import { Question } from "../shared/ask-model.js" */
 /** @import { EventVerdict, Reading, Statement } from "./types.js" */
 
 /** @typedef {Pick<Reading, "answers"> & Partial<Reading>} Answered */

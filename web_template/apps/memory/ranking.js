@@ -2,7 +2,7 @@
 
 import { TabshipError } from "../../lib/errors.js";
 import { topRows } from "../retrieval/vectors.js";
-import { similarities } from "./examination.js";
+import { similarities } from "./event-questions.js";
 import { stands } from "./lifecycle.js";
 import { STATEMENT } from "./records.js";
 

@@ -1,6 +1,6 @@
 /** The records that a memory keeps. Times are milliseconds since 1970. */
 
-/** @import { Exchange } from "../shared/asking.js" */
+/** @import { Exchange } from "../shared/ask-model.js" */
 
 /**
  * @typedef {"active" | "needs_review" | "superseded" | "contradicted" | "expired" | "frozen" | "deleted" | "withdrawn"}

@@ -3,9 +3,9 @@
 import { requireAtMost } from "./corpus.js";
 import starter from "./data/corpus.json" with { type: "json" };
 import { examplesFor, isRecordable, MOST_EXAMPLES } from "./examples.js";
+import { readDocuments } from "./import-files.js";
 import { judge, PRESETS } from "./judge.js";
 import { Library } from "./library.js";
-import { readDocuments } from "./reading.js";
 import { explore } from "./router.js";
 
 /** @import { Models, UserFile } from "../shared/types.js" */

@@ -1,9 +1,9 @@
 /** Judges a claim against retrieved passages. `judge` asks the model; `gate` is a pure function of what it said. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { ask, probabilitiesOf } from "../shared/asking.js";
+import { ask, probabilitiesOf } from "../shared/ask-model.js";
 
-/** @import { Exchange, Question } from "../shared/asking.js" */
+/** @import { Exchange, Question } from "../shared/ask-model.js" */
 /** @import { Models } from "../shared/types.js" */
 /** @import { Hit, PassageIndex, Search } from "./search.js" */
 

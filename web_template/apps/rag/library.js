@@ -15,7 +15,7 @@ import {
   selfContained,
   writeCorpus,
 } from "./corpus.js";
-import { readDocuments } from "./reading.js";
+import { readDocuments } from "./import-files.js";
 import { readRoute } from "./records.js";
 import { DEFAULT_K, PassageIndex, passagesOf } from "./search.js";
 

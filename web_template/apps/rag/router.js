@@ -1,9 +1,9 @@
 /** Sends a question to a knowledge base, or to none. `explore` asks the model; `route` is a pure function of that. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { ask, probabilitiesOf } from "../shared/asking.js";
+import { ask, probabilitiesOf } from "../shared/ask-model.js";
 
-/** @import { Exchange, Question } from "../shared/asking.js" */
+/** @import { Exchange, Question } from "../shared/ask-model.js" */
 /** @import { Models } from "../shared/types.js" */
 /** @import { Hit, PassageIndex } from "./search.js" */
 

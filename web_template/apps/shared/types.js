@@ -1,7 +1,7 @@
 /** The types that the frame and the apps share. */
 
 /** @import { Answer, Usage } from "../../lib/families/decision/answers.js" */
-/** @import { ModelHost } from "../../playground/model-host.js" */
+/** @import { ModelHost } from "../../ui/model-host.js" */
 
 /** @typedef {"recorded" | "live"} Source */
 /** @typedef {{name: string, text: string, folder?: string}} UserFile `folder` is its subfolder in a bundled one. */

@@ -1,16 +1,16 @@
 /** Tools defined in OpenAI's or MCP's form: each required value becomes a slot, and the slots become arguments again. */
 
-import { Filler } from "../../lib/families/agent/filling.js";
-import { accepts } from "../../lib/families/agent/schemas.js";
-import { isNeeded, shapeOf } from "../../lib/families/agent/shapes.js";
-import { readCatalogue } from "../../lib/families/agent/tools.js";
+import { Filler } from "../../lib/families/agent/arguments/filling.js";
+import { isNeeded, shapeOf } from "../../lib/families/agent/tools/argument-slots.js";
+import { readCatalogue } from "../../lib/families/agent/tools/definitions.js";
+import { accepts } from "../../lib/families/agent/tools/schema-validation.js";
 import { isObject } from "../shared/fields.js";
 import { shorten } from "../shared/shorten.js";
 import { MAX_LINE_CHARACTERS, MAX_OPTIONS, MAX_SLOTS, ToolError } from "./tool.js";
 
-/** @import { Find } from "../../lib/families/agent/filling.js" */
-/** @import { Schema } from "../../lib/families/agent/schemas.js" */
-/** @import { Slot as Place } from "../../lib/families/agent/shapes.js" */
+/** @import { Find } from "../../lib/families/agent/arguments/filling.js" */
+/** @import { Schema } from "../../lib/families/agent/tools/schema-validation.js" */
+/** @import { Slot as Place } from "../../lib/families/agent/tools/argument-slots.js" */
 /** @import { Declaration } from "./declared.js" */
 /** @import { Arguments, Slot } from "./tool.js" */
 

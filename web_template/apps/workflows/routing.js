@@ -3,7 +3,7 @@
 import { TabshipError } from "../../lib/errors.js";
 import { round4 } from "../../lib/families/decision/probability.js";
 import { keyText } from "../../lib/python-json.js";
-import { probabilitiesOf } from "../shared/asking.js";
+import { probabilitiesOf } from "../shared/ask-model.js";
 import { fillTemplate, own } from "./templates.js";
 import { nodeOf } from "./workflow.js";
 

@@ -7,7 +7,7 @@ import * as decision from "./decision/index.js";
 import * as embedder from "./embedder/index.js";
 
 /** @import { Model } from "../model.js" */
-/** @import { ProbeRule } from "../probe.js" */
+/** @import { ProbeRule } from "../worker/probe.js" */
 /** @import { FamilyContext } from "../types.js" */
 
 /** @typedef {(model: Model, state: any, questions: any) => Promise<any>} Ask */

@@ -1,6 +1,6 @@
 /** SentencePiece's precompiled normalizer: a double-array trie from UTF-8 to replacement strings. */
 
-import { remembering } from "./remembering.js";
+import { remembering } from "./memoize.js";
 
 const UNIT_BYTES = 4;
 // Rust looks a grapheme up as a whole only when it is shorter than this.

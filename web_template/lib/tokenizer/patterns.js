@@ -8,7 +8,7 @@ import { classOf, escapePattern } from "./unicode.js";
 /** @typedef {typeof import("@huggingface/tokenizers")} Library */
 /** @typedef {(pattern: {Regex: string} | {String: string}) => RegExp} Compile */
 
-// As in tabship/core/token_patterns.py.
+// As in tabship/core/tokenizer_patterns.py.
 const PIECE = new RegExp(
   [
     /\\[pPx]\{[^}]*\}|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\./,

@@ -1,10 +1,10 @@
 /** One model's tools as the person has edited them. The edits outlive a loaded model, and are applied to each anew. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { readCatalogue } from "../../lib/families/agent/tools.js";
-import { messageOf } from "../wording.js";
+import { readCatalogue } from "../../lib/families/agent/tools/definitions.js";
+import { messageOf } from "../../ui/format.js";
 
-/** @import { Model, ModelHost } from "../model-host.js" */
+/** @import { Model, ModelHost } from "../../ui/model-host.js" */
 /** @import { Tool } from "./types.js" */
 
 /**

@@ -1,6 +1,6 @@
 /** Marks, in the prompt or in a tool's result, the words from which arguments were taken. */
 
-import { element } from "../dom.js";
+import { element } from "../../ui/dom.js";
 
 /** @import { Step } from "./types.js" */
 

@@ -1,9 +1,9 @@
 /** The prompt, measured against the room that the model has for it, and the limit on a plan's steps. */
 
-import { sectionHead, setOptions } from "../controls.js";
-import { element, setText } from "../dom.js";
-import { count } from "../wording.js";
-import { createTextField } from "../workbench/text-field.js";
+import { sectionHead, setOptions } from "../../ui/controls.js";
+import { element, setText } from "../../ui/dom.js";
+import { count } from "../../ui/format.js";
+import { createTextField } from "../../ui/text-field.js";
 
 /** @import { Request } from "./types.js" */
 

@@ -1,7 +1,7 @@
 /** A plan as the output panel shows it: the prompt with its highlights, then a timeline of the steps. */
 
-import { element } from "../dom.js";
-import { count, difference } from "../wording.js";
+import { element } from "../../ui/dom.js";
+import { count, difference } from "../../ui/format.js";
 import { highlighted, highlightsOf } from "./highlights.js";
 import { endCard, stepCard } from "./step-card.js";
 

@@ -1,13 +1,13 @@
 /** Each step's result, and the one editor that replaces whichever of them the person wants to change. */
 
-import { bindFormKeys, button, tag } from "../controls.js";
-import { element } from "../dom.js";
-import { createModelButton } from "../workbench/model-button.js";
+import { bindFormKeys, button, tag } from "../../ui/controls.js";
+import { element } from "../../ui/dom.js";
+import { createModelButton } from "../../ui/model-button.js";
 
 /** @import { PlanStep, TypedResults } from "./types.js" */
 
 /**
- * @param {import("../model-host.js").ModelHost} host
+ * @param {import("../../ui/model-host.js").ModelHost} host
  * @param {(results: TypedResults, index: number) => Promise<void>} replan Plans the shown prompt again.
  */
 export function createResultEditor(host, replan) {

@@ -1,11 +1,11 @@
 /** The entries of a plan's timeline: a call with its arguments, or the reason why the plan ends. */
 
-import { tag } from "../controls.js";
-import { element } from "../dom.js";
-import { count, percent, quoted } from "../wording.js";
-import { barList } from "../workbench/bars.js";
+import { barList } from "../../ui/bars.js";
+import { tag } from "../../ui/controls.js";
+import { element } from "../../ui/dom.js";
+import { count, percent, quoted } from "../../ui/format.js";
 
-/** @import { Child } from "../dom.js" */
+/** @import { Child } from "../../ui/dom.js" */
 /** @import { Highlight } from "./highlights.js" */
 /** @import { Plan, Step } from "./types.js" */
 

@@ -1,10 +1,10 @@
 /** The form that describes a new tool, field by field or as a pasted definition. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { bindFormKeys, button, modeSwitch, sectionHead, setOptions } from "../controls.js";
-import { element, fill, setText } from "../dom.js";
-import { messageOf } from "../wording.js";
-import { createModelButton } from "../workbench/model-button.js";
+import { bindFormKeys, button, modeSwitch, sectionHead, setOptions } from "../../ui/controls.js";
+import { element, fill, setText } from "../../ui/dom.js";
+import { messageOf } from "../../ui/format.js";
+import { createModelButton } from "../../ui/model-button.js";
 
 /** @type {Readonly<Record<string, object>>} */
 const KINDS = Object.freeze({
@@ -21,7 +21,7 @@ const TOWER_NOTE =
   "No retraining: the tool tower, fetched when you first add a tool, turns these words into its vector.";
 
 /**
- * @param {import("../model-host.js").ModelHost} host
+ * @param {import("../../ui/model-host.js").ModelHost} host
  * @param {(definition: unknown) => Promise<void>} onAdd Its error, if it throws one, is shown.
  * @param {() => void} onCancel
  */

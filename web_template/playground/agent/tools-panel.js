@@ -1,9 +1,9 @@
 /** The tools that the model chooses among, with the means to try, remove, restore and add one. */
 
-import { shapeOfTool } from "../../lib/families/agent/tools.js";
-import { button, sectionHead, tag } from "../controls.js";
-import { element, fill, setText } from "../dom.js";
-import { count } from "../wording.js";
+import { shapeOfTool } from "../../lib/families/agent/tools/definitions.js";
+import { button, sectionHead, tag } from "../../ui/controls.js";
+import { element, fill, setText } from "../../ui/dom.js";
+import { count } from "../../ui/format.js";
 import { Catalogue } from "./catalogue.js";
 import { createToolForm } from "./tool-form.js";
 
@@ -13,7 +13,7 @@ import { createToolForm } from "./tool-form.js";
 const MOST_TOOLS_UNFILTERED = 8;
 
 /**
- * @param {import("../model-host.js").ModelHost} host
+ * @param {import("../../ui/model-host.js").ModelHost} host
  * @param {() => void} onEdit
  * @param {(prompt: string) => void} onTry
  */

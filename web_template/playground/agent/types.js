@@ -3,7 +3,7 @@
 /** @typedef {import("../../lib/families/agent/planner.js").Step} Step */
 /** @typedef {import("../../lib/families/agent/planner.js").PlanStep} PlanStep */
 /** @typedef {import("../../lib/families/agent/planner.js").Plan} Plan */
-/** @typedef {import("../../lib/families/agent/tools.js").Tool} Tool */
+/** @typedef {import("../../lib/families/agent/tools/definitions.js").Tool} Tool */
 
 /**
  * @typedef {object} Example

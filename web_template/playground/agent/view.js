@@ -1,6 +1,6 @@
 /** The playground for tool agents: a prompt and the tools on one side, the plan on the other. */
 
-import { element } from "../dom.js";
+import { element } from "../../ui/dom.js";
 import { createExamplePicker, fetchExamples } from "../workbench/example-picker.js";
 import { createOutputPanel } from "../workbench/output-panel.js";
 import { createPromptEditor, DEFAULT_STEPS } from "./prompt-editor.js";
@@ -17,7 +17,7 @@ const { steps, stop } = await model.plan(prompt, {
 });`;
 
 /**
- * @param {import("../model-host.js").ModelHost} host
+ * @param {import("../../ui/model-host.js").ModelHost} host
  * @returns {import("../main.js").View}
  */
 export function createView(host) {

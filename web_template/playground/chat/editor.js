@@ -1,10 +1,10 @@
 /** The editor for a conversation: a system prompt, an example's earlier turns, and the message to answer. */
 
 import { dumps } from "../../lib/python-json.js";
-import { sectionHead } from "../controls.js";
-import { element, fill } from "../dom.js";
+import { sectionHead } from "../../ui/controls.js";
+import { element, fill } from "../../ui/dom.js";
+import { createLabelledField } from "../../ui/text-field.js";
 import { snapshotOf } from "../workbench/bench.js";
-import { createLabelledField } from "../workbench/text-field.js";
 
 /** @import { Message, TemplateOptions } from "../../lib/families/chat/types.js" */
 /** @typedef {{messages: Message[], maxTokens: number} & TemplateOptions} Request */

@@ -2,8 +2,8 @@
 
 import { PINNED_DAY } from "../../lib/families/chat/conversation.js";
 import { dumps, parseJson } from "../../lib/python-json.js";
-import { element } from "../dom.js";
-import { count } from "../wording.js";
+import { element } from "../../ui/dom.js";
+import { count } from "../../ui/format.js";
 import { createBench } from "../workbench/bench.js";
 import { createEditor, shown } from "./editor.js";
 
@@ -80,5 +80,5 @@ const CHATTING = {
   },
 };
 
-/** @param {import("../model-host.js").ModelHost} host */
+/** @param {import("../../ui/model-host.js").ModelHost} host */
 export const createView = (host) => createBench(host, CHATTING);

@@ -1,12 +1,12 @@
 /** The editor for one text or a pair, and for an entailment model also for a state and typed questions. */
 
 import { parseJson } from "../../lib/tabship.js";
-import { modeSwitch, sectionHead } from "../controls.js";
+import { modeSwitch, sectionHead } from "../../ui/controls.js";
+import { element, setText } from "../../ui/dom.js";
+import { createLabelledField } from "../../ui/text-field.js";
 import { createQuestionsEditor } from "../decision/questions-editor.js";
 import { createStateEditor } from "../decision/state-editor.js";
-import { element, setText } from "../dom.js";
 import { snapshotOf } from "../workbench/bench.js";
-import { createLabelledField } from "../workbench/text-field.js";
 
 /** @import { Meta, Request } from "./types.js" */
 /** @typedef {"single" | "pair" | "questions"} Mode */

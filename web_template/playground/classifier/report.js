@@ -1,8 +1,8 @@
 /** A classification as the output panel shows it: the verdict, and a bar for each label or a figure for each value. */
 
-import { element } from "../dom.js";
-import { count, difference, signed } from "../wording.js";
-import { foldedBars } from "../workbench/bars.js";
+import { foldedBars } from "../../ui/bars.js";
+import { element } from "../../ui/dom.js";
+import { count, difference, signed } from "../../ui/format.js";
 
 /** @import { Report } from "../workbench/output-panel.js" */
 /** @import { Classification, Meta } from "./types.js" */

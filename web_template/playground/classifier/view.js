@@ -46,5 +46,5 @@ const CLASSIFYING = {
   },
 };
 
-/** @param {import("../model-host.js").ModelHost} host */
+/** @param {import("../../ui/model-host.js").ModelHost} host */
 export const createView = (host) => createBench(host, CLASSIFYING);

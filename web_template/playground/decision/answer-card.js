@@ -1,9 +1,9 @@
 /** One answer: its verdict, a bar for each outcome, and what qualifies it. */
 
-import { tag } from "../controls.js";
-import { element } from "../dom.js";
-import { percent } from "../wording.js";
-import { barList, foldedBars } from "../workbench/bars.js";
+import { barList, foldedBars } from "../../ui/bars.js";
+import { tag } from "../../ui/controls.js";
+import { element } from "../../ui/dom.js";
+import { percent } from "../../ui/format.js";
 import { outcomesOf } from "./outcomes.js";
 import { textOf } from "./question-draft.js";
 

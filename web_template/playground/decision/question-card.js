@@ -1,8 +1,8 @@
 /** The form for one question. It edits its draft in place. */
 
-import { button, setOptions } from "../controls.js";
-import { element, fill, setText } from "../dom.js";
-import { count } from "../wording.js";
+import { button, setOptions } from "../../ui/controls.js";
+import { element, fill, setText } from "../../ui/dom.js";
+import { count } from "../../ui/format.js";
 import { optionsOf, textOf } from "./question-draft.js";
 
 /** @import { Draft, Option, QuestionType } from "./question-draft.js" */

@@ -1,7 +1,7 @@
 /** A result as the output panel shows it: a card for each answer, under any notices about truncation. */
 
-import { element } from "../dom.js";
-import { count, difference, quoted } from "../wording.js";
+import { element } from "../../ui/dom.js";
+import { count, difference, quoted } from "../../ui/format.js";
 import { answerCard } from "./answer-card.js";
 import { compareResults } from "./outcomes.js";
 

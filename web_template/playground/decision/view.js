@@ -59,5 +59,5 @@ const DECIDING = {
   reportOf,
 };
 
-/** @param {import("../model-host.js").ModelHost} host */
+/** @param {import("../../ui/model-host.js").ModelHost} host */
 export const createView = (host) => createBench(host, DECIDING);

@@ -1,8 +1,8 @@
 /** The editor for a query and the passages that are ranked against it. */
 
-import { button, sectionHead, setOptions } from "../controls.js";
-import { element, fill } from "../dom.js";
-import { createTextField } from "../workbench/text-field.js";
+import { button, sectionHead, setOptions } from "../../ui/controls.js";
+import { element, fill } from "../../ui/dom.js";
+import { createTextField } from "../../ui/text-field.js";
 
 /** @import { Meta, Request } from "./types.js" */
 

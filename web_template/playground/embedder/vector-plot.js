@@ -1,7 +1,7 @@
 /** A look at embeddings: each as a strip with a bar for every dimension, and the first one's numbers. */
 
-import { element } from "../dom.js";
-import { count } from "../wording.js";
+import { element } from "../../ui/dom.js";
+import { count } from "../../ui/format.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 

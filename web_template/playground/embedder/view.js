@@ -49,5 +49,5 @@ const RANKING = {
   reportOf,
 };
 
-/** @param {import("../model-host.js").ModelHost} host */
+/** @param {import("../../ui/model-host.js").ModelHost} host */
 export const createView = (host) => createBench(host, RANKING);

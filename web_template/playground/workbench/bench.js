@@ -1,11 +1,11 @@
 /** A view in which one request gives one result: it joins the examples, the editors and the output panel. */
 
-import { element } from "../dom.js";
+import { element } from "../../ui/dom.js";
 import { createExamplePicker, fetchExamples } from "./example-picker.js";
 import { createOutputPanel } from "./output-panel.js";
 
 /** @import { Description } from "../../lib/types.js" */
-/** @import { Model, ModelHost } from "../model-host.js" */
+/** @import { Model, ModelHost } from "../../ui/model-host.js" */
 /** @import { Report } from "./output-panel.js" */
 
 /**

@@ -1,7 +1,7 @@
 /** The row of examples, with one more entry that keeps the person's own edits within reach. */
 
-import { element, fill } from "../dom.js";
-import { messageOf } from "../wording.js";
+import { element, fill } from "../../ui/dom.js";
+import { messageOf } from "../../ui/format.js";
 
 /**
  * @template {{name: string}} Example

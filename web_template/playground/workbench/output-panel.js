@@ -3,10 +3,10 @@
  * `tabship check` presses `#run`, then waits for `#answers[data-source=live]` or for text in `#run-error`.
  */
 
-import { sectionHead, tag } from "../controls.js";
-import { element, fill, setText } from "../dom.js";
-import { CUT_WARNING, messageOf, milliseconds, runtimeSummary } from "../wording.js";
-import { createModelButton } from "./model-button.js";
+import { sectionHead, tag } from "../../ui/controls.js";
+import { element, fill, setText } from "../../ui/dom.js";
+import { CUT_WARNING, messageOf, milliseconds, runtimeSummary } from "../../ui/format.js";
+import { createModelButton } from "../../ui/model-button.js";
 
 /**
  * @typedef {object} Report
@@ -16,7 +16,7 @@ import { createModelButton } from "./model-button.js";
  */
 
 /**
- * @param {import("../model-host.js").ModelHost} host
+ * @param {import("../../ui/model-host.js").ModelHost} host
  * @param {string} heading
  * @param {() => Promise<void>} task What Run does. Its error, if it throws one, is shown.
  */

@@ -1,8 +1,8 @@
 /** The editor of the agent, and its link. */
 
-import { button } from "../../../playground/controls.js";
-import { element, setText } from "../../../playground/dom.js";
-import { count, messageOf } from "../../../playground/wording.js";
+import { button } from "../../../ui/controls.js";
+import { element, setText } from "../../../ui/dom.js";
+import { count, messageOf } from "../../../ui/format.js";
 import { labelled, panel } from "../../shared/page/layout.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { writeLink } from "../link.js";

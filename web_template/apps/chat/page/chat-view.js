@@ -1,8 +1,8 @@
 /** The conversation, the box to write in, and the tools beside them. */
 
-import { button } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
-import { createModelButton } from "../../../playground/workbench/model-button.js";
+import { button } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { createModelButton } from "../../../ui/model-button.js";
 import { clearError } from "../../shared/page/alert.js";
 import { Conversation, readMessage } from "../conversation.js";
 import { DEFAULT_PERSONA } from "../persona.js";

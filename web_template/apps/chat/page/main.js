@@ -1,6 +1,6 @@
 /** The chat's page. */
 
-import { quoted } from "../../../playground/wording.js";
+import { quoted } from "../../../ui/format.js";
 import { shorten } from "../../shared/shorten.js";
 import { LINK_PREFIX, readLink, writeLink } from "../link.js";
 import { DEFAULT_PERSONA } from "../persona.js";

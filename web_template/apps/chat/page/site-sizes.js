@@ -1,7 +1,7 @@
 /** Lists the ways in which this browser could load the site's chat models. */
 
-import { hasFailed, memoryBytes, planChoices } from "../../../lib/choices.js";
-import { openSite } from "../../../lib/site.js";
+import { hasFailed, memoryBytes, planChoices } from "../../../lib/site/choices.js";
+import { openSite } from "../../../lib/site/index.js";
 import { describe } from "../../../lib/tabship.js";
 import { bestFirst } from "../sizes.js";
 

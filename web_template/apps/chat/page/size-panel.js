@@ -1,16 +1,16 @@
 /** The chat's part of the loader panel: the menu of sizes, what the chosen one needs, and the way out after a crash. */
 
-import { memoryAllowance } from "../../../lib/memory.js";
-import { setOptions } from "../../../playground/controls.js";
-import { byId, element, setText } from "../../../playground/dom.js";
-import { readQuery, writeQuery } from "../../../playground/query.js";
-import { megabytes } from "../../../playground/wording.js";
+import { memoryAllowance } from "../../../lib/device/memory-allowance.js";
+import { setOptions } from "../../../ui/controls.js";
+import { byId, element, setText } from "../../../ui/dom.js";
+import { megabytes } from "../../../ui/format.js";
+import { readQuery, writeQuery } from "../../../ui/url-options.js";
 import { menu } from "../../shared/page/layout.js";
 import { contextFor, fits, neededBytes, pickSize } from "../sizes.js";
 import { openCrashRecord } from "./crashes.js";
 import { listSizes } from "./site-sizes.js";
 
-/** @import { ModelHost } from "../../../playground/model-host.js" */
+/** @import { ModelHost } from "../../../ui/model-host.js" */
 /** @import { Size } from "../sizes.js" */
 
 /** @typedef {Awaited<ReturnType<typeof connectSizePanel>>} SizePanel */

@@ -1,7 +1,7 @@
 /** Lists the tools and where each sends its arguments, with the switch for those that use the network. */
 
-import { tag } from "../../../playground/controls.js";
-import { element, fill } from "../../../playground/dom.js";
+import { tag } from "../../../ui/controls.js";
+import { element, fill } from "../../../ui/dom.js";
 import { panel } from "../../shared/page/layout.js";
 
 /** @import { AppContext } from "../../shared/types.js" */

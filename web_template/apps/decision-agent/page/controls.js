@@ -1,6 +1,6 @@
 /** The settings beside the trace: when a step is held, how long a run may be, and what it may reach. */
 
-import { element } from "../../../playground/dom.js";
+import { element } from "../../../ui/dom.js";
 import { menu, panel } from "../../shared/page/layout.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { DEFAULT_BUDGET } from "../agent.js";

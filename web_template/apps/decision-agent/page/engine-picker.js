@@ -1,9 +1,9 @@
 /** Offers the site's chat models as the engine. None is downloaded until it is picked. */
 
-import { openSite } from "../../../lib/site.js";
+import { openSite } from "../../../lib/site/index.js";
 import { describe, load } from "../../../lib/tabship.js";
-import { element, setText } from "../../../playground/dom.js";
-import { choiceSummary, megabytes, messageOf } from "../../../playground/wording.js";
+import { element, setText } from "../../../ui/dom.js";
+import { choiceSummary, megabytes, messageOf } from "../../../ui/format.js";
 import { labelled } from "../../shared/page/layout.js";
 import { useEngine } from "./engine.js";
 

@@ -1,6 +1,6 @@
 /** The buttons that download runs. */
 
-import { element } from "../../../playground/dom.js";
+import { element } from "../../../ui/dom.js";
 import { downloadButton } from "../../shared/page/files.js";
 import { runsAsJson, runsAsJsonLd, runsAsTurtle } from "../trace.js";
 

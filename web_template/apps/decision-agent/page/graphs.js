@@ -1,6 +1,6 @@
 /** Draws one run with its runners-up, and many runs merged by tool. */
 
-import { percent } from "../../../playground/wording.js";
+import { percent } from "../../../ui/format.js";
 import { drawGraph } from "../../shared/page/graph.js";
 import { FINISH } from "../../tools/conversation.js";
 import { saysGoalMet } from "../policy.js";

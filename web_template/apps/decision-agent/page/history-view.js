@@ -1,6 +1,6 @@
 /** All the runs of this visit: who decided their steps, where they went, and their export. */
 
-import { element, fill } from "../../../playground/dom.js";
+import { element, fill } from "../../../ui/dom.js";
 import { sourceBadge } from "../../shared/page/exchange.js";
 import { emptyNote, figureList, panel, wideTable } from "../../shared/page/layout.js";
 import { tally, toolTaken } from "../trace.js";

@@ -1,9 +1,9 @@
 /** The agent's page. */
 
-import { openBelongings } from "./belongings.js";
 import { createHistoryView } from "./history-view.js";
 import { createRunView } from "./run-view.js";
 import { createToolsView } from "./tools-view.js";
+import { openBelongings } from "./user-data.js";
 
 /** @param {import("../../shared/types.js").AppContext} context */
 export async function mount(context) {

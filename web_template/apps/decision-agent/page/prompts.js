@@ -1,8 +1,8 @@
 /** The three things for which a run waits on the person: a held step, a side effect, and a question. */
 
-import { button } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { button } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { labelled } from "../../shared/page/layout.js";
 import { FINISH } from "../../tools/conversation.js";
 import { checkCall, MAX_ARGUMENT_CHARACTERS } from "../../tools/tool.js";
@@ -10,7 +10,7 @@ import { spellCall } from "../policy.js";
 import { optionsFor } from "../spans.js";
 import { effectOf } from "./wording.js";
 
-/** @import { Child } from "../../../playground/dom.js" */
+/** @import { Child } from "../../../ui/dom.js" */
 /** @import { Slot, Tool } from "../../tools/tool.js" */
 /** @import { Span } from "../spans.js" */
 /** @import { Call, Step } from "../types.js" */

@@ -1,8 +1,8 @@
 /** The main view: examples, a goal of the person's own, the trace and the settings. */
 
-import { element, setText } from "../../../playground/dom.js";
+import { element, setText } from "../../../ui/dom.js";
 import { createChips, labelled } from "../../shared/page/layout.js";
-import { MAX_GOAL_CHARACTERS, readGoal } from "../reading.js";
+import { MAX_GOAL_CHARACTERS, readGoal } from "../step-questions.js";
 import { toolbox } from "../toolbox.js";
 import { createControls } from "./controls.js";
 import { createSession } from "./session.js";
@@ -11,7 +11,7 @@ import { spellService } from "./wording.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Example } from "../toolbox.js" */
-/** @import { Belongings } from "./belongings.js" */
+/** @import { Belongings } from "./user-data.js" */
 
 /**
  * @param {AppContext} context

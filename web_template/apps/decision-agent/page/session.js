@@ -1,11 +1,11 @@
 /** Plays one run at a time, live or from the recording, and keeps those of this visit. */
 
-import { messageOf } from "../../../playground/wording.js";
+import { messageOf } from "../../../ui/format.js";
 import { ToolError } from "../../tools/tool.js";
 import { runAgent } from "../agent.js";
 import { intendedCall, sampleTools } from "../playback.js";
 import { historyOf } from "../policy.js";
-import { spansOf } from "../reading.js";
+import { spansOf } from "../step-questions.js";
 import { toolbox } from "../toolbox.js";
 import { askPrompt, confirmPrompt, heldPrompt } from "./prompts.js";
 import { consequenceOf } from "./wording.js";
@@ -15,7 +15,7 @@ import { consequenceOf } from "./wording.js";
 /** @import { AgentOptions } from "../agent.js" */
 /** @import { Example } from "../toolbox.js" */
 /** @import { Run } from "../types.js" */
-/** @import { Belongings } from "./belongings.js" */
+/** @import { Belongings } from "./user-data.js" */
 /** @import { Controls } from "./controls.js" */
 
 /**

@@ -1,8 +1,8 @@
 /** One step of the trace: what was proposed, why it was held, who decided, and what came back. */
 
-import { button, tag } from "../../../playground/controls.js";
-import { element, fill } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { button, tag } from "../../../ui/controls.js";
+import { element, fill } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { inspectExchange } from "../../shared/page/exchange.js";
 import { FINISH } from "../../tools/conversation.js";
 import { isRepeat, saysGoalMet, spellCall } from "../policy.js";

@@ -1,8 +1,8 @@
 /** Lists the tools, takes the person's own, and shows what the tools have saved and sent. */
 
-import { button, tag } from "../../../playground/controls.js";
-import { element, fill } from "../../../playground/dom.js";
-import { count, quoted } from "../../../playground/wording.js";
+import { button, tag } from "../../../ui/controls.js";
+import { element, fill } from "../../../ui/dom.js";
+import { count, quoted } from "../../../ui/format.js";
 import { jsonText } from "../../shared/json.js";
 import { createImporter, downloadButton } from "../../shared/page/files.js";
 import { emptyNote, panel } from "../../shared/page/layout.js";
@@ -10,10 +10,10 @@ import { STARTER_FILE } from "../starter-file.js";
 import { MAX_OWN_TOOLS, toolbox } from "../toolbox.js";
 import { spellService } from "./wording.js";
 
-/** @import { Child } from "../../../playground/dom.js" */
+/** @import { Child } from "../../../ui/dom.js" */
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Tool } from "../../tools/tool.js" */
-/** @import { Belongings } from "./belongings.js" */
+/** @import { Belongings } from "./user-data.js" */
 
 /**
  * @param {Tool} tool

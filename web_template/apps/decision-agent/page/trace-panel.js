@@ -1,8 +1,8 @@
 /** The run in hand, as a list of steps or as a graph, with whatever it waits for and how it ended. */
 
-import { button, modeSwitch, tag } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { button, modeSwitch, tag } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { sourceBadge } from "../../shared/page/exchange.js";
 import { emptyNote, panel } from "../../shared/page/layout.js";
 import { regate } from "../policy.js";

@@ -1,6 +1,6 @@
 /** How the page speaks of tools, deciders and the ends of runs. */
 
-import { count } from "../../../playground/wording.js";
+import { count } from "../../../ui/format.js";
 
 /** @import { Tool } from "../../tools/tool.js" */
 /** @import { Run } from "../types.js" */

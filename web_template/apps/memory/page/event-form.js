@@ -1,8 +1,8 @@
 /** Where an event is written or picked, and then previewed, sent, or kept for later. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
+import { button } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
 import { createChips, disclosure, labelled, panel } from "../../shared/page/layout.js";
 import { shorten } from "../../shared/shorten.js";
 import { newEvent } from "../records.js";

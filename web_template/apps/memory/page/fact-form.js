@@ -1,7 +1,7 @@
 /** Adds one fact by hand. It needs no model. */
 
-import { setOptions } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
+import { setOptions } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
 import { disclosure, labelled } from "../../shared/page/layout.js";
 
 /** @import { Fact } from "../types.js" */

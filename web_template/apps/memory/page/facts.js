@@ -1,11 +1,11 @@
 /** The facts, with the stale ones struck through and linked to what took their place. */
 
-import { button, modeSwitch } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { button, modeSwitch } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { panel } from "../../shared/page/layout.js";
+import { causeOf } from "../ledger-rows.js";
 import { actionsFor, expiryOf, isOpen, stands } from "../lifecycle.js";
-import { causeOf } from "../rulings.js";
 import { createFactForm } from "./fact-form.js";
 import { details, labelOf, tagOf, when } from "./labels.js";
 import { createPagedList } from "./paged-list.js";

@@ -1,14 +1,14 @@
 /** Draws what the model found about an event, as the present thresholds read it. */
 
-import { element } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
-import { track } from "../../../playground/workbench/bars.js";
+import { track } from "../../../ui/bars.js";
+import { element } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { inspectExchange, probabilityBars } from "../../shared/page/exchange.js";
 import { KIND_QUESTIONS, kindState, PAIR_QUESTIONS, pairState, screen, weigh } from "../policy.js";
 import { details, labelOf, tagOf } from "./labels.js";
 
-/** @import { Exchange } from "../../shared/asking.js" */
-/** @import { Check } from "../examination.js" */
+/** @import { Exchange } from "../../shared/ask-model.js" */
+/** @import { Check } from "../event-questions.js" */
 /** @import { Weighing } from "../policy.js" */
 /** @import { MemoryEvent, Reading } from "../types.js" */
 /** @import { Session } from "./session.js" */

@@ -1,7 +1,7 @@
 /** The events and the ledger, the newest first. */
 
-import { button, tag } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
+import { button, tag } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
 import { panel } from "../../shared/page/layout.js";
 import { details, labelOf, quotation, tagOf, when } from "./labels.js";
 import { createPagedList } from "./paged-list.js";

@@ -1,6 +1,6 @@
 /** Puts the memory app's views together. */
 
-import { element } from "../../../playground/dom.js";
+import { element } from "../../../ui/dom.js";
 import { createEventForm } from "./event-form.js";
 import { createFacts } from "./facts.js";
 import { createHistory } from "./history.js";

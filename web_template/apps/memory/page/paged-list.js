@@ -1,7 +1,7 @@
 /** A list that shows a page at a time, and keeps the keyboard's place when it is drawn again. */
 
-import { button } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
+import { button } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
 import { emptyNote } from "../../shared/page/layout.js";
 
 const PAGE_SIZE = 20;
@@ -9,7 +9,7 @@ const PAGE_SIZE = 20;
 /**
  * @template {{id: string}} Item
  * @param {{id: string, label: string, empty: string}} names
- * @param {(item: Item) => import("../../../playground/dom.js").Child[]} draw
+ * @param {(item: Item) => import("../../../ui/dom.js").Child[]} draw
  */
 export function createPagedList({ id, label, empty }, draw) {
   /** @type {Item[]} */

@@ -1,8 +1,8 @@
 /** Asks the memory a question, and lists the facts that would be given to an assistant. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { element, fill } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { element, fill } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { notRecordedNote, sourceBadge } from "../../shared/page/exchange.js";
 import { createChips, emptyNote, labelled, panel } from "../../shared/page/layout.js";
 import { details, quotation, tagOf } from "./labels.js";

@@ -1,16 +1,16 @@
 /** The verdicts on one event: a preview, or those that the ledger has kept. */
 
-import { element, fill, setText } from "../../../playground/dom.js";
-import { count } from "../../../playground/wording.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { count } from "../../../ui/format.js";
 import { notRecordedNote, sourceBadge } from "../../shared/page/exchange.js";
 import { emptyNote, panel } from "../../shared/page/layout.js";
-import { keptFindings } from "../examination.js";
+import { keptFindings } from "../event-questions.js";
 import { waitingEvents } from "../memory.js";
 import { screen } from "../policy.js";
 import { drawCheck, drawScreening } from "./findings.js";
 import { details, quotation, when } from "./labels.js";
 
-/** @import { Findings } from "../examination.js" */
+/** @import { Findings } from "../event-questions.js" */
 /** @import { Session } from "./session.js" */
 
 /** @typedef {ReturnType<typeof createReport>} Report */

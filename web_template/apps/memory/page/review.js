@@ -1,12 +1,12 @@
 /** The facts that the model was unsure of, each with the event that put it in doubt. */
 
-import { button } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
+import { button } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
 import { sourceBadge } from "../../shared/page/exchange.js";
 import { panel } from "../../shared/page/layout.js";
-import { keptFindings } from "../examination.js";
+import { keptFindings } from "../event-questions.js";
+import { causeOf } from "../ledger-rows.js";
 import { weigh } from "../policy.js";
-import { causeOf } from "../rulings.js";
 import { drawVotes } from "./findings.js";
 import { details, quotation } from "./labels.js";
 import { createPagedList } from "./paged-list.js";

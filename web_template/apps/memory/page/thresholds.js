@@ -1,10 +1,10 @@
 /** The sliders, and what they would change in the verdicts already given. */
 
-import { button } from "../../../playground/controls.js";
-import { element, fill } from "../../../playground/dom.js";
-import { count } from "../../../playground/wording.js";
+import { button } from "../../../ui/controls.js";
+import { element, fill } from "../../../ui/dom.js";
+import { count } from "../../../ui/format.js";
 import { panel } from "../../shared/page/layout.js";
-import { revise } from "../revision.js";
+import { revise } from "../rethreshold.js";
 import { labelOf, quotation } from "./labels.js";
 
 /** @import { Session } from "./session.js" */

@@ -1,9 +1,9 @@
 /** Takes facts and whole memories in from files, and gives the memory out as one. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
-import { count } from "../../../playground/wording.js";
+import { button } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { count } from "../../../ui/format.js";
 import { createImporter, downloadButton } from "../../shared/page/files.js";
 import { panel } from "../../shared/page/layout.js";
 import { factsToAdd, isArchive, readArchive } from "../archive.js";

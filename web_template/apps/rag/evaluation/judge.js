@@ -1,9 +1,9 @@
 /** Holds the judge to labelled claims. Each way of asking has its own evaluation, since it needs its own thresholds. */
 
 import { share } from "../../shared/evaluation/metrics.js";
+import { readRows } from "../import-files.js";
 import { DEFAULT_THRESHOLDS, gate, judge, PRESET_NAMES } from "../judge.js";
 import { libraryOf } from "../library.js";
-import { readRows } from "../reading.js";
 import { holdEvidence } from "../search.js";
 import { knownShares } from "./shares.js";
 

@@ -1,7 +1,7 @@
 /** Holds the router to labelled questions, from the choice of a knowledge base to the passages served. */
 
+import { readRows } from "../import-files.js";
 import { libraryOf } from "../library.js";
-import { readRows } from "../reading.js";
 import { DEFAULT_THRESHOLDS, explore, NONE, route } from "../router.js";
 import { holdEvidence } from "../search.js";
 import { knownShares } from "./shares.js";

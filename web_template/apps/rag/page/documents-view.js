@@ -1,11 +1,11 @@
 /** The documents: adding and exporting them, how they are cut up, and the knowledge bases that they form. */
 
-import { element, fill } from "../../../playground/dom.js";
-import { count } from "../../../playground/wording.js";
+import { element, fill } from "../../../ui/dom.js";
+import { count } from "../../../ui/format.js";
 import { createImporter, downloadButton } from "../../shared/page/files.js";
 import { labelled, menu, panel } from "../../shared/page/layout.js";
 import { basesOf, DEFAULT_DATASET, LIMITS, writeCorpus } from "../corpus.js";
-import { createShelves } from "./shelves.js";
+import { createShelves } from "./document-list.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Corpus } from "../corpus.js" */

@@ -1,11 +1,11 @@
 /** The judge: a claim, what to check it against, and the gate's thresholds. */
 
-import { modeSwitch } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
+import { modeSwitch } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
 import { labelled, panel } from "../../shared/page/layout.js";
 import { judge, PRESET_NAMES } from "../judge.js";
-import { createEnquiry } from "./enquiry.js";
 import { passageList } from "./passage-list.js";
+import { createEnquiry } from "./query-form.js";
 import { createScopeMenu } from "./scope-menu.js";
 import { createVerdict } from "./verdict.js";
 

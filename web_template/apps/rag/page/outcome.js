@@ -1,9 +1,9 @@
 /** The head of a result: what was decided, about what, and by a recorded or a live model. */
 
-import { element, setText } from "../../../playground/dom.js";
+import { element, setText } from "../../../ui/dom.js";
 import { sourceBadge } from "../../shared/page/exchange.js";
 
-/** @import { Exchange } from "../../shared/asking.js" */
+/** @import { Exchange } from "../../shared/ask-model.js" */
 
 /**
  * @param {string} text The claim or the question.

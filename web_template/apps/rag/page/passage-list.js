@@ -1,7 +1,7 @@
 /** Retrieved passages, each with its score and its place in its document. */
 
-import { element } from "../../../playground/dom.js";
-import { signed } from "../../../playground/wording.js";
+import { element } from "../../../ui/dom.js";
+import { signed } from "../../../ui/format.js";
 import { disclosure } from "../../shared/page/layout.js";
 
 /** @import { Document, Hit, PassageIndex } from "../search.js" */

@@ -1,6 +1,6 @@
 /** Edits how the router describes and searches one knowledge base. */
 
-import { element } from "../../../playground/dom.js";
+import { element } from "../../../ui/dom.js";
 import { disclosure, labelled } from "../../shared/page/layout.js";
 import { LIMITS } from "../corpus.js";
 

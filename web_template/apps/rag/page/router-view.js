@@ -1,11 +1,11 @@
 /** The router: a question, and the thresholds of its three steps. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { element } from "../../../playground/dom.js";
+import { element } from "../../../ui/dom.js";
 import { labelled, panel } from "../../shared/page/layout.js";
 import { explore } from "../router.js";
-import { createEnquiry } from "./enquiry.js";
 import { passageList } from "./passage-list.js";
+import { createEnquiry } from "./query-form.js";
 import { createRouting } from "./routing.js";
 
 /**

@@ -1,10 +1,10 @@
 /** A routed question: its outcome, the choice of a knowledge base, and the check of each base that was searched. */
 
-import { tag } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
-import { barList } from "../../../playground/workbench/bars.js";
-import { probabilitiesOf } from "../../shared/asking.js";
+import { barList } from "../../../ui/bars.js";
+import { tag } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
+import { probabilitiesOf } from "../../shared/ask-model.js";
 import { inspectExchange } from "../../shared/page/exchange.js";
 import { NONE, route } from "../router.js";
 import { createOutcome, heading } from "./outcome.js";
@@ -16,7 +16,7 @@ import { createOutcome, heading } from "./outcome.js";
  * @param {{exploration: Exploration, routes: Route[], passages: HTMLElement[]}} found `passages` has one for each check.
  * @param {Settings} thresholds Kept up to date by their sliders.
  * @param {AppContext} context
- * @returns {import("./enquiry.js").Result}
+ * @returns {import("./query-form.js").Result}
  */
 export function createRouting({ exploration, routes, passages }, thresholds, context) {
   const { question, choice, checks } = exploration;

@@ -1,7 +1,7 @@
 /** Chooses what a claim is checked against: everything, a knowledge base, a document, or pasted text. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { element, fill } from "../../../playground/dom.js";
+import { element, fill } from "../../../ui/dom.js";
 import { labelled } from "../../shared/page/layout.js";
 import { basesOf } from "../corpus.js";
 

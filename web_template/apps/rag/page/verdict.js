@@ -1,8 +1,8 @@
 /** A judged claim: the gate's action, where its probability lies between BLOCK and AUTO, and the evidence. */
 
-import { element, fill } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
-import { probabilitiesOf } from "../../shared/asking.js";
+import { element, fill } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
+import { probabilitiesOf } from "../../shared/ask-model.js";
 import { inspectExchange, probabilityBars } from "../../shared/page/exchange.js";
 import { gate, heldBetween } from "../judge.js";
 import { createOutcome, heading } from "./outcome.js";
@@ -25,7 +25,7 @@ const FINDINGS = {
  * @param {HTMLElement} evidence
  * @param {Settings} thresholds Kept up to date by their sliders.
  * @param {AppContext} context
- * @returns {import("./enquiry.js").Result}
+ * @returns {import("./query-form.js").Result}
  */
 export function createVerdict(judgment, evidence, thresholds, context) {
   const outcome = createOutcome(judgment.claim, [judgment]);

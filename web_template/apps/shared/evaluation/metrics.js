@@ -1,6 +1,6 @@
 /** Figures about judgements. A share of nothing is null. */
 
-import { percent } from "../../../playground/wording.js";
+import { percent } from "../../../ui/format.js";
 
 /** @import { Judgement } from "../types.js" */
 

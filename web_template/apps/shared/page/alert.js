@@ -1,8 +1,8 @@
 /** The bar at the foot of the window, which shows an error wherever the page is scrolled to. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { byId, setText } from "../../../playground/dom.js";
-import { messageOf } from "../../../playground/wording.js";
+import { byId, setText } from "../../../ui/dom.js";
+import { messageOf } from "../../../ui/format.js";
 
 const ACTIONS = "button, [role=button], [type=radio], [type=file]";
 

@@ -1,7 +1,7 @@
 /** Line charts in the page's colours. */
 
-import { element } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { element } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import * as library from "../../../vendor/chart.js";
 
 /** @typedef {"accent" | "good" | "warning" | "danger" | "recorded" | "muted"} Tone */

@@ -1,13 +1,13 @@
 /** Makes the `AppContext` that an app's page is written against. */
 
-import { createModelButton } from "../../../playground/workbench/model-button.js";
+import { createModelButton } from "../../../ui/model-button.js";
 import { liveModels } from "../live.js";
 import { modelsOver, NotRecorded, replaying } from "../recordings.js";
 import { clearError, guard } from "./alert.js";
 import { openStored } from "./stored.js";
 import { createTuning } from "./tuning.js";
 
-/** @import { ModelHost } from "../../../playground/model-host.js" */
+/** @import { ModelHost } from "../../../ui/model-host.js" */
 /** @import { Recordings } from "../recordings.js" */
 /** @import { AppContent, AppContext, Evaluation, Models } from "../types.js" */
 /** @import { Tabs } from "./tabs.js" */

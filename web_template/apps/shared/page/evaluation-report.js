@@ -1,8 +1,8 @@
 /** The results of a trial: its figures, its fitted thresholds, and every decision. */
 
-import { button, modeSwitch } from "../../../playground/controls.js";
-import { element, fill } from "../../../playground/dom.js";
-import { count, milliseconds } from "../../../playground/wording.js";
+import { button, modeSwitch } from "../../../ui/controls.js";
+import { element, fill } from "../../../ui/dom.js";
+import { count, milliseconds } from "../../../ui/format.js";
 import { DEFAULT_ERROR_CAP } from "../evaluation/fitting.js";
 import { jsonText } from "../json.js";
 import { createChart } from "./chart.js";

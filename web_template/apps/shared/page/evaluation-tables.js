@@ -1,8 +1,8 @@
 /** An evaluation's figures, as tiles and tables. */
 
-import { button, modeSwitch, tag } from "../../../playground/controls.js";
-import { element, fill } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { button, modeSwitch, tag } from "../../../ui/controls.js";
+import { element, fill } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { emptyNote, panel, table, wideTable } from "./layout.js";
 import { spellSetting } from "./sliders.js";
 

@@ -1,8 +1,8 @@
 /** The view that runs a labelled set, built in or the person's own, and shows how the app did. */
 
-import { button, modeSwitch } from "../../../playground/controls.js";
-import { element, setText } from "../../../playground/dom.js";
-import { count } from "../../../playground/wording.js";
+import { button, modeSwitch } from "../../../ui/controls.js";
+import { element, setText } from "../../../ui/dom.js";
+import { count } from "../../../ui/format.js";
 import { readLabelledSet, Trial } from "../evaluation/index.js";
 import { jsonText } from "../json.js";
 import { createReport } from "./evaluation-report.js";

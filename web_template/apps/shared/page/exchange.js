@@ -1,11 +1,11 @@
 /** Shows what the model was asked, what it answered, and whether that was just now. */
 
 import { pretty } from "../../../lib/python-json.js";
-import { button, tag } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
-import { milliseconds } from "../../../playground/wording.js";
-import { foldedBars } from "../../../playground/workbench/bars.js";
-import { likeliest, probabilitiesOf } from "../asking.js";
+import { foldedBars } from "../../../ui/bars.js";
+import { button, tag } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
+import { milliseconds } from "../../../ui/format.js";
+import { likeliest, probabilitiesOf } from "../ask-model.js";
 import { isObject } from "../fields.js";
 import { disclosure, emptyNote } from "./layout.js";
 

@@ -1,9 +1,9 @@
 /** Takes text from a person, as files or pasted, and hands text back as a download. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button } from "../../../playground/controls.js";
-import { element, setText } from "../../../playground/dom.js";
-import { messageOf } from "../../../playground/wording.js";
+import { button } from "../../../ui/controls.js";
+import { element, setText } from "../../../ui/dom.js";
+import { messageOf } from "../../../ui/format.js";
 import { PASTED } from "../json.js";
 import { guard } from "./alert.js";
 

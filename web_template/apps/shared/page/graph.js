@@ -1,6 +1,6 @@
 /** Draws a directed graph as SVG, laid out by dagre. Its styles are in styles/graph.css. */
 
-import { element } from "../../../playground/dom.js";
+import { element } from "../../../ui/dom.js";
 import { Graph, layout } from "../../../vendor/dagre.js";
 import { outlineOf, svg, textBlock } from "./shapes.js";
 

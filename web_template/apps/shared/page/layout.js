@@ -1,9 +1,9 @@
 /** The blocks that the apps' views are made of. Their styles are in styles/widgets.css. */
 
-import { setOptions } from "../../../playground/controls.js";
-import { element, fill } from "../../../playground/dom.js";
+import { setOptions } from "../../../ui/controls.js";
+import { element, fill } from "../../../ui/dom.js";
 
-/** @import { Child } from "../../../playground/dom.js" */
+/** @import { Child } from "../../../ui/dom.js" */
 
 let chipGroups = 0;
 

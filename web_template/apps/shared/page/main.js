@@ -1,12 +1,12 @@
 /** Starts an app's page: the loader panel, the app's own views, and a decision model's evaluation view. */
 
-import { reloadIsolated } from "../../../lib/offline.js";
-import { fetchDocument } from "../../../lib/site.js";
-import { byId, setText } from "../../../playground/dom.js";
-import { connectLoaderPanel } from "../../../playground/loader-panel.js";
-import { ModelHost } from "../../../playground/model-host.js";
-import { readQuery } from "../../../playground/query.js";
-import { connectSelectors } from "../../../playground/selectors.js";
+import { reloadIsolated } from "../../../lib/download/offline.js";
+import { fetchDocument } from "../../../lib/site/index.js";
+import { byId, setText } from "../../../ui/dom.js";
+import { connectLoaderPanel } from "../../../ui/loader-panel.js";
+import { ModelHost } from "../../../ui/model-host.js";
+import { connectSelectors } from "../../../ui/model-menus.js";
+import { readQuery } from "../../../ui/url-options.js";
 import { RECORDINGS } from "../recordings.js";
 import { guard, showError } from "./alert.js";
 import { createContext } from "./context.js";

@@ -1,6 +1,6 @@
 /** A slider for each parameter. */
 
-import { element, setText } from "../../../playground/dom.js";
+import { element, setText } from "../../../ui/dom.js";
 
 /** @import { Parameter, Settings, Sliders } from "../types.js" */
 

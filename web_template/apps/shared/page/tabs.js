@@ -1,7 +1,7 @@
 /** The page's views, one at a time. The URL's fragment names the one on show, unless it holds an app's `key=value`. */
 
-import { button } from "../../../playground/controls.js";
-import { byId, element, setText } from "../../../playground/dom.js";
+import { button } from "../../../ui/controls.js";
+import { byId, element, setText } from "../../../ui/dom.js";
 import { guard } from "./alert.js";
 
 /** @typedef {ReturnType<typeof createTabs>} Tabs */

@@ -1,7 +1,7 @@
 /** The thresholds in force in the app. They are saved for one model, since they do not carry to another. */
 
-import { button } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
+import { button } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
 import { defaultsOf } from "../evaluation/fitting.js";
 import { guard } from "./alert.js";
 import { createSliders } from "./sliders.js";

@@ -1,7 +1,7 @@
 /** A workflow's examples and the person's own runs, each with how it ends at the present threshold. */
 
-import { element, fill } from "../../../playground/dom.js";
-import { endingTag } from "./parts.js";
+import { element, fill } from "../../../ui/dom.js";
+import { endingTag } from "./widgets.js";
 
 /** @import { Session } from "./session.js" */
 

@@ -1,12 +1,12 @@
 /** The three pictures of a workflow: a run's path, that run's every option, and the traffic of many runs. */
 
-import { element } from "../../../playground/dom.js";
-import { percent } from "../../../playground/wording.js";
+import { element } from "../../../ui/dom.js";
+import { percent } from "../../../ui/format.js";
 import { drawGraph } from "../../shared/page/graph.js";
 import { traffic } from "../analytics.js";
 import { answerAt, decide, takes } from "../routing.js";
 import { edgesOf, nodeOf } from "../workflow.js";
-import { ENDINGS, settingPercent } from "./parts.js";
+import { ENDINGS, settingPercent } from "./widgets.js";
 
 /** @import { GraphEdge, GraphNode } from "../../shared/page/graph.js" */
 /** @import { DecisionNode, DecisionStep, Edge, Run, Workflow, WorkflowNode } from "../types.js" */

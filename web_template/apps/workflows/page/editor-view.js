@@ -1,9 +1,9 @@
 /** Edits a workflow as JSON, with its problems and its diagram alongside, and takes in people's own files. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button, tag } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
-import { count, quoted } from "../../../playground/wording.js";
+import { button, tag } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { count, quoted } from "../../../ui/format.js";
 import { jsonText, readJson } from "../../shared/json.js";
 import { createImporter, download } from "../../shared/page/files.js";
 import { labelled, panel } from "../../shared/page/layout.js";
@@ -11,8 +11,8 @@ import { readWorkflowFiles, requireSmall } from "../files.js";
 import { validate } from "../validation/index.js";
 import { readWorkflow } from "../workflow.js";
 import { createDiagram, pathPicture } from "./diagrams.js";
-import { workflowChips } from "./parts.js";
 import { starter } from "./starter.js";
+import { workflowChips } from "./widgets.js";
 
 /** @import { AppContext, UserFile } from "../../shared/types.js" */
 /** @import { Problem, Workflow } from "../types.js" */

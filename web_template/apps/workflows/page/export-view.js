@@ -1,13 +1,13 @@
 /** Hands the runs over as linked data or JSON, and shows the vocabulary that the linked data uses. */
 
-import { element, setText } from "../../../playground/dom.js";
-import { count } from "../../../playground/wording.js";
+import { element, setText } from "../../../ui/dom.js";
+import { count } from "../../../ui/format.js";
 import { downloadButton } from "../../shared/page/files.js";
 import { menu, panel } from "../../shared/page/layout.js";
 import { runsAsJson, runsAsJsonLd, runsAsTurtle } from "../exports.js";
 import { LINKS } from "../vocabulary.js";
 import { createDiagram } from "./diagrams.js";
-import { settingPercent, workflowChips } from "./parts.js";
+import { settingPercent, workflowChips } from "./widgets.js";
 
 /** @import { Session } from "./session.js" */
 

@@ -1,16 +1,16 @@
 /** Runs a case through the selected workflow, and shows its path. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { modeSwitch } from "../../../playground/controls.js";
-import { element, fill, setText } from "../../../playground/dom.js";
-import { createTextField } from "../../../playground/workbench/text-field.js";
+import { modeSwitch } from "../../../ui/controls.js";
+import { element, fill, setText } from "../../../ui/dom.js";
+import { createTextField } from "../../../ui/text-field.js";
 import { inspectExchange, notRecordedNote } from "../../shared/page/exchange.js";
 import { emptyNote, labelled, panel } from "../../shared/page/layout.js";
 import { requireText, run } from "../running.js";
 import { createCaseList } from "./case-list.js";
 import { createDiagram, optionsPicture, pathPicture, trafficPicture } from "./diagrams.js";
-import { workflowChips } from "./parts.js";
 import { stepList, verdictOf } from "./steps.js";
+import { workflowChips } from "./widgets.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Run } from "../types.js" */

@@ -1,14 +1,14 @@
 /** Tells a run in words: how it ended, and what happened at each step. */
 
-import { tag } from "../../../playground/controls.js";
-import { element } from "../../../playground/dom.js";
-import { count, percent } from "../../../playground/wording.js";
-import { foldedBars } from "../../../playground/workbench/bars.js";
+import { foldedBars } from "../../../ui/bars.js";
+import { tag } from "../../../ui/controls.js";
+import { element } from "../../../ui/dom.js";
+import { count, percent } from "../../../ui/format.js";
 import { sourceBadge } from "../../shared/page/exchange.js";
 import { asText } from "../options.js";
 import { nodeOf } from "../workflow.js";
 import { routeName } from "./diagrams.js";
-import { ENDINGS, endingTag, settingPercent } from "./parts.js";
+import { ENDINGS, endingTag, settingPercent } from "./widgets.js";
 
 /** @import { DecisionNode, DecisionStep, Run, Step, Workflow } from "../types.js" */
 

@@ -3,7 +3,7 @@
 import { isObject } from "../../shared/fields.js";
 import { checkDecision } from "./decisions.js";
 import { either, Findings, isGiven, isText, LIMITS, quote } from "./findings.js";
-import { surveyGraph } from "./shape.js";
+import { surveyGraph } from "./graph-faults.js";
 
 /** @import { Problem } from "../types.js" */
 

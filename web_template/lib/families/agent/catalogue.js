@@ -1,11 +1,11 @@
 /** The tools that the selector chooses among, each with its vector. */
 
 import { TabshipError } from "../../errors.js";
-import { hashTool } from "./hashing.js";
-import { MAX_TOOLS, readTool } from "./tools.js";
+import { hashTool } from "./ngram-hashing.js";
+import { MAX_TOOLS, readTool } from "./tools/definitions.js";
 import { dot, toMatrix, unit } from "./vectors.js";
 
-/** @import { Tool } from "./tools.js" */
+/** @import { Tool } from "./tools/definitions.js" */
 
 const TOWER_NAME = "tool_tower.bin";
 // Twice what rounding does to a shipped vector.

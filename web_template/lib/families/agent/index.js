@@ -2,16 +2,16 @@
 
 import { TabshipError } from "../../errors.js";
 import { Catalogue } from "./catalogue.js";
-import { frame } from "./framing.js";
 import { Heads } from "./heads.js";
 import { readOptions, readPrompt, rollOut } from "./planner.js";
 import { createReader } from "./reader.js";
 import { decideStep } from "./step.js";
 import { Trace } from "./trace.js";
+import { frame } from "./transcript.js";
 
 /** @import { FamilyContext } from "../../types.js" */
 /** @import { PlanStep, Step } from "./planner.js" */
-/** @import { Tool } from "./tools.js" */
+/** @import { Tool } from "./tools/definitions.js" */
 /** @import { Outcome } from "./trace.js" */
 /** @import { Ask } from "../index.js" */
 

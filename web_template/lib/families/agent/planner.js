@@ -2,10 +2,10 @@
 
 import { TabshipError } from "../../errors.js";
 import { dumps } from "../../python-json.js";
-import { simulatedResult } from "./framing.js";
+import { simulatedResult } from "./transcript.js";
 
-/** @import { Span } from "./filling.js" */
-/** @import { Value } from "./framing.js" */
+/** @import { Span } from "./arguments/filling.js" */
+/** @import { Value } from "./transcript.js" */
 
 /**
  * @typedef {object} Step

@@ -1,13 +1,13 @@
 /** One step: from the backbone's hidden rows to a route, a tool and its arguments. */
 
 import { argmax, round4 } from "../decision/probability.js";
-import { canonicalCall, characters } from "./framing.js";
-import { ground } from "./grounding.js";
+import { ground } from "./arguments/grounding.js";
+import { canonicalCall, characters } from "./transcript.js";
 import { dot, softmax } from "./vectors.js";
 
 /** @import { Catalogue } from "./catalogue.js" */
-/** @import { Passage } from "./framing.js" */
-/** @import { Span } from "./filling.js" */
+/** @import { Passage } from "./transcript.js" */
+/** @import { Span } from "./arguments/filling.js" */
 /** @import { Heads } from "./heads.js" */
 /** @import { Step } from "./planner.js" */
 

@@ -1,6 +1,6 @@
 /** A record of every decision in a plan, in the form that `tabship check` compares with PyTorch's. */
 
-import { canonicalCall } from "./framing.js";
+import { canonicalCall } from "./transcript.js";
 import { softmax } from "./vectors.js";
 
 /** @import { Decision } from "../../types.js" */

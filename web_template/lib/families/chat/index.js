@@ -3,15 +3,15 @@
 import { createTokenizer } from "../../tokenizer.js";
 import { optionReader, plain } from "../arguments.js";
 import { readCase, readConversation, TEMPLATE_OPTIONS } from "./conversation.js";
+import { write } from "./decode-loop.js";
 import { OPTIONS, readSettings } from "./options.js";
 import { Prompter } from "./prompt.js";
 import { Reader } from "./reader.js";
 import { spreadOver, trace } from "./trace.js";
-import { write } from "./writing.js";
 
 /** @import { FamilyContext } from "../../types.js" */
 /** @import { Meta } from "./types.js" */
-/** @import { Writing } from "./writing.js" */
+/** @import { Writing } from "./decode-loop.js" */
 /** @import { Ask } from "../index.js" */
 
 /** @type {Ask} */

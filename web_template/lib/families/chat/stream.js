@@ -1,7 +1,7 @@
 /** The page's side of a reply. Each step is a call of its own, so other models get their turn and a signal is heard. */
 
 /** @import { GenerateOptions, Generation } from "./types.js" */
-/** @import { Written } from "./writing.js" */
+/** @import { Written } from "./decode-loop.js" */
 
 /** @typedef {() => Promise<IteratorResult<string | null, Written>>} Step */
 

@@ -1,8 +1,8 @@
 /** A greedy reply with a decision for each token, as exporter/families/chat/reply.py makes PyTorch's. */
 
-import { ownLength, Rules } from "./rules.js";
+import { areFinite, isUnwritten } from "./decode-loop.js";
+import { ownLength, Rules } from "./generation-rules.js";
 import { likeliest } from "./sampling.js";
-import { areFinite, isUnwritten } from "./writing.js";
 
 /** @import { Decision } from "../../types.js" */
 /** @import { Reader } from "./reader.js" */

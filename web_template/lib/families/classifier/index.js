@@ -1,8 +1,8 @@
 /** The classifier family: `transformers` sequence classifiers, of which those trained on entailment also decide. */
 
 import { TabshipError } from "../../errors.js";
-import { LOGITS, VALUES } from "../../probe.js";
 import { dumps } from "../../python-json.js";
+import { LOGITS, VALUES } from "../../worker/probe.js";
 import { readList, refusal } from "../arguments.js";
 import { applyThresholds } from "../decision/answers.js";
 import { readOptions } from "../decision/options.js";

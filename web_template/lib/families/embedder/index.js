@@ -1,6 +1,6 @@
 /** The embedder family: models that turn a text into one vector, pooled and normalized by the graph. */
 
-import { VECTOR } from "../../probe.js";
+import { VECTOR } from "../../worker/probe.js";
 import { readList, refusal } from "../arguments.js";
 import { requireFinite } from "../finite.js";
 import { layOut, textReader, usageOf } from "../text/encoding.js";

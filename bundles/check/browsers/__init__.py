@@ -1,0 +1,1 @@
+"""The browsers that a site can be checked in."""

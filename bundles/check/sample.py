@@ -1,0 +1,59 @@
+"""The cases that a browser gets, and their order."""
+
+import random
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+
+from tabship.core.outcomes import Answered
+from tabship.parity.compare.public_results import AllowedResult
+from tabship.parity.compare.threshold import Confidences
+from tabship.parity.reference.answers_file import Answers, sha256_of_inputs, tag_of
+
+MIN_SAMPLE_DECISIONS = 8
+_SEED = 0
+
+Numbered = tuple[int, Answered]
+
+
+class Sample:
+    """The cases for one model: the user's if there are any, topped up with built-in ones to the minimum sample."""
+
+    def __init__(
+        self, builtin: Answers, private: Answers | None, confidences: Confidences, allowed_result: AllowedResult
+    ) -> None:
+        self.confidences = confidences
+        self.allowed_result = allowed_result
+        self.private = private is not None
+        self._answers = private or builtin
+        self._extra: list[Answered] = []
+        if private:
+            decisions = sum(len(row.outcome.decisions) for row in islice(private, MIN_SAMPLE_DECISIONS))
+            for row in builtin:
+                if decisions >= MIN_SAMPLE_DECISIONS:
+                    break
+                self._extra.append(row.model_copy(update={"place": f"built-in case {len(self._extra) + 1}"}))
+                decisions += len(row.outcome.decisions)
+
+    def __len__(self) -> int:
+        return len(self._answers) + len(self._extra)
+
+    def __iter__(self) -> Iterator[Answered]:
+        return chain(self._answers, self._extra)
+
+    @cached_property
+    def sha256(self) -> str:
+        return sha256_of_inputs(self)
+
+    @cached_property
+    def tag(self) -> str:
+        """As the gate on the CPU has it, which tops nothing up."""
+        return tag_of(sha256_of_inputs(self._answers) if self._extra else self.sha256)
+
+    def shuffled(self, first: Sequence[int]) -> Iterator[Numbered]:
+        """The cases at the places `first`, and then the rest in a seeded order, so that any start is a fair sample."""
+        count, taken = len(self._answers), set(first)
+        rest = [number for number in range(1, count + 1) if number not in taken]
+        random.Random(_SEED).shuffle(rest)
+        numbers = [*first, *rest]
+        return chain(zip(numbers, self._answers.pick(numbers), strict=True), enumerate(self._extra, count + 1))

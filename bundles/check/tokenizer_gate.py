@@ -1,0 +1,109 @@
+"""The gate on a model's tokenizer: seeded strings, through `tokenizers` and through the site's own library."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote, urljoin
+
+from playwright.sync_api import Error, Page
+from tokenizers import Tokenizer
+
+from tabship.bundles.check.browsers.chromium import BrowserProcess, Unresponsive
+from tabship.bundles.check.page import PageFailure
+from tabship.bundles.check.tokenizer_strings import seeded_strings
+from tabship.bundles.serving.location import OpenSite
+from tabship.bundles.site.index import SiteModel
+from tabship.core.errors import first_line
+
+_TOKENIZER_NAME = "tokenizer.json"
+_DECODING_FAMILIES = ("chat", "decision")
+# The page fetches the file, since it alone is sure to reach every host that a published site uses.
+_FETCH = """async (urls) => {
+  const parts = await Promise.all(urls.map(async (url) => (await fetch(url)).blob()));
+  return (window.definition = await new Blob(parts).text());
+}"""
+# One JSON text each way: Playwright is slow to carry many small values.
+_RUN = """async ([libraryUrl, job]) => {
+  const { createTokenizer } = await import(location.href);
+  const { encode, decode } = createTokenizer(await import(libraryUrl), JSON.parse(window.definition));
+  const attempt = (step) => (input) => {
+    try {
+      return step(input);
+    } catch {
+      return null;
+    }
+  };
+  const { texts, ids } = JSON.parse(job);
+  return JSON.stringify({ ids: texts.map(attempt(encode)), texts: ids.map(attempt(decode)) });
+}"""
+
+
+@dataclass(frozen=True)
+class TokenizerComparison:
+    compared: int = 0
+    differing: list[str] = field(default_factory=list)
+    """The strings that the page tokenizes otherwise, shortest first. None of them comes from the user's cases."""
+
+
+def compare_tokenizer(
+    opened: OpenSite, model: SiteModel, process: BrowserProcess, timeout_s: float
+) -> TokenizerComparison:
+    """Compare the ids of some thousands of strings, and for a family that decodes, the text of those ids too.
+
+    Call it once for each model, with any running browser. It opens and closes a page of its own, and loads no graph:
+
+        with chromium.start() as process:
+            found = [compare_tokenizer(opened, model, process, time_limits.step_s) for model in site.models]
+
+    A model with no tokenizer.json gives a count of 0. Raises `PageFailure` if the page cannot build the tokenizer, or
+    takes longer than `timeout_s`, in which case the browser has been killed.
+    """
+    if _TOKENIZER_NAME not in model.files:
+        return TokenizerComparison()
+    try:
+        with process.deadline(timeout_s), process.browser.new_page() as page:
+            # Shown as text, the module is a document of the site's origin that loads far sooner than the playground.
+            page.goto(urljoin(opened.url, "lib/tokenizer.js"), timeout=0)
+            return _compare(page, opened, model)
+    except Unresponsive as error:
+        raise PageFailure(str(error)) from error
+    except Error as error:
+        raise PageFailure(f"the page's tokenizer did not start: {first_line(error)}") from error
+
+
+def _compare(page: Page, opened: OpenSite, model: SiteModel) -> TokenizerComparison:
+    stored = model.files[_TOKENIZER_NAME]
+    definition = page.evaluate(_FETCH, [part.url or urljoin(opened.url, quote(part.path)) for part in stored.parts])
+    if hashlib.sha256(definition.encode()).hexdigest() != stored.sha256:
+        raise PageFailure(f"{_TOKENIZER_NAME} is missing, or does not match its SHA-256")
+    tokenizer = Tokenizer.from_str(definition)
+    texts = seeded_strings(tokenizer)
+    ids = ids_or_none(tokenizer, texts)
+    to_decode = _decodable(tokenizer, texts, ids) if model.family in _DECODING_FAMILIES else {}
+    job = json.dumps({"texts": texts, "ids": list(to_decode.values())})
+    found: dict[str, Any] = json.loads(page.evaluate(_RUN, [urljoin(opened.url, opened.site.tokenizers), job]))
+
+    decoded = tokenizer.decode_batch(list(to_decode.values()), skip_special_tokens=False)
+    pairs = [*zip(texts, ids, found["ids"], strict=True), *zip(to_decode, decoded, found["texts"], strict=True)]
+    differing = {text for text, expected, actual in pairs if expected != actual}
+    return TokenizerComparison(len(texts), sorted(differing, key=lambda text: (len(text), text)))
+
+
+def ids_or_none(tokenizer: Tokenizer, texts: list[str]) -> list[list[int] | None]:
+    """A tokenizer that has no token for unknown text refuses such a text, and the page must too."""
+    found: list[list[int] | None] = []
+    for text in texts:
+        try:
+            found.append(tokenizer.encode(text, add_special_tokens=False).ids)
+        except Exception:  # The tokenizers library raises the bare class.
+            found.append(None)
+    return found
+
+
+def _decodable(tokenizer: Tokenizer, texts: list[str], ids: list[list[int] | None]) -> dict[str, list[int]]:
+    """`tokenizers` 0.22 and 0.23 disagree on the text of an added token that the normalizer changes."""
+    normalize = tokenizer.normalizer.normalize_str if tokenizer.normalizer else str
+    added = tokenizer.get_added_tokens_decoder().items()
+    disputed = {id_ for id_, token in added if token.normalized and normalize(token.content) != token.content}
+    return {text: own for text, own in zip(texts, ids, strict=True) if own and disputed.isdisjoint(own)}

@@ -1,0 +1,1 @@
+"""Serving a site, and reading one that is served."""

@@ -1,0 +1,69 @@
+"""A site given as a folder or as an address."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, urljoin, urlsplit
+
+from tabship.bundles.serving.certificates import chromium_flags_for
+from tabship.bundles.serving.fetching import Fetcher, FetchFailed
+from tabship.bundles.serving.server import serving
+from tabship.bundles.site.index import SITE_NAME, Site, open_site
+from tabship.core.errors import InputError
+from tabship.core.files import parse_json
+
+
+@dataclass(frozen=True)
+class OpenSite:
+    site: Site
+    url: str
+    folder: Path
+    """Holds the site, or for a remote one, the files fetched so far."""
+    is_local: bool
+    chromium_flags: list[str] = field(default_factory=list)
+    """What Chromium needs, beside any other flags, to reach the site as tabship did. Empty for a folder."""
+    fetcher: Fetcher = field(default_factory=Fetcher)
+
+    def file(self, name: str) -> Path:
+        if not self.is_local:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(_fetch(self.fetcher, urljoin(self.url, quote(name))))
+        return self.folder / name
+
+
+def _fetch(fetcher: Fetcher, url: str) -> bytes:
+    try:
+        return fetcher.read(url)
+    except FetchFailed as error:
+        raise InputError(f"{error}. Give the site's own address.") from error
+
+
+def _chromium_flags(fetcher: Fetcher, site: Site, url: str) -> list[str]:
+    """Large files may lie on other hosts, or be redirected there. A bad certificate on any of them ends it here."""
+    stored = [runtime.binary for runtime in site.runtimes.values()]
+    stored += [file for model in site.models for file in model.files.values()]
+    urls = {urljoin(url, part.url or quote(part.path)) for file in stored for part in file.parts}
+    # A site that was asked for over HTTP may have moved to HTTPS.
+    secure = ("https://", url) if fetcher.certificates else ("https://",)
+    fetcher.visit(sorted(address for address in urls if address.startswith(secure)))
+    return chromium_flags_for(fetcher.certificates)
+
+
+@contextmanager
+def open_location(location: str | Path) -> Iterator[OpenSite]:
+    """A folder is served for as long as the block lasts."""
+    with ExitStack() as stack:
+        address = urlsplit(str(location))
+        if address.scheme in ("http", "https"):
+            path = address.path.removesuffix("index.html").rstrip("/") + "/"
+            url = address._replace(path=path, query="", fragment="").geturl()
+            origin, fetcher = urljoin(url, SITE_NAME), Fetcher()
+            site = Site.parse(parse_json(_fetch(fetcher, origin).decode(errors="replace"), origin), origin)
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            flags = _chromium_flags(fetcher, site, url)
+            yield OpenSite(site, url, folder, is_local=False, chromium_flags=flags, fetcher=fetcher)
+        else:
+            folder = Path(location)
+            yield OpenSite(open_site(folder), stack.enter_context(serving(folder)), folder, is_local=True)

@@ -1,0 +1,187 @@
+"""A site's `site.json`: what the browser library reads first."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from tabship.bundles.site.hosts import DEFAULT_HOST
+from tabship.bundles.site.security_policy import with_policy
+from tabship.core.documents import Document, RelativePath
+from tabship.core.errors import InputError
+from tabship.core.files import read_json, require_file, sha256_of_file, sha256_of_json
+from tabship.core.limits import Limits
+from tabship.core.manifest import Count, FileRecord, Graph, Precision, Provenance, Target, VariantOf, require_consistent
+from tabship.parity.verdicts.verdict import Backend, Weights
+
+SITE_NAME = "site.json"
+VERDICTS_NAME = "verdicts.json"
+# What a Space adds to the pages that it serves: its variables as plain strings, and tags for link previews.
+_HOST_ADDITIONS = re.compile(
+    r'<script>window\.huggingface=\{variables:\{(?:"[^"\\<]*":"[^"\\<]*",?)*\}\};</script>'
+    r'|<meta (?:property|name)="(?:og|twitter):[\w:]+" content="[^"<]*" ?/?>'
+)
+
+
+class Part(FileRecord):
+    path: RelativePath
+    url: str | None = None
+    """Where the page fetches it, if publishing put it on another host."""
+
+
+class StoredFile(FileRecord):
+    """A file as the byte slices that the page fetches, verifies and joins."""
+
+    parts: list[Part]
+
+
+class Expansion(BaseModel):
+    plan: RelativePath
+    """The file that says which stored tensors make each expanded matrix."""
+    largest_tensor_bytes: Count
+    memory_bytes: dict[Backend, Count] = Field(min_length=2)
+    """An estimate of the tab's peak, by which the page decides whether to expand."""
+
+
+class SiteGraph(Graph):
+    widen: bool
+    """The graph reads its fp16 weight files as fp32, so the page converts them while loading."""
+    probe_logits: list[float]
+    """What these weights give for the probe in fp32 on a CPU."""
+    weights: Weights = "packed"
+    expansion: Expansion | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [self.file, self.expansion.plan] if self.expansion else [self.file]
+
+
+SiteVariant = VariantOf[SiteGraph]
+
+
+class PageInput(BaseModel):
+    """A case as JSON texts, since JavaScript's own parser loses key order and the spelling of floats."""
+
+    state_json: str
+    questions_json: str
+    min_confidence: float | dict[str, float] | None
+
+
+class SiteModel(BaseModel):
+    name: str
+    family: str
+    target: Target
+    source: Provenance
+    model_sha256: str
+    parameters: Count
+    multiply_adds_per_token: Count
+    assets: list[RelativePath]
+    variants: list[SiteVariant]
+    limits: dict[Precision, Limits]
+    files: dict[str, StoredFile]
+    probe: PageInput
+    examples: RelativePath
+    answers: RelativePath
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        require_consistent(self.variants, self.assets, self.files, self.limits)
+        return self
+
+
+class Runtime(BaseModel):
+    script: RelativePath
+    loader: RelativePath
+    binary: StoredFile
+
+
+class WalkStep(BaseModel):
+    """One of the three, each a CSS selector."""
+
+    click: str | None = None
+    fill: str | None = None
+    wait: str | None = None
+    text: str = ""
+
+    @property
+    def selector(self) -> str:
+        return self.click or self.fill or self.wait or "body"
+
+
+class Walk(BaseModel):
+    """An app's main path, for `check`."""
+
+    recorded: str
+    """Selects what the page shows, or plays back, before any download."""
+    live: list[WalkStep]
+
+
+class SiteApp(BaseModel):
+    name: str
+    title: str
+    page: RelativePath
+    hosts: list[str]
+    walk: Walk
+
+
+class Site(Document):
+    format: str = "tabship-site"
+    version: int = 1
+    tabship_version: str
+    title: str
+    license: str | None
+    host: str = DEFAULT_HOST
+    models: list[SiteModel] = Field(min_length=1)
+    runtimes: dict[Literal["webgpu", "wasm"], Runtime] = Field(min_length=2)
+    tokenizers: RelativePath
+    code: list[RelativePath]
+    """The pages, and the scripts and data that they run."""
+    apps: list[SiteApp] = Field(default_factory=list)
+    edition: str | None = None
+    """A digest of the site, which its library holds too. By it an open tab knows that the site was replaced."""
+
+    @property
+    def references(self) -> list[str]:
+        """The files that hold PyTorch's answers."""
+        return [name for model in self.models for name in (model.examples, model.answers)]
+
+    def model(self, name: str | None) -> SiteModel:
+        """The model of that name, or the first."""
+        for model in self.models:
+            if name in (None, model.name):
+                return model
+        raise InputError(f"The site has no model {name!r}. Choose from: {', '.join(m.name for m in self.models)}.")
+
+    def judged_files(self, path_of: Callable[[str], Path]) -> dict[str, str]:
+        """The hashes that a verdict is about. The page proves the stored files' hashes as it loads them."""
+        paths = {
+            name: require_file(path_of(name), "Run `tabship bundle` again.") for name in (*self.code, *self.references)
+        }
+        return {
+            SITE_NAME: sha256_of_json(_as_bundled(read_json(path_of(SITE_NAME)))),
+            **{name: _sha256_of_code(path) for name, path in paths.items()},
+            **{f"runtime:{backend}": runtime.binary.sha256 for backend, runtime in self.runtimes.items()},
+            **{f"{model.name}:{name}": file.sha256 for model in self.models for name, file in model.files.items()},
+        }
+
+
+def _as_bundled(index: Any) -> Any:
+    """`site.json` without the addresses that publishing gives its parts. The page holds each part to its hash."""
+    if isinstance(index, dict):
+        return {key: _as_bundled(value) for key, value in index.items() if value is not None and key != "url"}
+    return [_as_bundled(value) for value in index] if isinstance(index, list) else index
+
+
+def _sha256_of_code(path: Path) -> str:
+    """A page counts with its default policy, which publishing may widen, and without what a host adds to it."""
+    if path.suffix != ".html":
+        return sha256_of_file(path)
+    page = _HOST_ADDITIONS.sub("", path.read_text(encoding="utf-8", errors="replace"))
+    return hashlib.sha256(with_policy(page).encode()).hexdigest()
+
+
+def open_site(folder: Path) -> Site:
+    return Site.read(folder / SITE_NAME, "Point to a folder that `tabship bundle` wrote.")

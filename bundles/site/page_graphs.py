@@ -1,0 +1,61 @@
+"""The graphs that a site gives the page: an export's own, some of them widened, and those with expanded weights."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tabship.bundles.site.footprint import MAX_WASM_BYTES, expanded_memory_bytes
+from tabship.bundles.site.index import Expansion, SiteGraph, SiteVariant
+from tabship.core.manifest import Precision, Variant
+
+ProbeLogits = Mapping[tuple[Precision, bool], list[float]]
+"""By precision, and by whether the graph is cut."""
+
+
+@dataclass
+class PageGraphs:
+    variants: list[SiteVariant] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)
+    """Those that the export lacks, or holds in another form."""
+
+
+def page_graphs(folder: Path, variants: Sequence[Variant], probe_logits: ProbeLogits) -> PageGraphs:
+    """Each variant's packed graphs come before its expanded ones."""
+    found = PageGraphs()
+    for variant in variants:
+        graphs = [
+            SiteGraph(**graph.model_dump(), widen=False, probe_logits=probe_logits[variant.precision, graph.cut])
+            for graph in variant.graphs
+        ]
+        if variant.precision == "fp16":
+            _widen(folder, graphs, found.files)
+        elif variant.precision != "fp32" and variant.weights:
+            graphs += list(_expanded(folder, graphs, found.files))
+        found.variants.append(SiteVariant(**variant.model_dump(exclude={"graphs"}), graphs=graphs))
+    return found
+
+
+def _widen(folder: Path, graphs: list[SiteGraph], files: dict[str, bytes]) -> None:
+    # Here and below, because onnx_ir takes over a second to import.
+    from tabship.exporter.passes.weight_widening import widened_graph
+
+    for graph in graphs:
+        if widened := widened_graph(folder / graph.file):
+            graph.widen, files[graph.file] = True, widened
+
+
+def _expanded(folder: Path, graphs: list[SiteGraph], files: dict[str, bytes]) -> Iterator[SiteGraph]:
+    from tabship.exporter.passes.weight_expansion import expanded_graph
+
+    for graph in graphs:
+        if graph.cut or not (expanded := expanded_graph(folder / graph.file)):
+            continue
+        memory_bytes = expanded_memory_bytes(sum(expanded.tensor_bytes))
+        if memory_bytes["wasm"] > MAX_WASM_BYTES:
+            continue
+        stem = f"{graph.file.removesuffix('.onnx')}.expanded"
+        expansion = Expansion(
+            plan=f"{stem}.json", largest_tensor_bytes=max(expanded.tensor_bytes), memory_bytes=memory_bytes
+        )
+        files[f"{stem}.onnx"], files[expansion.plan] = expanded.graph, expanded.plan.model_dump_json().encode()
+        yield graph.model_copy(update={"file": f"{stem}.onnx", "weights": "expanded", "expansion": expansion})

@@ -1,0 +1,166 @@
+"""A site's `verdicts.json`: every graph on every backend, as passed, failed or not run."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteModel, open_site
+from tabship.core.errors import InputError
+from tabship.core.output import write_text
+from tabship.parity.verdicts.verdict import Backend, Report, Verdict
+
+BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
+_SOFTWARE_ADAPTERS = re.compile("swiftshader|llvmpipe|lavapipe|warp", re.IGNORECASE)
+Hashes = Mapping[str, str]
+
+
+def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
+    """One verdict for each whole graph that the page or the CPU gate could run on `backend`."""
+    command = "parity" if backend == "cpu" else "check"
+    for variant in model.variants:
+        for graph in variant.graphs:
+            impossible = (backend, graph.compute) == ("wasm", "fp16") or (backend, graph.weights) == ("cpu", "expanded")
+            if not graph.cut and not impossible:
+                yield Verdict(
+                    model=model.name,
+                    variant=variant.precision,
+                    compute=graph.compute,
+                    backend=backend,
+                    weights=graph.weights,
+                    family=model.family,
+                    reference=variant.reference,
+                    download_bytes=variant.download_bytes(model.assets, lambda name: model.files[name].bytes),
+                    reason=f"`tabship {command}` has not run it",
+                    limits=model.limits[variant.precision],
+                )
+
+
+def variants_without_a_pass(
+    site: Site, verdicts: list[Verdict], backends: Iterable[Backend], every_case: bool = False
+) -> list[str]:
+    """Variants whose whole model has passed on none of `backends`. A sample counts only if it was asked for."""
+    passed = {
+        (v.model, v.variant)
+        for v in verdicts
+        if v.backend in backends and (v.is_whole_pass if every_case else v.is_accepted_pass)
+    }
+    return [
+        f"{variant.precision} of {model.name}"
+        for model in site.models
+        for variant in model.variants
+        if (model.name, variant.precision) not in passed
+    ]
+
+
+def changed_files(site: Site, recorded: Hashes, judged: Hashes) -> list[str]:
+    """The files that are not those of a record."""
+    # The first release's records hold no hashes of these.
+    unrecorded = set() if SITE_NAME in recorded else {SITE_NAME, *site.references}
+    return sorted(name for name in {*judged, *recorded} - unrecorded if judged.get(name) != recorded.get(name))
+
+
+def edited_references(site: Site, recorded: Hashes, judged: Hashes) -> list[str]:
+    """A check cannot vouch for PyTorch's answers, since it takes them on trust. Only `bundle` can."""
+    return [name for name in site.references if recorded.get(name, judged[name]) != judged[name]]
+
+
+def write_record(
+    folder: Path, site: Site, verdicts: Iterable[Verdict], problems: Sequence[str] = (), files: Hashes | None = None
+) -> Report:
+    """Cases are not named, since they may be the user's own."""
+    blanks = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
+    given = [verdict.public() for verdict in verdicts]
+    keys = dict.fromkeys(verdict.key for verdict in (*blanks, *given))
+    record = [v for key in keys for v in [v for v in given if v.key == key] or [v for v in blanks if v.key == key]]
+    failed = bool(problems) or any(verdict.status == "failed" for verdict in record)
+    passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
+    files = dict(files or site.judged_files(folder.joinpath))
+    report = Report(stage="site", passed=passed, problems=list(problems), verdicts=record, files=files)
+    write_text(folder / VERDICTS_NAME, report.to_json())
+    return report
+
+
+def merged(site: Site, earlier: Report, judged: Hashes, fresh: Iterable[Verdict]) -> list[Verdict]:
+    """A pass holds only for the bytes that earned it. A failure holds until the cases that showed it pass."""
+    changed = changed_files(site, earlier.files, judged)
+    record = [
+        v
+        for v in earlier.verdicts
+        if v.status == "failed" or not changed or (v.backend == "cpu" and not _of_model(changed, v.model))
+    ]
+    for verdict in fresh:
+        if verdict.backend == "webgpu" and verdict.adapter is None:
+            # That fails the command, but it is the machine's fault, and says nothing about the site.
+            verdict = verdict.skipped(verdict.reason)
+        record = [old for old in record if not _supersedes(verdict, old)]
+        if not any(old.key == verdict.key and not _stands_beside(verdict, old) for old in record):
+            record.append(verdict)
+    return record
+
+
+def standing_failures(folder: Path, site: Site, on_cpu: Sequence[Verdict]) -> list[Verdict]:
+    """The failures in the site at `folder` that are about variants which `site` holds byte for byte.
+
+    Of the CPU's, those on private cases stand, unless `on_cpu` has a newer verdict on the same.
+    """
+    try:
+        old, record = open_site(folder), Report.read(folder / VERDICTS_NAME)
+    except InputError:
+        return []
+    names = {
+        (was.name, precision): now.name
+        for was in old.models
+        for now in site.models
+        for precision, _ in _variant_hashes(was) & _variant_hashes(now)
+    }
+    failures = (
+        v.model_copy(update={"model": names[v.model, v.variant]})
+        for v in record.verdicts
+        if v.status == "failed" and (v.model, v.variant) in names and (v.backend != "cpu" or v.private)
+    )
+    return [failure for failure in failures if not any(_supersedes(verdict, failure) for verdict in on_cpu)]
+
+
+def _variant_hashes(model: SiteModel) -> set[tuple[str, tuple[str, ...]]]:
+    """Each precision, with the hashes of its first graph, its weights and what all variants share."""
+    files = {v.precision: (*model.assets, v.graphs[0].file, *v.weights) for v in model.variants}
+    return {(precision, tuple(model.files[name].sha256 for name in names)) for precision, names in files.items()}
+
+
+def _of_model(files: list[str], model: str) -> bool:
+    return any(name.startswith(f"{model}:") for name in files)
+
+
+def _is_software(verdict: Verdict) -> bool:
+    return bool(_SOFTWARE_ADAPTERS.search(verdict.adapter or ""))
+
+
+def _are_same_cases(a: Verdict, b: Verdict) -> bool:
+    same_tag = a.cases_tag == b.cases_tag or None in (a.cases_tag, b.cases_tag)
+    return same_tag and (a.private, a.cases_total) == (b.private, b.cases_total)
+
+
+def _covers(fresh: Verdict, old: Verdict) -> bool:
+    """Whether `fresh` ran every case that `old` did. A named budget puts them in another order."""
+    same_order = (fresh.budget_s is None) == (old.budget_s is None)
+    return _are_same_cases(fresh, old) and (
+        fresh.cases == fresh.cases_total or (same_order and fresh.cases >= old.cases)
+    )
+
+
+def _supersedes(fresh: Verdict, old: Verdict) -> bool:
+    in_place_of_cut = fresh.status == "passed" and old.key == fresh.model_copy(update={"cut": True}).key
+    if old.key != fresh.key and not in_place_of_cut:
+        return False
+    if old.status == "failed":
+        # Software cannot show that a GPU's fault is gone.
+        same_kind = _is_software(old) or not _is_software(fresh)
+        return fresh.status != "not run" and same_kind and _covers(fresh, old)
+    if old.status == "passed" and fresh.status != "failed":
+        return fresh.status == "passed" and (fresh.is_whole_pass or not old.is_whole_pass)
+    return True
+
+
+def _stands_beside(fresh: Verdict, old: Verdict) -> bool:
+    """One graph may have failed on several sets of cases, and each failure stands by itself."""
+    return fresh.status == "failed" and not _covers(old, fresh)

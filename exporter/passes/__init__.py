@@ -1,0 +1,1 @@
+"""Rewrites of a finished graph, one to a file. None needs PyTorch."""

@@ -1,0 +1,1 @@
+"""Comparing a run's outcomes with PyTorch's."""

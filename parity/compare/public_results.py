@@ -1,0 +1,48 @@
+"""Holding what a caller reads, and not only the numbers behind it, to PyTorch's result."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tabship.core.outcomes import Outcome
+from tabship.exporter.families.allowed_result import Departure, departures
+
+_QUOTED_CHARS = 80
+
+AllowedResult = Callable[[Outcome, Outcome, Mapping[str, Any]], dict[str, Any]]
+"""A family's `allowed_result`."""
+
+
+@dataclass(frozen=True)
+class ResultRules:
+    allowed_result: AllowedResult
+    meta: Mapping[str, Any]
+    """The model's `meta.json`."""
+    rerun_noise: float = 0
+    """How far logits may move between two calls, since one may read from a cache what the other computed."""
+
+    def departure(self, expected: Outcome, found: Outcome, public: Sequence[Any]) -> str | None:
+        """The first thing wrong with the result of `found`, or with what the `public` methods gave for that case."""
+        if found.result is None:
+            return _describe(Departure("result", "a result", None))
+        # As PyTorch's was stored, where a label that is a number became a key of text.
+        found = found.model_copy(update={"result": json.loads(json.dumps(found.result))})
+        try:
+            wanted = self.allowed_result(expected, found, self.meta)
+        except (AttributeError, KeyError, TypeError):
+            # The rules read parts of the result that was found, which may have any shape.
+            return _describe(Departure("result", expected.result, found.result))
+        results = [found.result, *([] if _has_near_tie(found, self.rerun_noise) else public)]
+        return next((_describe(departure) for result in results for departure in departures(wanted, result)), None)
+
+
+def _has_near_tie(outcome: Outcome, noise: float) -> bool:
+    leaders = (sorted(decision.probabilities)[-2:] for decision in outcome.decisions)
+    return any(len(two) == 2 and two[1] < two[0] * math.exp(noise) for two in leaders)
+
+
+def _describe(departure: Departure) -> str:
+    found, wanted = (json.dumps(value, ensure_ascii=False) for value in (departure.found, departure.wanted))
+    return f"{departure.path:.200} is {found:.{_QUOTED_CHARS}}, and not {wanted:.{_QUOTED_CHARS}}"

@@ -1,0 +1,1 @@
+"""PyTorch's answers, which every gate compares with."""

@@ -1,0 +1,1 @@
+"""Holding a comparison to limits and to a baseline."""

@@ -1,0 +1,204 @@
+"""Holding metrics to limits, and the report that records the outcome."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, computed_field
+
+from tabship.core.documents import Document
+from tabship.core.limits import Limits
+from tabship.core.manifest import Compute, Count, Precision, ReferenceName
+from tabship.core.sizes import format_size
+from tabship.parity.compare.accuracy import Accuracy
+from tabship.parity.compare.comparison import Comparison
+from tabship.parity.compare.findings import AgainstBaseline, Crossing, Difference, Explanation, Mismatch, WorstCase
+from tabship.parity.compare.metrics import Metrics
+from tabship.parity.compare.plot_data import Spread
+from tabship.parity.compare.public_results import ResultRules
+from tabship.parity.compare.threshold import Confidences
+from tabship.parity.verdicts.breaches import exceeded, faults
+from tabship.parity.verdicts.limit_overrides import flag_for
+
+Backend = Literal["cpu", "wasm", "webgpu"]
+Weights = Literal["packed", "expanded"]
+Status = Literal["passed", "failed", "not run"]
+DOWNLOAD = "download"
+_MORE_PRECISE: dict[Precision, Precision] = {"int4": "int8", "int8": "fp16", "fp16": "fp32"}
+_SMALLER = {larger: smaller for smaller, larger in _MORE_PRECISE.items()}
+
+
+class Run(BaseModel):
+    """One graph on one backend."""
+
+    model: str
+    variant: Precision
+    compute: Compute
+    backend: Backend
+    cut: bool = False
+    weights: Weights = "packed"
+    """Whether the runtime is given them as they are stored, or the page first expands quantized matrices to floats."""
+
+
+class PublicVerdict(Run):
+    """The part of a verdict that a site may carry."""
+
+    family: str = ""
+    download_bytes: Count | None = None
+    """What a visitor fetches for the variant, the runtime aside."""
+    emulated: bool = False
+    """fp16 arithmetic was imitated by rounding every node's output, for want of a GPU."""
+    reference: ReferenceName = "pytorch"
+    """`onnx` if the source had no PyTorch weights. Wherever a report then says PyTorch, read the source's own graph."""
+    status: Status = "not run"
+    reason: str = ""
+    """Why it failed or was not run. It names no case, so that a site can carry it."""
+    advice: str = ""
+    private: bool = False
+    """Judged on the user's own cases."""
+    cases: Count = 0
+    cases_total: Count = 0
+    cases_tag: str | None = None
+    """Tells one set of cases from another. It is too short to confirm a guess at them."""
+    budget_s: float | None = None
+    """The time that the user allowed, who thereby accepted a sample."""
+    worst_case_numbers: list[int] = []
+    """Their places among the cases, by which a browser's sample takes in the CPU's worst."""
+    tokenizer_strings: Count = 0
+    """The seeded strings on which the page's tokenizer was compared."""
+    limits: Limits
+    metrics: Metrics | None = None
+    adapter: str | None = None
+    cpu_nodes: list[str] | None = None
+    """Under WebGPU, the nodes that ran on the CPU."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def sampled(self) -> bool:
+        return self.status == "passed" and self.cases < self.cases_total
+
+    @property
+    def is_whole_pass(self) -> bool:
+        """Of the whole model, on every case."""
+        return self.status == "passed" and not self.cut and not self.sampled
+
+    @property
+    def is_accepted_pass(self) -> bool:
+        """A whole pass, or one on a sample that the user asked for."""
+        return self.is_whole_pass or (self.sampled and not self.cut and self.budget_s is not None)
+
+
+class Verdict(PublicVerdict):
+    cases_sha256: str | None = None
+    """Of the cases' states and questions, by which a baseline is known to be about the same ones."""
+    worst: list[Difference] = []
+    changed: list[Difference] = []
+    """The changed top answers with the largest leads. `metrics` counts them all."""
+    crossed: list[Crossing] = []
+    mismatches: list[Mismatch] = []
+    worst_cases: list[WorstCase] = []
+    spread: Spread | None = None
+    baseline: AgainstBaseline | None = None
+    explanation: Explanation | None = None
+    accuracy: Accuracy | None = None
+    """Not for a site, since over a few cases it gives their labels away."""
+    labels_left_out: Count = 0
+    """Those in the cases file that name no option."""
+
+    @property
+    def key(self) -> tuple[str, Precision, Compute, Backend, bool, Weights]:
+        return self.model, self.variant, self.compute, self.backend, self.cut, self.weights
+
+    @property
+    def label(self) -> str:
+        notes = [f"{self.compute} compute", *["emulated"] * self.emulated, *["cut"] * self.cut]
+        notes += ["expanded"] * (self.weights == "expanded")
+        notes += ["against the source's ONNX graph"] * (self.reference == "onnx")
+        return f"{self.variant} on {self.backend} ({', '.join(notes)})"
+
+    def failed(self, reason: str, advice: str) -> Self:
+        return self.model_copy(update={"status": "failed", "reason": reason, "advice": advice})
+
+    def skipped(self, reason: str) -> Self:
+        return self.model_copy(update={"status": "not run", "reason": reason})
+
+    def public(self) -> Self:
+        """A copy with nothing of the cases in it."""
+        kept = self.model_dump(include=set(PublicVerdict.model_fields))
+        if self.private and self.metrics is None:
+            # After the colon come the page's own words, which may quote the case that it stumbled on.
+            kept["reason"] = self.reason.partition(":")[0]
+        return self.model_validate(kept)
+
+    def new_comparison(self, confidences: Confidences, rules: ResultRules | None = None) -> Comparison:
+        """An empty comparison that collects what this verdict's limits ask for."""
+        return Comparison(confidences, self.limits.threshold, rules)
+
+    def judged(self, comparison: Comparison) -> Self:
+        metrics = comparison.metrics
+        findings = {
+            "cases": comparison.cases,
+            "metrics": metrics,
+            "worst": comparison.worst,
+            "changed": comparison.changed,
+            "crossed": comparison.gate.widest if comparison.gate else [],
+            "mismatches": comparison.mismatches,
+            "worst_cases": comparison.worst_cases,
+            "worst_case_numbers": [case.number for case in comparison.worst_cases],
+            "spread": comparison.plotted.spread,
+            "accuracy": comparison.labelled.accuracy,
+        }
+        verdict = self.model_copy(update={"status": "passed", **findings})
+        broken = exceeded(metrics, self.limits)
+        reasons = [*faults(metrics), *broken.values()]
+        advice = [self._advice(metrics, list(broken))] if reasons else []
+        size, budget = self.download_bytes, self.limits.max_size
+        if size is not None and budget is not None and size > budget:
+            over = f"{format_size(size - budget)} over the budget of {format_size(budget)}"
+            reasons.append(f"the download is {format_size(size)}, {over}")
+            smaller = f", or try --precision {_SMALLER[self.variant]}" if self.variant in _SMALLER else ""
+            advice.append(f"Raise --max-size{smaller}.")
+        return verdict.failed("; ".join(reasons), " ".join(advice)) if reasons else verdict
+
+    @property
+    def strays(self) -> bool:
+        """Whether its answers, as opposed to its size, fail a limit or the baseline."""
+        changes = self.baseline.changes if self.baseline else []
+        regressed = any(change.regressed and change.figure != DOWNLOAD for change in changes)
+        return regressed or bool(self.metrics and (faults(self.metrics) or exceeded(self.metrics, self.limits)))
+
+    def _advice(self, metrics: Metrics, broken: list[str]) -> str:
+        if metrics.unexplained or metrics.other_results:
+            return "The code around the model disagrees, and no limit can excuse that. Report it to tabship."
+        if metrics.other_tokens:
+            return "The tokenizers disagree, and no limit can excuse that. Report it to tabship with tokenizer.json."
+        if metrics.not_finite and self.compute == "fp16":
+            return (
+                "Activations overflow fp16. Export with --precision fp32, or --no-fp16-compute to keep these weights."
+            )
+        if metrics.not_finite or self.variant not in _MORE_PRECISE:
+            return "fp32 arithmetic should match. Export again; if this stays, report it with the checkpoint's configs."
+        flags = " and ".join(flag_for(name) for name in broken)
+        other_compute = ", or --no-fp16-compute if only fp16 compute fails" if self.compute == "fp16" else ""
+        return (
+            f"Try --precision {_MORE_PRECISE[self.variant]}{other_compute}. "
+            "--precision auto looks for the smallest recipe that passes. "
+            f"If your application can bear the worst cases, change {flags}."
+        )
+
+
+class Report(Document):
+    format: str = "tabship-report"
+    version: int = 1
+    stage: Literal["parity", "check", "build", "site"]
+    passed: bool
+    problems: list[str] = Field(default_factory=list)
+    """Why the stage failed although no verdict did, such as a regression, or a required backend not run."""
+    verdicts: list[Verdict]
+    files: dict[str, str]
+    """The SHA-256 of each file that was judged."""
+
+    @property
+    def samples(self) -> list[Verdict]:
+        """The passes on a sample, of the variants that no browser ran on every case."""
+        in_browser = [verdict for verdict in self.verdicts if verdict.backend != "cpu" and not verdict.cut]
+        whole = {verdict.key[:2] for verdict in in_browser if verdict.is_whole_pass}
+        return [verdict for verdict in in_browser if verdict.sampled and verdict.key[:2] not in whole]

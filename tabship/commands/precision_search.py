@@ -1,0 +1,189 @@
+"""`--precision auto`: the smallest recipe that meets the limits on calibration cases. It never sees a parity case."""
+
+import bisect
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+from tabship.core.errors import InputError, NothingFits
+from tabship.core.limits import Limits
+from tabship.core.manifest import Precision, Variant
+from tabship.core.outcomes import Answered, Case
+from tabship.core.sizes import format_size
+from tabship.core.trials import Trial
+from tabship.exporter.calibration.record import recorded
+from tabship.exporter.calibration.sample import Sample, held_out
+from tabship.exporter.draft import Draft, Written
+from tabship.parity.compare.comparison import Comparison
+from tabship.parity.compare.metrics import Metrics
+from tabship.parity.cpu_session import open_graph
+from tabship.parity.verdicts.breaches import exceeded, faults
+from tabship.parity.verdicts.limit_overrides import LimitOverrides
+
+if TYPE_CHECKING:
+    from tabship.exporter.calibration.calibrate import Calibration
+
+SEARCH_CASES = 64
+# The gate has other cases, on which the same recipe does a little better or worse.
+HEADROOM = 0.75
+_ERROR_LIMITS = ("max_mean_dp", "max_worst_dp", "max_logit_diff", "max_relative_error", "tie_margin")
+_INT4_WIDE_SHARES = (0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
+
+
+class _Candidate(NamedTuple):
+    precision: Precision
+    wide_share: float | None = None
+    """None without calibration."""
+
+    @property
+    def name(self) -> str:
+        if self.precision == "int4":
+            return f"int4, {self.wide_share:.0%} in 8 bits" if self.wide_share else "int4"
+        return f"{self.precision}, calibrated" if self.wide_share else self.precision
+
+
+def _with_headroom(limits: Limits) -> Limits:
+    tighter = {name: HEADROOM * value for name in _ERROR_LIMITS if (value := getattr(limits, name)) is not None}
+    if limits.min_cosine is not None:
+        tighter["min_cosine"] = 1 - HEADROOM * (1 - limits.min_cosine)
+    return limits.model_copy(update=tighter)
+
+
+@dataclass(frozen=True)
+class Auto:
+    sample: Sample
+    overrides: LimitOverrides
+
+    def inputs(self) -> object:
+        given = [self.overrides.apply(Limits(tie_margin=-1), name).model_dump() for name in get_args(Precision)]
+        return ["auto", self.sample.sha256(), given]
+
+    def write(self, draft: Draft) -> Written:
+        own, builtin = self.sample.draw(draft.model, draft.progress)
+        searched, fitted = held_out(own + builtin, SEARCH_CASES)
+        rows = _pytorch_answers(draft, searched)
+        served = draft.calibrated_precisions
+        calibration = draft.calibrate(fitted, served[0]) if served else None
+        search = _Search(draft, calibration, rows, self.overrides)
+        chosen = search.smallest_that_fits()
+        draft.progress.note(f"Writing the recipe {chosen.name}")
+        variant = search.write(chosen, draft.folder)
+        wide = calibration.wide_matrices(chosen.wide_share or 0) if calibration and chosen.precision == "int4" else []
+        used = searched + (fitted[: calibration.cases] if calibration else [])
+        record = recorded(used, own, calibration.tokens if calibration else 0, wide)
+        return Written([variant], {chosen.precision: search.limits(chosen)}, record, search.trials(chosen))
+
+
+def _pytorch_answers(draft: Draft, cases: list[Case]) -> list[Answered]:
+    draft.progress.note("Loading the checkpoint in PyTorch")
+    answer, rows = draft.checkpoint.reference(draft.folder).whole, []
+    for case in draft.progress.track("PyTorch, calibration cases", cases, len(cases)):
+        rows.append(Answered(case=case, outcome=answer(case)))
+        if rows[-1].outcome.result is None:
+            raise InputError(f"PyTorch itself gives NaN on the case {case.name!r}. The checkpoint is unusable.")
+    return rows
+
+
+class _Search:
+    """Larger recipes are taken to be more faithful, so a few trials find where the limits begin to be met."""
+
+    def __init__(
+        self, draft: Draft, calibration: "Calibration | None", rows: list[Answered], overrides: LimitOverrides
+    ) -> None:
+        self._draft, self._calibration, self._rows, self._overrides = draft, calibration, rows, overrides
+        shares = _INT4_WIDE_SHARES if "int4" in draft.calibrated_precisions else ()
+        self._ladder = [
+            *(_Candidate("int4", share) for share in shares),
+            _Candidate("int8", 1 if calibration else None),
+            _Candidate("fp16"),
+            _Candidate("fp32"),
+        ]
+        self._sizes: dict[_Candidate, int] = {}
+        self._results: dict[_Candidate, tuple[Metrics, list[str]]] = {}
+
+    def limits(self, candidate: _Candidate) -> Limits:
+        """One standard for all recipes, or the smallest would meet the laxest."""
+        return self._overrides.apply(self._draft.family.default_limits["int8"], candidate.precision)
+
+    def write(self, candidate: _Candidate, folder: Path) -> Variant:
+        if self._calibration and candidate.wide_share is not None:
+            return self._calibration.write(folder, candidate.precision, candidate.wide_share)
+        return self._draft.checkpoint.write_variant(folder, candidate.precision, self._draft.options)
+
+    def smallest_that_fits(self) -> _Candidate:
+        ladder = self._ladder
+        first_faithful = bisect.bisect_left(ladder, True, key=self._is_faithful)
+        faithful = ladder[first_faithful] if first_faithful < len(ladder) else None
+        if faithful and not self._is_too_large(faithful):
+            return faithful
+        within_size = ladder[: bisect.bisect_left(ladder, True, hi=first_faithful, key=self._is_too_large)]
+        nearest = within_size[-1] if within_size else ladder[0]
+        if self._is_faithful(nearest) and within_size:
+            return nearest
+        raise NothingFits(self._trade_offs(nearest, faithful), self.trials(None))
+
+    def trials(self, chosen: _Candidate | None) -> list[Trial]:
+        return [self._trial(step, step == chosen) for step in self._ladder if step in self._results]
+
+    def _trial(self, candidate: _Candidate, chosen: bool) -> Trial:
+        (metrics, breaches), size = self._results[candidate], self._sizes[candidate]
+        if self._is_too_large(candidate):
+            breaches = [f"over the size of {format_size(self.limits(candidate).max_size or 0)}", *breaches]
+        figures = f"{metrics.errors.name}: mean {metrics.errors.mean:.2g}, worst {metrics.errors.worst:.2g}"
+        return Trial(recipe=candidate.name, download_bytes=size, figures=figures, breaches=breaches, chosen=chosen)
+
+    def _trade_offs(self, nearest: _Candidate, faithful: _Candidate | None) -> str:
+        trial = self._trial(nearest, False)
+        size = format_size(trial.download_bytes)
+        if self._is_too_large(nearest):
+            lines = [f"The smallest recipe, {trial.recipe}, needs {size}."]
+        else:
+            lines = [f"The most faithful within the size is {trial.recipe}, at {size} ({trial.figures})."]
+        if faithful and faithful != nearest:
+            lines.append(
+                f"The smallest within the other limits is {faithful.name}, at {format_size(self._sizes[faithful])}."
+            )
+        return f"No recipe meets the limits. {' '.join(lines)} Change a limit to allow one of them."
+
+    def _is_too_large(self, candidate: _Candidate) -> bool:
+        if (max_size := self.limits(candidate).max_size) is None:
+            return False
+        if candidate not in self._sizes:
+            with self._written(candidate):
+                pass
+        return self._sizes[candidate] > max_size
+
+    def _is_faithful(self, candidate: _Candidate) -> bool:
+        if candidate not in self._results:
+            self._results[candidate] = self._judge(candidate)
+        return not self._results[candidate][1]
+
+    def _judge(self, candidate: _Candidate) -> tuple[Metrics, list[str]]:
+        """Every graph, as the gate will, up to the first that fails."""
+        draft, limits = self._draft, _with_headroom(self.limits(candidate))
+        with self._written(candidate) as (folder, variant):
+            for graph in variant.whole_graphs:
+                answer, comparison = draft.model.answerer(open_graph(folder, graph), draft.options.target), Comparison()
+                label = f"Trying {candidate.name}, {graph.compute} arithmetic"
+                for row in draft.progress.track(label, self._rows, len(self._rows)):
+                    comparison.add(row.case, row.outcome, answer(row.case.following(row.outcome)))
+                del answer  # Frees the session before the next one loads.
+                if breaches := [*faults(comparison.metrics), *exceeded(comparison.metrics, limits).values()]:
+                    break
+        return comparison.metrics, breaches
+
+    @contextmanager
+    def _written(self, candidate: _Candidate) -> Iterator[tuple[Path, Variant]]:
+        draft = self._draft
+        # Beside the export, since the system's temporary folder may be held in memory.
+        with TemporaryDirectory(dir=draft.folder) as name:
+            folder = Path(name)
+            for asset in filter(Path.is_file, draft.folder.iterdir()):
+                shutil.copy(asset, folder)
+            variant = self.write(candidate, folder)
+            self._sizes[candidate] = variant.download_bytes(draft.assets, lambda file: (folder / file).stat().st_size)
+            yield folder, variant

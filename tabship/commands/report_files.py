@@ -1,0 +1,70 @@
+"""The report files that a gate writes and the baseline that it reads, checked before any work starts."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from tabship.commands.arguments import PathLike
+from tabship.core.errors import InputError
+from tabship.core.output import require_outside_sites, write_text
+from tabship.parity.reports.formats import FORMATS
+from tabship.parity.verdicts.baseline import Baseline
+from tabship.parity.verdicts.verdict import Report
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """Make one first, hand `baseline` to `gate_on_cpu` and `check_site`, and `write` their report, passed or not.
+
+    `--max-size` and `--threshold` are not here: they are limits, and travel in `LimitOverrides`.
+    """
+
+    paths: Mapping[str, Path]
+    """By the name of the format, which is also that of its flag."""
+    baseline: Baseline | None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        json: PathLike | None = None,
+        junit: PathLike | None = None,
+        markdown: PathLike | None = None,
+        html: PathLike | None = None,
+        baseline: PathLike | None = None,
+        site: PathLike | None = None,
+    ) -> Self:
+        """`site` is a folder that is a site or will become one. Those that tabship has written are known anyway."""
+        given = {"json": json, "junit": junit, "markdown": markdown, "html": html}
+        paths = {name: Path(path) for name, path in given.items() if path is not None}
+        taken = {} if baseline is None else {Path(baseline).resolve(): "baseline"}
+        for name, path in paths.items():
+            require_outside_sites(path, None if site is None else Path(site))
+            if (other := taken.setdefault(path.resolve(), name)) != name:
+                raise InputError(f"--{name} and --{other} both name {path}. Give each a file of its own.")
+            _require_writable(name, path)
+        return cls(paths, None if baseline is None else Baseline.read(Path(baseline)))
+
+    def write(self, report: Report) -> None:
+        for name, path in self.paths.items():
+            # Again, since a gate can take long enough for something else to appear there.
+            _require_writable(name, path)
+            write_text(path.resolve(), FORMATS[name].render(report))
+
+
+def write_every_format(folder: Path, report: Report) -> None:
+    """Write `<stage>.json`, `.xml`, `.md` and `.html` into a folder of tabship's own."""
+    for kind in FORMATS.values():
+        write_text(folder / f"{report.stage}{kind.suffix}", kind.render(report))
+
+
+def _require_writable(name: str, path: Path) -> None:
+    """A report goes to a new or empty file, or over an earlier report in the same format."""
+    require_outside_sites(path)
+    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or FORMATS[name].wrote(path))):
+        raise InputError(f"--{name} would replace {path}, which is not a report in that format. Choose another path.")
+    nearest = next(folder for folder in path.resolve().parents if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"--{name} {path} cannot be written, since {nearest} is no writable folder. Choose another.")

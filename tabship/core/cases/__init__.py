@@ -1,0 +1,1 @@
+"""Reading the files of cases that users bring."""

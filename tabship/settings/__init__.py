@@ -1,0 +1,1 @@
+"""Every setting, declared once for the command line, `tabship.toml` and the Python keywords."""

@@ -1,0 +1,83 @@
+"""The browser gate on agents: the graphs under onnxruntime-web, and the heads and grounding in JavaScript."""
+
+import json
+
+import onnx
+import pytest
+
+import tabship
+from tabship.bundles.check import gate
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
+from tiny_agent import write_agent
+
+pytestmark = pytest.mark.slow
+
+DROP_IN_FILES = ("model.fp16.onnx", "heads.json", "meta.json", "dispatch_heads.json")
+PROMPTS = "Rain in Quito, then lock the screen\nWas kostet 3 * 4 in Zürich? 😀 <|user|>\n"
+
+
+def built(folder, build=(), **config):
+    (folder / "prompts.txt").write_text(PROMPTS)
+    options = {"cases": folder / "prompts.txt", "chromium_flags": SOFTWARE_FLAGS, "require": "webgpu,wasm"}
+    return tabship.build(write_agent(folder / "agent.pt", **config), folder / "site", **options, **dict(build))
+
+
+def passes(report):
+    return [verdict for verdict in report.verdicts if verdict.status == "passed"]
+
+
+@pytest.fixture(scope="module")
+def hybrid(tmp_path_factory):
+    config = {"layer_types": ["attn", "conv", "attn"], "qk_norm": True, "embed_dim": 16}
+    return built(tmp_path_factory.mktemp("hybrid"), {"precision": "fp32,int8"}, **config)
+
+
+def test_cached_graphs_give_pytorchs_plans_on_both_backends(hybrid):
+    assert hybrid.passed, [verdict.reason for verdict in hybrid.report.verdicts]
+    found = {(verdict.variant, verdict.backend): verdict for verdict in passes(hybrid.check)}
+    assert set(found) == {(variant, backend) for variant in ("fp32", "int8") for backend in ("webgpu", "wasm")}
+    for backend in ("webgpu", "wasm"):
+        exact = found["fp32", backend]
+        assert (exact.metrics.agreement, exact.metrics.same_texts["plan"]) == (1, exact.cases)
+        assert exact.metrics.max_logit_diff <= 1e-4
+    assert found["int8", "webgpu"].cpu_nodes == []
+
+
+def test_looped_model_with_narrow_heads(few_builtin_cases, tmp_path):
+    result = built(tmp_path, d_model=24, n_heads=6, n_kv_heads=3, n_layers=1, n_loops=2, tie_embeddings=False)
+    assert result.passed, [verdict.reason for verdict in result.report.verdicts]
+
+
+def test_portable_site_runs_the_four_files_that_localagents_page_takes(few_builtin_cases, tmp_path, monkeypatch):
+    # As at the published size, a software GPU is tried only because WebGPU is required.
+    monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
+    result = built(tmp_path, {"target": "portable"})
+    assert result.passed, [verdict.reason for verdict in result.report.verdicts]
+    for name in DROP_IN_FILES:
+        assert (result.site / name).read_bytes() == (result.export.folder / name).read_bytes()
+        assert f"agent.pt:{name}" in result.check.files
+    assert [path.name for path in result.site.glob("model.*")] == ["model.fp16.onnx"]
+    onnx.checker.check_model(result.site / "model.fp16.onnx", full_check=True)
+
+    report = tabship.check(result.site, chromium_flags=SOFTWARE_FLAGS, reference=result.export.folder)
+    assert report.passed
+    assert [(v.backend, v.status) for v in report.verdicts] == [("webgpu", "not run"), ("wasm", "passed")]
+
+
+@pytest.mark.parametrize(
+    ("module", "right", "wrong", "reason"),
+    [
+        ("heads.js", "pointer.end_W", "pointer.start_W", "a top answer changed"),
+        ("framing.js", "{ arguments: values", "{ args: values", "although no decision changed"),
+    ],
+)
+def test_wrong_javascript_fails(module, right, wrong, reason, hybrid, packed_only, tmp_path):
+    tabship.bundle(hybrid.export.folder, tmp_path / "site")
+    source = tmp_path / "site" / "lib" / "families" / "agent" / module
+    assert right in source.read_text()
+    source.write_text(source.read_text().replace(right, wrong))
+    report = tabship.check(tmp_path / "site", backend="wasm", chromium_flags=SOFTWARE_FLAGS)
+    exact, rounded = (verdict for verdict in report.verdicts if verdict.compute == "fp32")
+    assert (exact.status, rounded.status) == ("failed", "failed")
+    assert reason in exact.reason
+    assert not json.loads((tmp_path / "site" / "verdicts.json").read_text())["passed"]

@@ -1,0 +1,238 @@
+"""The browser gate, in real Chromium. WebGPU is SwiftShader wherever there is no GPU."""
+
+import json
+import shutil
+
+import onnx_ir as ir
+import pytest
+
+import tabship
+from support import js_tokenizers
+from support.differential import rounding_slips
+from support.files import (
+    QUESTIONS,
+    STATES,
+    assert_refused,
+    drop_window,
+    editing_graph,
+    editing_json,
+    hashes,
+    write_cases,
+)
+from tabship.bundles.check import gate
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
+from tiny_checkpoint import write_checkpoint
+
+
+def by_run(report, weights="packed"):
+    return {(v.variant, v.compute, v.backend, v.cut): v for v in report.verdicts if v.weights == weights}
+
+
+def recorded(site):
+    verdicts = json.loads((site / "verdicts.json").read_text())["verdicts"]
+    return {(v["variant"], v["compute"], v["backend"], v["cut"]): v for v in verdicts if v["weights"] == "packed"}
+
+
+@pytest.fixture
+def few_cases(tmp_path):
+    """Short ones, since SwiftShader's time goes by the token. The last passes the attention window."""
+    path = write_cases(
+        tmp_path / "few.jsonl", STATES[:2], {name: QUESTIONS[name] for name in ("desk", "grade", "upset")}
+    )
+    long = {"state": STATES[2][:200], "questions": {name: QUESTIONS[name] for name in ("desk", "only")}}
+    path.write_text(path.read_text() + json.dumps(long) + "\n")
+    return path
+
+
+@pytest.fixture
+def small(int8_export, tmp_path, few_cases, packed_only):
+    """An int8 export with a few private cases, and a function that bundles it and checks it on those."""
+
+    def check(**options):
+        if not check.site.exists():
+            tabship.bundle(check.export, check.site, examples=example)
+        options = {"reference": check.export, "chromium_flags": SOFTWARE_FLAGS} | options
+        return tabship.check(check.site, **options)
+
+    # What the page's Run button answers.
+    example = write_cases(tmp_path / "example.jsonl", ["Hi"], {"upset": QUESTIONS["upset"]})
+    check.export, check.site = shutil.copytree(int8_export, tmp_path / "export"), tmp_path / "site"
+    tabship.parity(check.export, cases=few_cases)
+    return check
+
+
+@pytest.mark.slow
+def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_copy, site_copy, few_cases):
+    tabship.parity(export_copy, cases=few_cases)
+    report = tabship.check(site_copy, reference=export_copy, require="webgpu,wasm", chromium_flags=SOFTWARE_FLAGS)
+    assert report.passed
+    assert {key[:3] for key in by_run(report, "expanded")} == {key[:3] for key in by_run(report) if key[0] == "int8"}
+    for verdict in report.verdicts:
+        if verdict.compute == "fp16":
+            assert (verdict.status, verdict.reason) == ("not run", "the adapter has no shader-f16")
+            continue
+        assert (verdict.status, verdict.cases, verdict.cases_total) == ("passed", 3, 3)
+        if verdict.backend == "webgpu":
+            assert ("swiftshader" in verdict.adapter, verdict.cpu_nodes) == (True, [])
+    assert {key: v["status"] for key, v in recorded(site_copy).items() if key[2] != "cpu"} == {
+        key: verdict.status for key, verdict in by_run(report).items()
+    }
+    assert "few.jsonl" not in (site_copy / "verdicts.json").read_text()
+
+
+@pytest.mark.slow
+def test_address_alone_is_enough(cli, site_url, tmp_path):
+    run = cli("check", site_url + "index.html", "--backend", "wasm", "--json", tmp_path / "report.json")
+    assert run.returncode == 0
+    verdicts = json.loads((tmp_path / "report.json").read_text())["verdicts"]
+    assert [verdict["metrics"]["decisions"] >= 100 for verdict in verdicts] == [True] * 4
+    assert_refused(cli("check", site_url + "lib"), "site.json", "404")
+
+
+@pytest.mark.slow
+def test_two_models_one_portable_and_one_parallel_with_mmberts_tokenizer(checkpoint, tmp_path):
+    other = write_checkpoint(
+        tmp_path / "other", {"hidden_size": 48}, {"option_layout": "parallel"}, js_tokenizers.gemma_style()
+    )
+    portable = tabship.export(checkpoint, tmp_path / "a", target="portable").folder
+    tabship.bundle([portable, tabship.export(other, tmp_path / "b").folder], tmp_path / "my site")
+    report = tabship.check(tmp_path / "my site", software_budget=4, chromium_flags=SOFTWARE_FLAGS)
+    assert report.passed, [verdict.reason for verdict in report.verdicts]
+    assert {verdict.model for verdict in report.verdicts if verdict.status == "passed"} == {"tiny", "other"}
+    # A portable graph may leave the GPU. That is reported, and is no failure.
+    assert any("Cast" in node for node in report.verdicts[0].cpu_nodes)
+
+
+def test_wrong_graph_fails_on_both_backends(small):
+    with editing_graph(small.export, "model.int8.onnx") as graph:
+        drop_window(graph)
+    report = small(max_worst_dp=0.02)
+    assert not report.passed
+    for backend in ("wasm", "webgpu"):
+        assert "worst Δp" in by_run(report)["int8", "fp32", backend, False].reason
+        assert recorded(small.site)["int8", "fp32", backend, False]["status"] == "failed"
+
+
+@pytest.mark.slow
+def test_limits_default_to_those_that_parity_used(small, few_cases):
+    tabship.parity(small.export, cases=few_cases, max_worst_dp=1e-6)
+    assert small(backend="wasm").verdicts[0].status == "failed"
+    looser = small(backend="wasm", max_worst_dp=0.15)
+    assert (looser.verdicts[0].status, "Make `tabship parity` pass" in looser.problems[0]) == ("passed", True)
+
+
+def test_node_on_the_cpu_fails_the_web_target(small):
+    with editing_graph(small.export, "model.int8.onnx") as graph:
+        gelu = next(node for node in graph if node.op_type == "Gelu")
+        source = gelu.inputs[0]
+        guard = ir.node("IsNaN", [source], name="planted")
+        choose = ir.node("Where", [guard.outputs[0], source, source])
+        graph.insert_before(gelu, [guard, choose])
+        gelu.replace_input_with(0, choose.outputs[0])
+    verdict = small(backend="webgpu", software_budget=0.001).verdicts[0]
+    assert (verdict.status, verdict.cpu_nodes) == ("failed", ["IsNaN (planted)"])
+
+
+def test_asking_for_webgpu_and_not_getting_it_fails(small):
+    report = small(chromium_flags=["--disable-gpu", "--disable-software-rasterizer"])
+    assert not report.passed
+    assert {v.backend: v.status for v in report.verdicts} == {"webgpu": "failed", "wasm": "passed"}
+    assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
+
+
+@pytest.mark.slow
+def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
+    monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 1000)
+    report = small()
+    assert report.passed
+    assert by_run(report)["int8", "fp32", "webgpu", False].status == "not run"
+    assert by_run(report)["int8", "fp32", "webgpu", True].status == "passed"
+    assert by_run(report)["int8", "fp32", "wasm", False].cases == 3
+    required = small(require="webgpu")
+    assert not required.passed
+    assert "webgpu is required" in required.problems[0]
+
+
+def test_too_small_a_sample_is_not_a_pass(small):
+    report = small(backend="wasm", budget=0.001, reference=None)
+    assert (report.passed, report.verdicts[0].status, report.verdicts[0].cases) == (False, "not run", 1)
+
+
+@pytest.mark.slow
+def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
+    assert small(backend="webgpu").passed
+    model = small.site / "lib" / "model.js"
+    model.write_text(
+        model.read_text().replace("async #call(method, ...args) {", "async #call(method, ...args) { for (;;);")
+    )
+    report = small(backend="wasm", timeout=12)
+    assert "did not respond within 12 s" in report.verdicts[0].reason
+    assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
+
+
+@pytest.mark.slow
+def test_predict_in_the_browser_equals_predict_on_the_cpu(site, tmp_path):
+    # The four long questions do not fit one row.
+    cases = write_cases(tmp_path / "cases.jsonl")
+    expected = list(tabship.predict(site, cases))
+    for backend in ("wasm", "webgpu"):
+        for found, wanted in zip(
+            tabship.predict(site, cases, backend=backend, precision="int8"), expected, strict=True
+        ):
+            assert sum(rounding_slips(found, wanted)) <= 2
+
+
+def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, few_builtin_cases, packed_only, tmp_path):
+    site, work, cases = tmp_path / "site", tmp_path / "work", write_cases(tmp_path / "c.jsonl")
+    command = ["build", checkpoint, "--out", site, "--work", work, "--backend", "wasm", "--cases", cases]
+    assert cli(*command).returncode == 0
+    assert json.loads((site / "verdicts.json").read_text())["passed"]
+    before = hashes(site)
+
+    run = cli(*command, "--max-worst-dp", "0", "--title", "New")
+    assert (run.returncode, "--precision fp16" in run.stdout) == (1, True)
+    assert not json.loads((work / "reports" / "parity.json").read_text())["passed"]
+    assert (work / "export" / "model.int8.onnx").exists()
+    assert not (work / "reports" / "check.json").exists()
+
+    assert cli(*command, "--timeout", "0.001", "--title", "New").returncode == 1
+    assert not json.loads((work / "reports" / "check.json").read_text())["passed"]
+    assert "New" in (work / "rejected-site" / "index.html").read_text()
+    assert hashes(site) == before
+    assert cli(*command).returncode == 0
+    assert not (work / "rejected-site").exists()
+
+
+@pytest.mark.slow
+def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small, tmp_path):
+    tabship.parity(small.export, cases=write_cases(tmp_path / "one.jsonl", ["Hi"], {"q": QUESTIONS["desk"]}))
+    assert not small(backend="wasm", reference=None, max_worst_dp=0).passed
+    run = cli("check", small.site, "--backend", "wasm", "--reference", small.export, "--json", tmp_path / "r.json")
+    assert (run.returncode, "still records a failure" in run.stdout) == (1, True)
+    assert json.loads((tmp_path / "r.json").read_text())["verdicts"][0]["metrics"]["decisions"] >= 8
+    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "failed"
+    assert small(backend="wasm", reference=None).passed
+    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "passed"
+
+
+@pytest.mark.slow
+def test_reports_threshold_budget_and_baseline_in_the_browser(cli, small, few_cases, tmp_path):
+    on_cpu = tabship.parity(small.export, cases=few_cases, threshold=0.5).verdicts[0]
+    baseline = tmp_path / "baseline.json"
+    (verdict,) = small(backend="wasm", json=baseline, html=tmp_path / "report.html").verdicts
+    assert (verdict.download_bytes, verdict.metrics.crossings) == (on_cpu.download_bytes, on_cpu.metrics.crossings)
+    assert "Charged twice." in (tmp_path / "report.html").read_text()
+    assert "Charged twice." not in (small.site / "verdicts.json").read_text()
+    assert_refused(cli("check", small.site, "--baseline", baseline), "other cases (3 private)", "built-in")
+
+    # Another backend's arithmetic is the kind of noise that a baseline has to bear.
+    with editing_json(baseline) as report:
+        report["verdicts"][0]["metrics"] = on_cpu.metrics.model_dump()
+    rerun = small(backend="wasm", baseline=baseline)
+    assert (rerun.passed, len(rerun.verdicts[0].baseline.changes)) == (True, 5)
+
+    with editing_json(baseline) as report:
+        report["verdicts"][0]["download_bytes"] //= 2
+    failed = small(backend="wasm", baseline=baseline, max_size="100kB")
+    assert "int8 has regressed: download" in failed.problems[-1]
+    assert "over the budget of 100 kB" in recorded(small.site)["int8", "fp32", "wasm", False]["reason"]

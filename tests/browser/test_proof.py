@@ -1,0 +1,203 @@
+"""A pass in the browser means every case, and the result that a visitor reads."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import tabship
+from support.files import QUESTIONS, write_cases
+from support.text_exports import text_export
+from tabship.bundles.check import gate, page
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
+from tabship.bundles.publish.files import site_files
+from tabship.bundles.publish.gate_status import clearance
+from tabship.bundles.site.index import open_site
+
+pytestmark = pytest.mark.usefixtures("packed_only")
+
+COUNT = 40
+STATES = [*(f"Parcel {number} is late." for number in range(1, COUNT)), "SECRET zebra"]
+TWO_QUESTIONS = {"SECRET desk": QUESTIONS["desk"], "upset": QUESTIONS["upset"]}
+
+
+def sabotage(site, module, right, wrong):
+    source = site / "lib" / module
+    assert right in source.read_text()
+    source.write_text(source.read_text().replace(right, wrong))
+
+
+@pytest.fixture(scope="module")
+def gated_export(int8_export, tmp_path_factory):
+    export = shutil.copytree(int8_export, tmp_path_factory.mktemp("proof") / "export")
+    assert tabship.parity(export, cases=write_cases(export.with_name("SECRET.jsonl"), STATES, TWO_QUESTIONS)).passed
+    return export
+
+
+@pytest.fixture
+def check(cli, gated_export, tmp_path):
+    def run(*flags):
+        return cli("check", run.site, "--backend", "wasm", "--reference", gated_export, *flags)
+
+    run.site = tmp_path / "site"
+    tabship.bundle(gated_export, run.site)
+    return run
+
+
+def objections(site):
+    return clearance(site, open_site(site), site_files(site)).objections
+
+
+def test_the_last_case_fails_the_site_for_good_and_is_named_by_its_line(check, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(gate, "SOFTWARE_SAMPLE_S", 0.001)
+    spoil = """async decide(state, questions, options = {}) {
+      if (state === "SECRET zebra") return { ...(await this.#call("decide", state, questions, options)), usage: {} };"""
+    sabotage(check.site, "model.js", "decide(state, questions, options = {}) {", spoil)
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
+    run = check("--markdown", tmp_path / "r.md", "--junit", tmp_path / "r.xml")
+    assert run.returncode == 1
+    assert f"SECRET.jsonl line {COUNT} has another result: result.usage.input_tokens" in run.stdout
+    for name in ("r.md", "r.xml", "summary.md"):
+        text = (tmp_path / name).read_text()
+        assert (f"line {COUNT} has another result" in text, "SECRET" in text) == (True, False)
+        assert re.search(r"line \d+, question \d Δp", text)
+    assert "SECRET" not in (check.site / "verdicts.json").read_text()
+
+    next(check.site.rglob("*.css")).write_text("body { color: red }")
+    monkeypatch.setattr(gate.Sample, "__iter__", lambda _: iter(()))
+    again = cli("check", check.site, "--backend", "wasm")
+    assert (again.returncode, f"still records a failure of int8 on wasm (fp32 compute) on {COUNT}" in again.stdout) == (
+        1,
+        True,
+    )
+    assert "results are not PyTorch's" in objections(check.site)[0]
+
+
+def test_a_named_budget_is_a_labelled_sample_with_the_cpus_worst_cases(check, gated_export, tmp_path):
+    reports = {kind: tmp_path / f"report.{kind}" for kind in ("json", "junit", "markdown", "html")}
+    run = check("--budget", 0.001, *(word for kind, path in reports.items() for word in (f"--{kind}", path)))
+    (verdict,) = json.loads(reports["json"].read_text())["verdicts"]
+    on_cpu = json.loads((gated_export / "gate" / "parity.json").read_text())["verdicts"]
+    worst = {case["number"] for each in on_cpu for case in each["worst_cases"]}
+    assert (run.returncode, verdict["sampled"], verdict["cases"]) == (0, True, len(worst))
+    assert {case["number"] for case in verdict["worst_cases"]} <= worst
+    assert verdict["tokenizer_strings"] >= 2000
+    words = f"sampled {len(worst)} of {COUNT} cases"
+    assert run.stdout.splitlines()[-1] == f"PASSED ({words})"
+    assert [words in reports[kind].read_text() for kind in ("junit", "markdown", "html")] == [True] * 3
+    assert objections(check.site) == []
+
+    required = check("--budget", 0.001, "--require", "wasm")
+    assert (required.returncode, "has not passed whole on it, on every case" in required.stdout) == (1, True)
+
+
+def test_token_ids_are_compared_beyond_the_sample(check, gated_export, monkeypatch):
+    worst = json.loads((gated_export / "gate" / "parity.json").read_text())["verdicts"]
+    line = min({*range(1, COUNT)} - {case["number"] for each in worst for case in each["worst_cases"]})
+    spoil = f'readState(state === "{STATES[line - 1]}" ? "other" : state, encode), questions'
+    sabotage(check.site, "families/decision/index.js", "readState(state, encode), questions", spoil)
+    monkeypatch.setenv("TABSHIP_HIDE_CASES", "1")
+    run = check("--budget", 0.001)
+    assert (run.returncode, f"  line {line} was tokenized otherwise" in run.stdout) == (1, True)
+    assert "SECRET" not in run.stdout
+
+
+def test_a_tokenizer_that_is_wrong_only_beyond_the_cases_fails(check):
+    spoil = """export function createTokenizer(...args) {
+      const right = rightTokenizer(...args);
+      return { ...right, encode: (text, ...rest) => right.encode(text.replaceAll(/\\p{Script=Thai}/gu, ""), ...rest) };
+    }
+    function rightTokenizer("""
+    sabotage(check.site, "tokenizer.js", "export function createTokenizer(", spoil)
+    run = check("--budget", 0.001)
+    assert (run.returncode, "seeded strings were tokenized otherwise" in run.stdout) == (1, True)
+
+
+@pytest.mark.slow
+def test_software_webgpu_is_a_sample_only_beside_wasm_and_needs_a_readable_log(check, gated_export, monkeypatch):
+    monkeypatch.setattr(gate, "SOFTWARE_SAMPLE_S", 0.001)
+    monkeypatch.setattr(gate, "MIN_SAMPLE_DECISIONS", 1)
+    options = {"reference": gated_export, "chromium_flags": SOFTWARE_FLAGS}
+    report = tabship.check(check.site, **options)
+    ran = [(v.backend, v.cases, v.sampled) for v in report.verdicts if v.status == "passed"]
+    assert (report.passed, report.samples, ran) == (True, [], [("webgpu", 1, True), ("wasm", COUNT, False)])
+
+    monkeypatch.setattr(page, "_PLACEMENT_HEADING", re.compile("what no runtime says"))
+    report = tabship.check(check.site, backend="webgpu", software_budget=0.001, **options)
+    assert (report.passed, report.verdicts[0].reason) == (
+        False,
+        "the runtime's log does not say which nodes ran on the CPU",
+    )
+
+
+@pytest.mark.slow
+def test_edited_answers_fail_every_check_until_the_site_is_bundled_again(check, gated_export):
+    examples = check.site / "examples.json"
+    examples.write_text(examples.read_text().replace('"name": "', '"name": "edited ', 1))
+    for _ in range(2):
+        run = check("--budget", 0.001)
+        assert (run.returncode, "examples.json was edited" in run.stdout) == (1, True)
+    assert "examples.json was edited" in objections(check.site)[0]
+    tabship.bundle(gated_export, check.site)
+    assert check("--budget", 0.001).returncode == 0
+
+
+@pytest.mark.slow
+def test_a_public_method_that_spoils_its_result_fails_in_every_family(
+    int8_export, agent_export, chat_export, least_sample, tmp_path_factory, tmp_path
+):
+    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
+    tabship.bundle([int8_export, agent_export, chat_export, *texts], tmp_path / "site")
+    with (tmp_path / "site" / "lib" / "model.js").open("a") as source:
+        source.write("""
+        const least = (scores) => Object.keys(scores).sort((a, b) => scores[a] - scores[b])[0];
+        const spoilers = {
+          decide(result) {
+            for (const each of Object.values(result.answers)) if (each.choice) each.choice = least(each.probabilities);
+          },
+          classify: (result) => (result.label = least(result.scores)),
+          embed: (result) => result.embedding.reverse(),
+          dispatch: (result) => (result.route = least(result.routes)),
+          generate: (result) => (result.promptTokens += 1),
+        };
+        for (const [name, spoil] of Object.entries(spoilers)) {
+          const method = Model.prototype[name];
+          Model.prototype[name] = async function (...args) {
+            const result = await method.apply(this, args);
+            spoil(result);
+            return result;
+          };
+        }""")
+    report = tabship.check(tmp_path / "site", backend="wasm")
+    found = {v.family: v.mismatches[0].detail.split(" ")[0].split(".")[-1] for v in report.verdicts if v.mismatches}
+    fields = {
+        "decision": "choice",
+        "agent": "route",
+        "chat": "input_tokens",
+        "classifier": "label",
+        "embedder": "embedding",
+    }
+    assert (report.passed, found) == (False, fields)
+
+
+@pytest.mark.slow
+def test_a_fault_in_batches_or_in_decide_long_fails(int8_export, least_sample, packed_only, tmp_path_factory, tmp_path):
+    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
+    tabship.bundle([int8_export, *texts], tmp_path / "site")
+    with (tmp_path / "site" / "lib" / "model.js").open("a") as source:
+        source.write("""
+        const spoilers = {
+          decideLong: (result) => ({ ...result, answers: {} }),
+          classifyMany: (results) => results.reverse(),
+          embedMany: (results) => results.map(() => results[0]),
+        };
+        for (const [name, spoil] of Object.entries(spoilers)) {
+          const method = Model.prototype[name];
+          Model.prototype[name] = async function (...args) {
+            return spoil(await method.apply(this, args));
+          };
+        }""")
+    decision, *others = tabship.check(tmp_path / "site", backend="wasm").verdicts
+    assert decision.mismatches[0].detail.startswith("result.answers")
+    assert ["another result among others than alone" in verdict.reason for verdict in others] == [True, True]

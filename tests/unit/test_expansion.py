@@ -1,0 +1,127 @@
+"""Quantized weights that the page expands to floats as it loads them."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import tabship
+from support.differential import rounding_slips, run_driver
+from support.files import assert_refused, editing_json
+from support.visitor import Visitor
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
+
+
+def paired(nibbles):
+    even = np.pad(nibbles, [(0, 0), (0, nibbles.shape[1] % 2)])
+    return even[:, 0::2] | even[:, 1::2] << 4
+
+
+@pytest.mark.parametrize(("bits", "has_zero_points"), [(8, False), (8, True), (4, False), (4, True)])
+def test_blocks_expand_as_the_operator_defines_them(bits, has_zero_points):
+    """Neither size fills its last tile, and three blocks leave half a byte of 4-bit zero points unused."""
+    random, inputs, outputs, blocks = np.random.default_rng(0), 70, 37, 3
+    levels = random.integers(2**bits, size=(outputs, blocks * 32))
+    zeros = random.integers(2**bits, size=(outputs, blocks)) if has_zero_points else np.full((1, 1), 2 ** (bits - 1))
+    scales = random.random((outputs, blocks), np.float32)
+    centred = (levels.reshape(outputs, blocks, 32) - zeros[:, :, None]).astype(np.float32)
+    expected = (centred * scales[:, :, None]).reshape(outputs, -1)[:, :inputs].T
+
+    def stored(integers):
+        return (paired(integers) if bits == 4 else integers).ravel().tolist()
+
+    case = {"inputs": inputs, "outputs": outputs, "bits": bits, "bytes": stored(levels)}
+    case |= {"scales": scales.ravel().tolist(), "zeroPoints": stored(zeros) if has_zero_points else None}
+    (found,) = run_driver("expansion", [case], task="expand")
+    assert found.value == expected.ravel().tolist()
+
+
+def test_floats_narrow_as_in_numpy():
+    halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float32)
+    ties = (halves[:-1] + halves[1:]) / 2
+    values = np.concatenate([halves, -ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [65519, 65520, 1e9]])
+    values = values.astype(np.float32)
+    (found,) = run_driver("expansion", [values.tolist()], task="narrow")
+    with np.errstate(over="ignore"):
+        assert found.value == values.astype(np.float16).view(np.uint16).tolist()
+
+
+def test_phones_and_tablets_spare_little_whatever_they_report():
+    devices = [
+        {"userAgent": "X11; Linux", "deviceMemory": 8},
+        {"userAgent": "X11; Linux", "deviceMemory": 32},
+        {"userAgent": "Macintosh"},
+        {"userAgent": "Macintosh", "maxTouchPoints": 5},
+        {"userAgent": "Linux; Android 15", "deviceMemory": 8},
+    ]
+    assert [found.value / 1e9 for found in run_driver("expansion", devices, task="allowance")] == [
+        2.4,
+        3.5,
+        1,
+        0.4,
+        0.4,
+    ]
+
+
+@pytest.fixture
+def int8_site(int8_export, tmp_path):
+    return shutil.copytree(int8_export.with_name("site"), tmp_path / "site")
+
+
+def test_predict_gives_the_cpus_answers(cli, site, few_cases):
+    expanded = tabship.predict(site, few_cases, precision="int8", backend="wasm", weights="expanded")
+    for found, wanted in zip(expanded, tabship.predict(site, few_cases, precision="int8"), strict=True):
+        assert sum(rounding_slips(found, wanted)) <= 2
+    predict = ("predict", site, "--cases", few_cases, "--weights", "expanded")
+    assert_refused(cli(*predict), "Only a page")
+    assert_refused(cli(*predict, "--backend", "wasm", "--precision", "fp32"), "no expanded graph")
+
+
+def test_a_wrong_expansion_fails_its_own_verdict_alone(int8_site):
+    source = int8_site / "lib" / "expand.js"
+    source.write_text(source.read_text().replace("2 ** (bits - 1)", "100"))
+    report = tabship.check(int8_site, backend="wasm", budget=5, chromium_flags=SOFTWARE_FLAGS)
+    assert {verdict.weights: verdict.status for verdict in report.verdicts} == {
+        "packed": "passed",
+        "expanded": "failed",
+    }
+    assert not report.passed
+
+
+class TestInAPage:
+    @pytest.fixture
+    def loaded(self, page, int8_site):
+        (int8_site / "mine.html").write_text("<!doctype html><title>Mine</title>")
+        with tabship.serve(int8_site, port=0) as url:
+            visitor = Visitor(page, url)
+            yield lambda **options: visitor.run(
+                f"const model = await load(url, {json.dumps(options)}); await model.dispose(); return model.info;"
+            )
+
+    def test_wasm_expands_unless_memory_is_short(self, loaded, int8_site):
+        assert (loaded()["weights"], loaded(weights="packed")["weights"]) == ("expanded", "packed")
+        with editing_json(int8_site / "site.json") as index:
+            for graph in index["models"][0]["variants"][0]["graphs"]:
+                if graph["expansion"]:
+                    graph["expansion"]["memory_bytes"]["wasm"] = 3.6e9
+        info = loaded()
+        assert info["weights"] == "packed" and any("3.6 GB" in note for note in info["notes"])
+        assert loaded(weights="expanded")["weights"] == "expanded"
+
+    def test_an_expansion_that_misses_the_probe_gives_way_to_packed_weights(self, loaded, int8_site):
+        source = int8_site / "lib" / "expand.js"
+        source.write_text(source.read_text().replace("2 ** (bits - 1)", "100"))
+        info = loaded()
+        assert info["weights"] == "packed" and any("expanded) was given up" in note for note in info["notes"])
+
+    def test_a_site_from_before_expansion_still_loads(self, loaded, int8_site):
+        with editing_json(int8_site / "site.json") as index:
+            (variant,) = index["models"][0]["variants"]
+            variant["graphs"] = [graph for graph in variant["graphs"] if graph.pop("weights") == "packed"]
+            for graph in variant["graphs"]:
+                del graph["expansion"]
+        with editing_json(int8_site / "verdicts.json") as record:
+            record["verdicts"] = [verdict for verdict in record["verdicts"] if verdict.pop("weights") == "packed"]
+        assert loaded()["weights"] == "packed"
+        assert {load.weights for load in tabship.inspect(int8_site).models[0].variants[0].loads} == {"packed"}

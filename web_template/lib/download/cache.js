@@ -1,0 +1,74 @@
+/** Verified parts in Cache Storage, by hash. A full or absent cache only means downloading again. */
+
+/** @import { Part, Site, StoredFile } from "../site/index.js" */
+
+const CACHE_NAME = "tabship-parts-v1";
+
+/**
+ * @template T
+ * @param {(cache: Cache) => Promise<T>} use
+ * @returns {Promise<T | undefined>}
+ */
+async function withCache(use) {
+  try {
+    return await use(await caches.open(CACHE_NAME));
+  } catch (error) {
+    console.warn("tabship: the browser's cache is unavailable, so the model will be downloaded again.", error);
+    return undefined;
+  }
+}
+
+/**
+ * Keys hold the site's address, so that sites which share an origin prune only their own parts.
+ * @param {string} siteUrl
+ * @param {string} sha256
+ */
+const keyOf = (siteUrl, sha256) => `${siteUrl}?part=${sha256}`;
+
+/**
+ * @param {string} siteUrl
+ * @param {Part} part
+ */
+export function readCached(siteUrl, part) {
+  return withCache(async (cache) => (await cache.match(keyOf(siteUrl, part.sha256)))?.blob());
+}
+
+/**
+ * @param {string} siteUrl
+ * @param {Part} part
+ * @param {Uint8Array<ArrayBuffer>} bytes
+ * @returns {Promise<Blob | undefined>} The stored copy, if there was room for it.
+ */
+export function writeCached(siteUrl, part, bytes) {
+  const key = keyOf(siteUrl, part.sha256);
+  return withCache(async (cache) => {
+    await cache.put(key, new Response(bytes));
+    return (await cache.match(key))?.blob();
+  });
+}
+
+/**
+ * @param {string} siteUrl
+ * @param {StoredFile[]} files
+ */
+export async function cachedBytes(siteUrl, files) {
+  const keys = new Set((await withCache((cache) => cache.keys()))?.map((request) => request.url));
+  const cached = files.flatMap((file) => file.parts).filter((part) => keys.has(keyOf(siteUrl, part.sha256)));
+  return cached.reduce((total, part) => total + part.bytes, 0);
+}
+
+/**
+ * Deletes the parts that an earlier version of this site left behind.
+ * @param {Site} site
+ */
+export function pruneCache({ url, index }) {
+  const files = [
+    ...Object.values(index.runtimes).map((runtime) => runtime.binary),
+    ...index.models.flatMap((model) => Object.values(model.files)),
+  ];
+  const current = new Set(files.flatMap((file) => file.parts).map((part) => keyOf(url, part.sha256)));
+  return withCache(async (cache) => {
+    const stale = (await cache.keys()).filter((key) => key.url.startsWith(keyOf(url, "")) && !current.has(key.url));
+    await Promise.all(stale.map((key) => cache.delete(key)));
+  });
+}

@@ -1,0 +1,69 @@
+/** Gets files in verified parts, several at a time, from the cache or else the network. */
+
+import { readCached, writeCached } from "./cache.js";
+import { sha256Of, Transfer } from "./part.js";
+
+/** @import { Part, StoredFile } from "../site/index.js" */
+
+/** @typedef {(bytes: number, fromNetwork: boolean) => void} OnBytes Negative when a broken attempt is taken back. */
+/** @typedef {{bytes: Uint8Array<ArrayBuffer>, cached?: Blob}} Obtained `cached` is the cache's copy, if it has one. */
+
+const PARALLEL_PARTS = 4;
+
+/**
+ * @param {string} siteUrl
+ * @param {Part} part
+ * @param {OnBytes} onBytes
+ * @param {AbortSignal} signal
+ * @returns {Promise<Obtained>}
+ */
+async function obtainPart(siteUrl, part, onBytes, signal) {
+  const cached = await readCached(siteUrl, part);
+  const content = await cached?.arrayBuffer().catch(() => undefined);
+  if (content && (await sha256Of(new Uint8Array(content))) === part.sha256) {
+    onBytes(part.bytes, false);
+    return { bytes: new Uint8Array(content), cached };
+  }
+  const bytes = await new Transfer(siteUrl, part, (count) => onBytes(count, true)).complete(signal);
+  return { bytes, cached: await writeCached(siteUrl, part, bytes) };
+}
+
+/**
+ * Hands each verified part to `onPart`, in no particular order, with its offset in its file.
+ * @param {string} siteUrl
+ * @param {Record<string, StoredFile>} files
+ * @param {(name: string, offset: number, part: Obtained) => void} onPart
+ * @param {OnBytes} onBytes
+ */
+export async function fetchParts(siteUrl, files, onPart, onBytes) {
+  const waiting = Object.entries(files).flatMap(([name, file]) => {
+    let end = 0;
+    return file.parts.map((part) => {
+      end += part.bytes;
+      return { name, part, offset: end - part.bytes };
+    });
+  });
+  const stop = new AbortController();
+  const lane = async () => {
+    for (let next = waiting.shift(); next && !stop.signal.aborted; next = waiting.shift()) {
+      onPart(next.name, next.offset, await obtainPart(siteUrl, next.part, onBytes, stop.signal));
+    }
+  };
+  await Promise.all(Array.from({ length: PARALLEL_PARTS }, lane)).finally(() => stop.abort());
+}
+
+/**
+ * @param {string} siteUrl
+ * @param {string} name
+ * @param {StoredFile} file
+ */
+export async function fetchFile(siteUrl, name, file) {
+  const whole = new Uint8Array(file.bytes);
+  await fetchParts(
+    siteUrl,
+    { [name]: file },
+    (_name, offset, { bytes }) => whole.set(bytes, offset),
+    () => {},
+  );
+  return whole;
+}

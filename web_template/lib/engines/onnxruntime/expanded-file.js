@@ -1,0 +1,83 @@
+/** A weight file that exists nowhere: each of its matrices is expanded from the stored ones as the runtime asks for it. */
+
+import { BLOCK, expandInto } from "./dequantize.js";
+import { narrowInPlace } from "./narrow.js";
+import { discard, VirtualFile } from "./weight-file.js";
+import { widenInto } from "./widen.js";
+
+/** @typedef {[file: string, offset: number, length: number]} Span */
+
+/**
+ * See exporter/passes/weight_expansion.py.
+ * @typedef {object} ExpandedMatrix
+ * @property {number} offset
+ * @property {number} inputs
+ * @property {number} outputs
+ * @property {boolean} half
+ * @property {number} bits
+ * @property {Span} values
+ * @property {Span} scales
+ * @property {Span | null} row_scales
+ * @property {Span | null} zero_points
+ */
+
+/** @typedef {{file: string, matrices: ExpandedMatrix[]}} Plan */
+
+/** @param {ExpandedMatrix} matrix */
+const endOf = ({ offset, inputs, outputs, half }) => offset + inputs * outputs * (half ? 2 : 4);
+
+export class ExpandedFile extends VirtualFile {
+  #matrices;
+  #stored;
+  /** Shared by all matrices, since fresh memory costs as much as filling it. */
+  #floats;
+
+  /**
+   * @param {Plan} plan
+   * @param {(name: string) => VirtualFile} stored
+   */
+  constructor({ matrices }, stored) {
+    super(Math.max(...matrices.map(endOf)));
+    this.#matrices = new Map(matrices.map((matrix) => [matrix.offset, matrix]));
+    this.#stored = stored;
+    this.#floats = new Float32Array(Math.max(...matrices.map(({ inputs, outputs }) => (inputs + BLOCK) * outputs)));
+  }
+
+  subarray(begin = 0, end = this.byteLength) {
+    const matrix = this.#matrices.get(begin);
+    if (!matrix || endOf(matrix) !== end) throw new RangeError(`No expanded matrix lies at bytes ${begin} to ${end}.`);
+    const { inputs, outputs, bits } = matrix;
+    const scales = this.#scales(matrix);
+    const zeroPoints = matrix.zero_points && this.#read(matrix.zero_points).slice();
+    const { buffer, byteOffset, length } = this.#read(matrix.values);
+    const words = new Int32Array(buffer, byteOffset, length / 4);
+    expandInto({ inputs, outputs, bits, words, scales, zeroPoints }, this.#floats);
+    if (matrix.half) narrowInPlace(this.#floats.subarray(0, inputs * outputs));
+    return new Uint8Array(this.#floats.buffer, 0, end - begin);
+  }
+
+  close() {
+    discard(new Uint8Array(this.#floats.buffer));
+  }
+
+  /** @param {Span} span The result lasts until the next call. */
+  #read([file, offset, length]) {
+    return this.#stored(file).subarray(offset, offset + length);
+  }
+
+  /** @param {ExpandedMatrix} matrix */
+  #scales({ inputs, outputs, scales: span, row_scales }) {
+    const blocks = Math.ceil(inputs / BLOCK);
+    const scales = new Float32Array(outputs * blocks);
+    if (!row_scales) {
+      widenInto(this.#read(span), 0, new Uint8Array(scales.buffer));
+      return scales;
+    }
+    scales.set(this.#read(span));
+    const ofRows = new Float32Array(this.#read(row_scales).slice().buffer);
+    for (let row = 0; row < outputs; row++) {
+      for (let index = row * blocks; index < (row + 1) * blocks; index++) scales[index] *= ofRows[row];
+    }
+    return scales;
+  }
+}

@@ -1,0 +1,106 @@
+/** Writes one reply, and pauses after each run of the graph. */
+
+import { notFinite } from "../finite.js";
+import { beforeStops, Speller } from "./detokenizer.js";
+import { ownLength, Rules } from "./generation-rules.js";
+import { createSampler } from "./sampling.js";
+import { outlook } from "./schema.js";
+
+/** @import { Settings } from "./options.js" */
+/** @import { Reader } from "./reader.js" */
+/** @import { Grammar } from "./schema.js" */
+/** @import { Decode, Generation, Meta } from "./types.js" */
+
+/**
+ * @typedef {object} Writer
+ * @property {Meta} meta
+ * @property {Pick<Reader, "known" | "readOn">} reader
+ * @property {(text: string) => number[]} encode
+ * @property {Decode} decode
+ */
+/** @typedef {Omit<Generation, "firstTokenMs" | "tokensPerSecond">} Written */
+/** @typedef {AsyncGenerator<string | null, Written, void>} Writing Each token's new text, or null while it reads. */
+
+const DEFAULT_REPLY_TOKENS = 256;
+
+/**
+ * As in transformers' pipeline, a reply's text leaves out special tokens. An older export's stored answers hold them.
+ * @type {(meta: Meta, token: string) => boolean}
+ */
+export const isUnwritten = (meta, token) => Boolean(meta.generation) && meta.special_tokens.includes(token);
+
+/** @param {Float32Array} logits */
+export function areFinite(logits) {
+  let sum = 0;
+  // A plain loop, since `every` would take a millisecond for each token.
+  for (let id = 0; id < logits.length; id++) sum += logits[id];
+  return Number.isFinite(sum);
+}
+
+/**
+ * @param {Grammar} grammar
+ * @param {Speller} speller
+ * @param {Writer} writer
+ * @returns {(id: number) => boolean}
+ */
+function allowedBy(grammar, speller, { meta, encode, decode }) {
+  // An unfinished character matches no fixed text, so the way to each is followed by its tokens.
+  const split = (grammar.wideCharacters ?? []).map((text) => ({ text, tokens: speller.fragments(encode(text)) }));
+  return (id) => {
+    if (split.some(({ text, tokens }) => speller.begins(id, tokens) && outlook(grammar, speller.text + text)))
+      return true;
+    if (meta.stop_ids.includes(id)) return outlook(grammar, speller.text)?.missing === "";
+    const text = speller.with(id);
+    return text !== speller.text && outlook(grammar, text) !== null && !meta.special_tokens.includes(decode([id]));
+  };
+}
+
+/**
+ * @param {Writer} writer
+ * @param {{ids: number[], lasting: number}} prompt
+ * @param {Settings} settings
+ * @returns {Writing}
+ */
+export async function* write(writer, prompt, settings) {
+  const { meta, reader, decode } = writer;
+  const { grammar } = settings;
+  const [ids, speller, sample] = [[...prompt.ids], new Speller(decode), createSampler(settings)];
+  const isAllowed = grammar ? allowedBy(grammar, speller, writer) : undefined;
+  const [promptTokens, cachedTokens] = [ids.length, reader.known(ids)];
+  const maxTokens = settings.maxTokens ?? ownLength(meta, promptTokens) ?? DEFAULT_REPLY_TOKENS;
+  const rules = new Rules(meta, prompt.ids, { ...settings, maxTokens });
+  let shown = 0;
+
+  /** @param {string} text @param {Written["stop"]} stop */
+  const written = (text, stop) => ({ text, stop, promptTokens, cachedTokens, tokens: ids.length - promptTokens });
+
+  /** Constrained text is finished without the model if need be, so it is valid however the reply ends. */
+  function finished(/** @type {Written["stop"]} */ stop) {
+    if (grammar) return written(speller.text + outlook(grammar, speller.text)?.missing, stop);
+    speller.flush();
+    return written(speller.text, stop);
+  }
+
+  for (;;) {
+    const logits = await reader.readOn(ids, prompt.lasting);
+    if (!logits) {
+      yield null;
+      continue;
+    }
+    if (!areFinite(logits)) throw notFinite("the next token");
+    const id = sample(rules.scores(logits, ids), isAllowed);
+    if (id === undefined) return finished("end");
+    ids.push(id);
+    if (meta.stop_ids.includes(id)) return finished("end");
+    const token = decode([id]);
+    if (!isUnwritten(meta, token)) speller.add(id);
+    else if (settings.stop.includes(token)) return finished("stop");
+    const { length, isStopped } = beforeStops(speller.text, settings.stop);
+    if (isStopped) return written(speller.text.slice(0, length), "stop");
+    if (grammar && outlook(grammar, speller.text)?.isClosed) return finished("end");
+    if (!grammar && rules.completesStop(ids, decode)) return finished("stop");
+    if (ids.length === rules.limit) return finished("length");
+    yield speller.text.slice(shown, length);
+    shown = length;
+  }
+}

@@ -1,0 +1,180 @@
+/** Reads a site's `site.json`. */
+
+import { EDITION } from "../edition.js";
+import { TabshipError } from "../errors.js";
+
+/** @import { Backend, Choice, Compute, Description, Verdict, Weights } from "../types.js" */
+
+/** @typedef {{path: string, url?: string | null, bytes: number, sha256: string}} Part */
+/** @typedef {{bytes: number, sha256: string, parts: Part[]}} StoredFile */
+/** @typedef {{plan: string, largest_tensor_bytes: number, memory_bytes: Record<Backend, number>}} Expansion */
+/**
+ * @typedef {object} Graph
+ * @property {string} file
+ * @property {Compute} compute
+ * @property {boolean} cut
+ * @property {boolean} widen
+ * @property {Weights} weights
+ * @property {Expansion | null} [expansion]
+ * @property {string[]} cache The outputs that a later run takes back in.
+ * @property {number[]} probe_logits
+ */
+
+/** @typedef {{precision: string, weights: string[], graphs: Graph[], largest_tensor_bytes: number}} Variant */
+
+/**
+ * @typedef {object} SiteModel
+ * @property {string} name
+ * @property {string} family
+ * @property {"web" | "portable"} target
+ * @property {Description["source"]} source
+ * @property {number} parameters
+ * @property {string[]} assets
+ * @property {Variant[]} variants
+ * @property {Record<string, StoredFile>} files
+ * @property {{state_json: string, questions_json: string}} probe
+ * @property {string} examples
+ */
+
+/**
+ * @typedef {object} SiteIndex
+ * @property {string} title
+ * @property {string} host
+ * @property {SiteModel[]} models
+ * @property {Record<Backend, {script: string, loader: string, binary: StoredFile}>} runtimes
+ * @property {string} tokenizers
+ * @property {string[]} code
+ * @property {string} [edition]
+ */
+
+/**
+ * @typedef {object} Site
+ * @property {string} url
+ * @property {SiteIndex} index
+ * @property {SiteModel} model
+ * @property {Verdict[]} verdicts
+ * @property {string | null} recordFault Why the verdicts could not be read. Any variant may then have failed.
+ * @property {boolean} offline
+ */
+
+const NEWEST_VERSION = 1;
+const DOCUMENT_TIMEOUT_MS = 60_000;
+const STATUSES = Object.freeze(["passed", "failed", "not run"]);
+const STALE = /** @type {const} */ ({ status: "not run", reason: "the gate ran on other model files", metrics: null });
+export const RUNTIME_BINARY = "the runtime";
+
+/**
+ * @param {URL} url
+ * @param {string} format
+ */
+export async function fetchDocument(url, format) {
+  const response = await fetch(url, { cache: "no-cache", signal: AbortSignal.timeout(DOCUMENT_TIMEOUT_MS) }).catch(
+    () => {
+      throw new TabshipError("download", `${url} could not be reached. Check the address, the connection and CORS.`);
+    },
+  );
+  if (!response.ok) throw new TabshipError("site", `${url} gave status ${response.status}. Check the site's address.`);
+  const document = await response.json().catch(() => null);
+  if (document?.format !== format) throw new TabshipError("site", `${url} is not a ${format} file. Check the address.`);
+  if (document.version > NEWEST_VERSION) {
+    throw new TabshipError("site", `${url} is newer than this library. Use the lib/ folder of that site.`);
+  }
+  // The service worker marks what it kept.
+  return { ...document, offline: response.headers.has("x-offline-copy") };
+}
+
+/**
+ * @param {string | URL} address
+ * @param {string} [modelName]
+ * @returns {Promise<Site>}
+ */
+export async function openSite(address, modelName) {
+  if (!globalThis.isSecureContext) {
+    throw new TabshipError("site", "The model needs a secure page to verify its weights. Use https or localhost.");
+  }
+  const given = new URL(address, location.href);
+  const url = new URL(given.pathname.replace(/\/(index\.html|site\.json)?$|$/, "/"), given).href;
+  const [index, record] = await Promise.all([
+    /** @type {Promise<SiteIndex & {offline: boolean}>} */ (fetchDocument(new URL("site.json", url), "tabship-site")),
+    fetchRecord(url),
+  ]);
+  await requireSameEdition(url, index);
+  const model = index.models.find(({ name }) => name === (modelName ?? name));
+  if (!model) {
+    const names = index.models.map(({ name }) => name).join(", ");
+    throw new TabshipError("input", `The site has no model named "${modelName}". It has: ${names}.`);
+  }
+  const own = record.verdicts.filter((verdict) => verdict.model === model.name);
+  const isJudged = Object.entries(model.files).every(
+    ([name, { sha256 }]) => record.files[`${model.name}:${name}`] === sha256,
+  );
+  const verdicts = own.map((verdict) => (isJudged || verdict.status !== "passed" ? verdict : { ...verdict, ...STALE }));
+  // Older sites know only one way to hold weights.
+  for (const path of [...verdicts, ...model.variants.flatMap(({ graphs }) => graphs)]) path.weights ??= "packed";
+  // A record lists every graph, run or not, so one that lists only other models knows this one by another name.
+  const isRenamed = own.length === 0 && record.verdicts.length > 0;
+  const recordFault = record.fault ?? (isRenamed ? `It has no model named "${model.name}".` : null);
+  return { url, index, model, verdicts, recordFault, offline: index.offline };
+}
+
+/**
+ * @param {string} siteUrl
+ * @returns {Promise<{verdicts: Verdict[], files: Record<string, string>, fault: string | null}>}
+ */
+async function fetchRecord(siteUrl) {
+  const url = new URL("verdicts.json", siteUrl);
+  try {
+    const { verdicts, files } = await fetchDocument(url, "tabship-report");
+    const isWhole = Array.isArray(verdicts) && verdicts.every((verdict) => STATUSES.includes(verdict?.status));
+    if (!isWhole || !files) throw new TabshipError("site", `${url} is damaged.`);
+    return { verdicts, files, fault: null };
+  } catch (error) {
+    return { verdicts: [], files: {}, fault: /** @type {Error} */ (error).message };
+  }
+}
+
+/**
+ * A page that runs a site's own library belongs to one edition of it, and must not get the model of another.
+ * @param {string} siteUrl
+ * @param {SiteIndex} index
+ */
+async function requireSameEdition(siteUrl, { edition, code }) {
+  if (import.meta.url !== `${siteUrl}lib/site/index.js` || EDITION === (edition ?? null)) return;
+  // Or the browser's cache could give the reloaded page the old scripts again.
+  await Promise.allSettled(
+    code.map(async (name) => (await fetch(new URL(name, siteUrl), { cache: "no-cache" })).blob()),
+  );
+  throw new TabshipError("site", "The site has been updated since this page was opened. Reload the page.");
+}
+
+/**
+ * @param {Site} site
+ * @param {Omit<Choice, "bytes">} choice
+ */
+export function graphOf(site, choice) {
+  const variant = /** @type {Variant} */ (site.model.variants.find(({ precision }) => precision === choice.variant));
+  const graph = variant.graphs.find(
+    ({ compute, cut, weights }) => compute === choice.compute && cut === choice.cut && weights === choice.weights,
+  );
+  return { variant, graph: /** @type {Graph} */ (graph) };
+}
+
+/**
+ * Every file that a choice needs, by name.
+ * @param {Site} site
+ * @param {Omit<Choice, "bytes">} choice
+ * @returns {Record<string, StoredFile>}
+ */
+export function filesOf(site, choice) {
+  const { variant, graph } = graphOf(site, choice);
+  const names = [
+    ...site.model.assets,
+    graph.file,
+    ...(graph.expansion ? [graph.expansion.plan] : []),
+    ...variant.weights,
+  ];
+  return {
+    [RUNTIME_BINARY]: site.index.runtimes[choice.backend].binary,
+    ...Object.fromEntries(names.map((name) => [name, site.model.files[name]])),
+  };
+}

@@ -1,0 +1,40 @@
+/** The worker's side of the messages in engine.js. */
+
+import { TabshipError } from "../errors.js";
+import { HostedModel } from "./loaded-model.js";
+
+/** @import { DeviceLoss, Reply, Request } from "./pool.js" */
+
+const PROGRESS_INTERVAL_MS = 50;
+
+/** @type {Map<number, HostedModel>} */
+const models = new Map();
+
+/** @param {Reply | DeviceLoss} reply */
+const send = (reply) => postMessage(reply);
+
+/** @param {Request} request */
+async function perform({ id, slot, action, args }) {
+  if (action === "download") {
+    const model = new HostedModel(args[0], (deviceLost) => send({ deviceLost }));
+    models.set(slot, model);
+    let reportedAt = Number.NEGATIVE_INFINITY;
+    return model.download((amounts) => {
+      if (performance.now() - reportedAt < PROGRESS_INTERVAL_MS) return;
+      reportedAt = performance.now();
+      send({ id, amounts });
+    });
+  }
+  const model = models.get(slot);
+  if (action === "release") models.delete(slot);
+  return model && Reflect.apply(model[action], model, args);
+}
+
+addEventListener("message", async (/** @type {MessageEvent<Request>} */ { data: request }) => {
+  try {
+    send({ id: request.id, value: await perform(request) });
+  } catch (error) {
+    const code = error instanceof TabshipError ? error.code : "backend";
+    send({ id: request.id, error: { code, message: error instanceof Error ? error.message : String(error) } });
+  }
+});
