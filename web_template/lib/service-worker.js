@@ -11,7 +11,7 @@ const INDEX = "site.json";
 const VERDICTS = "verdicts.json";
 // Other pages may share the folder, and are none of this worker's business.
 const OWN_FILE =
-  /^(index\.html|(site|verdicts|(models\/\d+\/)?examples)\.json|(lib|playground|apps|vendor)\/.+|runtime\/[^/]+\.mjs)$/;
+  /^(index\.html|(site|verdicts|(models\/\d+\/)?examples)\.json|(lib|playground|ui|apps|vendor)\/.+|runtime\/[^/]+\.mjs)$/;
 const COPY_PREFIX = `tabship-page-v1 ${ROOT} `;
 const POLICY_TAG = /<meta http-equiv="Content-Security-Policy" content="([^"]*)"/;
 const ISOLATION_HEADERS = Object.freeze({
