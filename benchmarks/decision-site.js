@@ -1,6 +1,7 @@
 /** One path of tabship's site, through the library. So its calls include tokenizing, and its load the probe. */
 
 import { fetchParts } from "../web_template/lib/download/files.js";
+import { pathOf } from "../web_template/lib/site/choices.js";
 import { filesOf, openSite } from "../web_template/lib/site/index.js";
 import { describe, load } from "../web_template/lib/tabship.js";
 import { medianMs } from "./harness.js";
@@ -25,7 +26,7 @@ const question = (extra) => ({ type: "choice", instructions: padded(extra), crit
 export async function openCached({ site, choice }) {
   const opened = await openSite(site);
   const ignore = () => {};
-  await fetchParts(opened.url, filesOf(opened, choice), ignore, ignore);
+  await fetchParts(opened.url, filesOf(opened, pathOf(opened, (await describe(site, choice)).choice)), ignore, ignore);
   const picked = (await describe(site, { backend: choice.backend, variant: choice.variant })).choice;
 
   const began = { download: performance.now(), start: 0, probe: 0 };

@@ -3,6 +3,7 @@
 import { memoryAllowance } from "../../web_template/lib/device/memory-allowance.js";
 import { BLOCK, expandInto } from "../../web_template/lib/engines/onnxruntime/dequantize.js";
 import { narrowInPlace } from "../../web_template/lib/engines/onnxruntime/narrow.js";
+import { migrateSite } from "../../web_template/lib/site/migrations.js";
 import { answerCases, job } from "./driver.js";
 
 const TASKS = {
@@ -18,7 +19,7 @@ const TASKS = {
     narrowInPlace(floats);
     return [...new Uint16Array(floats.buffer, 0, values.length)];
   },
-  allowance: memoryAllowance,
+  allowance: (device) => memoryAllowance(migrateSite({ version: 1, models: [] }).memory, device),
 };
 
 await answerCases(TASKS[job.task]);

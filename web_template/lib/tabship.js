@@ -9,8 +9,8 @@ import { cachedBytes, pruneCache } from "./download/cache.js";
 import { fetchFile } from "./download/files.js";
 import { TabshipError } from "./errors.js";
 import { Model } from "./model.js";
-import { memoryBytes, planChoices } from "./site/choices.js";
-import { filesOf, graphOf, openSite } from "./site/index.js";
+import { pathOf, planChoices } from "./site/choices.js";
+import { filesOf, openSite } from "./site/index.js";
 import { Engine } from "./worker/pool.js";
 
 export { cosine } from "./cosine.js";
@@ -33,9 +33,9 @@ const GPU_START_TIMEOUT_MS = 90_000;
 export async function describe(url, options = {}) {
   const site = await openSite(url, options.model);
   const { choices, notes } = await planChoices(site, options);
-  const { name, family, source, parameters, variants, files, examples } = site.model;
+  const { name, family, source, parameters, variants, paths, files, examples } = site.model;
   const meta = await fetchFile(site.url, "meta.json", files["meta.json"]);
-  const stored = Object.values(filesOf(site, choices[0]));
+  const stored = Object.values(filesOf(site, pathOf(site, choices[0])));
   return {
     title: site.index.title,
     host: site.index.host,
@@ -46,7 +46,7 @@ export async function describe(url, options = {}) {
     source,
     parameters,
     variants: variants.map((variant) => variant.precision),
-    expandable: graphOf(site, choices[0]).variant.graphs.some(({ weights }) => weights === "expanded"),
+    expandable: paths.some(({ variant, weights }) => variant === choices[0].variant && weights === "expanded"),
     choice: choices[0],
     cachedBytes: await cachedBytes(site.url, stored),
     notes,
@@ -69,11 +69,12 @@ export async function load(url, options = {}) {
   let downloadedBytes = 0;
   for (const [index, choice] of choices.entries()) {
     const isLast = index === choices.length - 1;
-    const slot = Engine.open(choice.backend, memoryBytes(site, choice));
+    const path = pathOf(site, choice);
+    const slot = Engine.open(choice.backend, path.held_bytes);
     /** @type {(stage: Progress["stage"], amounts: Amounts) => void} */
     const report = (stage, amounts) => options.onProgress?.({ stage, choice, ...amounts });
     try {
-      const download = await slot.download({ site, choice }, (amounts) => report("download", amounts));
+      const download = await slot.download({ site, path }, (amounts) => report("download", amounts));
       const { totalBytes, networkBytes, cached } = download;
       const complete = { loadedBytes: totalBytes, totalBytes };
       downloadedBytes += networkBytes;
@@ -84,9 +85,9 @@ export async function load(url, options = {}) {
       await slot.run("probe", [], timeoutMs);
       await pruneCache(site);
       const { name, family } = site.model;
-      const { backend, variant, compute, weights, cut } = choice;
+      const { engine, backend, variant, compute, weights, cut } = choice;
       const loadMs = performance.now() - startedAt;
-      const running = { name, family, backend, variant, compute, weights, cut, adapter, threads };
+      const running = { name, family, engine, backend, variant, compute, weights, cut, adapter, threads };
       return new Model(slot, { ...running, notes, downloadedBytes, cached, loadMs }, meta, options.warmUp);
     } catch (error) {
       await slot.close();

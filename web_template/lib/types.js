@@ -54,7 +54,9 @@
  * @property {string} variant
  * @property {Compute} compute
  * @property {Weights} weights
+ * @property {string} engine
  * @property {Backend | "cpu"} backend
+ * @property {string | null} browser Null on the CPU.
  * @property {"passed" | "failed" | "not run"} status
  * @property {boolean} cut Whether a graph cut to a few layers was judged in place of the whole model.
  * @property {"pytorch" | "onnx"} [reference] What it was held to: "onnx" is the fp32 graph of a source without PyTorch.
@@ -63,6 +65,7 @@
  * @property {number} cases_total
  * @property {string} reason Why it failed or was not run.
  * @property {string | null} adapter
+ * @property {boolean} software_adapter
  * @property {Metrics | null} metrics
  */
 
@@ -80,6 +83,7 @@
 
 /**
  * @typedef {object} Choice One way to run a model.
+ * @property {string} engine What runs the graph: `onnxruntime`.
  * @property {Backend} backend
  * @property {string} variant `fp32`, `fp16`, `int8` or `int4`.
  * @property {Compute} compute
@@ -91,6 +95,7 @@
 /**
  * @typedef {object} LoadOptions
  * @property {string} [model] Which of the site's models; the first by default.
+ * @property {string} [engine] Insist on an engine, such as `onnxruntime`.
  * @property {Backend} [backend] Insist on a backend. Without it, the best one that passes the probe is used.
  * @property {string} [variant] One that failed a gate runs only if it is named here.
  * @property {Compute} [compute]
@@ -138,6 +143,7 @@
  * @typedef {object} ModelInfo
  * @property {string} name
  * @property {string} family
+ * @property {string} engine
  * @property {Backend} backend
  * @property {string} variant
  * @property {Compute} compute

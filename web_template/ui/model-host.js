@@ -11,6 +11,9 @@ import { messageOf } from "./format.js";
 /** @param {Description} description */
 const missingBytesOf = ({ choice, cachedBytes }) => Math.max(0, choice.bytes - cachedBytes);
 
+/** @type {(model: string, options: LoadOptions) => LoadOptions} It shares the main model's worker. */
+const forCompanion = (model, { engine, backend }) => ({ model, engine, backend });
+
 /** @param {(Model | null)[]} models */
 const disposeOf = (models) => Promise.all(models.map((model) => model?.dispose()));
 
@@ -100,7 +103,7 @@ export class ModelHost extends EventTarget {
     this.description = description;
     this.#missingCompanionBytes = 0;
     for (const { name, bytes } of this.#companionsWanted) {
-      const companion = await describe(this.#siteUrl, { model: name, backend: options.backend });
+      const companion = await describe(this.#siteUrl, forCompanion(name, options));
       this.#missingCompanionBytes += Math.min(bytes, missingBytesOf(companion));
     }
     await this.#prepare(description);
@@ -139,7 +142,7 @@ export class ModelHost extends EventTarget {
    */
   async #loadInto(loaded) {
     const wanted = this.#companionsWanted;
-    const options = [this.options, ...wanted.map(({ name }) => ({ model: name, backend: this.options.backend }))];
+    const options = [this.options, ...wanted.map(({ name }) => forCompanion(name, this.options))];
     for (const [at, own] of options.entries()) {
       const earlier = at > 0 ? this.progress : null;
       const laterBytes = wanted.slice(at).reduce((sum, { bytes }) => sum + bytes, 0);

@@ -59,7 +59,7 @@ function menu(host, option, text) {
   byId("selectors").append(field);
 
   select.addEventListener("change", () => {
-    // `compute` and `cut` have no menu and may not suit the new choice; nor may one model's variant suit another,
+    // `engine`, `compute` and `cut` have no menu and may not suit the new choice; nor may one model's variant suit another,
     // or one variant's weights.
     const { model, backend, variant, weights, logPlacement } = host.options;
     const kept = { model, backend, variant: option === "model" ? undefined : variant, logPlacement };

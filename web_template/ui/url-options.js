@@ -2,7 +2,7 @@
 
 /** @import { LoadOptions } from "../lib/types.js" */
 
-const NAMED = /** @type {const} */ (["model", "backend", "variant", "compute", "weights"]);
+const NAMED = /** @type {const} */ (["model", "engine", "backend", "variant", "compute", "weights"]);
 const FLAGS = /** @type {const} */ ([
   ["cut", "cut"],
   ["placement", "logPlacement"],

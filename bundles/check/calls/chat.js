@@ -12,7 +12,7 @@ const OPTION_NAMES = { tools: "tools", documents: "documents", chat_template_kwa
  * @returns {Promise<object | null>} As `trace` gives its `result`, or null if the two cannot be compared.
  */
 export async function publicResult(model, state, _questions, _options) {
-  // The library of an older site has none of the template's options, and its `trace` reads none of those keys.
+  // The library of a version 1 site may have none of the template's options. Its `trace` then reads none of those keys.
   const takesTemplateOptions = "tokenIds" in model;
   if (model.meta.pinned_template && !takesTemplateOptions) return null;
 

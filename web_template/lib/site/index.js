@@ -2,6 +2,7 @@
 
 import { EDITION } from "../edition.js";
 import { TabshipError } from "../errors.js";
+import { migrateRecord, migrateSite } from "./migrations.js";
 
 /** @import { Backend, Choice, Compute, Description, Verdict, Weights } from "../types.js" */
 
@@ -22,6 +23,21 @@ import { TabshipError } from "../errors.js";
 
 /** @typedef {{precision: string, weights: string[], graphs: Graph[], largest_tensor_bytes: number}} Variant */
 
+/** @typedef {Omit<Choice, "bytes"> & PathFacts} Path One valid way to run a model. */
+
+/**
+ * @typedef {object} PathFacts
+ * @property {string} graph Its file's name.
+ * @property {string | null} runtime A key of the site's `runtimes`, or null for an engine that needs none.
+ * @property {string[]} files
+ * @property {number} download_bytes The files and the runtime's binary.
+ * @property {number} held_bytes About what the loaded model holds.
+ * @property {number} largest_tensor_bytes As the device must hold it.
+ * @property {boolean} needs_proof Unless `compute` is asked for, it is taken only if a verdict passed on it.
+ * @property {boolean} on_request It is taken only if `weights` is asked for.
+ * @property {boolean} needs_spare_memory Unless `weights` is asked for, it is taken only if `held_bytes` fits.
+ */
+
 /**
  * @typedef {object} SiteModel
  * @property {string} name
@@ -31,6 +47,7 @@ import { TabshipError } from "../errors.js";
  * @property {number} parameters
  * @property {string[]} assets
  * @property {Variant[]} variants
+ * @property {Path[]} paths Best first.
  * @property {Record<string, StoredFile>} files
  * @property {{state_json: string, questions_json: string}} probe
  * @property {string} examples
@@ -41,7 +58,8 @@ import { TabshipError } from "../errors.js";
  * @property {string} title
  * @property {string} host
  * @property {SiteModel[]} models
- * @property {Record<Backend, {script: string, loader: string, binary: StoredFile}>} runtimes
+ * @property {Record<string, {script: string, loader: string, binary: StoredFile}>} runtimes
+ * @property {import("../device/memory-allowance.js").MemoryLimits} memory
  * @property {string} tokenizers
  * @property {string[]} code
  * @property {string} [edition]
@@ -57,7 +75,8 @@ import { TabshipError } from "../errors.js";
  * @property {boolean} offline
  */
 
-const NEWEST_VERSION = 1;
+/** @type {Readonly<Record<string, number>>} Any other format is at version 1. */
+const NEWEST_VERSIONS = Object.freeze({ "tabship-site": 2, "tabship-report": 2 });
 const DOCUMENT_TIMEOUT_MS = 60_000;
 const STATUSES = Object.freeze(["passed", "failed", "not run"]);
 const STALE = /** @type {const} */ ({ status: "not run", reason: "the gate ran on other model files", metrics: null });
@@ -76,7 +95,7 @@ export async function fetchDocument(url, format) {
   if (!response.ok) throw new TabshipError("site", `${url} gave status ${response.status}. Check the site's address.`);
   const document = await response.json().catch(() => null);
   if (document?.format !== format) throw new TabshipError("site", `${url} is not a ${format} file. Check the address.`);
-  if (document.version > NEWEST_VERSION) {
+  if (document.version > (NEWEST_VERSIONS[format] ?? 1)) {
     throw new TabshipError("site", `${url} is newer than this library. Use the lib/ folder of that site.`);
   }
   // The service worker marks what it kept.
@@ -94,10 +113,11 @@ export async function openSite(address, modelName) {
   }
   const given = new URL(address, location.href);
   const url = new URL(given.pathname.replace(/\/(index\.html|site\.json)?$|$/, "/"), given).href;
-  const [index, record] = await Promise.all([
-    /** @type {Promise<SiteIndex & {offline: boolean}>} */ (fetchDocument(new URL("site.json", url), "tabship-site")),
+  const [stored, record] = await Promise.all([
+    fetchDocument(new URL("site.json", url), "tabship-site"),
     fetchRecord(url),
   ]);
+  const index = migrateSite(stored);
   await requireSameEdition(url, index);
   const model = index.models.find(({ name }) => name === (modelName ?? name));
   if (!model) {
@@ -109,12 +129,10 @@ export async function openSite(address, modelName) {
     ([name, { sha256 }]) => record.files[`${model.name}:${name}`] === sha256,
   );
   const verdicts = own.map((verdict) => (isJudged || verdict.status !== "passed" ? verdict : { ...verdict, ...STALE }));
-  // Older sites know only one way to hold weights.
-  for (const path of [...verdicts, ...model.variants.flatMap(({ graphs }) => graphs)]) path.weights ??= "packed";
   // A record lists every graph, run or not, so one that lists only other models knows this one by another name.
   const isRenamed = own.length === 0 && record.verdicts.length > 0;
   const recordFault = record.fault ?? (isRenamed ? `It has no model named "${model.name}".` : null);
-  return { url, index, model, verdicts, recordFault, offline: index.offline };
+  return { url, index, model, verdicts, recordFault, offline: stored.offline };
 }
 
 /**
@@ -124,10 +142,11 @@ export async function openSite(address, modelName) {
 async function fetchRecord(siteUrl) {
   const url = new URL("verdicts.json", siteUrl);
   try {
-    const { verdicts, files } = await fetchDocument(url, "tabship-report");
+    const record = await fetchDocument(url, "tabship-report");
+    const { verdicts, files } = record;
     const isWhole = Array.isArray(verdicts) && verdicts.every((verdict) => STATUSES.includes(verdict?.status));
     if (!isWhole || !files) throw new TabshipError("site", `${url} is damaged.`);
-    return { verdicts, files, fault: null };
+    return { verdicts: migrateRecord(record).verdicts, files, fault: null };
   } catch (error) {
     return { verdicts: [], files: {}, fault: /** @type {Error} */ (error).message };
   }
@@ -149,32 +168,22 @@ async function requireSameEdition(siteUrl, { edition, code }) {
 
 /**
  * @param {Site} site
- * @param {Omit<Choice, "bytes">} choice
+ * @param {Path} path
  */
-export function graphOf(site, choice) {
-  const variant = /** @type {Variant} */ (site.model.variants.find(({ precision }) => precision === choice.variant));
-  const graph = variant.graphs.find(
-    ({ compute, cut, weights }) => compute === choice.compute && cut === choice.cut && weights === choice.weights,
-  );
-  return { variant, graph: /** @type {Graph} */ (graph) };
+export function graphOf(site, path) {
+  const variant = /** @type {Variant} */ (site.model.variants.find(({ precision }) => precision === path.variant));
+  return { variant, graph: /** @type {Graph} */ (variant.graphs.find(({ file }) => file === path.graph)) };
 }
 
 /**
- * Every file that a choice needs, by name.
+ * Every file that a path needs, by name.
  * @param {Site} site
- * @param {Omit<Choice, "bytes">} choice
+ * @param {Path} path
  * @returns {Record<string, StoredFile>}
  */
-export function filesOf(site, choice) {
-  const { variant, graph } = graphOf(site, choice);
-  const names = [
-    ...site.model.assets,
-    graph.file,
-    ...(graph.expansion ? [graph.expansion.plan] : []),
-    ...variant.weights,
-  ];
+export function filesOf({ index, model }, { runtime, files }) {
   return {
-    [RUNTIME_BINARY]: site.index.runtimes[choice.backend].binary,
-    ...Object.fromEntries(names.map((name) => [name, site.model.files[name]])),
+    ...(runtime && { [RUNTIME_BINARY]: index.runtimes[runtime].binary }),
+    ...Object.fromEntries(files.map((name) => [name, model.files[name]])),
   };
 }

@@ -12,8 +12,8 @@ import { LOGITS, probeFault } from "./probe.js";
 import { Replay } from "./replay.js";
 
 /** @import { Session } from "../engines/onnxruntime/session.js" */
-/** @import { Site, StoredFile } from "../site/index.js" */
-/** @import { Amounts, Choice, Download } from "../types.js" */
+/** @import { Path, Site, StoredFile } from "../site/index.js" */
+/** @import { Amounts, Download } from "../types.js" */
 
 /** @import { OnBytes } from "../download/files.js" */
 /** @import { VirtualFile } from "../engines/onnxruntime/weight-file.js" */
@@ -49,7 +49,7 @@ async function fetchBinary(siteUrl, file, onBytes) {
 
 export class HostedModel {
   #site;
-  #choice;
+  #path;
   #onDeviceLost;
   /** @type {Map<string, Uint8Array>} */
   #files = new Map();
@@ -62,13 +62,13 @@ export class HostedModel {
   #replay;
 
   /**
-   * @param {{site: Site, choice: Choice}} plan
+   * @param {{site: Site, path: Path}} plan
    * @param {(cause: string) => void} onDeviceLost
    */
-  constructor({ site, choice }, onDeviceLost) {
+  constructor({ site, path }, onDeviceLost) {
     this.#onDeviceLost = onDeviceLost;
     this.#site = site;
-    this.#choice = choice;
+    this.#path = path;
   }
 
   /**
@@ -76,8 +76,8 @@ export class HostedModel {
    * @returns {Promise<Download>}
    */
   async download(onProgress) {
-    const { [RUNTIME_BINARY]: binary, ...files } = filesOf(this.#site, this.#choice);
-    const { variant, graph } = graphOf(this.#site, this.#choice);
+    const { [RUNTIME_BINARY]: binary, ...files } = filesOf(this.#site, this.#path);
+    const { variant, graph } = graphOf(this.#site, this.#path);
     for (const [name, { bytes }] of Object.entries(files)) {
       this.#files.set(
         name,
@@ -85,7 +85,7 @@ export class HostedModel {
       );
     }
     let loadedBytes = 0;
-    const totalBytes = this.#choice.bytes - (sharedBinary ? binary.bytes : 0);
+    const totalBytes = this.#path.download_bytes - (sharedBinary ? binary.bytes : 0);
     const download = { totalBytes, networkBytes: 0, cached: true };
     /** @type {OnBytes} */
     const count = (bytes, fromNetwork) => {
@@ -118,8 +118,8 @@ export class HostedModel {
   /** @param {boolean} logPlacement */
   async start(logPlacement) {
     const { url, index, model } = this.#site;
-    const { backend } = this.#choice;
-    const { variant, graph } = graphOf(this.#site, this.#choice);
+    const { backend } = this.#path;
+    const { variant, graph } = graphOf(this.#site, this.#path);
     if (!Object.hasOwn(FAMILIES, model.family)) {
       throw new TabshipError("site", `This library does not know "${model.family}" models. Use the site's own lib/.`);
     }
@@ -165,8 +165,8 @@ export class HostedModel {
     const { state_json, questions_json } = this.#site.model.probe;
     /** @type {number[]} */
     const found = await this.#methods.probe(parseJson(state_json), parseJson(questions_json));
-    const expected = graphOf(this.#site, this.#choice).graph.probe_logits;
-    const fault = probeFault(this.#probeRule, expected, found, this.#choice.compute);
+    const expected = graphOf(this.#site, this.#path).graph.probe_logits;
+    const fault = probeFault(this.#probeRule, expected, found, this.#path.compute);
     if (fault) throw new TabshipError("backend", fault);
   }
 

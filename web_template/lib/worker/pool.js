@@ -3,8 +3,8 @@
 import { recordDeviceLoss } from "../device/gpu-adapter.js";
 import { TabshipError } from "../errors.js";
 
-/** @import { Site } from "../site/index.js" */
-/** @import { Amounts, Backend, Choice, Download } from "../types.js" */
+/** @import { Path, Site } from "../site/index.js" */
+/** @import { Amounts, Backend, Download } from "../types.js" */
 
 /** @typedef {"download" | "start" | "probe" | "call" | "release"} Action */
 /** @typedef {{id: number, slot: number, action: Action, args: any[]}} Request */
@@ -164,7 +164,7 @@ export class Slot {
 
   /**
    * Not queued, so that other models keep answering meanwhile.
-   * @param {{site: Site, choice: Choice}} plan
+   * @param {{site: Site, path: Path}} plan
    * @param {(amounts: Amounts) => void} onProgress
    * @returns {Promise<Download>}
    */

@@ -1,6 +1,7 @@
 /** The chat's part of the loader panel: the menu of sizes, what the chosen one needs, and the way out after a crash. */
 
 import { memoryAllowance } from "../../../lib/device/memory-allowance.js";
+import { openSite } from "../../../lib/site/index.js";
 import { setOptions } from "../../../ui/controls.js";
 import { byId, element, setText } from "../../../ui/dom.js";
 import { megabytes } from "../../../ui/format.js";
@@ -21,11 +22,12 @@ import { listSizes } from "./site-sizes.js";
  */
 export async function connectSizePanel(host, siteUrl) {
   const query = readQuery();
-  const wanted = await listSizes(siteUrl, query.backend);
+  const device = { engine: query.engine, backend: query.backend };
+  const wanted = await listSizes(siteUrl, device);
   // If the backend that was asked for runs nothing, the host says so.
   const sizes = wanted.length > 0 ? wanted : await listSizes(siteUrl);
   const crashes = await openCrashRecord();
-  const allowedBytes = memoryAllowance(navigator);
+  const allowedBytes = memoryAllowance((await openSite(siteUrl)).index.memory, navigator);
   const needs = element("p", { id: "needs", class: "hint" });
   const crash = element("p", { id: "crash", class: "notice warning", role: "status" });
   const hasModels = new Set(sizes.map(({ model }) => model)).size > 1;
@@ -42,11 +44,11 @@ export async function connectSizePanel(host, siteUrl) {
   const isUsable = asked.some(({ loadedBytes }) => loadedBytes < crashes.fatalBytes());
   let size = pickSize(isUsable ? asked : sizes, allowedBytes, crashes.fatalBytes());
   let isNamed = isUsable && query.variant !== undefined;
-  if (!isUsable) writeQuery({ backend: query.backend });
+  if (!isUsable) writeQuery(device);
 
   // Only the visitor may name a variant that failed its check. Left unnamed, the library refuses it and says why.
   const options = () => ({
-    backend: query.backend,
+    ...device,
     model: size.model,
     ...((isNamed || !size.failed) && { variant: size.variant, weights: size.weights }),
   });
