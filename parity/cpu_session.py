@@ -7,10 +7,10 @@ import onnx_ir as ir
 import onnxruntime
 
 from tabship.core.errors import InputError
-from tabship.core.layer_taps import noted_taps
 from tabship.core.manifest import Graph
-from tabship.exporter.families.protocol import LAYER, PAST, PAST_KEY_VALUES, Arrays, RunGraph
+from tabship.exporter.families.protocol import PAST, PAST_KEY_VALUES, Arrays, RunGraph
 from tabship.exporter.passes.fp16_emulation import emulate_fp16
+from tabship.exporter.passes.layer_outputs import add_layer_outputs
 
 _ERRORS_ONLY = 3
 _WHY_NO_LAYERS = (
@@ -29,17 +29,9 @@ def open_graph(folder: Path, graph: Graph) -> RunGraph:
 def open_tapped_graph(folder: Path, graph: Graph) -> RunGraph:
     """The same graph, giving each layer's output as well, in PyTorch's scale. The file stays as it is."""
     model = ir.load(folder / graph.file)
-    if not (taps := noted_taps(model)):
+    if not (scales := add_layer_outputs(model)):
         raise InputError(f"{folder / graph.file} does not say where its layers are. {_WHY_NO_LAYERS}")
-    for tap in taps:
-        # Under emulation, only a node that reads a value sees it rounded.
-        widened = ir.node("Cast", [tap.value], {"to": int(ir.DataType.FLOAT)})
-        (output,) = widened.outputs
-        output.name, output.dtype = LAYER + tap.layer, ir.DataType.FLOAT
-        model.graph.append(widened)
-        model.graph.outputs.append(output)
     run = _open_in_memory(folder, graph, model)
-    scales = {LAYER + tap.layer: tap.scale for tap in taps}
     return lambda feeds: {name: array / scales.get(name, 1) for name, array in run(feeds).items()}
 
 
@@ -53,6 +45,8 @@ def _open_in_memory(folder: Path, graph: Graph, model: ir.Model) -> RunGraph:
 
 def _open(model: str | bytes, options: onnxruntime.SessionOptions) -> RunGraph:
     options.log_severity_level = _ERRORS_ONLY
+    # Idle threads would spin through all the work between two runs, and keep a core from it.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     empty_cache = {
