@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -6,14 +7,12 @@ import sys
 from contextlib import chdir
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 import tabship
 from support.apps import app_exports, app_site, app_url, open_app  # noqa: F401
 from support.chat_models import chat_checkpoint, chat_export  # noqa: F401
 from support.files import write_cases
-from support.quick_chromium import add_flags_to_every_launch
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS, Chromium
+from support.once import made_once, own_copy
 from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Sample
 from tabship.bundles.site import page_graphs
 from tabship.cli import main
@@ -24,15 +23,16 @@ from tiny_checkpoint import write_checkpoint
 
 # On GitHub, every command that a test runs would add its report to the job's own summary.
 os.environ.pop("GITHUB_STEP_SUMMARY", None)
-# The cores are shared with another worker's browser.
-expect.set_options(timeout=30_000)
+
+pytest_plugins = ["support.browser"]
+_TIERS = ["end_to_end", "browser", "js", "unit"]
 
 
-@pytest.fixture(scope="session", autouse=True)
-def quick_chromium():
-    with pytest.MonkeyPatch.context() as patch:
-        add_flags_to_every_launch(patch)
-        yield
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that the workers finish together."""
+    items.sort(key=lambda item: _TIERS.index(item.path.parent.name))
+    # PyTorch and transformers have millions of objects, through which every full collection would go.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,30 +42,26 @@ def work_folders_outside_the_checkout(tmp_path_factory):
         yield
 
 
-@pytest.fixture(autouse=True)
-def optimized_wasm_for_real_models(request, monkeypatch):
-    if request.node.get_closest_marker("hub"):
-        monkeypatch.setattr("support.quick_chromium.TINY_MODEL_FLAGS", [])
-
-
 @pytest.fixture(scope="session")
 def checkpoint(tmp_path_factory):
-    return write_checkpoint(tmp_path_factory.mktemp("checkpoint") / "tiny")
+    return made_once(tmp_path_factory, "checkpoint", lambda folder: write_checkpoint(folder / "tiny")) / "tiny"
 
 
 @pytest.fixture(scope="session")
 def export(checkpoint, tmp_path_factory):
     """All three precisions for the web target, gated on the built-in cases. Tests that change it take a copy."""
-    exported = tabship.export(checkpoint, tmp_path_factory.mktemp("export") / "tiny", precision="int8,fp16,fp32")
-    assert tabship.parity(exported.folder).passed
-    return exported.folder
+
+    def fill(folder):
+        exported = tabship.export(checkpoint, folder / "tiny", precision="int8,fp16,fp32")
+        assert tabship.parity(exported.folder).passed
+        tabship.bundle(exported.folder, folder / "site")
+
+    return own_copy(tmp_path_factory, "export", fill) / "tiny"
 
 
 @pytest.fixture(scope="session")
-def site(export, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site") / "site"
-    tabship.bundle(export, folder)
-    return folder
+def site(export):
+    return export.with_name("site")
 
 
 @pytest.fixture(scope="session")
@@ -76,28 +72,28 @@ def site_url(site):
 
 @pytest.fixture(scope="session")
 def int8_export(checkpoint, tmp_path_factory):
-    """The default precision alone, so that `check` has one graph to run. It has stored all that `bundle` needs."""
-    return _bundled_once(checkpoint, tmp_path_factory.mktemp("int8"))
+    """The default precision alone. It has stored all that `bundle` needs, and its site stands beside it."""
+    return own_copy(tmp_path_factory, "int8", lambda folder: _bundle(checkpoint, folder)) / "export"
 
 
 @pytest.fixture(scope="session")
 def agent_export(tmp_path_factory):
     """The same for the tiny agent, in fp16."""
-    folder = tmp_path_factory.mktemp("agent")
-    return _bundled_once(write_agent(folder / "agent.pt"), folder)
+    return (
+        own_copy(tmp_path_factory, "agent", lambda folder: _bundle(write_agent(folder / "agent.pt"), folder)) / "export"
+    )
 
 
-def _bundled_once(source, folder):
-    export = tabship.export(source, folder / "export").folder
-    tabship.bundle(export, folder / "site")
-    return export
+def _bundle(source, folder):
+    tabship.bundle(tabship.export(source, folder / "export").folder, folder / "site")
 
 
 @pytest.fixture(scope="session")
 def demo_agent_export(tmp_path_factory):
-    exported = tabship.export("demo:agent", tmp_path_factory.mktemp("export") / "agent", precision="fp16,int8")
-    assert tabship.parity(exported.folder).passed
-    return exported.folder
+    def fill(folder):
+        assert tabship.parity(tabship.export("demo:agent", folder / "agent", precision="fp16,int8").folder).passed
+
+    return own_copy(tmp_path_factory, "demo-agent", fill) / "agent"
 
 
 @pytest.fixture(scope="session")
@@ -124,21 +120,6 @@ def export_copy(export, tmp_path):
 @pytest.fixture
 def site_copy(site, tmp_path):
     return _copy(site, tmp_path, "site")
-
-
-# Module scope, because a second Playwright, such as `check` starts, cannot run inside the first.
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as driver, Chromium(driver, SOFTWARE_FLAGS).start() as process, process.deadline(900):
-        yield process.browser
-
-
-@pytest.fixture
-def page(browser):
-    context = browser.new_context()
-    context.set_default_timeout(90_000)
-    yield context.new_page()
-    context.close()
 
 
 @pytest.fixture

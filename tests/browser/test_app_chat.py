@@ -86,6 +86,7 @@ def test_logic():
     run_js_tests("chat")
 
 
+@pytest.mark.service_worker
 def test_turns_tools_and_the_network_switch(page, root, services):
     visit(page, root, link())
     expect(page.locator("#send")).to_contain_text("MB and send")

@@ -27,6 +27,7 @@ CASES = [
 ]
 
 
+@pytest.mark.service_worker
 def test_apps_play_back_first_share_one_download_and_open_offline(page, app_site):
     with running(GitHubPages(app_site(ALL_APPS, host="github-pages"))) as host:
         for name in ALL_APPS.split(","):

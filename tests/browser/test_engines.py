@@ -45,7 +45,7 @@ def page(browser, tmp_path_factory):
     shutil.copytree(RUNTIME, folder / "runtime", ignore=shutil.ignore_patterns("*asyncify*"))
     shutil.copytree(REPOSITORY / "web_template/lib/react", folder / "react")
     (folder / "index.html").write_text(f'<script type="importmap">{json.dumps({"imports": IMPORTS})}</script>')
-    with running(StaticHost(folder)) as host, browser.new_context() as context:
+    with running(StaticHost(folder)) as host, browser.running.new_context() as context:
         outside = []
         context.route(lambda url: not url.startswith(host.url), lambda route: (outside.append(route), route.abort()))
         page = context.new_page()

@@ -155,6 +155,7 @@ def test_damaged_cache_entry_is_downloaded_again(page, host, weight_parts):
     assert cached_parts(page)[part.sha256] == part.sha256
 
 
+@pytest.mark.service_worker
 def test_full_cache_costs_only_a_download(page, host, weight_parts):
     origin = host.url.removesuffix("/repo/")
     session = page.context.new_cdp_session(page)

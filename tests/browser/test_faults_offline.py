@@ -11,7 +11,7 @@ from support.static_host import CloudflarePages, GitHubPages, Space, StaticHost,
 from support.visitor import answer_as_pytorch, arrive, cached_parts, settle, wait_until_kept
 from tabship.bundles.site.index import open_site
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.service_worker]
 
 WEIGHTS = "model.int8.0.data"
 

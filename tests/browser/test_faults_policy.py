@@ -57,6 +57,7 @@ def test_header_from_cloudflare_confines_the_worker(page, export, elsewhere, tmp
 
 
 @pytest.mark.parametrize("imitation", [Space, GitHubPages])
+@pytest.mark.service_worker
 def test_service_worker_confines_the_worker_where_the_host_sends_no_policy(imitation, page, site, elsewhere):
     with running(imitation(site)) as host:
         answer_as_pytorch(arrive(page, host.url))

@@ -51,7 +51,7 @@ def test_crash_of_the_gpu_process_ends_every_waiting_call(browser, page, host):
       window.calls = Array.from({ length: 500 }, ask);
       await calls[0];
     """)
-    browser.new_browser_cdp_session().send("Browser.crashGpuProcess")
+    browser.running.new_browser_cdp_session().send("Browser.crashGpuProcess")
     codes, cause, recovered = visitor.run("""
       const codes = await Promise.all(calls);
       const { message } = await model.lost;
@@ -108,6 +108,7 @@ def test_eight_calls_at_once_to_two_families_with_one_invalid(page, export, agen
     ],
     ids=["isolated parent", "plain parent", "no headers at all"],
 )
+@pytest.mark.service_worker
 def test_framed_by_another_origin(name, imitation, parent_headers, threaded, page, export, tmp_path):
     tabship.bundle(export, tmp_path / "site", host=name)
     with running(imitation(tmp_path / "site")) as host, running(StaticHost(tmp_path, "/", parent_headers)) as parent:

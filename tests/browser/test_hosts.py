@@ -4,13 +4,12 @@ import json
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import tabship
 from support.files import hashes
 from support.static_host import CloudflarePages, GitHubPages, Space, running
 from support.visitor import answer_as_pytorch, arrive, settle
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS, Chromium
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.site import parts
 from tabship.bundles.site.hosts import HOST_BY_NAME, HOSTS
 from tabship.bundles.site.index import open_site
@@ -26,15 +25,6 @@ def sites(int8_export, tmp_path_factory):
     for host in HOSTS:
         tabship.bundle(int8_export, folder / host, host=host)
     return {host: folder / host for host in HOSTS}
-
-
-@pytest.fixture
-def page():
-    """A browser of its own, since `check` cannot start inside the module's."""
-    with sync_playwright() as driver, Chromium(driver, SOFTWARE_FLAGS).start() as process, process.deadline(240):
-        page = process.browser.new_page()
-        page.set_default_timeout(90_000)
-        yield page
 
 
 def judged(site):
@@ -83,6 +73,7 @@ def test_check_sees_the_host_as_it_is_now(sites):
     assert (report.passed, "model.int8.0.data is an HTML page" in report.verdicts[0].reason) == (False, True)
 
 
+@pytest.mark.service_worker
 def test_github_pages_gets_threads_by_one_reload_that_keeps_the_address(page, sites):
     loads = []
     page.on("framenavigated", lambda frame: loads.append(frame.url))
@@ -95,6 +86,7 @@ def test_github_pages_gets_threads_by_one_reload_that_keeps_the_address(page, si
 
 
 @pytest.mark.parametrize("script", [None, b"addEventListener('activate', () => clients.claim());"], ids=["404", "idle"])
+@pytest.mark.service_worker
 def test_github_pages_without_isolation_answers_on_one_thread_and_does_not_loop(script, page, sites):
     with running(GitHubPages(sites["github-pages"])) as host:
         status, body = (200, script) if script else (404, b"")

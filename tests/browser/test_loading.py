@@ -190,6 +190,7 @@ def test_the_page_says_what_was_sampled_and_claims_no_pass_for_other_weights(pag
     assert arrive(page, served).locator("#verdicts [data-status=passed]").count() == 0
 
 
+@pytest.mark.service_worker
 def test_a_tab_from_before_a_redeploy_asks_for_a_reload(page, served, site_copy, agent_export):
     arrive(page, served)
     tabship.bundle(agent_export, site_copy)

@@ -53,20 +53,15 @@ def idle(page, site_url):
         yield page
 
 
-@pytest.fixture(scope="module")
-def loaded_once(browser, site_url):
-    with loaded_page(browser, site_url) as page:
-        yield page
-
-
 @pytest.fixture
-def loaded(loaded_once, examples):
+def loaded(browser, site_url, examples):
     """A page that tests share, to load the model only once. Picking an example resets its editors."""
-    loaded_once.set_viewport_size({"width": 1280, "height": 800})
-    loaded_once.get_by_role("radio", name=examples[1]["name"]).check()
-    loaded_once.get_by_role("radio", name=examples[0]["name"]).check()
-    press(loaded_once, "Questions view", "Form")
-    return loaded_once
+    page = loaded_page(browser, site_url)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.get_by_role("radio", name=examples[1]["name"]).check()
+    page.get_by_role("radio", name=examples[0]["name"]).check()
+    press(page, "Questions view", "Form")
+    return page
 
 
 def test_recorded_answers_play_back_without_a_download(page, site_url, examples):

@@ -124,23 +124,18 @@ def idle(page, requested, url):
         yield page
 
 
-@pytest.fixture(scope="module")
-def loaded_once(browser, url):
-    with loaded_page(browser, f"{url}?backend=wasm") as page:
-        yield page
-
-
 @pytest.fixture
-def loaded(loaded_once, examples):
+def loaded(browser, url, examples):
     """A page that tests share, to load the model only once."""
-    loaded_once.set_viewport_size({"width": 1280, "height": 800})
-    if loaded_once.is_visible("#tool-form"):
-        loaded_once.click("#add-tool")
-    if loaded_once.is_visible("#reset-tools"):
-        loaded_once.click("#reset-tools")
-    pick(loaded_once, examples[1])
-    pick(loaded_once, examples[0])
-    return loaded_once
+    page = loaded_page(browser, f"{url}?backend=wasm")
+    page.set_viewport_size({"width": 1280, "height": 800})
+    if page.is_visible("#tool-form"):
+        page.click("#add-tool")
+    if page.is_visible("#reset-tools"):
+        page.click("#reset-tools")
+    pick(page, examples[1])
+    pick(page, examples[0])
+    return page
 
 
 def test_edits_to_the_tools_reach_the_model():

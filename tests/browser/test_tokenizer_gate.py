@@ -36,7 +36,7 @@ def compare(browser):
             model = opened.site.models[0]
             if tokenizer:
                 model.files["tokenizer.json"] = parts.store(tokenizer.to_str().encode(), location, "tokenizer.json")
-            return compare_tokenizer(opened, model, BrowserProcess(browser), 120)
+            return compare_tokenizer(opened, model, BrowserProcess(browser.running), 120)
 
     return run
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from playwright.sync_api import expect
 
 import tabship
 from support.differential import REPOSITORY
+from support.once import own_copy
 from support.text_exports import text_export
 from support.visitor import settle, watch_for_faults
 from tabship.bundles.apps.catalogue import App
@@ -52,20 +52,23 @@ def broken_imports(site):
 @pytest.fixture(scope="session")
 def app_exports(tmp_path_factory):
     """Gives the exports that some apps need."""
-    folder = tmp_path_factory.mktemp("app-models")
-    checkpoint = write_checkpoint(folder / "tiny", encoder={"num_hidden_layers": 2}, agent=ROOMY | {"head_layers": 1})
-    decider = tabship.export(checkpoint, folder / "export").folder
 
-    @cache
-    def chat():
+    def decider(folder):
+        checkpoint = write_checkpoint(folder / "tiny", {"num_hidden_layers": 2}, ROOMY | {"head_layers": 1})
+        export = tabship.export(checkpoint, folder / "export").folder
+        # Bundling leaves every recording in the export.
+        tabship.bundle([export, text_export("embedder", tmp_path_factory)], folder / "site", app=ALL_APPS)
+
+    def chat(folder):
         # The tiny tokenizer spells most words out, so the planner's examples need more room than a real model's.
-        return tabship.export(write_chat(folder / "tiny-chat", max_position_embeddings=4096), folder / "chat").folder
+        checkpoint = write_chat(folder / "tiny-chat", max_position_embeddings=4096, num_hidden_layers=1)
+        tabship.bundle(tabship.export(checkpoint, folder / "export").folder, folder / "site", app="chat")
 
     def exports(names):
         makers = {
-            "decision": lambda: decider,
+            "decision": lambda: own_copy(tmp_path_factory, "app-decider", decider) / "export",
             "embedder": lambda: text_export("embedder", tmp_path_factory),
-            "chat": chat,
+            "chat": lambda: own_copy(tmp_path_factory, "app-chat", chat) / "export",
         }
         families = {family for name in names.split(",") for family in App.named(name).families}
         return [make() for family, make in makers.items() if family in families]

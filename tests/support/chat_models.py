@@ -6,6 +6,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 import tabship
+from support.once import made_once, own_copy
 from tiny_chat import write_chat
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -18,12 +19,14 @@ def smol_checkpoint():
 
 @pytest.fixture(scope="session")
 def chat_checkpoint(tmp_path_factory):
-    return write_chat(tmp_path_factory.mktemp("chat") / "tiny-chat")
+    return made_once(tmp_path_factory, "chat", lambda folder: write_chat(folder / "tiny-chat")) / "tiny-chat"
 
 
 @pytest.fixture(scope="session")
 def chat_export(chat_checkpoint, tmp_path_factory):
     """A Llama with room for 1,024 tokens, in int8 and fp16. Tests that change it take a copy."""
-    exported = tabship.export(chat_checkpoint, tmp_path_factory.mktemp("export") / "chat", precision="int8,fp16")
-    assert tabship.parity(exported.folder).passed
-    return exported.folder
+
+    def fill(folder):
+        assert tabship.parity(tabship.export(chat_checkpoint, folder / "chat", precision="int8,fp16").folder).passed
+
+    return own_copy(tmp_path_factory, "chat-export", fill) / "chat"

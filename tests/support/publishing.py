@@ -2,7 +2,6 @@
 
 import shutil
 from contextlib import contextmanager
-from functools import cache
 
 import pytest
 
@@ -10,6 +9,7 @@ import tabship
 from support.files import editing_json, write_cases
 from support.hub_client import confine_xet, point_client_at, turn_xet_off
 from support.hub_state import TOKEN
+from support.once import made_once
 from support.writable_hub import local_hub
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.publish.files import File
@@ -21,29 +21,28 @@ SPACE = ("--space", "owner/page")
 MODEL_REPO = ("--model-repo", "owner/weights")
 
 
-@cache
-def _gated_site(checkpoint):
-    """Made once, whichever test files import these fixtures."""
-    folder = checkpoint.with_name("gated")
-    source = shutil.copytree(checkpoint, folder / "tiny model")
-    (source / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
-    (source / "LICENSE").write_text("The model's own terms.")
-    export = tabship.export(source, folder / "export").folder
-    tabship.parity(export, cases=write_cases(folder / "few.jsonl"))
-    tabship.bundle(export, folder / "site", license="Apache-2.0", title="Desk sorter")
-    assert tabship.check(folder / "site", reference=export, backend="wasm", chromium_flags=SOFTWARE_FLAGS).passed
-    return folder
+def _gated_folder(checkpoint, tmp_path_factory):
+    def fill(folder):
+        source = shutil.copytree(checkpoint, folder / "tiny model")
+        (source / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
+        (source / "LICENSE").write_text("The model's own terms.")
+        export = tabship.export(source, folder / "export").folder
+        tabship.parity(export, cases=write_cases(folder / "few.jsonl"))
+        tabship.bundle(export, folder / "site", license="Apache-2.0", title="Desk sorter")
+        assert tabship.check(folder / "site", reference=export, backend="wasm", chromium_flags=SOFTWARE_FLAGS).passed
+
+    return made_once(tmp_path_factory, "gated", fill)
 
 
 @pytest.fixture
-def gated_export(checkpoint, tmp_path):
-    return shutil.copytree(_gated_site(checkpoint) / "export", tmp_path / "export")
+def gated_export(checkpoint, tmp_path_factory, tmp_path):
+    return shutil.copytree(_gated_folder(checkpoint, tmp_path_factory) / "export", tmp_path / "export")
 
 
 @pytest.fixture
-def gated(checkpoint, tmp_path):
+def gated(checkpoint, tmp_path_factory, tmp_path):
     """A copy of an int8 site that passed parity, and the check on WASM."""
-    return shutil.copytree(_gated_site(checkpoint) / "site", tmp_path / "site")
+    return shutil.copytree(_gated_folder(checkpoint, tmp_path_factory) / "site", tmp_path / "site")
 
 
 @contextmanager

@@ -1,15 +1,16 @@
 """Tiny classifiers and embedders, each exported and gated once for all the tests of the browser's side."""
 
 import tabship
+from support.once import own_copy
 from tiny_text import KINDS
 
 
 def text_export(kind, tmp_path_factory):
     """Its model is named after its kind."""
-    folder = tmp_path_factory.getbasetemp() / "text-exports" / kind
-    if not folder.exists():
-        folder.mkdir(parents=True)
+
+    def fill(folder):
         extras = {"prompts": {"query": "query: "}} if kind == "embedder" else {}
         tabship.export(KINDS[kind](folder / kind, **extras), folder / "export")
         assert tabship.parity(folder / "export").passed
-    return folder / "export"
+
+    return own_copy(tmp_path_factory, f"text-{kind}", fill) / "export"

@@ -52,14 +52,14 @@ def watch_for_faults(page):
     assert faults == []
 
 
-@contextmanager
 def loaded_page(browser, url):
-    """A page with its model loaded, for tests to share."""
-    with browser.new_page() as page:
-        page.set_default_timeout(SLOW_MS)
+    """A page with its model loaded, which the tests of one file share."""
+
+    def load(page):
         arrive(page, url).click("#load")
         page.wait_for_selector("body[data-state=ready]")
-        yield page
+
+    return browser.kept_page(url, load)
 
 
 def settle(page):

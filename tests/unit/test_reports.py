@@ -92,7 +92,8 @@ def agent_page(tmp_path_factory):
 
 def test_page_stands_alone_in_light_and_dark(agent_page, troubled, browser, tmp_path):
     (tmp_path / "report.html").write_text(page.render(troubled))
-    tab = browser.new_page(viewport={"width": 380, "height": 800})
+    tab = browser.new_page()
+    tab.set_viewport_size({"width": 380, "height": 800})
     requests, messages = [], []
     tab.on("request", lambda request: requests.append(request.url))
     tab.on("console", lambda message: messages.append(message.text))
