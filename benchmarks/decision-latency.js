@@ -3,7 +3,7 @@
 import { interceptDispatches } from "./dispatches.js";
 import { fetchBytes, medianMs, openGraph, startRuntime } from "./harness.js";
 
-/** @import { Session } from "../web_template/lib/engines/onnxruntime/session.js" */
+/** @import { Session } from "../web_template/lib/engines/index.js" */
 /** @import { GraphFiles, Repeats, RuntimeJob } from "./harness.js" */
 
 /** @typedef {Record<string, {type: keyof typeof ARRAYS, dims: number[], values: number[]}>} PlainFeeds */

@@ -6,7 +6,7 @@ import { filesOf, openSite } from "../web_template/lib/site/index.js";
 import { describe, load } from "../web_template/lib/tabship.js";
 import { medianMs } from "./harness.js";
 
-/** @import { Model } from "../web_template/lib/model.js" */
+/** @import { Model } from "../web_template/lib/tabship.js" */
 /** @import { Choice } from "../web_template/lib/types.js" */
 /** @import { Repeats } from "./harness.js" */
 

@@ -1,9 +1,9 @@
-/** Peers and tabship go through the same runtime wrapper, with the same options. */
+/** Peers and tabship go through the same engine, with the same options. */
 
 import { summarize } from "../web_template/lib/bench.js";
-import { ExpandedFile } from "../web_template/lib/engines/onnxruntime/expanded-file.js";
-import { Runtime } from "../web_template/lib/engines/onnxruntime/runtime.js";
+import { createEngine } from "../web_template/lib/engines/onnxruntime/index.js";
 
+/** @import { Engine } from "../web_template/lib/engines/index.js" */
 /** @import { Plan } from "../web_template/lib/engines/onnxruntime/expanded-file.js" */
 /** @import { Backend } from "../web_template/lib/types.js" */
 
@@ -22,23 +22,30 @@ export const median = (values) => summarize(values).medianMs;
  * @param {typeof fetchBytes} [read]
  */
 export async function startRuntime({ backend, runtime }, read = fetchBytes) {
-  return Runtime.start(backend, {
-    script: new URL(runtime.script, location.href).href,
-    loader: new URL(`${runtime.stem}.mjs`, location.href).href,
-    binary: await read(`${runtime.stem}.wasm`),
-  });
+  const [script, loader] = [runtime.script, `${runtime.stem}.mjs`].map((path) => new URL(path, location.href).href);
+  return createEngine(backend, { script, loader, binary: await read(`${runtime.stem}.wasm`) }, console.error);
 }
 
 /**
- * @param {Runtime} runtime
+ * @param {Engine} engine
  * @param {GraphFiles} files
  * @param {typeof fetchBytes} [read]
  */
-export async function openGraph(runtime, { folder, graph, weights, cache, plan }, read = fetchBytes) {
-  /** @type {{path: string, data: any}[]} */
-  const files = await Promise.all(weights.map(async (path) => ({ path, data: await read(folder + path) })));
-  if (plan) files.push({ path: plan.file, data: new ExpandedFile(plan, (name) => files[weights.indexOf(name)].data) });
-  return runtime.open(await read(folder + graph), files, { cacheOutputs: cache });
+export async function openGraph(engine, { folder, graph, weights, cache = [], plan }, read = fetchBytes) {
+  /** @type {(name: string) => Promise<[string, any]>} Views of memory, so that a peer pays for no copy. */
+  const inMemory = async (name) => {
+    const bytes = await read(folder + name);
+    const view = (offset = 0, length = 0) => bytes.subarray(offset, offset + length);
+    return [name, { byteLength: bytes.length, read: view, close() {} }];
+  };
+  const readers = new Map(await Promise.all(weights.map(inMemory)));
+  const model = await read(folder + graph);
+  return engine.open({
+    graph: { file: graph, cache, widen: false, expansion: plan && /** @type {any} */ ({ plan: "plan" }) },
+    file: (name) => (name === graph ? model : new TextEncoder().encode(JSON.stringify(plan))),
+    weights: readers,
+    logPlacement: false,
+  });
 }
 
 /**

@@ -6,19 +6,19 @@ import { readRisk, readStep } from "../web_template/apps/decision-agent/step-que
 import { callOf, doneOf, matchesStep, readTask } from "../web_template/apps/decision-agent/tasks.js";
 import { load } from "../web_template/lib/tabship.js";
 
-/** @import { Model } from "../web_template/lib/model.js" */
+/** @import { Model } from "../web_template/lib/tabship.js" */
 
 const tools = toolbox([]);
 /** @type {Model} */
 let decider;
 /** @type {Model} */
-let engine;
+let generator;
 
 /** @param {{decider: string, engine: string, backend: import("../web_template/lib/types.js").Backend}} job */
 export async function start({ backend, ...sites }) {
   decider = await load(sites.decider, { backend });
-  engine = await load(sites.engine, { backend });
-  return [decider.info, engine.info];
+  generator = await load(sites.engine, { backend });
+  return [decider.info, generator.info];
 }
 
 /**
@@ -36,7 +36,7 @@ export async function settleHeldSteps({ task }) {
     if (reasons.length === 0) continue;
     const step = { reading, settings: DEFAULT_SETTINGS, proposal: propose(reading), reasons };
     const startedAt = performance.now();
-    const { call, output } = await consult(engine, step, tools, () => {});
+    const { call, output } = await consult(generator, step, tools, () => {});
     held.push({
       goal,
       expected: callOf(labelled),

@@ -4,7 +4,7 @@ import { chatTools, plan } from "../web_template/apps/chat/index.js";
 import { calculate } from "../web_template/apps/tools/calculator.js";
 import { load } from "../web_template/lib/tabship.js";
 
-/** @type {import("../web_template/lib/model.js").Model} */
+/** @type {import("../web_template/lib/tabship.js").Model} */
 let model;
 
 /** @param {{site: string, backend: import("../web_template/lib/types.js").Backend, variant: string}} job */

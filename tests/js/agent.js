@@ -1,10 +1,10 @@
-/** Calls `Model` over the real queue, the agent family and a fake graph. Each case is a list of calls to a new model. */
+/** Calls `AgentModel` over the real queue, the agent family and a fake graph. Each case is a list of calls to a new model. */
 
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { TabshipError } from "../../web_template/lib/errors.js";
 import { create } from "../../web_template/lib/families/agent/index.js";
-import { Model } from "../../web_template/lib/model.js";
+import { AgentModel } from "../../web_template/lib/families/agent/model.js";
 import { Slot } from "../../web_template/lib/worker/pool.js";
 import { answerCases, job } from "./driver.js";
 
@@ -57,7 +57,7 @@ await answerCases(async (calls) => {
     },
   });
   const send = async ({ args: [method, ...args] }) => structuredClone(await family[method](...structuredClone(args)));
-  const model = new Model(new Slot({ send }), {}, job.meta);
+  const model = new AgentModel(new Slot({ send }), {}, job.meta);
 
   const replies = [];
   for (const [method, ...args] of calls) {

@@ -4,10 +4,11 @@
  *     const { cachedLoadMs, medianMs, p95Ms } = await benchmark("https://example.org/my-site/");
  */
 
+import { MODELS } from "./families/models.js";
 import { fetchDocument } from "./site/index.js";
 import { describe, load, parseJson, TabshipError } from "./tabship.js";
 
-/** @import { Model } from "./model.js" */
+/** @import { Model } from "./tabship.js" */
 /** @import { Description, LoadOptions, ModelInfo } from "./types.js" */
 
 /**
@@ -63,9 +64,7 @@ async function openExample({ family, examplesUrl }, name) {
     throw new TabshipError("input", `The site has no example named ${JSON.stringify(name)}. It has: ${names}.`);
   }
   const [state, questions] = /** @type {any[]} */ ([example.state_json, example.questions_json].map(parseJson));
-  // Imported late, since a page needs these modules for nothing else.
-  const { FAMILIES } = await import("./families/index.js");
-  return { name: example.name, ask: (model) => FAMILIES[family].ask(model, state, questions) };
+  return { name: example.name, ask: (model) => MODELS[family].ask(model, state, questions) };
 }
 
 /**

@@ -8,17 +8,22 @@
 import { cachedBytes, pruneCache } from "./download/cache.js";
 import { fetchFile } from "./download/files.js";
 import { TabshipError } from "./errors.js";
-import { Model } from "./model.js";
+import { MODELS } from "./families/models.js";
+import { Model as BaseModel } from "./model.js";
 import { pathOf, planChoices } from "./site/choices.js";
 import { filesOf, openSite } from "./site/index.js";
-import { Engine } from "./worker/pool.js";
+import { openSlot } from "./worker/pool.js";
 
 export { cosine } from "./cosine.js";
 export { float, parseJson, pretty } from "./python-json.js";
 export { WebAgent } from "./react/index.js";
-export { Model, TabshipError };
+export { TabshipError };
 
 /** @import { Amounts, Description, LoadOptions, Progress } from "./types.js" */
+
+/** @typedef {import("./families/models.js").AnyModel} Model It has the methods of every family. */
+/** The class of which every loaded model is an instance. */
+export const Model = /** @type {new (...args: ConstructorParameters<typeof BaseModel>) => Model} */ (BaseModel);
 
 const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM" });
 // A GPU that hangs on the probe gives no error, so one that has a fallback is given up after this long.
@@ -50,7 +55,7 @@ export async function describe(url, options = {}) {
     choice: choices[0],
     cachedBytes: await cachedBytes(site.url, stored),
     notes,
-    meta: JSON.parse(new TextDecoder().decode(meta)),
+    meta: JSON.parse(new TextDecoder().decode(meta.bytes)),
     examplesUrl: new URL(examples, site.url).href,
     verdicts: site.verdicts,
   };
@@ -70,7 +75,7 @@ export async function load(url, options = {}) {
   for (const [index, choice] of choices.entries()) {
     const isLast = index === choices.length - 1;
     const path = pathOf(site, choice);
-    const slot = Engine.open(choice.backend, path.held_bytes);
+    const slot = openSlot(path);
     /** @type {(stage: Progress["stage"], amounts: Amounts) => void} */
     const report = (stage, amounts) => options.onProgress?.({ stage, choice, ...amounts });
     try {
@@ -80,15 +85,16 @@ export async function load(url, options = {}) {
       downloadedBytes += networkBytes;
       const timeoutMs = choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined;
       report("start", complete);
-      const { adapter, threads, meta } = await slot.run("start", [options.logPlacement ?? false], timeoutMs);
+      const { adapter, threads, warmUps, meta } = await slot.run("start", [options.logPlacement ?? false], timeoutMs);
       report("probe", complete);
       await slot.run("probe", [], timeoutMs);
       await pruneCache(site);
       const { name, family } = site.model;
-      const { engine, backend, variant, compute, weights, cut } = choice;
-      const loadMs = performance.now() - startedAt;
-      const running = { name, family, engine, backend, variant, compute, weights, cut, adapter, threads };
-      return new Model(slot, { ...running, notes, downloadedBytes, cached, loadMs }, meta, options.warmUp);
+      const { bytes: _, ...running } = choice;
+      const costs = { downloadedBytes, cached, loadMs: performance.now() - startedAt };
+      const info = { name, family, ...running, adapter: adapter?.name ?? null, threads, notes, ...costs };
+      const warmsUp = options.warmUp ?? adapter?.software === false;
+      return /** @type {Model} */ (new MODELS[family](slot, info, meta, warmsUp ? warmUps : []));
     } catch (error) {
       await slot.close();
       // Another backend would not mend a broken download or site.

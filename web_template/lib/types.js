@@ -101,8 +101,8 @@
  * @property {Compute} [compute]
  * @property {Weights} [weights] Without it, they are expanded on WASM where memory allows.
  * @property {boolean} [cut]
- * @property {boolean} [warmUp] Compile the remaining shaders while the page is idle. By default, on a hardware GPU.
- * @property {boolean} [logPlacement] Have the runtime log which nodes run on which device.
+ * @property {boolean} [warmUp] Let the engine prepare for other inputs while the page is idle. By default, on a hardware GPU.
+ * @property {boolean} [logPlacement] Have the engine log which nodes run on which device.
  * @property {(progress: Progress) => void} [onProgress]
  */
 

@@ -6,7 +6,7 @@ import { describe, load } from "../lib/tabship.js";
 import { messageOf } from "./format.js";
 
 /** @import { Description, LoadOptions, Progress } from "../lib/types.js" */
-/** @typedef {Awaited<ReturnType<typeof load>>} Model */
+/** @typedef {import("../lib/tabship.js").Model} Model */
 
 /** @param {Description} description */
 const missingBytesOf = ({ choice, cachedBytes }) => Math.max(0, choice.bytes - cachedBytes);

@@ -3,22 +3,7 @@
 /** @typedef {{state_json: string, questions_json: string, min_confidence: unknown, script?: number[][] | null}} Asked */
 /** @typedef {(model: any, state: any, questions: any, options: object) => Promise<unknown[]>} Results */
 
-/** @type {Record<string, Results>} What each family's public methods give for a case, in the form of a trace's result. */
-const PUBLIC_RESULTS = {
-  decision: async (model, state, questions, options) => [await model.decide(state, questions, options)],
-  classifier: async (model, state, questions, options) =>
-    questions?.size
-      ? [await model.decide(state, questions, options)]
-      : [await model.classify(state), ...(await model.classifyMany([state]))],
-  embedder: async (model, text) => [await model.embed(text), ...(await model.embedMany([text]))],
-  async agent(model, prompt) {
-    const { steps, stop, last } = await model.plan(prompt);
-    const firstSteps = [await model.dispatch(prompt), ...(steps.length === 0 ? [last] : [])];
-    return firstSteps.map((first) => ({ ...first, plan: steps, stop }));
-  },
-};
-
-// Each of these costs a further run of the graph, and a fault in one shows on any case.
+// Each `further` costs another run of the graph, and a fault in one shows on any case.
 const THOROUGH_CASES = 8;
 const COMPANION = "Another text shares this batch.";
 const BATCH_NOISE = { fp32: 0.002, fp16: 0.1 };
@@ -38,17 +23,40 @@ async function requireSameInBatch(model, method, input, alone) {
   throw new Error(`${method}() gives a text another result among others than alone.`);
 }
 
-/** @type {Record<string, (last: any, ...args: Parameters<Results>) => Promise<unknown[]>>} Given the last of `PUBLIC_RESULTS`. */
-const FURTHER_RESULTS = {
-  async decision(last, model, state, questions, options) {
-    if (last.usage.truncated) return [];
-    const { usage, ...rest } = await model.decideLong(state, questions, options);
-    const { windows, ...used } = usage;
-    return windows === 1 ? [{ ...rest, usage: used }] : [];
+/**
+ * What each family's public methods give for a case, in the form of a trace's result. `further` is given the last of
+ * them. This stays out of the library, which it checks, and which differs from one release to the next.
+ * @type {Record<string, {results: Results, further?: (last: any, ...args: Parameters<Results>) => Promise<unknown[]>}>}
+ */
+const FAMILIES = {
+  decision: {
+    results: async (model, state, questions, options) => [await model.decide(state, questions, options)],
+    async further(last, model, state, questions, options) {
+      if (last.usage.truncated) return [];
+      const { usage, ...rest } = await model.decideLong(state, questions, options);
+      const { windows, ...used } = usage;
+      return windows === 1 ? [{ ...rest, usage: used }] : [];
+    },
   },
-  classifier: async (last, model, state, questions) =>
-    questions?.size ? [] : requireSameInBatch(model, "classifyMany", state, last),
-  embedder: (last, model, text) => requireSameInBatch(model, "embedMany", text, last),
+  classifier: {
+    results: async (model, state, questions, options) =>
+      questions?.size
+        ? [await model.decide(state, questions, options)]
+        : [await model.classify(state), ...(await model.classifyMany([state]))],
+    further: async (last, model, state, questions) =>
+      questions?.size ? [] : requireSameInBatch(model, "classifyMany", state, last),
+  },
+  embedder: {
+    results: async (model, text) => [await model.embed(text), ...(await model.embedMany([text]))],
+    further: (last, model, text) => requireSameInBatch(model, "embedMany", text, last),
+  },
+  agent: {
+    async results(model, prompt) {
+      const { steps, stop, last } = await model.plan(prompt);
+      const firstSteps = [await model.dispatch(prompt), ...(steps.length === 0 ? [last] : [])];
+      return firstSteps.map((first) => ({ ...first, plan: steps, stop }));
+    },
+  },
 };
 
 /**
@@ -67,9 +75,9 @@ const toJson = (value) =>
  * @param {(...args: Parameters<Results>) => Promise<object | null>} chatResult
  */
 export function connect(model, parseJson, chatResult) {
-  /** @type {Results} */
-  const publicResults =
-    PUBLIC_RESULTS[model.info.family] ?? (async (...args) => [await chatResult(...args)].filter(Boolean));
+  /** @type {typeof FAMILIES[string]} */
+  const chat = { results: async (...args) => [await chatResult(...args)].filter(Boolean) };
+  const { results: publicResults, further } = FAMILIES[model.info.family] ?? chat;
 
   /** @type {(asked: Asked) => [unknown, unknown, object]} */
   const read = ({ state_json, questions_json, min_confidence }) => [
@@ -89,7 +97,6 @@ export function connect(model, parseJson, chatResult) {
         ...(asked.script && { script: asked.script }),
       });
       const results = asked.withPublic && outcome.result ? await publicResults(model, ...read(asked)) : [];
-      const further = FURTHER_RESULTS[model.info.family];
       if (further && results.length > 0 && answered++ < THOROUGH_CASES) {
         results.push(...(await further(results.at(-1), model, ...read(asked))));
       }

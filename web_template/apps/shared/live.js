@@ -3,7 +3,7 @@
 import { TabshipError } from "../../lib/errors.js";
 import { unitVector } from "./unit-vector.js";
 
-/** @import { Model } from "../../lib/model.js" */
+/** @import { Model } from "../../lib/tabship.js" */
 /** @import { Models } from "./types.js" */
 
 /**

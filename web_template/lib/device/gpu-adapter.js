@@ -8,9 +8,6 @@
  * @property {number} maxTensorBytes
  */
 
-/** @param {string} name An adapter's. */
-export const namesSoftware = (name) => /swiftshader|llvmpipe|lavapipe|warp/i.test(name);
-
 /**
  * @param {GPUAdapter} adapter
  * @returns {Adapter}
@@ -19,7 +16,7 @@ export function describeAdapter({ info, features, limits }) {
   const name = [info.vendor, info.architecture, info.description].filter(Boolean).join(" ") || "unnamed adapter";
   return {
     name,
-    software: info.isFallbackAdapter || namesSoftware(name),
+    software: info.isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|warp/i.test(name),
     fp16: features.has("shader-f16"),
     maxTensorBytes: Math.min(limits.maxStorageBufferBindingSize, limits.maxBufferSize),
   };

@@ -34,6 +34,7 @@ async function obtainPart(siteUrl, part, onBytes, signal) {
  * @param {Record<string, StoredFile>} files
  * @param {(name: string, offset: number, part: Obtained) => void} onPart
  * @param {OnBytes} onBytes
+ * @returns {Promise<boolean>} Whether the cache now holds them all.
  */
 export async function fetchParts(siteUrl, files, onPart, onBytes) {
   const waiting = Object.entries(files).flatMap(([name, file]) => {
@@ -44,26 +45,26 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
     });
   });
   const stop = new AbortController();
+  let allCached = true;
   const lane = async () => {
     for (let next = waiting.shift(); next && !stop.signal.aborted; next = waiting.shift()) {
-      onPart(next.name, next.offset, await obtainPart(siteUrl, next.part, onBytes, stop.signal));
+      const obtained = await obtainPart(siteUrl, next.part, onBytes, stop.signal);
+      allCached &&= obtained.cached !== undefined;
+      onPart(next.name, next.offset, obtained);
     }
   };
   await Promise.all(Array.from({ length: PARALLEL_PARTS }, lane)).finally(() => stop.abort());
+  return allCached;
 }
 
 /**
  * @param {string} siteUrl
  * @param {string} name
  * @param {StoredFile} file
+ * @param {OnBytes} [onBytes]
  */
-export async function fetchFile(siteUrl, name, file) {
-  const whole = new Uint8Array(file.bytes);
-  await fetchParts(
-    siteUrl,
-    { [name]: file },
-    (_name, offset, { bytes }) => whole.set(bytes, offset),
-    () => {},
-  );
-  return whole;
+export async function fetchFile(siteUrl, name, file, onBytes = () => {}) {
+  const bytes = new Uint8Array(file.bytes);
+  const cached = await fetchParts(siteUrl, { [name]: file }, (_name, at, part) => bytes.set(part.bytes, at), onBytes);
+  return { bytes, cached };
 }

@@ -2,8 +2,9 @@
 
 import { findAdapter, keepsLosingDevice } from "../device/gpu-adapter.js";
 import { memoryAllowance } from "../device/memory-allowance.js";
+import { ENGINES } from "../engines/index.js";
 import { TabshipError } from "../errors.js";
-import { Engine } from "../worker/pool.js";
+import { heldBytes } from "../worker/pool.js";
 
 /** @import { Adapter } from "../device/gpu-adapter.js" */
 /** @import { Path, Site } from "./index.js" */
@@ -37,8 +38,10 @@ function gpuObstacle(adapter, path, insisted) {
 export async function planChoices(site, options) {
   const all = site.model.variants.map(({ precision }) => precision);
   const variants = options.variant ? all : soundVariants(site, all);
-  const wanted = site.model.paths.filter((path) => variants.includes(path.variant) && isWanted(site, path, options));
-  if (wanted.length === 0) throw nothingFor(site, variants, options);
+  // A newer site may have engines that this library lacks.
+  const paths = site.model.paths.filter(({ engine }) => Object.hasOwn(ENGINES, engine));
+  const wanted = paths.filter((path) => variants.includes(path.variant) && isWanted(site, path, options));
+  if (wanted.length === 0) throw nothingFor(paths, variants, options);
 
   const adapter = options.backend === "wasm" ? null : await findAdapter();
   const obstacles = wanted.map(
@@ -54,7 +57,7 @@ export async function planChoices(site, options) {
   if (possible.length === 0) throw new TabshipError("backend", notes.join(" "));
   possible.sort((a, b) => Number(hasPathFailed(site, a)) - Number(hasPathFailed(site, b)));
 
-  const spareBytes = memoryAllowance(site.index.memory, navigator) - Engine.heldBytes();
+  const spareBytes = memoryAllowance(site.index.memory, navigator) - heldBytes();
   const fitting = possible.filter(
     (path) => options.weights || !path.needs_spare_memory || path.held_bytes <= spareBytes,
   );
@@ -118,14 +121,14 @@ function isWanted({ verdicts }, path, options) {
 }
 
 /**
- * @param {Site} site
+ * @param {Path[]} paths
  * @param {string[]} variants
  * @param {LoadOptions} options
  */
-function nothingFor({ model }, variants, { engine, backend, variant, compute, weights, cut }) {
-  const engines = [...new Set(model.paths.map((path) => path.engine))];
+function nothingFor(paths, variants, { engine, backend, variant, compute, weights, cut }) {
+  const engines = [...new Set(paths.map((path) => path.engine))];
   if (engine && !engines.includes(engine)) {
-    return new TabshipError("input", `The site has no engine named "${engine}". It has: ${engines.join(", ")}.`);
+    return new TabshipError("input", `There is no engine named "${engine}" here. Choose from: ${engines.join(", ")}.`);
   }
   const asked = JSON.stringify({ engine, backend, variant, compute, weights, cut });
   const offer = `The variants are ${variants.join(", ")}; the backends are webgpu and wasm, which computes in fp32.`;

@@ -8,6 +8,7 @@ import { migrateRecord, migrateSite } from "./migrations.js";
 
 /** @typedef {{path: string, url?: string | null, bytes: number, sha256: string}} Part */
 /** @typedef {{bytes: number, sha256: string, parts: Part[]}} StoredFile */
+/** @typedef {{script: string, loader: string, binary: StoredFile}} SiteRuntime */
 /** @typedef {{plan: string, largest_tensor_bytes: number, memory_bytes: Record<Backend, number>}} Expansion */
 /**
  * @typedef {object} Graph
@@ -58,7 +59,7 @@ import { migrateRecord, migrateSite } from "./migrations.js";
  * @property {string} title
  * @property {string} host
  * @property {SiteModel[]} models
- * @property {Record<string, {script: string, loader: string, binary: StoredFile}>} runtimes
+ * @property {Record<string, SiteRuntime>} runtimes
  * @property {import("../device/memory-allowance.js").MemoryLimits} memory
  * @property {string} tokenizers
  * @property {string[]} code
@@ -80,7 +81,6 @@ const NEWEST_VERSIONS = Object.freeze({ "tabship-site": 2, "tabship-report": 2 }
 const DOCUMENT_TIMEOUT_MS = 60_000;
 const STATUSES = Object.freeze(["passed", "failed", "not run"]);
 const STALE = /** @type {const} */ ({ status: "not run", reason: "the gate ran on other model files", metrics: null });
-export const RUNTIME_BINARY = "the runtime";
 
 /**
  * @param {URL} url
@@ -172,18 +172,21 @@ async function requireSameEdition(siteUrl, { edition, code }) {
  */
 export function graphOf(site, path) {
   const variant = /** @type {Variant} */ (site.model.variants.find(({ precision }) => precision === path.variant));
-  return { variant, graph: /** @type {Graph} */ (variant.graphs.find(({ file }) => file === path.graph)) };
+  const graph = variant.graphs.find(
+    ({ compute, cut, weights }) => compute === path.compute && cut === path.cut && weights === path.weights,
+  );
+  return { variant, graph: /** @type {Graph} */ (graph) };
 }
 
 /**
- * Every file that a path needs, by name.
+ * Every file that a path needs, by name, with the binary of its runtime if it has one.
  * @param {Site} site
  * @param {Path} path
  * @returns {Record<string, StoredFile>}
  */
 export function filesOf({ index, model }, { runtime, files }) {
   return {
-    ...(runtime && { [RUNTIME_BINARY]: index.runtimes[runtime].binary }),
+    ...(runtime && { [`runtime:${runtime}`]: index.runtimes[runtime].binary }),
     ...Object.fromEntries(files.map((name) => [name, model.files[name]])),
   };
 }

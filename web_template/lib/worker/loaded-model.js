@@ -1,58 +1,31 @@
 /** One model inside the worker, from its download to its release. */
 
 import { fetchFile, fetchParts } from "../download/files.js";
-import { ExpandedFile } from "../engines/onnxruntime/expanded-file.js";
-import { Runtime } from "../engines/onnxruntime/runtime.js";
-import { WeightFile } from "../engines/onnxruntime/weight-file.js";
+import { ENGINES } from "../engines/index.js";
+import { WeightReader } from "../engines/weight-reader.js";
 import { TabshipError } from "../errors.js";
 import { FAMILIES } from "../families/index.js";
 import { parseJson } from "../python-json.js";
-import { filesOf, graphOf, RUNTIME_BINARY } from "../site/index.js";
+import { graphOf } from "../site/index.js";
 import { LOGITS, probeFault } from "./probe.js";
 import { Replay } from "./replay.js";
 
-/** @import { Session } from "../engines/onnxruntime/session.js" */
-/** @import { Path, Site, StoredFile } from "../site/index.js" */
+/** @import { OnBytes } from "../download/files.js" */
+/** @import { Engine, Session } from "../engines/index.js" */
+/** @import { Path, Site } from "../site/index.js" */
 /** @import { Amounts, Download } from "../types.js" */
 
-/** @import { OnBytes } from "../download/files.js" */
-/** @import { VirtualFile } from "../engines/onnxruntime/weight-file.js" */
+/** @type {Promise<Engine> | undefined} Started by the worker's first model, for all. */
+let sharedEngine;
+let isEngineCached = true;
 
-/** @type {Promise<{binary: Uint8Array, cached: boolean}> | undefined} Read by the worker's first model, for all. */
-let sharedBinary;
-/** @type {Promise<Runtime> | undefined} */
-let sharedRuntime;
-
-/**
- * @param {string} siteUrl
- * @param {StoredFile} file
- * @param {OnBytes} onBytes
- */
-async function fetchBinary(siteUrl, file, onBytes) {
-  const fetched = { binary: new Uint8Array(file.bytes), cached: true };
-  try {
-    await fetchParts(
-      siteUrl,
-      { [RUNTIME_BINARY]: file },
-      (_name, offset, { bytes, cached }) => {
-        fetched.cached &&= cached !== undefined;
-        fetched.binary.set(bytes, offset);
-      },
-      onBytes,
-    );
-    return fetched;
-  } catch (error) {
-    sharedBinary = undefined;
-    throw error;
-  }
-}
-
-export class HostedModel {
+export class LoadedModel {
   #site;
   #path;
-  #onDeviceLost;
   /** @type {Map<string, Uint8Array>} */
   #files = new Map();
+  /** @type {Map<string, WeightReader>} */
+  #weights = new Map();
   /** @type {Session | undefined} */
   #session;
   /** @type {Record<string, (...args: any[]) => Promise<any>>} */
@@ -61,86 +34,82 @@ export class HostedModel {
   /** @type {Replay | undefined} */
   #replay;
 
-  /**
-   * @param {{site: Site, path: Path}} plan
-   * @param {(cause: string) => void} onDeviceLost
-   */
-  constructor({ site, path }, onDeviceLost) {
-    this.#onDeviceLost = onDeviceLost;
+  /** @param {{site: Site, path: Path}} plan */
+  constructor({ site, path }) {
     this.#site = site;
     this.#path = path;
   }
 
   /**
    * @param {(amounts: Amounts) => void} onProgress
+   * @param {(cause: string) => void} onDeviceLost
    * @returns {Promise<Download>}
    */
-  async download(onProgress) {
-    const { [RUNTIME_BINARY]: binary, ...files } = filesOf(this.#site, this.#path);
-    const { variant, graph } = graphOf(this.#site, this.#path);
+  async download(onProgress, onDeviceLost) {
+    const files = Object.fromEntries(this.#path.files.map((name) => [name, this.#site.model.files[name]]));
+    const { weights } = graphOf(this.#site, this.#path).variant;
     for (const [name, { bytes }] of Object.entries(files)) {
-      this.#files.set(
-        name,
-        variant.weights.includes(name) ? new WeightFile(bytes, graph.widen) : new Uint8Array(bytes),
-      );
+      if (weights.includes(name)) this.#weights.set(name, new WeightReader(bytes));
+      else this.#files.set(name, new Uint8Array(bytes));
     }
-    let loadedBytes = 0;
-    const totalBytes = this.#path.download_bytes - (sharedBinary ? binary.bytes : 0);
-    const download = { totalBytes, networkBytes: 0, cached: true };
+    const ownBytes = Object.values(files).reduce((total, { bytes }) => total + bytes, 0);
+    const totalBytes = sharedEngine ? ownBytes : this.#path.download_bytes;
+    let [loadedBytes, networkBytes] = [0, 0];
     /** @type {OnBytes} */
     const count = (bytes, fromNetwork) => {
       loadedBytes += bytes;
-      if (fromNetwork) download.networkBytes += bytes;
+      if (fromNetwork) networkBytes += bytes;
       onProgress({ loadedBytes, totalBytes });
     };
-    sharedBinary ??= fetchBinary(this.#site.url, binary, count);
+    sharedEngine ??= this.#startEngine(count, onDeviceLost).catch((error) => {
+      sharedEngine = undefined;
+      throw error;
+    });
     const ownFiles = fetchParts(
       this.#site.url,
       files,
       (name, offset, { bytes, cached }) => {
-        download.cached &&= cached !== undefined;
-        const file = this.#file(name);
-        if (file instanceof WeightFile) file.add(offset, bytes, cached);
-        else file.set(bytes, offset);
+        this.#files.get(name)?.set(bytes, offset);
+        this.#weights.get(name)?.add(offset, bytes, cached);
       },
       count,
     );
-    const [runtime] = await Promise.all([sharedBinary, ownFiles]);
-    this.#files.set(RUNTIME_BINARY, runtime.binary);
-    return { ...download, cached: download.cached && runtime.cached };
+    const [cached] = await Promise.all([ownFiles, sharedEngine]);
+    return { totalBytes, networkBytes, cached: cached && isEngineCached };
   }
 
-  /** @param {string} name */
-  #file(name) {
-    return /** @type {Uint8Array} */ (this.#files.get(name));
+  /** @type {(onBytes: OnBytes, onDeviceLost: (cause: string) => void) => Promise<Engine>} */
+  async #startEngine(onBytes, onDeviceLost) {
+    const { url, index } = this.#site;
+    const { engine, backend, runtime } = this.#path;
+    const { start } = await ENGINES[engine]();
+    return start({
+      backend,
+      siteUrl: url,
+      runtime: runtime === null ? null : index.runtimes[runtime],
+      async download(name, file) {
+        const { bytes, cached } = await fetchFile(url, name, file, onBytes);
+        isEngineCached &&= cached;
+        return bytes;
+      },
+      onDeviceLost,
+    });
   }
 
   /** @param {boolean} logPlacement */
   async start(logPlacement) {
     const { url, index, model } = this.#site;
-    const { backend } = this.#path;
-    const { variant, graph } = graphOf(this.#site, this.#path);
     if (!Object.hasOwn(FAMILIES, model.family)) {
       throw new TabshipError("site", `This library does not know "${model.family}" models. Use the site's own lib/.`);
     }
-    sharedRuntime ??= Runtime.start(backend, {
-      script: new URL(index.runtimes[backend].script, url).href,
-      loader: new URL(index.runtimes[backend].loader, url).href,
-      binary: this.#file(RUNTIME_BINARY),
-    });
-    const runtime = await sharedRuntime;
-    runtime.onDeviceLost = this.#onDeviceLost;
     /** @param {string} name */
-    const readJson = async (name) => JSON.parse(new TextDecoder().decode(this.#file(name)));
+    const file = (name) => /** @type {Uint8Array} */ (this.#files.get(name));
     /** @param {string} name */
-    const stored = (name) => /** @type {VirtualFile} */ (this.#file(name));
-    const weights = variant.weights.map((path) => ({ path, data: stored(path) }));
-    if (graph.expansion) {
-      const plan = await readJson(graph.expansion.plan);
-      weights.push({ path: plan.file, data: new ExpandedFile(plan, stored) });
-    }
-    this.#session = await runtime.open(this.#file(graph.file), weights, { logPlacement, cacheOutputs: graph.cache });
-    for (const { data } of weights) data.close();
+    const readJson = async (name) => JSON.parse(new TextDecoder().decode(file(name)));
+    const engine = /** @type {Engine} */ (await sharedEngine);
+    const { graph } = graphOf(this.#site, this.#path);
+    this.#session = await engine.open({ graph, file, weights: this.#weights, logPlacement });
+    for (const reader of this.#weights.values()) reader.close();
 
     const meta = await readJson("meta.json");
     const family = FAMILIES[model.family];
@@ -152,12 +121,12 @@ export class HostedModel {
       run: this.#replay.run,
       extend: this.#session.extend,
       readJson,
-      fetchAsset: (name) => fetchFile(url, name, model.files[name]),
+      fetchAsset: async (name) => (await fetchFile(url, name, model.files[name])).bytes,
       importTokenizers: () => import(/* @vite-ignore */ new URL(index.tokenizers, url).href),
       importLibrary: (name) => import(/* @vite-ignore */ new URL(`vendor/${name}.js`, url).href),
     });
     this.#files.clear();
-    return { adapter: runtime.adapter, threads: runtime.threads, meta };
+    return { adapter: engine.adapter, threads: engine.threads, warmUps: engine.warmUps(model.family), meta };
   }
 
   /** Some GPUs and drivers give wrong numbers with no error, so a backend must first reproduce known ones. */
@@ -175,12 +144,6 @@ export class HostedModel {
    * @param {unknown[]} args
    */
   call(method, ...args) {
-    if (!Object.hasOwn(this.#methods, method)) {
-      throw new TabshipError(
-        "input",
-        `This is a model of the ${this.#site.model.family} family, which has no ${method}().`,
-      );
-    }
     const call = () => this.#methods[method](...args);
     return method === "trace" && this.#replay ? this.#replay.record(call) : call();
   }

@@ -1,13 +1,13 @@
-/** The worker's side of the messages in engine.js. */
+/** The worker's side of the messages in pool.js. */
 
 import { TabshipError } from "../errors.js";
-import { HostedModel } from "./loaded-model.js";
+import { LoadedModel } from "./loaded-model.js";
 
 /** @import { DeviceLoss, Reply, Request } from "./pool.js" */
 
 const PROGRESS_INTERVAL_MS = 50;
 
-/** @type {Map<number, HostedModel>} */
+/** @type {Map<number, LoadedModel>} */
 const models = new Map();
 
 /** @param {Reply | DeviceLoss} reply */
@@ -16,14 +16,16 @@ const send = (reply) => postMessage(reply);
 /** @param {Request} request */
 async function perform({ id, slot, action, args }) {
   if (action === "download") {
-    const model = new HostedModel(args[0], (deviceLost) => send({ deviceLost }));
+    const model = new LoadedModel(args[0]);
     models.set(slot, model);
     let reportedAt = Number.NEGATIVE_INFINITY;
-    return model.download((amounts) => {
+    /** @param {import("../types.js").Amounts} amounts */
+    const onProgress = (amounts) => {
       if (performance.now() - reportedAt < PROGRESS_INTERVAL_MS) return;
       reportedAt = performance.now();
       send({ id, amounts });
-    });
+    };
+    return model.download(onProgress, (deviceLost) => send({ deviceLost }));
   }
   const model = models.get(slot);
   if (action === "release") models.delete(slot);

@@ -1,10 +1,11 @@
-/** The page's side of the workers: one for each backend, shared by all models, behind one queue. */
+/** The page's side of the workers: one for each engine and backend, shared by all models, behind one queue. */
 
 import { recordDeviceLoss } from "../device/gpu-adapter.js";
 import { TabshipError } from "../errors.js";
 
+/** @import { Call } from "../engines/index.js" */
 /** @import { Path, Site } from "../site/index.js" */
-/** @import { Amounts, Backend, Download } from "../types.js" */
+/** @import { Amounts, Download } from "../types.js" */
 
 /** @typedef {"download" | "start" | "probe" | "call" | "release"} Action */
 /** @typedef {{id: number, slot: number, action: Action, args: any[]}} Request */
@@ -12,8 +13,8 @@ import { TabshipError } from "../errors.js";
 /** @typedef {{deviceLost: string}} DeviceLoss */
 /** @typedef {{resolve: (value: any) => void, reject: (error: Error) => void, onProgress?: (a: Amounts) => void}} Waiter */
 
-/** @type {Map<Backend, Engine>} */
-const engines = new Map();
+/** @type {Map<string, EngineWorker>} */
+const workers = new Map();
 /** @type {Promise<unknown>} */
 let queueTail = Promise.resolve();
 let lastId = 0;
@@ -21,7 +22,7 @@ let lastId = 0;
 const QUIET_MS = 150;
 
 /**
- * The runtime is not re-entrant, and overlapping runs freeze it.
+ * Engines are promised that no two calls overlap. One that fails does not hold up the next.
  * @template T
  * @param {() => Promise<T>} task
  */
@@ -31,18 +32,29 @@ function enqueue(task) {
   return result;
 }
 
-/**
- * Starts `task` once the queue has stood empty for a moment.
- * @template T
- * @param {() => Promise<T>} task
- */
-export async function whenIdle(task) {
-  for (;;) {
-    const tail = queueTail;
+/** Resolves once the queue has stood empty for a moment. */
+async function idle() {
+  for (let tail; tail !== queueTail; ) {
+    tail = queueTail;
     await tail;
     await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
-    if (tail === queueTail) return task();
   }
+}
+
+/** About how much memory the page's models hold. */
+export const heldBytes = () => [...workers.values()].reduce((total, worker) => total + worker.heldBytes, 0);
+
+/**
+ * Reserves a place for one model.
+ * @param {Path} path
+ */
+export function openSlot({ engine, backend, held_bytes }) {
+  const key = `${engine} ${backend}`;
+  const worker = workers.get(key) ?? new EngineWorker(key);
+  workers.set(key, worker);
+  worker.slots++;
+  worker.heldBytes += held_bytes;
+  return new Slot(worker, held_bytes);
 }
 
 function startWorker() {
@@ -54,8 +66,8 @@ function startWorker() {
   return new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), { type: "module" });
 }
 
-export class Engine {
-  #backend;
+class EngineWorker {
+  #key;
   #worker = startWorker();
   /** @type {Map<number, Waiter>} */
   #waiters = new Map();
@@ -70,34 +82,16 @@ export class Engine {
   slots = 0;
   heldBytes = 0;
 
-  /** About how much memory the page's models hold. */
-  static heldBytes() {
-    return [...engines.values()].reduce((total, engine) => total + engine.heldBytes, 0);
-  }
-
-  /**
-   * Reserves a place for one model.
-   * @param {Backend} backend
-   * @param {number} [memoryBytes]
-   */
-  static open(backend, memoryBytes = 0) {
-    const engine = engines.get(backend) ?? new Engine(backend);
-    engines.set(backend, engine);
-    engine.slots++;
-    engine.heldBytes += memoryBytes;
-    return new Slot(engine, memoryBytes);
-  }
-
-  /** @param {Backend} backend */
-  constructor(backend) {
-    this.#backend = backend;
+  /** @param {string} key */
+  constructor(key) {
+    this.#key = key;
     this.#worker.onmessage = (/** @type {MessageEvent<Reply | DeviceLoss>} */ { data }) =>
       "deviceLost" in data ? this.#loseDevice(data.deviceLost) : this.#receive(data);
     this.#worker.onerror = (event) => this.stop(`its worker failed (${event.message ?? "a script did not load"}).`);
   }
 
   /**
-   * The weights went with the device, and the runtime cannot start afresh in the same worker.
+   * The weights went with the device, so the next load starts afresh in another worker.
    * @param {string} cause
    */
   #loseDevice(cause) {
@@ -136,30 +130,30 @@ export class Engine {
     this.#stoppedBy ??= new TabshipError("backend", reason);
     if (this.slots > 0) this.#reportFault(this.#stoppedBy);
     this.#worker.terminate();
-    if (engines.get(this.#backend) === this) engines.delete(this.#backend);
+    if (workers.get(this.#key) === this) workers.delete(this.#key);
     for (const waiter of this.#waiters.values()) waiter.reject(this.#stoppedBy);
     this.#waiters.clear();
   }
 }
 
 export class Slot {
-  #engine;
+  #worker;
   #memoryBytes;
   #id = ++lastId;
   /** @type {Promise<void> | undefined} */
   #closing;
 
   /**
-   * @param {Engine} engine
+   * @param {EngineWorker} worker
    * @param {number} memoryBytes
    */
-  constructor(engine, memoryBytes) {
-    this.#engine = engine;
+  constructor(worker, memoryBytes) {
+    this.#worker = worker;
     this.#memoryBytes = memoryBytes;
   }
 
   get lost() {
-    return this.#engine.lost;
+    return this.#worker.lost;
   }
 
   /**
@@ -169,7 +163,7 @@ export class Slot {
    * @returns {Promise<Download>}
    */
   download(plan, onProgress) {
-    return this.#engine.send({ slot: this.#id, action: "download", args: [plan] }, onProgress);
+    return this.#worker.send({ slot: this.#id, action: "download", args: [plan] }, onProgress);
   }
 
   /**
@@ -181,16 +175,31 @@ export class Slot {
     if (this.#closing) throw new TabshipError("input", "This model has been disposed of. Load it again.");
     const request = { slot: this.#id, action, args };
     return enqueue(() => {
-      const timer = timeoutMs && setTimeout(() => this.#engine.stop(`it hung for ${timeoutMs / 1000} s.`), timeoutMs);
-      return this.#engine.send(request).finally(() => clearTimeout(timer));
+      const timer = timeoutMs && setTimeout(() => this.#worker.stop(`it hung for ${timeoutMs / 1000} s.`), timeoutMs);
+      return this.#worker.send(request).finally(() => clearTimeout(timer));
     });
+  }
+
+  /**
+   * Each call is sent only when no model of the page has work, so a real one waits for at most one of them.
+   * @param {Call[]} calls
+   * @returns {Promise<boolean>} Whether there were any, and all of them ran. It never rejects.
+   */
+  async warmUp(calls) {
+    try {
+      for (const call of calls) await idle().then(() => this.run("call", call));
+      return calls.length > 0;
+    } catch {
+      // The model was disposed of, or has a fault that the next real call will report.
+      return false;
+    }
   }
 
   close() {
     this.#closing ??= enqueue(async () => {
-      this.#engine.heldBytes -= this.#memoryBytes;
-      if (--this.#engine.slots === 0) return this.#engine.stop("its worker was shut down.");
-      await this.#engine.send({ slot: this.#id, action: "release", args: [] }).catch(() => {});
+      this.#worker.heldBytes -= this.#memoryBytes;
+      if (--this.#worker.slots === 0) return this.#worker.stop("its worker was shut down.");
+      await this.#worker.send({ slot: this.#id, action: "release", args: [] }).catch(() => {});
     });
     return this.#closing;
   }

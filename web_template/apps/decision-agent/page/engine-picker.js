@@ -7,7 +7,7 @@ import { choiceSummary, megabytes, messageOf } from "../../../ui/format.js";
 import { labelled } from "../../shared/page/layout.js";
 import { useEngine } from "./engine.js";
 
-/** @import { Model } from "../../../lib/model.js" */
+/** @import { Model } from "../../../lib/tabship.js" */
 /** @import { Progress } from "../../../lib/types.js" */
 
 const siteUrl = new URL("../../../", import.meta.url);

@@ -1,9 +1,11 @@
 /** A weight file that exists nowhere: each of its matrices is expanded from the stored ones as the runtime asks for it. */
 
+import { discard } from "../discard.js";
 import { BLOCK, expandInto } from "./dequantize.js";
 import { narrowInPlace } from "./narrow.js";
-import { discard, VirtualFile } from "./weight-file.js";
 import { widenInto } from "./widen.js";
+
+/** @import { Readable } from "./virtual-files.js" */
 
 /** @typedef {[file: string, offset: number, length: number]} Span */
 
@@ -26,7 +28,7 @@ import { widenInto } from "./widen.js";
 /** @param {ExpandedMatrix} matrix */
 const endOf = ({ offset, inputs, outputs, half }) => offset + inputs * outputs * (half ? 2 : 4);
 
-export class ExpandedFile extends VirtualFile {
+export class ExpandedFile {
   #matrices;
   #stored;
   /** Shared by all matrices, since fresh memory costs as much as filling it. */
@@ -34,16 +36,18 @@ export class ExpandedFile extends VirtualFile {
 
   /**
    * @param {Plan} plan
-   * @param {(name: string) => VirtualFile} stored
+   * @param {Map<string, Readable>} stored
    */
   constructor({ matrices }, stored) {
-    super(Math.max(...matrices.map(endOf)));
+    this.byteLength = Math.max(...matrices.map(endOf));
     this.#matrices = new Map(matrices.map((matrix) => [matrix.offset, matrix]));
     this.#stored = stored;
     this.#floats = new Float32Array(Math.max(...matrices.map(({ inputs, outputs }) => (inputs + BLOCK) * outputs)));
   }
 
-  subarray(begin = 0, end = this.byteLength) {
+  /** @type {Readable["read"]} */
+  read(begin, size) {
+    const end = begin + size;
     const matrix = this.#matrices.get(begin);
     if (!matrix || endOf(matrix) !== end) throw new RangeError(`No expanded matrix lies at bytes ${begin} to ${end}.`);
     const { inputs, outputs, bits } = matrix;
@@ -53,7 +57,7 @@ export class ExpandedFile extends VirtualFile {
     const words = new Int32Array(buffer, byteOffset, length / 4);
     expandInto({ inputs, outputs, bits, words, scales, zeroPoints }, this.#floats);
     if (matrix.half) narrowInPlace(this.#floats.subarray(0, inputs * outputs));
-    return new Uint8Array(this.#floats.buffer, 0, end - begin);
+    return new Uint8Array(this.#floats.buffer, 0, size);
   }
 
   close() {
@@ -62,7 +66,7 @@ export class ExpandedFile extends VirtualFile {
 
   /** @param {Span} span The result lasts until the next call. */
   #read([file, offset, length]) {
-    return this.#stored(file).subarray(offset, offset + length);
+    return /** @type {Readable} */ (this.#stored.get(file)).read(offset, length);
   }
 
   /** @param {ExpandedMatrix} matrix */

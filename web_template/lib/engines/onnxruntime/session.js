@@ -9,7 +9,7 @@
 const PAST = /^past\w*\./;
 const PRESENT = "present.";
 
-export class Session {
+export class OrtSession {
   #ort;
   #session;
   #onRelease;

@@ -13,10 +13,6 @@ import { frame } from "./transcript.js";
 /** @import { PlanStep, Step } from "./planner.js" */
 /** @import { Tool } from "./tools/definitions.js" */
 /** @import { Outcome } from "./trace.js" */
-/** @import { Ask } from "../index.js" */
-
-/** @type {Ask} */
-export const ask = (model, prompt) => model.dispatch(prompt);
 
 /** @typedef {{d_model: number, max_seq_len: number, hash_width: number, tools: Tool[]}} Meta */
 

@@ -12,16 +12,6 @@ import { spreadOver, trace } from "./trace.js";
 /** @import { FamilyContext } from "../../types.js" */
 /** @import { Meta } from "./types.js" */
 /** @import { Writing } from "./decode-loop.js" */
-/** @import { Ask } from "../index.js" */
-
-/** @type {Ask} */
-export function ask(model, state) {
-  const given = state instanceof Map ? state : new Map([["messages", state]]);
-  const [tools, documents, templateVariables] = ["tools", "documents", "chat_template_kwargs"].map((key) =>
-    given.get(key),
-  );
-  return model.generate(given.get("messages"), { tools, documents, templateVariables, maxTokens: 32, temperature: 0 });
-}
 
 /** @param {FamilyContext} context */
 export async function create(context) {

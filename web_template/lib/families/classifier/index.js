@@ -20,11 +20,6 @@ import { toClassification, toDecisions } from "./labels.js";
 /** @import { DecideOptions } from "../decision/index.js" */
 /** @import { PromptOptions } from "../text/prompts.js" */
 /** @import { Classification, Meta } from "./labels.js" */
-/** @import { Ask } from "../index.js" */
-
-/** @type {Ask} */
-export const ask = (model, state, questions) =>
-  questions?.size ? model.decide(state, questions) : model.classify(state);
 
 const LABELS_QUOTED = 8;
 

@@ -15,10 +15,6 @@ import { buildHead, buildSequence, readState } from "./sequence.js";
 /** @import { Output } from "./feeds.js" */
 /** @import { Meta } from "./meta.js" */
 /** @import { Head, State } from "./sequence.js" */
-/** @import { Ask } from "../index.js" */
-
-/** @type {Ask} */
-export const ask = (model, state, questions) => model.decide(state, questions);
 
 /** @typedef {{minConfidence?: number | Record<string, number> | Map<string, number> | null}} DecideOptions */
 /** @typedef {DecideOptions & {window?: number | null, stride?: number | null}} ScanOptions Sizes are in tokens. */

@@ -10,10 +10,6 @@ import { readPrompt, tidied } from "../text/prompts.js";
 /** @import { Decision, FamilyContext } from "../../types.js" */
 /** @import { Encoded, Usage } from "../text/encoding.js" */
 /** @import { TextMeta } from "../text/meta.js" */
-/** @import { Ask } from "../index.js" */
-
-/** @type {Ask} */
-export const ask = (model, text) => model.embed(text);
 
 /**
  * @typedef {object} OwnMeta

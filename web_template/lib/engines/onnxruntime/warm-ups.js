@@ -1,15 +1,9 @@
 /**
- * Compiles shaders while the page is idle. The runtime has a version of many for each alignment of a tensor's sizes, so
- * the probe leaves some out, and the first call that needs one waits for the compiler.
+ * Calls that compile the runtime's shaders. It has a version of many for each alignment of a tensor's sizes, so the
+ * probe leaves some out, and the first call that needs one waits for the compiler.
  */
 
-import { namesSoftware } from "../device/gpu-adapter.js";
-import { whenIdle } from "./pool.js";
-
-/** @import { Slot } from "./pool.js" */
-/** @import { ModelInfo } from "../types.js" */
-
-/** @typedef {[method: string, ...args: unknown[]]} Call */
+/** @import { Call } from "../index.js" */
 
 /** @param {number} count Each is one token in any vocabulary that has English in it. */
 const words = (count) => Array(count).fill("a").join(" ");
@@ -36,7 +30,7 @@ const textCalls = (method) => [
 ];
 
 /** @type {Readonly<Record<string, Call[]>>} Short, since a real call may have to wait for one of them. */
-const WARM_UPS = Object.freeze({
+export const WARM_UPS = Object.freeze({
   agent: [...SIZES, ...SIZES.map((size) => size + 32)].map(
     (size) => /** @type {Call} */ (["warmUp", "a".repeat(size)]),
   ),
@@ -49,21 +43,3 @@ const WARM_UPS = Object.freeze({
     SIZES.map((size) => /** @type {Call} */ (["probe", words(count), questions(count, size + 1)])),
   ),
 });
-
-/**
- * Each call is sent only when no model of the page has work, so a real one waits for at most one of them.
- * @param {Pick<Slot, "run">} slot
- * @param {Pick<ModelInfo, "family" | "adapter">} info
- * @param {boolean} [wanted] By default, on a hardware GPU. WASM has no shaders.
- * @returns {Promise<boolean>} Whether all of it ran. It never rejects.
- */
-export async function warmUp(slot, { family, adapter }, wanted) {
-  if (adapter === null || !(wanted ?? !namesSoftware(adapter))) return false;
-  try {
-    for (const call of WARM_UPS[family]) await whenIdle(() => slot.run("call", call));
-    return true;
-  } catch {
-    // The model was disposed of, or has a fault that the next real call will report.
-    return false;
-  }
-}

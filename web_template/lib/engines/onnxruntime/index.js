@@ -1,0 +1,82 @@
+/**
+ * The engine that is onnxruntime-web, of which a worker has one build. It is not re-entrant: overlapping runs freeze it.
+ */
+
+import { describeAdapter } from "../../device/gpu-adapter.js";
+import { ExpandedFile } from "./expanded-file.js";
+import { patchWorker } from "./patches.js";
+import { OrtSession } from "./session.js";
+import { asExternalData, widened } from "./virtual-files.js";
+import { WARM_UPS } from "./warm-ups.js";
+
+/** @import * as Ort from "onnxruntime-web" */
+/** @import { SiteRuntime } from "../../site/index.js" */
+/** @import { Backend } from "../../types.js" */
+/** @import { Engine, StartEngine, StoredGraph } from "../index.js" */
+/** @import { Readable } from "./virtual-files.js" */
+
+const MAX_THREADS = 8;
+
+/** @type {StartEngine} */
+export async function start({ backend, siteUrl, runtime, download, onDeviceLost }) {
+  const { script, loader, binary } = /** @type {SiteRuntime} */ (runtime);
+  const urls = { script: new URL(script, siteUrl).href, loader: new URL(loader, siteUrl).href };
+  return createEngine(backend, { ...urls, binary: await download("the runtime", binary) }, onDeviceLost);
+}
+
+/**
+ * @param {Backend} backend
+ * @param {{script: string, loader: string, binary: Uint8Array}} build
+ * @param {(cause: string) => void} onDeviceLost
+ */
+export function createEngine(backend, { script, loader, binary }, onDeviceLost) {
+  const onGpu = backend === "webgpu";
+  let sessions = 0;
+  /** @type {Engine} */
+  const engine = {
+    adapter: null,
+    threads: !onGpu && globalThis.crossOriginIsolated ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1,
+    warmUps: (family) => (onGpu ? WARM_UPS[family] : []),
+
+    async open(stored) {
+      /** @type {typeof Ort} */
+      const ort = await import(/* @vite-ignore */ script);
+      Object.assign(ort.env.wasm, { wasmPaths: { mjs: loader }, wasmBinary: binary, numThreads: engine.threads });
+      const files = weightFiles(stored);
+      const gpuCache = Object.fromEntries(
+        stored.graph.cache.map((name) => [name, /** @type {const} */ ("gpu-buffer")]),
+      );
+      const session = await ort.InferenceSession.create(stored.file(stored.graph.file), {
+        // A sum over thousands of products loses too much in fp16.
+        executionProviders: [onGpu ? { name: "webgpu", enableMatmulFp32Accumulation: true } : "wasm"],
+        externalData: [...files].map(([path, file]) => ({ path, data: asExternalData(file) })),
+        ...(onGpu && { preferredOutputLocation: gpuCache }),
+        logSeverityLevel: stored.logPlacement ? 0 : 3,
+      });
+      for (const file of files.values()) file.close();
+      sessions++;
+      return new OrtSession(ort, session, () => sessions--);
+    },
+  };
+  if (onGpu) {
+    patchWorker(async (adapter, device) => {
+      engine.adapter = describeAdapter(adapter);
+      const { reason, message } = await device.lost;
+      // The runtime destroys its device along with its last session, and asks for another when it needs one.
+      if (reason !== "destroyed" || sessions > 0) onDeviceLost(message);
+    });
+  }
+  return engine;
+}
+
+/**
+ * The files that the graph names, which may hold fp32 or expanded matrices where the site stores neither.
+ * @param {StoredGraph} stored
+ */
+function weightFiles({ graph, file, weights }) {
+  /** @type {Map<string, Readable>} */
+  const files = new Map([...weights].map(([name, reader]) => [name, graph.widen ? widened(reader) : reader]));
+  if (!graph.expansion) return files;
+  const plan = JSON.parse(new TextDecoder().decode(file(graph.expansion.plan)));
+  return files.set(plan.file, new ExpandedFile(plan, files));
+}
