@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { prepare } from "../../web_template/apps/chat/headless.js";
 import { Conversation, chatTools, plan } from "../../web_template/apps/chat/index.js";
 import { SHOTS } from "../../web_template/apps/chat/planner-examples.js";
-import { scriptedEngine } from "./scripted-engine.js";
+import { scriptedEngine } from "./helpers/scripted-engine.js";
 
 const call = (tool, args) => JSON.stringify({ tool, args });
 const NONE = call("chat");

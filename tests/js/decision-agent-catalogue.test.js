@@ -6,7 +6,7 @@ import * as z from "zod";
 import { prepare as prepareChat } from "../../web_template/apps/chat/headless.js";
 import { prepare } from "../../web_template/apps/decision-agent/headless.js";
 import { readToolFiles, runAgent, toolbox } from "../../web_template/apps/decision-agent/index.js";
-import { scriptedModel } from "./decision-agent-script.js";
+import { scriptedModel } from "./helpers/decision-agent-script.js";
 
 const fileOf = (value) => ({ name: "mine.json", text: JSON.stringify(value) });
 const defined = (name, type, more) => ({ name, description: "Do it.", inputSchema: z.toJSONSchema(type), ...more });

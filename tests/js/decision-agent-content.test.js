@@ -11,8 +11,8 @@ import { optionsFor } from "../../web_template/apps/decision-agent/spans.js";
 import { STARTER_FILE } from "../../web_template/apps/decision-agent/starter-file.js";
 import { doneOf } from "../../web_template/apps/decision-agent/tasks.js";
 import { reckon } from "../../web_template/apps/tools/dates.js";
-import { scriptedModel } from "./decision-agent-script.js";
-import { scriptedModels } from "./scripted-models.js";
+import { scriptedModel } from "./helpers/decision-agent-script.js";
+import { scriptedModels } from "./helpers/scripted-models.js";
 
 globalThis.fetch = () => assert.fail("Nothing here may use the network.");
 const fileOf = (value) => ({ name: "mine.json", text: JSON.stringify(value) });

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { DEFAULT_SETTINGS, regate, runAgent } from "../../web_template/apps/decision-agent/index.js";
 import { scoreOf } from "../../web_template/apps/decision-agent/policy.js";
 import { builtinTools, memoryNotes } from "../../web_template/apps/tools/index.js";
-import { scriptedModel } from "./decision-agent-script.js";
+import { scriptedModel } from "./helpers/decision-agent-script.js";
 
 const GOAL = "Work out 6 * 7 and 2 + 2, then remember that the gate is open";
 const SUM = { tool: "calculator", args: { expression: "6 * 7" } };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { revise, waitingEvents } from "../../web_template/apps/memory/index.js";
-import { memoryOf, summary } from "./memory-models.js";
+import { memoryOf, summary } from "./helpers/memory-models.js";
 
 const recalled = async ({ memory, models }, query, options) =>
   (await memory.recall(query, models, options)).map(({ fact }) => fact.text);

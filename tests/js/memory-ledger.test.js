@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { factsToAdd } from "../../web_template/apps/memory/archive.js";
 import { Memory, revise } from "../../web_template/apps/memory/index.js";
-import { memoryOf, summary } from "./memory-models.js";
+import { memoryOf, summary } from "./helpers/memory-models.js";
 
 const MOVED = ["lunch: superseded -> lunch moved", "lunch moved: active"];
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { evaluations } from "../../web_template/apps/memory/evaluations.js";
 import { screen, weigh } from "../../web_template/apps/memory/index.js";
-import { kind, pair, wordModels } from "./memory-models.js";
+import { kind, pair, wordModels } from "./helpers/memory-models.js";
 
 for (const [p, verdict, named] of [
   [{ command: 0.5, report: 0.5 }, "directive", "command"],

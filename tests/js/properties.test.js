@@ -17,8 +17,8 @@ import { compileSchema, outlook } from "../../web_template/lib/families/chat/sch
 import { readQuestions } from "../../web_template/lib/families/decision/questions.js";
 import { dumps, parseJson } from "../../web_template/lib/python-json.js";
 import { readCall } from "../../web_template/lib/react/calls.js";
-import { holds } from "./damage.js";
-import { memoryOf } from "./memory-models.js";
+import { holds } from "./helpers/damage.js";
+import { memoryOf } from "./helpers/memory-models.js";
 
 const appModule = (app, name) => import(`../../web_template/apps/${app}/${name}.js`);
 const TOOLS = {

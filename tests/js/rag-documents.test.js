@@ -6,7 +6,7 @@ import { LIMITS, Library, readDocuments, routesOf, writeCorpus } from "../../web
 import { VECTORS } from "../../web_template/apps/retrieval/embeddings.js";
 import { transientStore } from "../../web_template/apps/retrieval/store.js";
 import { PASTED } from "../../web_template/apps/shared/json.js";
-import { bagOfWords, scriptedModels } from "./scripted-models.js";
+import { bagOfWords, scriptedModels } from "./helpers/scripted-models.js";
 
 const json = (value, name = "in.json") => ({ name, text: JSON.stringify(value) });
 const documentsOf = (...files) => readDocuments(files).documents;

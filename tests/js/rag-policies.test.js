@@ -12,7 +12,7 @@ import {
 } from "../../web_template/apps/rag/index.js";
 import { confidenceOf, heldBetween } from "../../web_template/apps/rag/judge.js";
 import { defaultsOf } from "../../web_template/apps/shared/evaluation/fitting.js";
-import { scriptedModels } from "./scripted-models.js";
+import { scriptedModels } from "./helpers/scripted-models.js";
 
 const corpus = readDocuments([
   { name: "fares.txt", folder: "ferry", text: "Dogs travel free. Cats pay. A ticket costs nine pounds. Cash is fine." },

@@ -7,7 +7,7 @@ import { splitPassages, splitSentences } from "../../web_template/apps/retrieval
 import { transientStore } from "../../web_template/apps/retrieval/store.js";
 import { topRows, VectorIndex } from "../../web_template/apps/retrieval/vectors.js";
 import { cosine } from "../../web_template/lib/cosine.js";
-import { bagOfWords, scriptedModels } from "./scripted-models.js";
+import { bagOfWords, scriptedModels } from "./helpers/scripted-models.js";
 
 const sentencesOf = (text) => splitSentences(text).map(({ start, end }) => text.slice(start, end));
 const textsOf = (passages) => passages.map(({ text }) => text);

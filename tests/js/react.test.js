@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { WebAgent } from "../../web_template/lib/react/index.js";
-import { scriptedEngine } from "./scripted-engine.js";
+import { scriptedEngine } from "./helpers/scripted-engine.js";
 
 const ADD = { name: "add", description: "Adds.", usage: "<a>1</a><b>2</b>", execute: ({ a, b }) => +a + +b };
 const ECHO = { name: "echo", description: "Repeats.", usage: "<text>hi</text>", execute: ({ text }) => text };

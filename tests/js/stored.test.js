@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { readLink } from "../../web_template/apps/chat/index.js";
-import { memoryOf, summary } from "./memory-models.js";
+import { memoryOf, summary } from "./helpers/memory-models.js";
 
 const LINK_1 =
   "#agent=FcbBCcIwGAbQVcJ3jsWCqOQiXrzagwsE_CixzZ-SpNUqzuAAruFBz27iAq4gvtO7YGBMLghMqSHWEwYbxjiqPVMDDfpwcDD43B_f5w0aaUyZHgZrSUdG5UQFoWqdsIBGHcnspIbB9v1Stm15ngyhT2oFjUzfMdrcR8JMi4VGDl3171IjsmN22QWpKLbNI0xZlBrennahoSSY-ez6Aw";

@@ -1,10 +1,9 @@
-"""The memory app's rules, and what `--memories` makes of people's files."""
+"""What `--memories` makes of people's files."""
 
 import json
 
 import pytest
 
-from support.apps import run_js_tests
 from tabship.bundles.apps.catalogue import App
 from tabship.bundles.apps.preparation import prepare
 from tabship.core.errors import InputError
@@ -22,10 +21,6 @@ PUBLISHED = {
 def prepared(tmp_path, name, text, encoding="utf-8"):
     (tmp_path / name).write_bytes(text.encode(encoding))
     return prepare(App.named("memory"), [tmp_path / name]).content
-
-
-def test_policies_ledger_and_archives():
-    run_js_tests("memory")
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,13 @@
-"""The workflows app without a browser: its unit tests, its exports as an RDF library reads them, and `--workflows`."""
+"""The workflows app without a browser: its exports as an RDF library reads them, and `--workflows`."""
 
 import json
-import shutil
-import subprocess
 
 import pytest
 from rdflib import OWL, RDF, RDFS, Graph, Literal, Namespace
 from rdflib.compare import isomorphic
 
-from support.apps import MARKUP, run_js_tests
-from support.differential import REPOSITORY
+from support.apps import MARKUP
+from support.differential import REPOSITORY, run_driver
 from tabship.bundles.apps.catalogue import App
 from tabship.bundles.apps.preparation import prepare
 from tabship.core.errors import InputError
@@ -55,19 +53,17 @@ def definition_of(text):
     }
 
 
-def exported(definition):
-    command = [shutil.which("node") or pytest.skip("needs Node.js"), REPOSITORY / "tests/js/workflows-export.js"]
-    return json.loads(subprocess.check_output(command, input=json.dumps(definition), encoding="utf-8"))
-
-
-def test_unit_tests():
-    run_js_tests("workflows")
+@pytest.fixture(scope="module")
+def exported():
+    """The files of one run of `definition_of(text)`, by text."""
+    texts = ["a", *AWKWARD_TEXTS]
+    outcomes = run_driver("workflows-export", [definition_of(text) for text in texts])
+    return {text: outcome.value for text, outcome in zip(texts, outcomes, strict=True)}
 
 
 @pytest.mark.parametrize("text", AWKWARD_TEXTS, ids=ascii)
-def test_exports_parse_back_with_text_as_text(text):
-    definition = definition_of(text)
-    files = exported(definition)
+def test_exports_parse_back_with_text_as_text(text, exported):
+    definition, files = definition_of(text), exported[text]
     graph = Graph().parse(data=files["turtle"], format="turtle")
     assert isomorphic(graph, Graph().parse(data=files["jsonLd"], format="json-ld"))
     assert all(str(subject).startswith("urn:tabship:workflows:1:") for subject in graph.subjects())
@@ -92,8 +88,8 @@ def test_exports_parse_back_with_text_as_text(text):
     assert [step["node"] for step in plain["runs"][0]["steps"]] == list(definition["nodes"])
 
 
-def test_an_export_tells_the_run_in_terms_that_it_declares():
-    graph = Graph().parse(data=exported(definition_of("a"))["turtle"], format="turtle")
+def test_an_export_tells_the_run_in_terms_that_it_declares(exported):
+    graph = Graph().parse(data=exported["a"]["turtle"], format="turtle")
     ((first, second),) = graph.subject_objects(WF.followedBy)
 
     def told(decision):

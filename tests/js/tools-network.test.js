@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { builtinTools, declarationProblems, declaredTool } from "../../web_template/apps/tools/index.js";
+import { startMockServices } from "./helpers/mock-services.js";
 
-const BASE = process.env.MOCK_SERVICES;
+const BASE = await startMockServices();
 assert.match(BASE, /^http:\/\/127\.0\.0\.1:/);
 const bases = { wikipedia: BASE, wikidata: BASE, forecast: BASE, geocoding: BASE };
 const refusal = (message) => ({ name: "ToolError", message });

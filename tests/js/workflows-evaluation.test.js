@@ -4,8 +4,8 @@ import { evaluations } from "../../web_template/apps/workflows/evaluations.js";
 import { prepare, record } from "../../web_template/apps/workflows/headless.js";
 import { validate } from "../../web_template/apps/workflows/index.js";
 import { TabshipError } from "../../web_template/lib/errors.js";
-import { scriptedModels } from "./scripted-models.js";
-import { answering, definitionWith } from "./workflows-parts.js";
+import { scriptedModels } from "./helpers/scripted-models.js";
+import { answering, definitionWith } from "./helpers/workflows-parts.js";
 
 const [outcomes, decisions] = evaluations;
 const content = { workflows: [definitionWith({ harm: { cutoff: 0.3 } })], labelled: [] };

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { traffic } from "../../web_template/apps/workflows/analytics.js";
 import { ask, branchProbabilities, readWorkflow, route, run, sweep } from "../../web_template/apps/workflows/index.js";
-import { answering, definitionWith, pathOf, runWith, workflowWith } from "./workflows-parts.js";
+import { answering, definitionWith, pathOf, runWith, workflowWith } from "./helpers/workflows-parts.js";
 
 const RISK = { risk: 0.9 };
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { prepare } from "../../web_template/apps/workflows/headless.js";
 import { readWorkflow, readWorkflowFiles, validate } from "../../web_template/apps/workflows/index.js";
-import { definitionWith } from "./workflows-parts.js";
+import { definitionWith } from "./helpers/workflows-parts.js";
 
 const said = (definition, level = "error") =>
   validate(definition).flatMap((problem) => (problem.level === level ? `${problem.at} ${problem.message}` : []));

@@ -23,12 +23,12 @@ class Outcome:
 
 
 def run_driver(name: str, cases: Sequence[Any], **job: Any) -> list[Outcome]:
-    """Runs all of the cases in one process of `tests/js/<name>.js`."""
+    """Runs all of the cases in one process of `tests/js/drivers/<name>.js`."""
     node = shutil.which("node")
     if node is None or not (REPOSITORY / "node_modules").is_dir():
         pytest.skip("needs Node.js and `npm ci`")
     finished = subprocess.run(
-        [node, REPOSITORY / "tests" / "js" / f"{name}.js"],
+        [node, REPOSITORY / "tests" / "js" / "drivers" / f"{name}.js"],
         input=json.dumps({"cases": cases, **job}),
         capture_output=True,
         encoding="utf-8",

@@ -29,7 +29,7 @@ _METAS = {
 
 
 def fake_row(tokens, types, weights, width):
-    """The same function as `fakeRow` in js/text.js."""
+    """The same function as `fakeRow` in js/drivers/text.js."""
     hashed = reduce(lambda total, value: (total * 31 + int(value) + 1) % MODULUS, [*tokens, *types], 0)
     pooled = sum(float(weight) * (i % 5 + 1) for i, weight in enumerate(weights))
     return [hashed * (i + 3) ** 2 % MODULUS % 2001 / 256 - 4 + pooled / (i + 8) for i in range(width)]

@@ -1,9 +1,9 @@
 /** Calls the decision family over a fake graph. Arguments and results are cloned, as they are for a worker. */
 
-import { create } from "../../web_template/lib/families/decision/index.js";
-import { parseJson } from "../../web_template/lib/python-json.js";
-import { answerCases, job } from "./driver.js";
+import { create } from "../../../web_template/lib/families/decision/index.js";
+import { parseJson } from "../../../web_template/lib/python-json.js";
 import { fakeGraph } from "./fake-graph.js";
+import { answerCases, job } from "./job.js";
 
 let graph;
 const family = await create({

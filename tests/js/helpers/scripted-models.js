@@ -1,7 +1,7 @@
 /** A stand-in for the apps' `Models`, whose answers a test dictates. */
 
-import { unitVector } from "../../web_template/apps/shared/unit-vector.js";
-import { fieldsOfType } from "../../web_template/lib/families/decision/answers.js";
+import { unitVector } from "../../../web_template/apps/shared/unit-vector.js";
+import { fieldsOfType } from "../../../web_template/lib/families/decision/answers.js";
 
 const DIMENSIONS = 256;
 

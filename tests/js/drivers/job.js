@@ -1,7 +1,7 @@
 /** What the drivers share: a job arrives on standard input, and one outcome for each case leaves on standard output. */
 
 import { text } from "node:stream/consumers";
-import { TabshipError } from "../../web_template/lib/errors.js";
+import { TabshipError } from "../../../web_template/lib/errors.js";
 
 export const job = JSON.parse(await text(process.stdin));
 

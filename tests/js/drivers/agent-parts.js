@@ -1,11 +1,11 @@
 /** Calls the pieces of the agent family that need no model. */
 
-import { ground } from "../../web_template/lib/families/agent/arguments/grounding.js";
-import { hashText } from "../../web_template/lib/families/agent/ngram-hashing.js";
-import { readCatalogue, readTool } from "../../web_template/lib/families/agent/tools/definitions.js";
-import { canonicalCall, characters, frame } from "../../web_template/lib/families/agent/transcript.js";
-import { parseJson } from "../../web_template/lib/python-json.js";
-import { answerCases, job } from "./driver.js";
+import { ground } from "../../../web_template/lib/families/agent/arguments/grounding.js";
+import { hashText } from "../../../web_template/lib/families/agent/ngram-hashing.js";
+import { readCatalogue, readTool } from "../../../web_template/lib/families/agent/tools/definitions.js";
+import { canonicalCall, characters, frame } from "../../../web_template/lib/families/agent/transcript.js";
+import { parseJson } from "../../../web_template/lib/python-json.js";
+import { answerCases, job } from "./job.js";
 
 const PARTS = {
   ground({ tool, texts, pointed, used }) {

@@ -1,10 +1,10 @@
 /** Expands quantized blocks, or narrows floats, as the worker does while it loads weights. */
 
-import { memoryAllowance } from "../../web_template/lib/device/memory-allowance.js";
-import { BLOCK, expandInto } from "../../web_template/lib/engines/onnxruntime/dequantize.js";
-import { narrowInPlace } from "../../web_template/lib/engines/onnxruntime/narrow.js";
-import { migrateSite } from "../../web_template/lib/site/migrations.js";
-import { answerCases, job } from "./driver.js";
+import { memoryAllowance } from "../../../web_template/lib/device/memory-allowance.js";
+import { BLOCK, expandInto } from "../../../web_template/lib/engines/onnxruntime/dequantize.js";
+import { narrowInPlace } from "../../../web_template/lib/engines/onnxruntime/narrow.js";
+import { migrateSite } from "../../../web_template/lib/site/migrations.js";
+import { answerCases, job } from "./job.js";
 
 const TASKS = {
   expand({ inputs, outputs, bits, bytes, scales, zeroPoints }) {

@@ -1,7 +1,7 @@
 /** Models that answer as a test tells them to, and a memory to try them on. */
 
-import { Memory } from "../../web_template/apps/memory/index.js";
-import { transientStore } from "../../web_template/apps/retrieval/store.js";
+import { Memory } from "../../../web_template/apps/memory/index.js";
+import { transientStore } from "../../../web_template/apps/retrieval/store.js";
 import { scriptedModels } from "./scripted-models.js";
 
 const choice = (probabilities) => ({ type: "choice", probabilities });

@@ -2,11 +2,11 @@
 
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { TabshipError } from "../../web_template/lib/errors.js";
-import { create } from "../../web_template/lib/families/agent/index.js";
-import { AgentModel } from "../../web_template/lib/families/agent/model.js";
-import { Slot } from "../../web_template/lib/worker/pool.js";
-import { answerCases, job } from "./driver.js";
+import { TabshipError } from "../../../web_template/lib/errors.js";
+import { create } from "../../../web_template/lib/families/agent/index.js";
+import { AgentModel } from "../../../web_template/lib/families/agent/model.js";
+import { Slot } from "../../../web_template/lib/worker/pool.js";
+import { answerCases, job } from "./job.js";
 
 /** The twin of `fake_backbone` in support/js_agent.py. */
 function fakeOutput(ids, width, salt, poison) {

@@ -1,14 +1,14 @@
 /** Gives what the page makes of each case: a model's meta, a prompt's ids, the logits after each token, and options. */
 
 import * as library from "@huggingface/tokenizers";
-import { write } from "../../web_template/lib/families/chat/decode-loop.js";
-import { Rules } from "../../web_template/lib/families/chat/generation-rules.js";
-import { readSettings } from "../../web_template/lib/families/chat/options.js";
-import { oddsOf } from "../../web_template/lib/families/chat/sampling.js";
-import { streamReply } from "../../web_template/lib/families/chat/stream.js";
-import { trace } from "../../web_template/lib/families/chat/trace.js";
-import { createTokenizer } from "../../web_template/lib/tokenizer.js";
-import { answerCases, job } from "./driver.js";
+import { write } from "../../../web_template/lib/families/chat/decode-loop.js";
+import { Rules } from "../../../web_template/lib/families/chat/generation-rules.js";
+import { readSettings } from "../../../web_template/lib/families/chat/options.js";
+import { oddsOf } from "../../../web_template/lib/families/chat/sampling.js";
+import { streamReply } from "../../../web_template/lib/families/chat/stream.js";
+import { trace } from "../../../web_template/lib/families/chat/trace.js";
+import { createTokenizer } from "../../../web_template/lib/tokenizer.js";
+import { answerCases, job } from "./job.js";
 
 const { encode, decode } = createTokenizer(library, job.tokenizer);
 

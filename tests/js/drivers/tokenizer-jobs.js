@@ -1,9 +1,9 @@
 /** Each case is a tokenizer, with texts to encode, lists of ids to decode, and excerpts to take. */
 
 import * as library from "@huggingface/tokenizers";
-import { TabshipError } from "../../web_template/lib/errors.js";
-import { createTokenizer } from "../../web_template/lib/tokenizer.js";
-import { answerCases } from "./driver.js";
+import { TabshipError } from "../../../web_template/lib/errors.js";
+import { createTokenizer } from "../../../web_template/lib/tokenizer.js";
+import { answerCases } from "./job.js";
 
 await answerCases(({ definition, texts = [], ids = [], excerpts = [] }) => {
   const { encode, decode, excerpt } = createTokenizer(library, definition);

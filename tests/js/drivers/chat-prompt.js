@@ -2,11 +2,11 @@
 
 import { Template } from "@huggingface/jinja";
 import * as library from "@huggingface/tokenizers";
-import { readCase } from "../../web_template/lib/families/chat/conversation.js";
-import { Prompter } from "../../web_template/lib/families/chat/prompt.js";
-import { parseJson } from "../../web_template/lib/python-json.js";
-import { createTokenizer } from "../../web_template/lib/tokenizer.js";
-import { answerCases, job } from "./driver.js";
+import { readCase } from "../../../web_template/lib/families/chat/conversation.js";
+import { Prompter } from "../../../web_template/lib/families/chat/prompt.js";
+import { parseJson } from "../../../web_template/lib/python-json.js";
+import { createTokenizer } from "../../../web_template/lib/tokenizer.js";
+import { answerCases, job } from "./job.js";
 
 const tokenizer = createTokenizer(library, job.tokenizer);
 

@@ -1,6 +1,6 @@
 /** What the workflows' unit tests build their cases from. */
 
-import { readWorkflow, run } from "../../web_template/apps/workflows/index.js";
+import { readWorkflow, run } from "../../../web_template/apps/workflows/index.js";
 import { scriptedModels } from "./scripted-models.js";
 
 /** A choice, then a score or a noul. `changes` are merged into the nodes that they name. */

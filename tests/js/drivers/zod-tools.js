@@ -1,7 +1,7 @@
 /** Tools written with Zod: their schemas for a target, or Zod's own judgement of a call. */
 
 import * as z from "zod";
-import { answerCases } from "./driver.js";
+import { answerCases } from "./job.js";
 
 const Place = z.object({ city: z.string().min(1), floor: z.int().positive().optional() });
 const Task = z.object({

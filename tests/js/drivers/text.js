@@ -1,10 +1,10 @@
 /** Calls the classifier or the embedder family over a fake graph, which asserts the contract of its feeds. */
 
 import assert from "node:assert/strict";
-import { FAMILIES } from "../../web_template/lib/families/index.js";
-import { parseJson } from "../../web_template/lib/python-json.js";
-import { answerCases, job } from "./driver.js";
+import { FAMILIES } from "../../../web_template/lib/families/index.js";
+import { parseJson } from "../../../web_template/lib/python-json.js";
 import { range, readFeeds, unpad } from "./fake-graph.js";
+import { answerCases, job } from "./job.js";
 
 const { meta } = job;
 const MODULUS = 1000003;
