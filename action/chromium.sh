@@ -6,7 +6,7 @@ set -euo pipefail
 python=$1
 
 find_chromium() {
-  "$python" -c "from tabship.bundles.check.browsers.chromium import require_chromium; require_chromium()"
+  "$python" -c "from tabship.bundles.check.browsers.chromium import find_program; find_program()"
 }
 
 as_root() {

@@ -12,10 +12,11 @@ import tabship
 from harness import print_table
 from tabship.bundles.apps.catalogue import PLAYGROUND, App, app_names
 from tabship.bundles.apps.headless import run_headless
-from tabship.cli.display import TerminalProgress
+from tabship.cli.terminal import TerminalProgress
 from tabship.commands.app_answers import serving_models
 from tabship.commands.apps import embedders_for, prepare_apps
 from tabship.commands.opened_export import OpenedExport
+from tabship.settings.site import AppSettings
 
 
 def _percent(fraction: float | None) -> str:
@@ -56,7 +57,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=Path("build/bench-apps"))
     flags, progress = parser.parse_args(), TerminalProgress()
 
-    apps = prepare_apps(flags.app, flags.embedder)
+    apps = prepare_apps(AppSettings(app=flags.app, embedder=flags.embedder))
     decider = tabship.export(flags.checkpoint, flags.work / "export", precision="int8", reuse=True, progress=progress)
     embedders = embedders_for(apps, [decider], flags.embedder, flags.work / "embedder", progress)
     with serving_models([OpenedExport(decider, None, progress), *embedders], progress) as calls:

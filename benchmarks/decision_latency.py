@@ -11,12 +11,11 @@ from harness import Bench, open_bench
 from nan_guards import write_without_guards
 from tabship.bundles.check.browsers.chromium import UNOPTIMIZED_WASM_FLAG
 from tabship.bundles.site.index import SiteModel
-from tabship.bundles.site.record import unjudged
 from tabship.core.manifest import META_NAME, Target
+from tabship.core.run import Backend
 from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.families.decision.feeds import FEEDS, Question
 from tabship.exporter.families.protocol import Arrays
-from tabship.parity.verdicts.verdict import Backend
 from traced_decision import CLEANED_NAME, GRAPH_NAME
 
 GRAPH_SCRIPT, _SITE_SCRIPT = "decision-latency.js", "decision-site.js"
@@ -86,13 +85,13 @@ def _on_backend(bench: Bench, work: Work, model: SiteModel, backend: Backend, ca
         loads = {"one": loads["one"]} if (label, backend) == (TRACED, "wasm") else loads
         opening = files_of(bench, peer) | {"probe": loads["one"][0]}
         yield _time(bench, GRAPH_SCRIPT, backend, label, opening, {"loads": loads, **counts})
-    for path in unjudged(model, backend):
+    for path in (path for path in model.paths if path.backend == backend and not path.cut):
         # No target is set for int4's speed, and WASM takes minutes for each path.
         if (backend == "wasm" and path.variant != "int8") or (
             path.compute == "fp16" and not (adapter and adapter.fp16)
         ):
             continue
-        choice = path.model_dump(include={"backend", "variant", "compute", "weights", "cut"})
+        choice = path.path._asdict()
         opening = {"site": bench.address(work.site), "choice": choice}
         yield _time(bench, _SITE_SCRIPT, backend, f"tabship {path.variant}", opening, {"loads": LOADS, **counts})
 

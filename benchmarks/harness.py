@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tabship.bundles.check.browsers.chromium import Adapter, Chromium, open_chromium
+from tabship.bundles.check.browsers.chromium import Chromium, open_chromium
+from tabship.bundles.check.browsers.interface import Adapter
+from tabship.bundles.engines.onnxruntime import RUNTIMES
 from tabship.bundles.serving.server import serving
-from tabship.bundles.site.assemble import RUNTIMES, TEMPLATE
+from tabship.bundles.site.assemble import TEMPLATE
 
 HERE = Path(__file__).parent
 _TIMEOUT_S = 900

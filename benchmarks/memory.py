@@ -23,7 +23,7 @@ from playwright.sync_api import Page, TimeoutError
 
 import tabship
 from harness import print_table
-from tabship.bundles.check.browsers.chromium import BrowserProcess, Chromium, open_chromium, require_chromium
+from tabship.bundles.check.browsers.chromium import BrowserProcess, Chromium, find_program, open_chromium
 
 SAMPLE_INTERVAL_S = 0.02
 STARTUP_MS = 3000
@@ -108,7 +108,7 @@ def main() -> None:
     if sys.platform != "linux":
         parser.error("this reads /proc, which only Linux has")
 
-    executable, rows = require_chromium(), []
+    executable, rows = find_program(), []
     named = {"variant": arguments.variant, "weights": arguments.weights}
     with tabship.serve(arguments.site, port=0) as url, open_chromium() as chromium:
         for backend in arguments.backend or ["wasm", "webgpu"]:

@@ -1,9 +1,12 @@
 """The gate on the CPU: every graph of an export under onnxruntime, against PyTorch's answers."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from tabship.core.files import read_json
-from tabship.core.manifest import META_NAME, Export
+from tabship.core.files import read_json, sha256_of_file
+from tabship.core.manifest import META_NAME, Export, pick_variant
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.core.stage_cache import Stages
@@ -11,9 +14,8 @@ from tabship.exporter.families.protocol import Family, Model
 from tabship.parity.compare.public_results import ResultRules
 from tabship.parity.cpu_session import open_graph
 from tabship.parity.reference.answers_file import Answers, sha256_of_inputs, tag_of
-from tabship.parity.verdicts.baseline import Baseline
-from tabship.parity.verdicts.limit_overrides import LimitOverrides
 from tabship.parity.verdicts.verdict import Report, Verdict
+from tabship.settings.limits import LimitSettings
 
 
 def _report_path(export: Export) -> Path:
@@ -35,62 +37,77 @@ def forget_private_cases(export: Export) -> None:
         path.unlink()
 
 
-def gate_on_cpu(
-    export: Export,
-    model: Model,
-    family: Family,
-    answers: Answers,
-    overrides: LimitOverrides,
-    progress: Progress,
-    baseline: Baseline | None = None,
-    afresh: bool = False,
-) -> Report:
-    """The export keeps the report as it is before `baseline` is applied, since that says nothing about the export.
+@dataclass
+class CpuGate:
+    export: Export
+    family: Family
+    open_model: Callable[[], Model]
+    answers: Answers
+    settings: LimitSettings
+    progress: Progress
+    reuse: bool = False
+    """Keep the last result if nothing has changed, and otherwise forget failures on other private cases."""
 
-    Unless `afresh`, it also keeps its failures on other private cases.
-    """
-    manifest, cases_sha256 = export.manifest, sha256_of_inputs(answers)
-    planned = {
-        graph.file: Verdict(
-            model=manifest.source.name,
-            variant=variant.precision,
-            compute=graph.compute,
-            backend="cpu",
-            family=manifest.family,
-            download_bytes=export.download_bytes(variant),
-            reference=variant.reference,
-            emulated=graph.compute == "fp16",
-            private=answers.header.private,
-            cases_total=len(answers),
-            cases_sha256=cases_sha256,
-            cases_tag=tag_of(cases_sha256),
-            labels_left_out=answers.header.labels.left_out,
-            limits=overrides.apply(manifest.limits[variant.precision], variant.precision),
-        )
-        for variant in manifest.variants
-        for graph in variant.whole_graphs
-    }
-    if baseline:
-        baseline.require_comparable(list(planned.values()))
-    verdicts, rules = [], ResultRules(family.allowed_result, read_json(export.folder / META_NAME))
-    for graph in (graph for variant in manifest.variants for graph in variant.whole_graphs):
-        verdict = planned[graph.file]
-        answer = model.answerer(open_graph(export.folder, graph), manifest.target)
-        comparison = verdict.new_comparison(family.confidences, rules)
-        for row in progress.track(verdict.label, answers, len(answers)):
+    @cached_property
+    def planned(self) -> list[Verdict]:
+        manifest, answers, cases_sha256 = self.export.manifest, self.answers, sha256_of_inputs(self.answers)
+        return [
+            Verdict(
+                model=manifest.source.name,
+                variant=variant.precision,
+                compute=graph.compute,
+                backend="cpu",
+                family=manifest.family,
+                download_bytes=self.export.download_bytes(variant),
+                reference=variant.reference,
+                emulated=graph.compute == "fp16",
+                private=answers.header.private,
+                cases_total=len(answers),
+                cases_sha256=cases_sha256,
+                cases_tag=tag_of(cases_sha256),
+                labels_left_out=answers.header.labels.left_out,
+                limits=self.settings.limits_over(manifest.limits[variant.precision], variant.precision),
+            )
+            for variant in manifest.variants
+            for graph in variant.whole_graphs
+        ]
+
+    def judge(self) -> Report:
+        if not self.reuse:
+            return self._run(last_report(self.export))
+        stages, planned = Stages(self.export.gate_folder), [verdict.model_dump() for verdict in self.planned]
+        inputs = [self.export.file_hashes, sha256_of_file(self.answers.path), planned]
+        # `tabship parity` may have run on the export since, and the site takes its verdicts from the last report.
+        if (kept := stages.recall("parity", inputs, Report)) and kept == last_report(self.export):
+            self.progress.note(
+                "Keeping the parity gate's result, since the export, the cases and the limits are the same"
+            )
+            return kept
+        stages.record("parity", inputs, report := self._run(None))
+        return report
+
+    def _run(self, earlier: Report | None) -> Report:
+        """The export keeps the report, with the failures of the `earlier` one on other private cases."""
+        export, verdicts = self.export, [*map(self._judged, self.planned)]
+        passed = all(verdict.status == "passed" for verdict in verdicts)
+        report = Report(stage="parity", passed=passed, verdicts=verdicts, files=export.file_hashes)
+        failures = [v for v in earlier.verdicts if v.private and v.status == "failed"] if earlier else []
+        if standing := [verdict for verdict in failures if verdict.cases_sha256 != verdicts[0].cases_sha256]:
+            report.passed = False
+            report.problems.append(
+                f"{export.folder} has failed on {standing[0].cases_total:,} cases of your own, and other cases cannot "
+                f"clear that. Run it with those, or delete {_report_path(export)} to start afresh."
+            )
+        write_text(_report_path(export), report.model_copy(update={"verdicts": [*verdicts, *standing]}).to_json())
+        return report
+
+    def _judged(self, verdict: Verdict) -> Verdict:
+        folder, manifest = self.export.folder, self.export.manifest
+        graph = pick_variant(manifest.variants, verdict.variant).graph(verdict.compute)
+        assert graph is not None
+        answer = self.open_model().answerer(open_graph(folder, graph), manifest.target)
+        rules = ResultRules(self.family.allowed_result, read_json(folder / META_NAME))
+        comparison = verdict.new_comparison(self.family.confidences, rules)
+        for row in self.progress.track(verdict.label, self.answers, len(self.answers)):
             comparison.add(row.case, row.outcome, answer(row.case.following(row.outcome)), place=row.place)
-        verdicts.append(verdict.judged(comparison))
-        del answer  # Frees the session before the next one loads.
-    overrides.warn_of_idle([verdict.metrics for verdict in verdicts], progress)
-    passed = all(verdict.status == "passed" for verdict in verdicts)
-    report = Report(stage="parity", passed=passed, verdicts=verdicts, files=export.file_hashes)
-    earlier = None if afresh else last_report(export)
-    failures = [v for v in earlier.verdicts if v.private and v.status == "failed"] if earlier else []
-    if standing := [verdict for verdict in failures if verdict.cases_sha256 != cases_sha256]:
-        report.passed = False
-        report.problems.append(
-            f"{export.folder} has failed on {standing[0].cases_total:,} cases of your own, and other cases cannot "
-            f"clear that. Run it with those, or delete {_report_path(export)} to start afresh."
-        )
-    write_text(_report_path(export), report.model_copy(update={"verdicts": [*verdicts, *standing]}).to_json())
-    return baseline.applied(report) if baseline else report
+        return verdict.judged(comparison)

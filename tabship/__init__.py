@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from tabship.commands.predict import predict
     from tabship.commands.publish import publish
     from tabship.commands.serve import serve
-    from tabship.settings.config_file import read_config
+    from tabship.commands.settings import read_config
 
 
 def _command(name: str) -> Any:
@@ -53,11 +53,15 @@ class _ParityPackage(ModuleType):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return _command("parity")(*args, **kwargs)
 
+    @property
+    def __signature__(self) -> Any:
+        return _command("parity").__signature__
+
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'tabship' has no attribute {name!r}")
-    return import_module("tabship.settings.config_file").read_config if name == "read_config" else _command(name)
+    return import_module("tabship.commands.settings").read_config if name == "read_config" else _command(name)
 
 
 import_module("tabship.parity").__class__ = _ParityPackage

@@ -1,159 +1,142 @@
-"""The gate in the browser: which graphs to run on which backend, and the verdict on each."""
+"""The gate in the browser: every chosen path of a site's models, its apps, and the record that the site keeps."""
 
-import json
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from tabship.bundles.check.browsers.chromium import Chromium
-from tabship.bundles.check.page import LoadedPage, PageFailure, open_page
-from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Numbered, Sample
-from tabship.bundles.check.tokenizer_gate import TokenizerComparison, compare_tokenizer
+from tabship.bundles.check.app_walk import failed_on_gpu, walk_apps, walking_backend
+from tabship.bundles.check.browsers import BROWSERS
+from tabship.bundles.check.browsers.interface import Browser
+from tabship.bundles.check.plan import plan_path
+from tabship.bundles.check.runner import PathRunner
+from tabship.bundles.check.sample import Sample
 from tabship.bundles.serving.location import OpenSite
-from tabship.bundles.site.index import SiteModel, SiteVariant
-from tabship.bundles.site.record import unjudged
-from tabship.core.manifest import Compute, pick_variant
+from tabship.bundles.site.footprint import first_visits
+from tabship.bundles.site.index import VERDICTS_NAME
+from tabship.bundles.site.record import (
+    Hashes,
+    edited_references,
+    merged,
+    unjudged,
+    variants_without_a_pass,
+    write_record,
+)
+from tabship.core.errors import InputError
 from tabship.core.progress import Progress
-from tabship.core.time_limits import SOFTWARE_SAMPLE_S, TimeLimits
-from tabship.parity.compare.comparison import Comparison
-from tabship.parity.compare.public_results import ResultRules
-from tabship.parity.verdicts.limit_overrides import LimitOverrides
-from tabship.parity.verdicts.verdict import Backend, Verdict
+from tabship.exporter.families.protocol import Family
+from tabship.parity.reference.answers_file import Answers
+from tabship.parity.verdicts.verdict import Report, Verdict
+from tabship.settings.browser import BrowserGateSettings
 
-# SwiftShader manages well under a billion of these a second, so a larger model takes many seconds per question.
-_MAX_SOFTWARE_MULTIPLY_ADDS = 20_000_000
-_RERUN_NOISE: dict[Compute, float] = {"fp32": 1e-3, "fp16": 0.1}
-_TOKENIZED_AT_ONCE = 100
+_NOT_WALKED = "The check stopped before it had walked the apps."
 
 
-def _is_uncuttable(variant: SiteVariant) -> bool:
-    """As opposed to a model that has no cut graph because it is no deeper than one."""
-    return variant.route == "optimum" or not variant.weights
-
-
-@dataclass(frozen=True)
+@dataclass
 class BrowserGate:
-    chromium: Chromium
     opened: OpenSite
-    overrides: LimitOverrides
-    recorded: Sequence[Verdict]
-    """The site's record. A variant is held to the limits that parity used for it, unless overridden."""
-    on_cpu: Sequence[Verdict]
-    """Whatever is known of the CPU's gate, whose worst cases are in every sample."""
-    cut: bool | None
-    time_limits: TimeLimits
+    family_named: Callable[[str], Family]
+    settings: BrowserGateSettings
     progress: Progress
-    backends: Sequence[Backend]
-    requires_webgpu: bool = False
-    _tokenizers: dict[str, TokenizerComparison] = field(default_factory=dict)
+    private: Answers | None = None
+    parity_verdicts: Sequence[Verdict] = ()
+    """The CPU's on the `private` cases, which the site may have been bundled too early to record."""
 
-    def verdicts(self, model: SiteModel, cases: Sample, backend: Backend) -> Iterator[Verdict]:
-        adapter = self.chromium.adapter
-        for blank in unjudged(model, backend):
-            gated = (v.limits for v in self.recorded if v.key[:2] == blank.key[:2] and v.backend == "cpu")
-            limits = self.overrides.apply(next(gated, blank.limits), blank.variant)
-            about_cases = {"cases_total": len(cases), "cases_tag": cases.tag, "private": cases.private}
-            budget_s = self.time_limits.budget_s
-            verdict = blank.model_copy(update={"limits": limits, "reason": "", "budget_s": budget_s, **about_cases})
-            if backend != "webgpu":
-                yield self._run(verdict, model, cases, budget_s)
-                continue
-            if adapter is None:
-                yield verdict.failed("the browser has no WebGPU adapter", "Use a newer Chromium, or --backend wasm.")
-                continue
-            verdict.adapter = adapter.name
-            if adapter.software:
-                budget_s = verdict.budget_s = self.time_limits.software_budget_s or budget_s
-                if not self.time_limits.software_budget_s and "wasm" in self.backends and not self.requires_webgpu:
-                    budget_s = min(budget_s or SOFTWARE_SAMPLE_S, SOFTWARE_SAMPLE_S)
-            too_slow = adapter.software and model.multiply_adds_per_token > _MAX_SOFTWARE_MULTIPLY_ADDS
-            variant = pick_variant(model.variants, verdict.variant)
-            has_cut = variant.graph(verdict.compute, cut=True) is not None
-            if verdict.compute == "fp16" and not adapter.fp16:
-                yield verdict.skipped("the adapter has no shader-f16")
-            elif has_cut and (too_slow if self.cut is None else self.cut):
-                yield verdict.skipped("too slow on a software GPU" if too_slow else "a cut graph was asked for")
-                if verdict.weights == "packed":
-                    # It proves no variant, so it gets no more time for being alone.
-                    seconds = budget_s or (SOFTWARE_SAMPLE_S if adapter.software else None)
-                    yield self._run(verdict.model_copy(update={"cut": True, "budget_s": None}), model, cases, seconds)
-            elif verdict.weights == "expanded" and adapter.software and not self.requires_webgpu:
-                yield verdict.skipped("a page takes it only when asked; on a software GPU, `--require webgpu` runs it")
-            elif too_slow and self.cut is None and not self.requires_webgpu and _is_uncuttable(variant):
-                yield verdict.skipped("too slow on a software GPU, and its graph cannot be cut")
-            else:
-                yield self._run(verdict, model, cases, budget_s)
+    @cached_property
+    def planned(self) -> list[Verdict]:
+        """A variant is held to the limits that parity used for it, unless the settings change them."""
+        settings, planned = self.settings, []
+        on_cpu = {(v.model, v.variant): v.limits for v in reversed(self._earlier.verdicts) if v.backend == "cpu"}
+        for model in self.opened.site.models:
+            blanks = (blank for name in settings.browsers for blank in unjudged(model, name))
+            for blank in filter(settings.selects, blanks):
+                limits = settings.limits_over(on_cpu.get((model.name, blank.variant), blank.limits), blank.variant)
+                planned.append(blank.model_copy(update={"limits": limits, **self._samples[model.name].description}))
+        return planned
 
-    def _run(self, verdict: Verdict, model: SiteModel, cases: Sample, seconds: float | None) -> Verdict:
-        self.progress.note(f"Loading {verdict.label} in Chromium")
-        variant, comparison = pick_variant(model.variants, verdict.variant), None
-        try:
-            with open_page(self.chromium, self.opened.url, verdict, self.time_limits.step_s) as page:
-                if verdict.backend == "webgpu":
-                    verdict = verdict.model_copy(
-                        update={"adapter": page.info["adapter"], "cpu_nodes": page.cpu_nodes()}
+    def judge(self) -> Report:
+        opened, site, settings, earlier = self.opened, self.opened.site, self.settings, self._earlier
+        if not self.planned:
+            raise InputError("The site has no path with these flags. `tabship inspect` lists those that it has.")
+        files = site.judged_files(opened.file)
+        edited = edited_references(site, earlier.files, files)
+        problems = [f"{name} was edited, so it is no record of PyTorch. Run `tabship bundle` again." for name in edited]
+        # With their first hashes, so that a second check finds the same.
+        recorded_files = files | {name: earlier.files[name] for name in edited}
+        verdicts: list[Verdict] = []
+        walked_on_gpu = False
+        for name in settings.browsers:
+            with BROWSERS[name].launch(settings, "webgpu" in settings.backends, opened.fetcher.certificates) as browser:
+                verdicts += self._verdicts(browser)
+                record = merged(site, earlier, files, verdicts)
+                # An app loads no variant that has failed, so it is walked only if the record is clean.
+                if site.apps and not any(verdict.status == "failed" for verdict in record):
+                    self._write(
+                        record, [*problems, *filter(failed_on_gpu, earlier.problems), _NOT_WALKED], recorded_files
                     )
-                noise = _RERUN_NOISE[verdict.compute] * any(graph.cache for graph in variant.graphs)
-                rules = ResultRules(cases.allowed_result, page.meta(), noise)
-                comparison = verdict.new_comparison(cases.confidences, rules)
-                self._compare(page, verdict, cases, seconds, comparison)
-                if not verdict.cut and not comparison.metrics.not_finite:
-                    page.press_run()
-                if model.name not in self._tokenizers:
-                    found = compare_tokenizer(self.opened, model, page.process, self.time_limits.step_s)
-                    self._tokenizers[model.name] = found
-        except PageFailure as failure:
-            reached = min(comparison.cases + 1, len(cases)) if comparison else 0
-            advice = "Open it with `tabship serve`. On a slow machine, raise --timeout."
-            return verdict.model_copy(update={"cases": reached}).failed(str(failure), advice)
+                    problems += walk_apps(
+                        browser, opened.url, site.apps, settings.backends, settings.timeout, self.progress
+                    )
+                    walked_on_gpu |= walking_backend(browser, settings.backends) == "webgpu"
+        if not walked_on_gpu:
+            problems += filter(failed_on_gpu, earlier.problems)
+        self._write(record, problems, recorded_files)
 
-        tokenizer = self._tokenizers[model.name]
-        verdict = verdict.judged(comparison).model_copy(update={"tokenizer_strings": tokenizer.compared})
-        if verdict.status == "failed":
-            return verdict
-        if tokenizer.differing:
-            return verdict.failed(
-                f"{len(tokenizer.differing):,} of {tokenizer.compared:,} seeded strings were tokenized otherwise than "
-                f"for PyTorch, such as {json.dumps(tokenizer.differing[0][:60])}",
-                "The tokenizers disagree, and no limit can excuse that. Bundle again; if this stays, report it.",
+        problems = [*self._gaps(verdicts, record), *problems]
+        passed = not problems and not any(verdict.status == "failed" for verdict in verdicts)
+        visits = list(first_visits(site, opened.folder, record))
+        return Report(
+            stage="check", passed=passed, problems=problems, verdicts=verdicts, files=files, first_visits=visits
+        )
+
+    @cached_property
+    def _earlier(self) -> Report:
+        return Report.read(self.opened.file(VERDICTS_NAME), "Run `tabship bundle` again.")
+
+    @cached_property
+    def _samples(self) -> dict[str, Sample]:
+        models, private = self.opened.site.models, self.private
+        owners = [model.name for model in models if private and model.model_sha256 == private.header.model_sha256]
+        if private and not owners:
+            raise InputError(f"{private.path} is for a model that this site does not hold. Pass its own export.")
+        return {
+            model.name: Sample(Answers.open(self.opened.file(model.answers)), private if model.name in owners else None)
+            for model in models
+        }
+
+    def _verdicts(self, browser: Browser) -> Iterator[Verdict]:
+        for model in self.opened.site.models:
+            cases, family = self._samples[model.name], self.family_named(model.family)
+            on_cpu = [v for v in self._earlier.verdicts if (v.model, v.backend) == (model.name, "cpu")]
+            on_cpu += self.parity_verdicts if cases.private else []
+            runner = PathRunner(
+                browser, self.opened, model, family, cases, on_cpu, self.settings.timeout, self.progress
             )
-        # A traced graph works out its shapes on the CPU. Its nodes there are reported, and are no fault.
-        if verdict.backend == "webgpu" and model.target == "web" and variant.route == "direct":
-            advice = "Export and bundle with the same version of tabship."
-            if verdict.cpu_nodes is None:
-                return verdict.failed("the runtime's log does not say which nodes ran on the CPU", advice)
-            if count := len(verdict.cpu_nodes):
-                return verdict.failed(f"{count} nodes ran on the CPU, each a round trip from the GPU", advice)
-        if (covered := comparison.metrics.decisions) < MIN_SAMPLE_DECISIONS:
-            return verdict.skipped(f"the time covered {covered} decisions; a pass needs {MIN_SAMPLE_DECISIONS}")
-        return verdict
+            for blank in (v for v in self.planned if (v.model, v.browser) == (model.name, browser.name)):
+                for verdict, seconds in plan_path(blank, model, browser.adapter, self.settings):
+                    yield verdict if verdict.reason else runner.run(verdict, seconds)
 
-    def _compare(
-        self, page: LoadedPage, verdict: Verdict, cases: Sample, seconds: float | None, comparison: Comparison
-    ) -> None:
-        is_named = verdict.budget_s is not None
-        if is_named and not page.has_token_ids():
-            self.progress.warn("Every case runs, since this site's library cannot be sampled. Bundle it again.")
-            is_named, seconds = False, None
-        worst = self._worst_on_cpu(verdict) if is_named else []
-        rows: Iterator[Numbered] = cases.shuffled(worst) if is_named else enumerate(cases, 1)
-        deadline = time.monotonic() + seconds if seconds else None
-        for number, row in self.progress.track(verdict.label, rows, len(cases)):
-            expected = row.cut_outcome if verdict.cut else row.outcome
-            if expected is None:
-                break
-            found, public = page.answer_in_full(row.case.following(expected))
-            comparison.add(row.case, expected, found, public, number, row.place)
-            if deadline and time.monotonic() > deadline and comparison.cases >= len(worst):
-                break
-        if is_named and (left := len(cases) - comparison.cases):
-            rest = self.progress.track("Token ids", islice(cases.shuffled(worst), comparison.cases, None), left)
-            while batch := list(islice(rest, _TOKENIZED_AT_ONCE)):
-                for numbered, ids in zip(batch, page.token_ids([row.case for _, row in batch]), strict=True):
-                    comparison.add_tokens(*numbered, ids)
+    def _write(self, record: list[Verdict], problems: list[str], files: Hashes) -> None:
+        if self.opened.is_local:
+            write_record(self.opened.folder, self.opened.site, record, problems, files)
 
-    def _worst_on_cpu(self, verdict: Verdict) -> list[int]:
-        same = (v for v in self.on_cpu if (v.variant, v.cases_tag) == (verdict.variant, verdict.cases_tag))
-        numbers = (n for v in same if v.model == verdict.model for n in v.worst_case_numbers)
-        return list(dict.fromkeys(number for number in numbers if 0 < number <= verdict.cases_total))
+    def _gaps(self, verdicts: list[Verdict], record: list[Verdict]) -> Iterator[str]:
+        """Why the check fails although none of its own `verdicts` need have."""
+        site = self.opened.site
+        for variant in variants_without_a_pass(site, verdicts, self.settings.backends):
+            yield f"{variant} has passed whole on no backend."
+        for backend in self.settings.required_backends:
+            for variant in variants_without_a_pass(site, verdicts, [backend], every_case=True):
+                yield f"{backend} is required, and {variant} has not passed whole on it, on every case."
+        failed_now = {verdict.key for verdict in verdicts if verdict.status == "failed"}
+        yield from (_still_failing(v) for v in record if v.status == "failed" and v.key not in failed_now)
+
+
+def _still_failing(verdict: Verdict) -> str:
+    cases = f"{verdict.cases_total:,} {'private' if verdict.private else 'built-in'} cases"
+    if verdict.backend == "cpu":
+        remedy = "Make `tabship parity` pass on those, and bundle again."
+    else:
+        reference = "with" if verdict.private else "without"
+        remedy = f"It stands until they pass there, {reference} --reference."
+    failure = f"The site still records a failure of {verdict.label} on {cases}: {verdict.reason}."
+    return f"{failure} {remedy} To start afresh, delete the site."

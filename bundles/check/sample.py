@@ -4,10 +4,9 @@ import random
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 from tabship.core.outcomes import Answered
-from tabship.parity.compare.public_results import AllowedResult
-from tabship.parity.compare.threshold import Confidences
 from tabship.parity.reference.answers_file import Answers, sha256_of_inputs, tag_of
 
 MIN_SAMPLE_DECISIONS = 8
@@ -19,12 +18,9 @@ Numbered = tuple[int, Answered]
 class Sample:
     """The cases for one model: the user's if there are any, topped up with built-in ones to the minimum sample."""
 
-    def __init__(
-        self, builtin: Answers, private: Answers | None, confidences: Confidences, allowed_result: AllowedResult
-    ) -> None:
-        self.confidences = confidences
-        self.allowed_result = allowed_result
+    def __init__(self, builtin: Answers, private: Answers | None) -> None:
         self.private = private is not None
+        self._labels_left_out = private.header.labels.left_out if private else 0
         self._answers = private or builtin
         self._extra: list[Answered] = []
         if private:
@@ -42,13 +38,16 @@ class Sample:
         return chain(self._answers, self._extra)
 
     @cached_property
-    def sha256(self) -> str:
-        return sha256_of_inputs(self)
-
-    @cached_property
-    def tag(self) -> str:
-        """As the gate on the CPU has it, which tops nothing up."""
-        return tag_of(sha256_of_inputs(self._answers) if self._extra else self.sha256)
+    def description(self) -> dict[str, Any]:
+        """What a verdict says of its cases. The tag is as on the CPU, whose gate tops nothing up."""
+        sha256 = sha256_of_inputs(self)
+        return {
+            "private": self.private,
+            "cases_total": len(self),
+            "cases_sha256": sha256,
+            "cases_tag": tag_of(sha256_of_inputs(self._answers) if self._extra else sha256),
+            "labels_left_out": self._labels_left_out,
+        }
 
     def shuffled(self, first: Sequence[int]) -> Iterator[Numbered]:
         """The cases at the places `first`, and then the rest in a seeded order, so that any start is a fair sample."""

@@ -1,34 +1,27 @@
-"""Load and call times of a site's models in Chromium, by the site's own lib/bench.js."""
+"""Load and call times of a site's models in a browser, by the site's own lib/bench.js."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin
 
-from playwright.sync_api import Error, Page
 from pydantic import BaseModel
+from pydantic.alias_generators import to_snake
 
-from tabship.bundles.check.browsers.chromium import Chromium, Unresponsive
-from tabship.bundles.check.page import PageFailure
+from tabship.bundles.check.browsers.interface import Browser, PageFailure, Unresponsive
 from tabship.core.documents import Document
-from tabship.core.errors import first_line
-from tabship.parity.verdicts.verdict import Run
+from tabship.core.run import ExecutionPath, Run
 
-BENCH_SCRIPT = "lib/bench.js"
 # A refusal is caught in the page, where its message is still whole.
 _BENCHMARK = """async (options) => {
   const site = new URL(".", location.href);
   const { benchmark } = await import(new URL("lib/bench.js", site));
   const { describe } = await import(new URL("lib/tabship.js", site));
   try {
-    const picked = await describe(site, { model: options.model }).then(({ choice }) => choice, () => ({}));
+    const picked = await describe(site, { model: options.model }).then(({ choice }) => choice, () => null);
     return { ...(await benchmark(site, options)), picked };
   } catch (error) {
     return { error: error.message };
   }
 }"""
-_CHOICE = ("backend", "variant", "compute", "weights")
 
 
 class Figures(BaseModel):
@@ -54,8 +47,8 @@ class TimedRun(Run):
     """Why there are no figures."""
 
     @property
-    def path(self) -> str:
-        return f"{self.variant} on {self.backend}, {self.compute} compute, {self.weights}"
+    def label(self) -> str:
+        return f"{self.variant} on {self.place}, {self.compute} compute, {self.weights}"
 
 
 class Benchmark(Document):
@@ -65,57 +58,23 @@ class Benchmark(Document):
     runs: list[TimedRun]
 
 
-@dataclass
-class Stopwatch:
-    chromium: Chromium
-    url: str
-    example: str | None
-    calls: int
-    budget_s: float
-    timeout_s: float
-    browser: str = "Chromium"
-
-    def time(self, run: TimedRun) -> TimedRun:
-        """A path that fails is returned with the reason, so that the others are still timed."""
-        options = run.model_dump(include={"model", *_CHOICE})
-        options |= {"example": self.example, "calls": self.calls, "budgetMs": self.budget_s * 1000}
-        try:
-            with self._fresh_page() as page:
-                found: dict[str, Any] = page.evaluate(_BENCHMARK, options)
-        except PageFailure as failure:
-            found = {"error": str(failure)}
-        if "error" in found:
-            return run.model_copy(update={"reason": found["error"]})
-        figures = Figures(
-            example=found["example"],
-            tokens=found["tokens"],
-            adapter=found["info"]["adapter"],
-            threads=found["info"]["threads"],
-            downloaded_bytes=found["info"]["downloadedBytes"],
-            cold_load_ms=found["coldLoadMs"],
-            cached_load_ms=found["cachedLoadMs"],
-            first_call_ms=found["firstCallMs"],
-            median_ms=found["medianMs"],
-            p95_ms=found["p95Ms"],
-            calls_ms=found["callsMs"],
-        )
-        picked = all(found["picked"].get(key) == options[key] for key in _CHOICE)
-        return run.model_copy(update={"figures": figures, "picked": picked})
-
-    @contextmanager
-    def _fresh_page(self) -> Iterator[Page]:
-        """In a new browser, whose caches are empty, and under the site's own headers."""
-        with self.chromium.start() as process:
-            self.browser = f"Chromium {process.browser.version}"
-            try:
-                with process.deadline(self.timeout_s + self.budget_s):
-                    page = process.browser.new_page()
-                    page.set_default_timeout(0)
-                    page.goto(urljoin(self.url, "index.html"))
-                    # On some hosts the page first reloads itself, to get threads.
-                    page.wait_for_selector("body:not([data-state=starting])", state="attached")
-                    yield page
-            except Unresponsive as error:
-                raise PageFailure(f"{error}. On a slow machine, raise --timeout.") from error
-            except Error as error:
-                raise PageFailure(f"the page failed: {first_line(error)}") from error
+def time_run(browser: Browser, url: str, run: TimedRun, options: dict[str, Any], timeout_s: float) -> TimedRun:
+    """`options` are those of the library's `benchmark`. A path that fails is returned with the reason."""
+    browser.close()  # So that nothing is compiled yet.
+    try:
+        with browser.tab(timeout_s) as tab:
+            tab.visit(urljoin(url, "index.html"))
+            # On some hosts the page first reloads itself, to get threads.
+            tab.wait_for("body:not([data-state=starting])")
+            found = tab.evaluate(_BENCHMARK, {"model": run.model, **run.path._asdict(), **options})
+    except Unresponsive as failure:
+        found = {"error": f"{failure}. On a slow machine, raise --timeout."}
+    except PageFailure as failure:
+        found = {"error": str(failure)}
+    if "error" in found:
+        return run.model_copy(update={"reason": found["error"]})
+    figures = Figures.model_validate(
+        {to_snake(key): value for key, value in (found["info"] | found).items()} | {"p95_ms": found["p95Ms"]}
+    )
+    picked = found["picked"] is not None and ExecutionPath.model_validate(found["picked"]).path == run.path
+    return run.model_copy(update={"figures": figures, "picked": picked})

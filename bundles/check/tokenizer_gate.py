@@ -6,18 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urljoin
 
-from playwright.sync_api import Error, Page
 from tokenizers import Tokenizer
 
-from tabship.bundles.check.browsers.chromium import BrowserProcess, Unresponsive
-from tabship.bundles.check.page import PageFailure
+from tabship.bundles.check.browsers.interface import PageFailure, Tab
 from tabship.bundles.check.tokenizer_strings import seeded_strings
 from tabship.bundles.serving.location import OpenSite
 from tabship.bundles.site.index import SiteModel
-from tabship.core.errors import first_line
 
-_TOKENIZER_NAME = "tokenizer.json"
-_DECODING_FAMILIES = ("chat", "decision")
+TOKENIZER_NAME = "tokenizer.json"
 # The page fetches the file, since it alone is sure to reach every host that a published site uses.
 _FETCH = """async (urls) => {
   const parts = await Promise.all(urls.map(async (url) => (await fetch(url)).blob()));
@@ -46,43 +42,23 @@ class TokenizerComparison:
     """The strings that the page tokenizes otherwise, shortest first. None of them comes from the user's cases."""
 
 
-def compare_tokenizer(
-    opened: OpenSite, model: SiteModel, process: BrowserProcess, timeout_s: float
-) -> TokenizerComparison:
-    """Compare the ids of some thousands of strings, and for a family that decodes, the text of those ids too.
+def compare_tokenizer(tab: Tab, opened: OpenSite, model: SiteModel, decodes: bool) -> TokenizerComparison:
+    """Compare the ids of some thousands of strings, and if the model `decodes`, the text of those ids too.
 
-    Call it once for each model, with any running browser. It opens and closes a page of its own, and loads no graph:
-
-        with chromium.start() as process:
-            found = [compare_tokenizer(opened, model, process, time_limits.step_s) for model in site.models]
-
-    A model with no tokenizer.json gives a count of 0. Raises `PageFailure` if the page cannot build the tokenizer, or
-    takes longer than `timeout_s`, in which case the browser has been killed.
+    It loads no graph. Raises `PageFailure` if the page cannot build the tokenizer.
     """
-    if _TOKENIZER_NAME not in model.files:
-        return TokenizerComparison()
-    try:
-        with process.deadline(timeout_s), process.browser.new_page() as page:
-            # Shown as text, the module is a document of the site's origin that loads far sooner than the playground.
-            page.goto(urljoin(opened.url, "lib/tokenizer.js"), timeout=0)
-            return _compare(page, opened, model)
-    except Unresponsive as error:
-        raise PageFailure(str(error)) from error
-    except Error as error:
-        raise PageFailure(f"the page's tokenizer did not start: {first_line(error)}") from error
-
-
-def _compare(page: Page, opened: OpenSite, model: SiteModel) -> TokenizerComparison:
-    stored = model.files[_TOKENIZER_NAME]
-    definition = page.evaluate(_FETCH, [part.url or urljoin(opened.url, quote(part.path)) for part in stored.parts])
+    # Shown as text, the module is a document of the site's origin that loads far sooner than the playground.
+    tab.visit(urljoin(opened.url, "lib/tokenizer.js"))
+    stored = model.files[TOKENIZER_NAME]
+    definition = tab.evaluate(_FETCH, [part.url or urljoin(opened.url, quote(part.path)) for part in stored.parts])
     if hashlib.sha256(definition.encode()).hexdigest() != stored.sha256:
-        raise PageFailure(f"{_TOKENIZER_NAME} is missing, or does not match its SHA-256")
+        raise PageFailure(f"{TOKENIZER_NAME} is missing, or does not match its SHA-256")
     tokenizer = Tokenizer.from_str(definition)
     texts = seeded_strings(tokenizer)
     ids = ids_or_none(tokenizer, texts)
-    to_decode = _decodable(tokenizer, texts, ids) if model.family in _DECODING_FAMILIES else {}
+    to_decode = _decodable(tokenizer, texts, ids) if decodes else {}
     job = json.dumps({"texts": texts, "ids": list(to_decode.values())})
-    found: dict[str, Any] = json.loads(page.evaluate(_RUN, [urljoin(opened.url, opened.site.tokenizers), job]))
+    found: dict[str, Any] = json.loads(tab.evaluate(_RUN, [urljoin(opened.url, opened.site.tokenizers), job]))
 
     decoded = tokenizer.decode_batch(list(to_decode.values()), skip_special_tokens=False)
     pairs = [*zip(texts, ids, found["ids"], strict=True), *zip(to_decode, decoded, found["texts"], strict=True)]

@@ -1,5 +1,6 @@
 """Which files go to the Space and which to the model repository, and how the page finds them."""
 
+import json
 from urllib.parse import quote, urlsplit
 
 from tabship.bundles.publish.files import File, Files, total_bytes
@@ -37,11 +38,13 @@ def space_files(site: Site, files: Files, endpoint: str, weights_url: str | None
     """What the Space holds. `weights_url` is the address of the model repository's commit, if the weights are there."""
     files = dict(files)
     if weights_url:
-        site = site.model_copy(deep=True)
-        for part in _movable_parts(site):
-            part.url = f"{weights_url}/{quote(part.path)}"
-            files.pop(part.path, None)
-        files[SITE_NAME] = File.of_text(site.to_json())
+        # As it is stored, so that nothing but the addresses differs from what the gates judged.
+        index, moved = json.loads(files[SITE_NAME].text()), {part.path for part in _movable_parts(site)}
+        for part in (part for model in index["models"] for file in model["files"].values() for part in file["parts"]):
+            if part["path"] in moved:
+                part["url"] = f"{weights_url}/{quote(part['path'])}"
+                files.pop(part["path"], None)
+        files[SITE_NAME] = File.of_text(json.dumps(index, indent=2, ensure_ascii=False) + "\n")
     # Also without a model repository, since a Space sends its own large files from the Hub's storage.
     for page in (name for name in site.code if name.endswith(".html")):
         files[page] = File.of_text(with_policy(files[page].text(), hub_origins(endpoint)))

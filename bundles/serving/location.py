@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
 
-from tabship.bundles.serving.certificates import chromium_flags_for
 from tabship.bundles.serving.fetching import Fetcher, FetchFailed
 from tabship.bundles.serving.server import serving
 from tabship.bundles.site.index import SITE_NAME, Site, open_site
@@ -22,9 +21,8 @@ class OpenSite:
     folder: Path
     """Holds the site, or for a remote one, the files fetched so far."""
     is_local: bool
-    chromium_flags: list[str] = field(default_factory=list)
-    """What Chromium needs, beside any other flags, to reach the site as tabship did. Empty for a folder."""
     fetcher: Fetcher = field(default_factory=Fetcher)
+    """It keeps the certificates that it has verified, which a browser must then trust too."""
 
     def file(self, name: str) -> Path:
         if not self.is_local:
@@ -40,7 +38,7 @@ def _fetch(fetcher: Fetcher, url: str) -> bytes:
         raise InputError(f"{error}. Give the site's own address.") from error
 
 
-def _chromium_flags(fetcher: Fetcher, site: Site, url: str) -> list[str]:
+def _visit_hosts(fetcher: Fetcher, site: Site, url: str) -> None:
     """Large files may lie on other hosts, or be redirected there. A bad certificate on any of them ends it here."""
     stored = [runtime.binary for runtime in site.runtimes.values()]
     stored += [file for model in site.models for file in model.files.values()]
@@ -48,7 +46,6 @@ def _chromium_flags(fetcher: Fetcher, site: Site, url: str) -> list[str]:
     # A site that was asked for over HTTP may have moved to HTTPS.
     secure = ("https://", url) if fetcher.certificates else ("https://",)
     fetcher.visit(sorted(address for address in urls if address.startswith(secure)))
-    return chromium_flags_for(fetcher.certificates)
 
 
 @contextmanager
@@ -60,10 +57,10 @@ def open_location(location: str | Path) -> Iterator[OpenSite]:
             path = address.path.removesuffix("index.html").rstrip("/") + "/"
             url = address._replace(path=path, query="", fragment="").geturl()
             origin, fetcher = urljoin(url, SITE_NAME), Fetcher()
-            site = Site.parse(parse_json(_fetch(fetcher, origin).decode(errors="replace"), origin), origin)
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            flags = _chromium_flags(fetcher, site, url)
-            yield OpenSite(site, url, folder, is_local=False, chromium_flags=flags, fetcher=fetcher)
+            site = Site.parse(parse_json(_fetch(fetcher, origin).decode(errors="replace"), origin), origin)
+            _visit_hosts(fetcher, site, url)
+            yield OpenSite(site, url, folder, is_local=False, fetcher=fetcher)
         else:
             folder = Path(location)
             yield OpenSite(open_site(folder), stack.enter_context(serving(folder)), folder, is_local=True)

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from tabship.bundles.apps.pages import RecordedApp, add_apps, filled, libraries_of, navigation, site_entries
+from tabship.bundles.engines.onnxruntime import RUNTIMES
 from tabship.bundles.site import parts
 from tabship.bundles.site.hosts import DEFAULT_HOST, HOST_BY_NAME, Host
 from tabship.bundles.site.index import SITE_NAME, PageInput, Runtime, Site, SiteModel, StoredFile
-from tabship.bundles.site.libraries import LIBRARIES_BY_FAMILY, add_libraries, library_notices
+from tabship.bundles.site.libraries import add_libraries, library_notices
 from tabship.bundles.site.notices import write_notices
 from tabship.bundles.site.page_graphs import ProbeLogits, page_graphs
 from tabship.bundles.site.record import standing_failures, write_record
@@ -32,11 +33,6 @@ _CODE_FOLDERS = ("lib", "playground", "ui")
 # A service worker sees only the requests for what lies below its own address.
 _MOVED_TO_ROOT = {"lib/service-worker.js": "service-worker.js"}
 _TOKENIZERS = "runtime/tokenizers.min.mjs"
-# The WebGPU build cannot run the quantized embedding on its CPU path, so WASM has a build of its own.
-RUNTIMES = {
-    "webgpu": ("runtime/ort.webgpu.min.mjs", "runtime/ort-wasm-simd-threaded.asyncify"),
-    "wasm": ("runtime/ort.wasm.min.mjs", "runtime/ort-wasm-simd-threaded"),
-}
 
 
 @dataclass(frozen=True)
@@ -49,6 +45,9 @@ class Contents:
     probe: Case
     probe_logits: ProbeLogits
     verdicts: Sequence[Verdict]
+    libraries: Sequence[str]
+    """Those in `vendor/` that its family needs."""
+    in_title: bool
 
 
 class Example(PageInput):
@@ -101,8 +100,10 @@ def assemble(
             name = f"{name} ({number})"
         models.append(_add_model(folder, f"models/{number}/" if models else "", name, content, license, fitted))
         verdicts += [verdict.model_copy(update={"model": name}) for verdict in content.verdicts]
-    title = title or _title_for([model.name for model in models if not (apps and model.family == "embedder")])
-    libraries = sorted(libraries_of(apps).union(*(LIBRARIES_BY_FAMILY.get(model.family, []) for model in models)))
+    title = title or _title_for(
+        [model.name for model, content in zip(models, contents, strict=True) if content.in_title]
+    )
+    libraries = sorted(libraries_of(apps).union(*(content.libraries for content in contents)))
     site = Site(
         tabship_version=__version__,
         title=title,
@@ -118,6 +119,8 @@ def assemble(
         ],
         apps=site_entries(apps),
     )
+    for model in site.models:
+        model.paths = site.files_of(model).paths()
     _write_index(folder, site)
     write_notices(folder, site, TEMPLATE, library_notices(libraries))
     write_record(folder, site, [*verdicts, *(standing_failures(replaced, site, verdicts) if replaced else [])])

@@ -1,20 +1,19 @@
 """What a variant costs a visitor on each backend: the download, and an estimate of the memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from tabship.bundles.site.index import SiteGraph, SiteVariant
-from tabship.bundles.site.record import BROWSER_BACKENDS
+from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteVariant
+from tabship.bundles.site.paths import MemoryAllowance, ModelFiles, SitePath, default_path
 from tabship.core.manifest import Compute
-from tabship.parity.verdicts.verdict import Backend, Verdict, Weights
+from tabship.core.run import BROWSER_BACKENDS, Backend, Weights
+from tabship.parity.verdicts.verdict import FirstVisit, Verdict
 
 PHONE_BYTES = 1_500_000_000
-# WASM addresses 4 GiB, of which a long input's activations need their share.
-MAX_WASM_BYTES = 3_500_000_000
-# What lib/device/memory-allowance.js allows expanded weights on a computer with 8 GB.
-_COMPUTER_BYTES = 2_400_000_000
+MAX_WASM_BYTES = MemoryAllowance().max_bytes
 # Peak memory over the size of the weights as the runtime is given them. WebGPU's includes the GPU's own memory,
 # which a phone takes from the same pool.
 _LOADING_FACTOR: dict[Backend, float] = {"webgpu": 2.9, "wasm": 1.35}
@@ -48,71 +47,59 @@ class Load(BaseModel):
 
 @dataclass(frozen=True)
 class Footprint:
-    """Follows the choice that lib/site/choices.js makes on a computer with 8 GB."""
-
-    variants: Sequence[SiteVariant]
-    assets: Sequence[str]
-    file_bytes: Mapping[str, int]
-    runtime_bytes: Mapping[str, int]
+    files: ModelFiles
+    paths: Sequence[SitePath]
     verdicts: Sequence[Verdict]
 
     def weight_bytes(self, variant: SiteVariant) -> int:
         """A graph that has no weight files holds the weights itself."""
-        return sum(self.file_bytes[name] for name in variant.weights or [variant.graphs[0].file])
+        return self.files.bytes_of(variant.weights or [variant.graphs[0].file])
 
     def loads(self, variant: SiteVariant) -> Iterator[Load]:
-        """For each backend, the graph that the page would take."""
-        for backend in BROWSER_BACKENDS:
-            yield self._load(variant, self._graph(variant, backend), backend, variant is self._picked())
+        """For each backend, the path that the page would take if asked for this variant."""
+        return (self._load(variant, path) for path in self._taken(variant))
 
     def other_loads(self, variant: SiteVariant) -> Iterator[Load]:
-        """The same graphs with their weights held the other way."""
-        for backend in BROWSER_BACKENDS:
-            taken = self._graph(variant, backend)
-            for graph in variant.whole_graphs:
-                if graph.compute == taken.compute and graph.weights != taken.weights:
-                    yield self._load(variant, graph, backend, picked=False)
+        """The same paths with their weights held the other way."""
+        for taken in self._taken(variant):
+            for path in self.paths:
+                if path != taken and path.path._replace(weights=taken.weights) == taken.path:
+                    yield self._load(variant, path)
 
-    def _load(self, variant: SiteVariant, graph: SiteGraph, backend: Backend, picked: bool) -> Load:
-        names = (*self.assets, *graph.files, *variant.weights)
-        return Load(
-            backend=backend,
-            compute=graph.compute,
-            weights=graph.weights,
-            picked=picked,
-            download_bytes=self.runtime_bytes[backend] + sum(self.file_bytes[name] for name in names),
-            estimated_memory_bytes=self._memory_bytes(variant, graph, backend),
-        )
+    def _taken(self, variant: SiteVariant) -> Iterator[SitePath]:
+        own = [path for path in self.paths if path.variant == variant.precision]
+        passes = [verdict for verdict in self.verdicts if verdict.status == "passed"]
+        return filter(None, (default_path(own, backend, passes) for backend in BROWSER_BACKENDS))
 
-    def _picked(self) -> SiteVariant | None:
-        failed = {verdict.variant for verdict in self.verdicts if verdict.status == "failed"}
-        sound = (variant for variant in self.variants if variant.precision not in failed)
-        return min(sound, key=lambda variant: sum(self.file_bytes[name] for name in variant.weights), default=None)
+    def _load(self, variant: SiteVariant, path: SitePath) -> Load:
+        picked = path == default_path(self.paths, path.backend, self.verdicts)
+        return Load(**path.model_dump(), picked=picked, estimated_memory_bytes=self._memory_bytes(variant, path))
 
-    def _graph(self, variant: SiteVariant, backend: Backend) -> SiteGraph:
-        plain, half = variant.graph("fp32"), variant.graph("fp16")
-        assert plain is not None
-        best_first = [plain]
-        proof = (variant.precision, "fp16", "webgpu", False, "packed")
-        if backend == "wasm":
-            expanded = (graph for graph in variant.graphs if graph.expansion and graph.compute == "fp32")
-            best_first[:0] = (g for g in expanded if self._memory_bytes(variant, g, backend) <= _COMPUTER_BYTES)
-        elif half and any(v.key[1:] == proof and v.status == "passed" for v in self.verdicts):
-            best_first = [half, plain] if plain.widen else [plain, half]
-        return min(best_first, key=lambda graph: self._has_failed(variant, graph, backend))
-
-    def _has_failed(self, variant: SiteVariant, graph: SiteGraph, backend: Backend) -> bool:
-        judges = ((backend, graph.weights), ("cpu", "packed"))
-        keys = {(variant.precision, graph.compute, judge, False, weights) for judge, weights in judges}
-        return any(v.key[1:] in keys and v.status == "failed" for v in self.verdicts)
-
-    def _memory_bytes(self, variant: SiteVariant, graph: SiteGraph, backend: Backend) -> int:
-        if graph.expansion:
-            return graph.expansion.memory_bytes[backend]
-        if graph.widen:
-            factor = 2 * _LOADING_FACTOR[backend]
-        elif (variant.precision, graph.compute) == ("fp16", "fp32"):
+    def _memory_bytes(self, variant: SiteVariant, path: SitePath) -> int:
+        if path.weights == "expanded":
+            return path.held_bytes
+        if any(graph.widen for graph in variant.graphs if graph.file == path.graph):
+            factor = 2 * _LOADING_FACTOR[path.backend]
+        elif (path.variant, path.compute) == ("fp16", "fp32"):
             factor = _FOLDING_FACTOR
         else:
-            factor = _LOADING_FACTOR[backend]
+            factor = _LOADING_FACTOR[path.backend]
         return _tab_bytes(factor, self.weight_bytes(variant))
+
+
+def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterator[FirstVisit]:
+    """The page fetches all of the site's code, for its offline copy."""
+    names = (SITE_NAME, VERDICTS_NAME, *site.code, *(model.examples for model in site.models))
+    page_bytes = sum((folder / name).stat().st_size for name in names)
+    for model in site.models:
+        verdicts = [verdict for verdict in record if verdict.model == model.name]
+        for path in filter(None, (default_path(model.paths, backend, verdicts) for backend in BROWSER_BACKENDS)):
+            model_bytes = site.files_of(model).bytes_of(path.files)
+            yield FirstVisit(
+                **path.path._asdict(),
+                model=model.name,
+                model_bytes=model_bytes,
+                runtime_bytes=path.download_bytes - model_bytes,
+                page_bytes=page_bytes,
+                checked=any(verdict.path == path.path and verdict.status == "passed" for verdict in verdicts),
+            )

@@ -4,18 +4,19 @@ import hashlib
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
 from tabship.bundles.site.hosts import DEFAULT_HOST
+from tabship.bundles.site.paths import MemoryAllowance, ModelFiles, SitePath
 from tabship.bundles.site.security_policy import with_policy
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import read_json, require_file, sha256_of_file, sha256_of_json
 from tabship.core.limits import Limits
 from tabship.core.manifest import Count, FileRecord, Graph, Precision, Provenance, Target, VariantOf, require_consistent
-from tabship.parity.verdicts.verdict import Backend, Weights
+from tabship.core.run import BROWSER_BACKENDS, Backend, Weights
 
 SITE_NAME = "site.json"
 VERDICTS_NAME = "verdicts.json"
@@ -85,10 +86,13 @@ class SiteModel(BaseModel):
     probe: PageInput
     examples: RelativePath
     answers: RelativePath
+    paths: list[SitePath] = []
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         require_consistent(self.variants, self.assets, self.files, self.limits)
+        if unknown := {name for path in self.paths for name in path.files} - self.files.keys():
+            raise ValueError(f"{min(unknown)!r} is not among the `files`")
         return self
 
 
@@ -129,19 +133,34 @@ class SiteApp(BaseModel):
 
 class Site(Document):
     format: str = "tabship-site"
-    version: int = 1
+    version: int = 2
     tabship_version: str
     title: str
     license: str | None
     host: str = DEFAULT_HOST
     models: list[SiteModel] = Field(min_length=1)
-    runtimes: dict[Literal["webgpu", "wasm"], Runtime] = Field(min_length=2)
+    runtimes: dict[str, Runtime]
+    memory: MemoryAllowance = MemoryAllowance()
     tokenizers: RelativePath
     code: list[RelativePath]
     """The pages, and the scripts and data that they run."""
     apps: list[SiteApp] = Field(default_factory=list)
     edition: str | None = None
     """A digest of the site, which its library holds too. By it an open tab knows that the site was replaced."""
+
+    @model_validator(mode="after")
+    def _migrated(self) -> Self:
+        """Version 1 lists no paths. It keeps its number, which says what its own library can read."""
+        if not self.runtimes.keys() >= set(BROWSER_BACKENDS):
+            raise ValueError("a runtime is missing")
+        for model in self.models if self.version == 1 else ():
+            model.paths = self.files_of(model).paths(["onnxruntime"])
+        return self
+
+    def files_of(self, model: SiteModel) -> ModelFiles:
+        file_bytes = {name: file.bytes for name, file in model.files.items()}
+        runtime_bytes = {backend: runtime.binary.bytes for backend, runtime in self.runtimes.items()}
+        return ModelFiles(model.variants, model.assets, file_bytes, runtime_bytes)
 
     @property
     def references(self) -> list[str]:

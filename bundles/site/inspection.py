@@ -8,15 +8,17 @@ from pathlib import Path
 import onnx
 from pydantic import BaseModel
 
+from tabship.bundles.engines.onnxruntime import RUNTIMES
 from tabship.bundles.site import parts
-from tabship.bundles.site.assemble import RUNTIMES, TEMPLATE
+from tabship.bundles.site.assemble import TEMPLATE
 from tabship.bundles.site.footprint import PHONE_BYTES, Footprint, Load
 from tabship.bundles.site.index import VERDICTS_NAME, SiteVariant, open_site
 from tabship.bundles.site.page_graphs import page_graphs
+from tabship.bundles.site.paths import ModelFiles
 from tabship.core.manifest import Precision, Provenance, Target, Variant
+from tabship.core.run import BACKEND_NAMES
 from tabship.parity.verdicts.verdict import Report, Verdict
 
-_BACKEND_NAMES = {"webgpu": "WebGPU", "wasm": "WASM"}
 _FOR_PHONES = {"int8": "int4 needs less.", "int4": "Use a smaller model for phones."}
 
 
@@ -47,7 +49,7 @@ class ModelFacts(BaseModel):
         for variant in self.variants:
             packed = (load for load in (*variant.loads, *variant.other_loads) if load.weights == "packed")
             if over := [load for load in packed if load.estimated_memory_bytes > PHONE_BYTES]:
-                needs = (f"{o.estimated_memory_bytes / 1e9:.2f} GB on {_BACKEND_NAMES[o.backend]}" for o in over)
+                needs = (f"{o.estimated_memory_bytes / 1e9:.2f} GB on {BACKEND_NAMES[o.backend]}" for o in over)
                 remedy = _FOR_PHONES.get(variant.precision, "int8 needs less.")
                 yield (
                     f"{variant.precision} of {self.name} needs about {' and '.join(needs)}. A phone ends a tab at "
@@ -59,13 +61,7 @@ def site_facts(folder: Path) -> Iterator[ModelFacts]:
     site = open_site(folder)
     verdicts = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again.").verdicts
     for model in site.models:
-        footprint = Footprint(
-            variants=model.variants,
-            assets=model.assets,
-            file_bytes={name: file.bytes for name, file in model.files.items()},
-            runtime_bytes={backend: runtime.binary.bytes for backend, runtime in site.runtimes.items()},
-            verdicts=[verdict for verdict in verdicts if verdict.model == model.name],
-        )
+        footprint = Footprint(site.files_of(model), model.paths, [v for v in verdicts if v.model == model.name])
         with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
             joined = Path(scratch) / "graph.onnx"
             operators = {}
@@ -89,16 +85,15 @@ def exported_facts(
     """The files in `folder`, as `bundle` would put them in a site."""
     graphs = page_graphs(folder, variants, probe_logits=defaultdict(list))
     sizes = {path.name: path.stat().st_size for path in folder.iterdir()}
-    footprint = Footprint(
+    files = ModelFiles(
         variants=graphs.variants,
         assets=assets,
         file_bytes=sizes | {name: len(content) for name, content in graphs.files.items()},
         runtime_bytes={backend: (TEMPLATE / f"{stem}.wasm").stat().st_size for backend, (_, stem) in RUNTIMES.items()},
-        verdicts=verdicts,
     )
     names = map(_plain_graph, graphs.variants)
     operators = {name: _operators(graphs.files.get(name) or (folder / name).read_bytes()) for name in names}
-    return _facts(source, family, target, parameters, footprint, operators)
+    return _facts(source, family, target, parameters, Footprint(files, files.paths(), verdicts), operators)
 
 
 def _plain_graph(variant: SiteVariant) -> str:
@@ -129,7 +124,7 @@ def _facts(
             loads=list(footprint.loads(variant)),
             other_loads=list(footprint.other_loads(variant)),
         )
-        for variant in footprint.variants
+        for variant in footprint.files.variants
     ]
     return ModelFacts(
         name=source.name,
@@ -138,6 +133,6 @@ def _facts(
         revision=source.revision,
         license=source.license,
         parameters=parameters,
-        asset_bytes=sum(footprint.file_bytes[name] for name in footprint.assets),
+        asset_bytes=footprint.files.bytes_of(footprint.files.assets),
         variants=variants,
     )

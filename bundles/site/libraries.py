@@ -8,7 +8,6 @@ from pathlib import Path
 from tabship.core.files import read_json, require_file
 
 VENDOR_FOLDER = Path(str(files("tabship.web_template"))) / "vendor"
-LIBRARIES_BY_FAMILY = {"chat": ["jinja"]}
 
 
 def add_libraries(folder: Path, libraries: Iterable[str]) -> list[str]:

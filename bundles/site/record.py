@@ -1,38 +1,38 @@
-"""A site's `verdicts.json`: every graph on every backend, as passed, failed or not run."""
+"""A site's `verdicts.json`: every path, as passed, failed or not run."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteModel, open_site
 from tabship.core.errors import InputError
+from tabship.core.manifest import pick_variant
 from tabship.core.output import write_text
-from tabship.parity.verdicts.verdict import Backend, Report, Verdict
+from tabship.core.run import BROWSER_BACKENDS, DEFAULT_BROWSER, Backend, BrowserName, ExecutionPath
+from tabship.parity.verdicts.verdict import Report, Verdict
 
-BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
-_SOFTWARE_ADAPTERS = re.compile("swiftshader|llvmpipe|lavapipe|warp", re.IGNORECASE)
 Hashes = Mapping[str, str]
 
 
-def unjudged(model: SiteModel, backend: Backend) -> Iterator[Verdict]:
-    """One verdict for each whole graph that the page or the CPU gate could run on `backend`."""
-    command = "parity" if backend == "cpu" else "check"
-    for variant in model.variants:
-        for graph in variant.graphs:
-            impossible = (backend, graph.compute) == ("wasm", "fp16") or (backend, graph.weights) == ("cpu", "expanded")
-            if not graph.cut and not impossible:
-                yield Verdict(
-                    model=model.name,
-                    variant=variant.precision,
-                    compute=graph.compute,
-                    backend=backend,
-                    weights=graph.weights,
-                    family=model.family,
-                    reference=variant.reference,
-                    download_bytes=variant.download_bytes(model.assets, lambda name: model.files[name].bytes),
-                    reason=f"`tabship {command}` has not run it",
-                    limits=model.limits[variant.precision],
-                )
+def unjudged(model: SiteModel, browser: BrowserName | None) -> Iterator[Verdict]:
+    """A blank verdict for each whole path in `browser`. Without one, for each graph that the CPU's gate runs."""
+    on_cpu = (
+        ExecutionPath(variant=variant.precision, compute=graph.compute, backend="cpu")
+        for variant in model.variants
+        for graph in variant.whole_graphs
+        if graph.weights == "packed"
+    )
+    for path in (path for path in model.paths if not path.cut) if browser else on_cpu:
+        variant = pick_variant(model.variants, path.variant)
+        yield Verdict(
+            **path.path._asdict(),
+            model=model.name,
+            browser=browser,
+            family=model.family,
+            reference=variant.reference,
+            download_bytes=variant.download_bytes(model.assets, lambda name: model.files[name].bytes),
+            reason=f"`tabship {'check' if browser else 'parity'}` has not run it",
+            limits=model.limits[variant.precision],
+        )
 
 
 def variants_without_a_pass(
@@ -54,7 +54,7 @@ def variants_without_a_pass(
 
 def changed_files(site: Site, recorded: Hashes, judged: Hashes) -> list[str]:
     """The files that are not those of a record."""
-    # The first release's records hold no hashes of these.
+    # Version 1 records hold no hashes of these.
     unrecorded = set() if SITE_NAME in recorded else {SITE_NAME, *site.references}
     return sorted(name for name in {*judged, *recorded} - unrecorded if judged.get(name) != recorded.get(name))
 
@@ -68,7 +68,7 @@ def write_record(
     folder: Path, site: Site, verdicts: Iterable[Verdict], problems: Sequence[str] = (), files: Hashes | None = None
 ) -> Report:
     """Cases are not named, since they may be the user's own."""
-    blanks = [v for model in site.models for backend in ("cpu", *BROWSER_BACKENDS) for v in unjudged(model, backend)]
+    blanks = [v for model in site.models for browser in (None, DEFAULT_BROWSER) for v in unjudged(model, browser)]
     given = [verdict.public() for verdict in verdicts]
     keys = dict.fromkeys(verdict.key for verdict in (*blanks, *given))
     record = [v for key in keys for v in [v for v in given if v.key == key] or [v for v in blanks if v.key == key]]
@@ -76,6 +76,8 @@ def write_record(
     passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
     files = dict(files or site.judged_files(folder.joinpath))
     report = Report(stage="site", passed=passed, problems=list(problems), verdicts=record, files=files)
+    # A version 1 site's library refuses a later number, and ignores the keys that it does not know.
+    report.version = min(report.version, site.version)
     write_text(folder / VERDICTS_NAME, report.to_json())
     return report
 
@@ -131,10 +133,6 @@ def _of_model(files: list[str], model: str) -> bool:
     return any(name.startswith(f"{model}:") for name in files)
 
 
-def _is_software(verdict: Verdict) -> bool:
-    return bool(_SOFTWARE_ADAPTERS.search(verdict.adapter or ""))
-
-
 def _are_same_cases(a: Verdict, b: Verdict) -> bool:
     same_tag = a.cases_tag == b.cases_tag or None in (a.cases_tag, b.cases_tag)
     return same_tag and (a.private, a.cases_total) == (b.private, b.cases_total)
@@ -154,7 +152,7 @@ def _supersedes(fresh: Verdict, old: Verdict) -> bool:
         return False
     if old.status == "failed":
         # Software cannot show that a GPU's fault is gone.
-        same_kind = _is_software(old) or not _is_software(fresh)
+        same_kind = old.software_adapter or not fresh.software_adapter
         return fresh.status != "not run" and same_kind and _covers(fresh, old)
     if old.status == "passed" and fresh.status != "failed":
         return fresh.status == "passed" and (fresh.is_whole_pass or not old.is_whole_pass)

@@ -150,6 +150,10 @@ class Family(Protocol):
     default_calibrate: bool = False
     """Whether int8 is calibrated unasked, as int4 always is."""
     default_limits: dict[Precision, Limits]
+    libraries: tuple[str, ...] = ()
+    """Those in a site's `vendor/` that its page imports."""
+    decodes_tokens: bool = False
+    """Whether its page turns token ids back into text, which the tokenizer's gate must then compare."""
     own_options: tuple[str, ...] = ()
     """The fields of `ExportOptions` that mean nothing to other families."""
 

@@ -47,6 +47,11 @@ def by_model(report: Report) -> dict[str, list[Verdict]]:
     return {v.model: [other for other in report.verdicts if other.model == v.model] for v in report.verdicts}
 
 
+def model_prefix(report: Report, model: str) -> str:
+    """A lone model goes without saying."""
+    return f"{short(model)}: " * any(verdict.model != model for verdict in report.verdicts)
+
+
 def coverage(report: Report) -> str:
     """What a report's headline must add to its outcome: nothing, if every variant had all its cases in a browser."""
     if not (samples := report.samples):

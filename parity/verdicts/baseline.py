@@ -10,7 +10,7 @@ from tabship.core.files import read_json
 from tabship.core.manifest import Precision
 from tabship.parity.compare.findings import AgainstBaseline, Change
 from tabship.parity.compare.metrics import Metrics
-from tabship.parity.reports.wording import describe_change
+from tabship.parity.reports.wording import describe_change, model_prefix
 from tabship.parity.verdicts.verdict import DOWNLOAD, Report, Verdict
 
 _REMEDY = "Give --baseline a report that --json wrote."
@@ -75,9 +75,8 @@ class Baseline:
             verdict.model_copy(update={"baseline": _compare(self._of_variant(verdict, report.verdicts), verdict)})
             for verdict in report.verdicts
         ]
-        several = len({verdict.model for verdict in verdicts}) > 1
         regressions = dict.fromkeys(
-            f"{f'{verdict.model}: ' * several}{verdict.variant if change.figure == DOWNLOAD else verdict.label} "
+            f"{model_prefix(report, verdict.model)}{verdict.variant if change.figure == DOWNLOAD else verdict.label} "
             f"has regressed: {describe_change(change)}."
             for verdict in verdicts
             for change in (verdict.baseline.changes if verdict.baseline else [])

@@ -1,12 +1,14 @@
 """Holding metrics to limits, and the report that records the outcome."""
 
+import re
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, computed_field
+from pydantic import Field, computed_field, model_validator
 
 from tabship.core.documents import Document
 from tabship.core.limits import Limits
-from tabship.core.manifest import Compute, Count, Precision, ReferenceName
+from tabship.core.manifest import Count, Precision, ReferenceName
+from tabship.core.run import DEFAULT_BROWSER, ExecutionPath, Run
 from tabship.core.sizes import format_size
 from tabship.parity.compare.accuracy import Accuracy
 from tabship.parity.compare.comparison import Comparison
@@ -16,26 +18,13 @@ from tabship.parity.compare.plot_data import Spread
 from tabship.parity.compare.public_results import ResultRules
 from tabship.parity.compare.threshold import Confidences
 from tabship.parity.verdicts.breaches import exceeded, faults
-from tabship.parity.verdicts.limit_overrides import flag_for
+from tabship.settings.declaration import flag_for
 
-Backend = Literal["cpu", "wasm", "webgpu"]
-Weights = Literal["packed", "expanded"]
 Status = Literal["passed", "failed", "not run"]
+_VERSION_1_SOFTWARE = re.compile("swiftshader|llvmpipe|lavapipe|warp", re.IGNORECASE)
 DOWNLOAD = "download"
 _MORE_PRECISE: dict[Precision, Precision] = {"int4": "int8", "int8": "fp16", "fp16": "fp32"}
 _SMALLER = {larger: smaller for smaller, larger in _MORE_PRECISE.items()}
-
-
-class Run(BaseModel):
-    """One graph on one backend."""
-
-    model: str
-    variant: Precision
-    compute: Compute
-    backend: Backend
-    cut: bool = False
-    weights: Weights = "packed"
-    """Whether the runtime is given them as they are stored, or the page first expands quantized matrices to floats."""
 
 
 class PublicVerdict(Run):
@@ -60,13 +49,14 @@ class PublicVerdict(Run):
     """Tells one set of cases from another. It is too short to confirm a guess at them."""
     budget_s: float | None = None
     """The time that the user allowed, who thereby accepted a sample."""
-    worst_case_numbers: list[int] = []
+    worst_case_numbers: list[int] = Field(default_factory=list)
     """Their places among the cases, by which a browser's sample takes in the CPU's worst."""
     tokenizer_strings: Count = 0
     """The seeded strings on which the page's tokenizer was compared."""
     limits: Limits
     metrics: Metrics | None = None
     adapter: str | None = None
+    software_adapter: bool = False
     cpu_nodes: list[str] | None = None
     """Under WebGPU, the nodes that ran on the CPU."""
 
@@ -89,12 +79,12 @@ class PublicVerdict(Run):
 class Verdict(PublicVerdict):
     cases_sha256: str | None = None
     """Of the cases' states and questions, by which a baseline is known to be about the same ones."""
-    worst: list[Difference] = []
-    changed: list[Difference] = []
+    worst: list[Difference] = Field(default_factory=list)
+    changed: list[Difference] = Field(default_factory=list)
     """The changed top answers with the largest leads. `metrics` counts them all."""
-    crossed: list[Crossing] = []
-    mismatches: list[Mismatch] = []
-    worst_cases: list[WorstCase] = []
+    crossed: list[Crossing] = Field(default_factory=list)
+    mismatches: list[Mismatch] = Field(default_factory=list)
+    worst_cases: list[WorstCase] = Field(default_factory=list)
     spread: Spread | None = None
     baseline: AgainstBaseline | None = None
     explanation: Explanation | None = None
@@ -104,15 +94,11 @@ class Verdict(PublicVerdict):
     """Those in the cases file that name no option."""
 
     @property
-    def key(self) -> tuple[str, Precision, Compute, Backend, bool, Weights]:
-        return self.model, self.variant, self.compute, self.backend, self.cut, self.weights
-
-    @property
     def label(self) -> str:
         notes = [f"{self.compute} compute", *["emulated"] * self.emulated, *["cut"] * self.cut]
         notes += ["expanded"] * (self.weights == "expanded")
         notes += ["against the source's ONNX graph"] * (self.reference == "onnx")
-        return f"{self.variant} on {self.backend} ({', '.join(notes)})"
+        return f"{self.variant} on {self.place} ({', '.join(notes)})"
 
     def failed(self, reason: str, advice: str) -> Self:
         return self.model_copy(update={"status": "failed", "reason": reason, "advice": advice})
@@ -185,9 +171,21 @@ class Verdict(PublicVerdict):
         )
 
 
+class FirstVisit(ExecutionPath):
+    """What a page takes by itself on one backend, and all that it downloads."""
+
+    model: str
+    model_bytes: Count
+    runtime_bytes: Count
+    page_bytes: Count
+    """The scripts, styles and examples, with those that are kept for use offline."""
+    checked: bool
+    """Whether the site's record has a pass on this very path."""
+
+
 class Report(Document):
     format: str = "tabship-report"
-    version: int = 1
+    version: int = 2
     stage: Literal["parity", "check", "build", "site"]
     passed: bool
     problems: list[str] = Field(default_factory=list)
@@ -195,10 +193,20 @@ class Report(Document):
     verdicts: list[Verdict]
     files: dict[str, str]
     """The SHA-256 of each file that was judged."""
+    first_visits: list[FirstVisit] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _migrated(self) -> Self:
+        """Version 1 knew one engine, which is the default, and one browser."""
+        for verdict in self.verdicts if self.version == 1 else ():
+            if verdict.backend != "cpu" and verdict.browser is None:
+                verdict.browser = DEFAULT_BROWSER
+                verdict.software_adapter = bool(_VERSION_1_SOFTWARE.search(verdict.adapter or ""))
+        return self
 
     @property
     def samples(self) -> list[Verdict]:
         """The passes on a sample, of the variants that no browser ran on every case."""
         in_browser = [verdict for verdict in self.verdicts if verdict.backend != "cpu" and not verdict.cut]
-        whole = {verdict.key[:2] for verdict in in_browser if verdict.is_whole_pass}
-        return [verdict for verdict in in_browser if verdict.sampled and verdict.key[:2] not in whole]
+        whole = {(verdict.model, verdict.variant) for verdict in in_browser if verdict.is_whole_pass}
+        return [v for v in in_browser if v.sampled and (v.model, v.variant) not in whole]

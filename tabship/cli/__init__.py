@@ -9,7 +9,7 @@ import sys
 import traceback
 
 from tabship.cli.app import app
-from tabship.cli.running import CANNOT_RUN
+from tabship.cli.terminal import CANNOT_RUN
 from tabship.core.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000

@@ -1,11 +1,17 @@
-"""The commands, in the order in which `--help` lists them."""
+"""The commands, in the order in which `--help` lists them.
 
+Each imports the numeric libraries only when it runs, so that `--help` is quick and `doctor` works without them.
+"""
+
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import tabship
-from tabship.cli import examining, gating, making, publishing, timing, using
+from tabship.cli.flags import Command
+
+_COMMANDS = "build export parity bundle check publish predict serve bench inspect doctor"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -28,14 +34,5 @@ def root(
     """
 
 
-app.command(cls=making.Calibrating)(making.build)
-app.command(cls=making.Calibrating)(making.export)
-app.command()(gating.parity)
-app.command()(making.bundle)
-app.command()(gating.check)
-app.command()(publishing.publish)
-app.command()(using.predict)
-app.command()(using.serve)
-app.command()(timing.bench)
-app.command()(examining.inspect)
-app.command()(examining.doctor)
+for name in _COMMANDS.split():
+    app.command(cls=Command)(getattr(import_module(f"tabship.cli.{name}"), name))

@@ -8,38 +8,33 @@ from tabship.bundles.apps.headless import run_headless
 from tabship.bundles.apps.pages import RecordedApp
 from tabship.bundles.apps.preparation import PreparedApp, prepare
 from tabship.commands.app_answers import serving_models
-from tabship.commands.arguments import Names, PathLike, choose_many
 from tabship.commands.export import export
 from tabship.commands.opened_export import OpenedExport
-from tabship.commands.parity import gate_unless_current
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_json
 from tabship.core.manifest import Export
 from tabship.core.output import LEDGER_NAME
 from tabship.core.progress import Progress
-from tabship.parity.verdicts.limit_overrides import LimitOverrides
+from tabship.settings.declaration import choose_many
+from tabship.settings.kinds import PathLike
+from tabship.settings.limits import LimitSettings
+from tabship.settings.site import AppSettings
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 EMBEDDER = "embedder"
 _SAMPLE_BY_FAMILY = {"decision": "demo:decision", "chat": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 
-Paths = PathLike | Sequence[PathLike] | None
 
-
-def prepare_apps(names: Names, embedder: PathLike | None = None, **files: Paths) -> list[PreparedApp]:
-    """`files` holds the user's, by the keyword of each app's flag. It is quick, so it comes before any other work."""
-    apps = [App.named(name) for name in choose_many("--app", names, app_names()) if name != PLAYGROUND]
-    paths = {keyword.replace("_", "-"): _as_paths(given) for keyword, given in files.items() if given}
+def prepare_apps(settings: AppSettings) -> list[PreparedApp]:
+    """It is quick, so it comes before any other work."""
+    apps = [App.named(name) for name in choose_many("--app", settings.app, app_names()) if name != PLAYGROUND]
+    paths = settings.app_files()
     for option in paths.keys() - {app.option for app in apps}:
         owners = [name for name in app_names() if name != PLAYGROUND and App.named(name).option == option]
         raise InputError(f"--{option} is for the {' or '.join(owners)} app. Add that to --app.")
-    if embedder and not any(EMBEDDER in app.families for app in apps):
+    if settings.embedder and not any(EMBEDDER in app.families for app in apps):
         raise InputError("--embedder is for an app that searches, and --app names none. Leave it out.")
     return [prepare(app, paths.get(app.option or "", [])) for app in apps]
-
-
-def _as_paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | Path) else [Path(path) for path in given]
 
 
 def require_models(apps: Sequence[PreparedApp], held: Sequence[str]) -> None:
@@ -79,10 +74,7 @@ def _embedder(source: str, folder: Path | None, progress: Progress) -> OpenedExp
     if exported.manifest.family != EMBEDDER:
         raise InputError(f"--embedder {source} is a {exported.manifest.family} model. Name a sentence embedder.")
     opened = OpenedExport(exported, None, progress)
-    if (
-        not is_export
-        and not gate_unless_current(opened, opened.builtin_answers(), LimitOverrides({}), None, progress).passed
-    ):
+    if not is_export and not opened.gate(opened.builtin_answers(), LimitSettings(), reuse=True).passed:
         raise InputError(
             f"The embedder {source} fails the parity gate in int8. Export it with --precision fp16, and pass that "
             "folder to --embedder."

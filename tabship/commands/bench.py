@@ -1,70 +1,60 @@
 """`tabship bench`"""
 
-from collections.abc import Sequence
-from typing import get_args
-
-from tabship.bundles.check.browsers.chromium import Adapter, open_chromium
-from tabship.bundles.check.timing import BENCH_SCRIPT, Benchmark, Stopwatch, TimedRun
+from tabship.bundles.check.browsers import BROWSERS
+from tabship.bundles.check.browsers.interface import Adapter
+from tabship.bundles.check.timing import Benchmark, TimedRun, time_run
 from tabship.bundles.serving.location import OpenSite, open_location
 from tabship.bundles.site.assemble import Examples
 from tabship.bundles.site.index import SiteModel
-from tabship.bundles.site.record import BROWSER_BACKENDS, unjudged
-from tabship.commands.arguments import Names, PathLike, choose_many
+from tabship.commands.settings import BenchSettings
 from tabship.core.errors import InputError
-from tabship.core.progress import SILENT, Progress
-from tabship.core.time_limits import BENCH_BUDGET_S, BENCH_CALLS, TimeLimits
-from tabship.parity.verdicts.verdict import Run, Weights
+from tabship.core.run import Run
+from tabship.settings.browser import require_seconds
+from tabship.settings.declaration import choose_many, command
 
 _MAX_CALLS = 100_000
 
 
-def bench(
-    site: PathLike,
-    *,
-    backend: Names | None = None,
-    precision: Names | None = None,
-    weights: Names | None = None,
-    model: str | None = None,
-    example: str | None = None,
-    calls: int = BENCH_CALLS,
-    budget: float = BENCH_BUDGET_S,
-    timeout: float = TimeLimits.step_s,
-    chromium_flags: Sequence[str] | None = None,
-    progress: Progress = SILENT,
-) -> Benchmark:
+@command(BenchSettings)
+def bench(settings: BenchSettings) -> Benchmark:
     """Time each path that a site's page can take on this machine. The site is left as it is."""
-    backends = list(BROWSER_BACKENDS) if backend is None else choose_many("--backend", backend, BROWSER_BACKENDS)
-    forms = get_args(Weights) if weights is None else choose_many("--weights", weights, get_args(Weights))
-    limits = TimeLimits(timeout, budget)
-    if not 1 <= calls <= _MAX_CALLS:
-        raise InputError(f"--calls is {calls}. Give a number from 1 to {_MAX_CALLS:,}.")
-    with open_location(site) as opened:
-        if BENCH_SCRIPT not in opened.site.code:
-            raise InputError(f"{site} was bundled by an older tabship, without {BENCH_SCRIPT}. Bundle it again.")
-        models = opened.site.models if model is None else [opened.site.model(model)]
-        for entry in models if example is not None else ():
-            _require_example(opened, entry, example)
-        offered = list(dict.fromkeys(variant.precision for entry in models for variant in entry.variants))
-        precisions = offered if precision is None else choose_many("--precision", precision, offered)
-        runs = [
-            TimedRun(**path.model_dump(include=set(Run.model_fields)))
-            for entry in models
-            for name in backends
-            for path in unjudged(entry, name)
-            if path.variant in precisions and path.weights in forms
-        ]
-        if not runs:
-            raise InputError(f"{site} has no path with these flags. `tabship inspect` lists those that it has.")
-        with open_chromium(chromium_flags, "webgpu" in backends, opened.chromium_flags) as chromium:
-            stopwatch = Stopwatch(chromium, opened.url, example, calls, budget, limits.step_s)
-            for index, run in enumerate(runs):
-                run.reason = _obstacle(run, chromium.adapter, backend is not None)
-                if not run.reason:
-                    progress.note(f"Timing {run.model}: {run.path}")
-                    runs[index] = stopwatch.time(run)
+    require_seconds(settings.budget)
+    if not 1 <= settings.calls <= _MAX_CALLS:
+        raise InputError(f"--calls is {settings.calls}. Give a number from 1 to {_MAX_CALLS:,}.")
+    options = {"example": settings.example, "calls": settings.calls, "budgetMs": settings.budget * 1000}
+    runs, products = [], []
+    with open_location(settings.site) as opened:
+        planned = _planned(opened, settings)
+        for name in settings.browsers:
+            with BROWSERS[name].launch(settings, "webgpu" in settings.backends, opened.fetcher.certificates) as browser:
+                for run in (run for run in planned if run.browser == name):
+                    run.reason = _obstacle(run, browser.adapter, insisted=settings.backend is not None)
+                    if not run.reason:
+                        settings.progress.note(f"Timing {run.model}: {run.label}")
+                        run = time_run(browser, opened.url, run, options, settings.timeout + settings.budget)
+                    runs.append(run)
+                products.append(browser.describe())
     if not any(run.figures for run in runs):
-        raise InputError(f"Nothing could be timed. {runs[-1].path}: {runs[-1].reason}")
-    return Benchmark(browser=stopwatch.browser, runs=runs)
+        raise InputError(f"Nothing could be timed. {runs[-1].label}: {runs[-1].reason}")
+    return Benchmark(browser=", ".join(products), runs=runs)
+
+
+def _planned(opened: OpenSite, settings: BenchSettings) -> list[TimedRun]:
+    models = opened.site.models if settings.model is None else [opened.site.model(settings.model)]
+    for model in models if settings.example is not None else ():
+        _require_example(opened, model, settings.example)
+    offered = list(dict.fromkeys(variant.precision for model in models for variant in model.variants))
+    precisions = choose_many("--precision", settings.precision, offered)
+    planned = [
+        TimedRun(**path.path._asdict(), model=model.name, browser=browser)
+        for browser in settings.browsers
+        for model in models
+        for path in model.paths
+        if settings.selects(path) and path.variant in precisions and not path.cut
+    ]
+    if not planned:
+        raise InputError(f"{settings.site} has no path with these flags. `tabship inspect` lists those that it has.")
+    return planned
 
 
 def _require_example(opened: OpenSite, model: SiteModel, name: str | None) -> None:

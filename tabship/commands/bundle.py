@@ -1,67 +1,86 @@
 """`tabship bundle`"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
 from tabship.bundles.site.assemble import Contents, assemble, require_room, require_runtime
-from tabship.bundles.site.hosts import DEFAULT_HOST, HOSTS
+from tabship.bundles.site.hosts import HOSTS
 from tabship.bundles.site.index import Site
 from tabship.bundles.site.tokenizer_support import require_supported_tokenizers
-from tabship.commands.apps import Paths, embedders_for, prepare_apps, record_apps
-from tabship.commands.arguments import Names, PathLike, cases_file, choose
+from tabship.commands.apps import EMBEDDER, embedders_for, prepare_apps, record_apps
 from tabship.commands.opened_export import OpenedExport
+from tabship.commands.settings import BundleSettings, Bundling
 from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.core.output import require_replaceable, staged_folder
-from tabship.core.progress import SILENT, Progress
+from tabship.core.progress import Progress
 from tabship.parity.cpu_gate import last_report
+from tabship.settings.declaration import choose, command
+from tabship.settings.kinds import as_list
 
 
-def bundle(
-    folders: PathLike | Sequence[PathLike],
-    out: PathLike,
-    *,
-    app: Names = "playground",
-    workflows: Paths = None,
-    documents: Paths = None,
-    agent_tools: Paths = None,
-    memories: Paths = None,
-    embedder: PathLike | None = None,
-    examples: PathLike | None = None,
-    questions: PathLike | None = None,
-    text_column: str = "text",
-    label_column: str = "label",
-    pair_column: str | None = None,
-    title: str | None = None,
-    license: str | None = None,
-    host: str = DEFAULT_HOST,
-    source: PathLike | None = None,
-    progress: Progress = SILENT,
-) -> Site:
+@command(BundleSettings)
+def bundle(settings: BundleSettings) -> Site:
     """Write a static site for one export or several. The gates need not have run."""
-    folders = [folders] if isinstance(folders, str | Path) else folders
-    host = choose("--host", host, HOSTS)
-    if not folders or (source and len(folders) > 1):
+    folders, out, progress = as_list(settings.folders), Path(settings.out), settings.progress
+    if not folders or (settings.source and len(folders) > 1):
         raise InputError("Give at least one export folder, and exactly one with --source.")
-    examples_file = cases_file(examples, questions, text_column, label_column, pair_column)
-    require_runtime()
-    require_replaceable(Path(out), "site")
-    apps = prepare_apps(
-        app, embedder, workflows=workflows, documents=documents, agent_tools=agent_tools, memories=memories
-    )
-    exports = [Export.open(Path(folder)) for folder in folders]
-    added = embedders_for(apps, exports, embedder, None, progress)
-    require_room([*exports, *(each.export for each in added)], host)
-    require_supported_tokenizers([*exports, *(each.export for each in added)])
-    opened = [OpenedExport(export, source, progress) for export in exports]
-    models = [*opened, *added]
-    contents = gather(models, _examples_for_each(opened, examples_file, progress))
-    recorded = record_apps(apps, models, progress)
-    progress.note("Writing the site")
-    with staged_folder(Path(out), "site") as folder:
-        return assemble(folder, contents, title, license, host, recorded, Path(out))
+    settings.require_rows_for_questions(settings.examples)
+    require_replaceable(out, "site")
+    draft = SiteDraft(settings)
+    opened = [OpenedExport(Export.open(Path(folder)), settings.source, progress) for folder in folders]
+    draft.add_models(opened)
+    write = draft.gather(_examples_for_each(opened, settings.cases_file(settings.examples), progress))
+    with staged_folder(out, "site") as folder:
+        return write(folder, out)
+
+
+class SiteDraft:
+    """The steps to a site that `bundle` and `build` share. Each refuses what it can before the next takes time."""
+
+    def __init__(self, settings: Bundling) -> None:
+        self._settings, self._host = settings, choose("--host", settings.host, HOSTS)
+        require_runtime()
+        self.apps = prepare_apps(settings)
+        self._models: list[OpenedExport] = []
+
+    def add_models(self, models: Sequence[OpenedExport], embedder_folder: Path | None = None) -> None:
+        """With an embedder, if the apps lack one."""
+        settings, exports = self._settings, [opened.export for opened in models]
+        self._models = [
+            *models,
+            *embedders_for(self.apps, exports, settings.embedder, embedder_folder, settings.progress),
+        ]
+        require_room([opened.export for opened in self._models], self._host)
+        require_supported_tokenizers([opened.export for opened in self._models])
+
+    def gather(self, examples: Sequence[CasesFile | None]) -> Callable[[Path, Path | None], Site]:
+        """Get every answer that the site stores, and give what writes it to an empty folder, in place of another site.
+
+        Models past the end of `examples` keep their built-in ones.
+        """
+        settings = self._settings
+        contents = [self._contents(opened, file) for opened, file in zip_longest(self._models, examples)]
+        apps = record_apps(self.apps, self._models, settings.progress)
+        settings.progress.note("Writing the site")
+        return lambda folder, old: assemble(folder, contents, settings.title, settings.license, self._host, apps, old)
+
+    def _contents(self, opened: OpenedExport, examples: CasesFile | None) -> Contents:
+        example_answers, builtin_answers = opened.example_answers(examples), opened.builtin_answers()
+        opened.release_pytorch()
+        probe, report = opened.probe(), last_report(opened.export)
+        return Contents(
+            opened.export,
+            builtin_answers,
+            example_answers,
+            probe.case,
+            probe_logits={(precision, cut): logits for precision, cut, logits in probe.logits},
+            verdicts=report.verdicts if report else [],
+            libraries=opened.family.libraries,
+            in_title=not (self.apps and opened.family.name == EMBEDDER),
+        )
 
 
 def _examples_for_each(
@@ -88,19 +107,3 @@ def _refusal(opened: OpenedExport, examples: CasesFile) -> str | None:
     except InputError as error:
         return f"--examples does not suit the {opened.export.manifest.family} model in {opened.export.folder}: {error}"
     return None
-
-
-def gather(models: Sequence[OpenedExport], examples: Sequence[CasesFile | None]) -> list[Contents]:
-    """Everything that a site stores about each model. Those past the end of `examples` keep their built-in ones."""
-    return [_contents(opened, file) for opened, file in zip_longest(models, examples)]
-
-
-def _contents(opened: OpenedExport, examples: CasesFile | None) -> Contents:
-    export = opened.export
-    example_answers, builtin_answers = opened.example_answers(examples), opened.builtin_answers()
-    opened.release_pytorch()
-    probe = opened.probe()
-    probe_logits = {(precision, cut): logits for precision, cut, logits in probe.logits}
-    report = last_report(export)
-    verdicts = report.verdicts if report else []
-    return Contents(export, builtin_answers, example_answers, probe.case, probe_logits, verdicts)

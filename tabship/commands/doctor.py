@@ -2,17 +2,20 @@
 
 import platform
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib import metadata
 from typing import Literal
 
 from packaging.requirements import Requirement
 from pydantic import BaseModel
 
+from tabship.commands.settings import DoctorSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
+from tabship.core.run import BrowserName
 from tabship.core.version import __version__
 from tabship.exporter.traced.optimum_extra import INSTALL, has_extra
+from tabship.settings.declaration import command
 
 _PACKAGES_SHOWN = ("torch", "transformers", "laya", "onnxruntime", "playwright", "huggingface_hub")
 
@@ -33,14 +36,15 @@ class Diagnosis(Document):
     findings: list[Finding]
 
 
-def doctor(*, chromium_flags: Sequence[str] | None = None) -> Diagnosis:
+@command(DoctorSettings)
+def doctor(settings: DoctorSettings) -> Diagnosis:
     """Look at everything that the other commands need. It reports what is missing, and raises nothing for it."""
     system = f"{__version__}, on Python {platform.python_version()}, {platform.system()} {platform.machine()}"
     packages = list(_packages())
     findings = [Finding(subject="tabship", status="ok", detail=system), *packages, _optimum()]
     # The rest is imported only now, since it is built on those packages.
     try:
-        findings += [_runtime(), *_browser(chromium_flags), _token()]
+        findings += [_runtime(), *(found for name in settings.browsers for found in _browser(name, settings)), _token()]
     except ImportError as error:
         remedy = "Mend the packages, then run `tabship doctor` again."
         findings.append(Finding(subject="Browser", status="missing", detail=f"not examined: {error}", remedy=remedy))
@@ -89,16 +93,16 @@ def _runtime() -> Finding:
     return Finding(subject="Browser runtime", status="ok", detail=detail)
 
 
-def _browser(flags: Sequence[str] | None) -> list[Finding]:
-    from tabship.bundles.check.browsers.chromium import open_chromium, require_chromium
+def _browser(name: BrowserName, settings: DoctorSettings) -> list[Finding]:
+    from tabship.bundles.check.browsers import BROWSERS
 
     try:
-        executable = require_chromium()
-        with open_chromium(flags) as chromium, chromium.start() as process:
-            version, adapter = process.browser.version, chromium.adapter
+        program = BROWSERS[name].find_program()
+        with BROWSERS[name].launch(settings, needs_gpu=True) as opened:
+            product, adapter = opened.describe(), opened.adapter
     except InputError as error:
         return [_missing("Browser", error)]
-    browser = Finding(subject="Browser", status="ok", detail=f"Chromium {version} at {executable}")
+    browser = Finding(subject="Browser", status="ok", detail=f"{product} at {program}")
     gpu = Finding(subject="WebGPU adapter", status="missing", detail="none")
     if adapter is None:
         gpu.remedy = "Use a newer Chromium, or other --chromium-flag values. Without one, pass --backend wasm."

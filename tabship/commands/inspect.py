@@ -2,24 +2,26 @@
 
 import tempfile
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import BaseModel
 
 from tabship.bundles.site.assemble import require_runtime
 from tabship.bundles.site.index import SITE_NAME, open_site
 from tabship.bundles.site.inspection import ModelFacts, exported_facts, site_facts
-from tabship.commands.arguments import AUTO, Names, PathLike, choose, chosen_precisions
+from tabship.commands.settings import InspectSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
-from tabship.core.manifest import MANIFEST_NAME, Export, Manifest, Precision, Target
+from tabship.core.manifest import MANIFEST_NAME, Export, Manifest, Precision
 from tabship.core.output import LEDGER_NAME
-from tabship.core.progress import SILENT, Progress
+from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.source import Located, locate
 from tabship.exporter.writer import require_applicable
 from tabship.parity.cpu_gate import last_report
+from tabship.settings.declaration import command, flag_for
+from tabship.settings.export import AUTO
 
 Kind = Literal["checkpoint", "export", "site"]
 
@@ -40,21 +42,13 @@ class Inspection(Document):
     warnings: list[str]
 
 
-def inspect(
-    path: PathLike,
-    *,
-    precision: Names | None = None,
-    target: str | None = None,
-    revision: str | None = None,
-    subfolder: str | None = None,
-    tools: PathLike | None = None,
-    progress: Progress = SILENT,
-) -> Inspection:
+@command(InspectSettings)
+def inspect(settings: InspectSettings) -> Inspection:
     """Describe a checkpoint, an export or a site. A checkpoint is converted in a temporary folder, for true sizes."""
-    folder, kind = Path(path), _kind_of(Path(path))
-    options = {"precision": precision, "target": target, "revision": revision, "subfolder": subfolder, "tools": tools}
-    if kind != "checkpoint" and (given := next((name for name in options if options[name] is not None), None)):
-        raise InputError(f"--{given} is for a checkpoint, and {folder} is a tabship {kind}. Leave it out.")
+    folder, kind, progress = Path(settings.path), _kind_of(Path(settings.path)), settings.progress
+    given = [name for name in settings.flags() if name != "path" and getattr(settings, name) is not None]
+    if kind != "checkpoint" and given:
+        raise InputError(f"{flag_for(given[0])} is for a checkpoint, and {folder} is a tabship {kind}. Leave it out.")
     require_runtime()
 
     warnings: list[str] = []
@@ -65,12 +59,15 @@ def inspect(
     elif kind == "export":
         models = [_export_facts(Export.open(folder))]
     else:
-        precisions = chosen_precisions(precision)
+        precisions = settings.precisions
         if precisions == AUTO or "int4" in precisions:
             raise InputError("The sizes of int4 and auto depend on calibration. Export first, and inspect the export.")
-        chosen = choose("--target", target or "web", get_args(Target))
-        located = locate(str(path), revision, subfolder, progress)
-        how = ExportOptions(chosen, located.family.default_fp16_compute, tools=str(tools) if tools else None)
+        located = locate(str(settings.path), settings.revision, settings.subfolder, progress)
+        how = ExportOptions(
+            settings.chosen_target,
+            located.family.default_fp16_compute,
+            tools=str(settings.tools) if settings.tools else None,
+        )
         facts, warnings = _checkpoint_facts(located, precisions, how, progress)
         models = [facts]
     return Inspection(

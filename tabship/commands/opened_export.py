@@ -7,7 +7,6 @@ from itertools import chain
 
 from pydantic import BaseModel
 
-from tabship.commands.arguments import PathLike
 from tabship.core.cases.file import CasesFile
 from tabship.core.cases.read_summary import Reading
 from tabship.core.errors import InputError
@@ -19,9 +18,16 @@ from tabship.exporter.calibration.record import count_fitted
 from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Checkpoint, Model
 from tabship.exporter.source import relocate
+from tabship.parity.cpu_gate import CpuGate
 from tabship.parity.cpu_session import open_graph
+from tabship.parity.explain import with_explanations
+from tabship.parity.gate import run_gate
 from tabship.parity.reference.answers_file import Answers, AnswersHeader, LabelsRecord
 from tabship.parity.reference.pytorch_answers import CaseSet, References
+from tabship.parity.verdicts.baseline import Baseline
+from tabship.parity.verdicts.verdict import Report
+from tabship.settings.kinds import PathLike
+from tabship.settings.limits import LimitSettings
 
 
 class Probe(BaseModel):
@@ -83,6 +89,16 @@ class OpenedExport:
 
     def release_pytorch(self) -> None:
         self._references.release()
+
+    def gate(
+        self, answers: Answers, limits: LimitSettings, baseline: Baseline | None = None, reuse: bool = False
+    ) -> Report:
+        self.release_pytorch()
+        gate = CpuGate(self.export, self.family, lambda: self.model, answers, limits, self._progress, reuse)
+        return run_gate(gate, baseline)
+
+    def explained(self, report: Report, answers: Answers) -> Report:
+        return with_explanations(report, self.export, self.model, answers, self.open_checkpoint, self._progress)
 
     def probe(self) -> Probe:
         return self.stages.once("probe", self.export.file_hashes, Probe, self._run_probe)

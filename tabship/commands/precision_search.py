@@ -22,7 +22,7 @@ from tabship.parity.compare.comparison import Comparison
 from tabship.parity.compare.metrics import Metrics
 from tabship.parity.cpu_session import open_graph
 from tabship.parity.verdicts.breaches import exceeded, faults
-from tabship.parity.verdicts.limit_overrides import LimitOverrides
+from tabship.settings.limits import LimitSettings
 
 if TYPE_CHECKING:
     from tabship.exporter.calibration.calibrate import Calibration
@@ -56,10 +56,10 @@ def _with_headroom(limits: Limits) -> Limits:
 @dataclass(frozen=True)
 class Auto:
     sample: Sample
-    overrides: LimitOverrides
+    settings: LimitSettings
 
     def inputs(self) -> object:
-        given = [self.overrides.apply(Limits(tie_margin=-1), name).model_dump() for name in get_args(Precision)]
+        given = [self.settings.limits_over(Limits(tie_margin=-1), name).model_dump() for name in get_args(Precision)]
         return ["auto", self.sample.sha256(), given]
 
     def write(self, draft: Draft) -> Written:
@@ -68,7 +68,7 @@ class Auto:
         rows = _pytorch_answers(draft, searched)
         served = draft.calibrated_precisions
         calibration = draft.calibrate(fitted, served[0]) if served else None
-        search = _Search(draft, calibration, rows, self.overrides)
+        search = _Search(draft, calibration, rows, self.settings)
         chosen = search.smallest_that_fits()
         draft.progress.note(f"Writing the recipe {chosen.name}")
         variant = search.write(chosen, draft.folder)
@@ -92,9 +92,9 @@ class _Search:
     """Larger recipes are taken to be more faithful, so a few trials find where the limits begin to be met."""
 
     def __init__(
-        self, draft: Draft, calibration: "Calibration | None", rows: list[Answered], overrides: LimitOverrides
+        self, draft: Draft, calibration: "Calibration | None", rows: list[Answered], settings: LimitSettings
     ) -> None:
-        self._draft, self._calibration, self._rows, self._overrides = draft, calibration, rows, overrides
+        self._draft, self._calibration, self._rows, self._settings = draft, calibration, rows, settings
         shares = _INT4_WIDE_SHARES if "int4" in draft.calibrated_precisions else ()
         self._ladder = [
             *(_Candidate("int4", share) for share in shares),
@@ -107,7 +107,7 @@ class _Search:
 
     def limits(self, candidate: _Candidate) -> Limits:
         """One standard for all recipes, or the smallest would meet the laxest."""
-        return self._overrides.apply(self._draft.family.default_limits["int8"], candidate.precision)
+        return self._settings.limits_over(self._draft.family.default_limits["int8"], candidate.precision)
 
     def write(self, candidate: _Candidate, folder: Path) -> Variant:
         if self._calibration and candidate.wide_share is not None:

@@ -6,48 +6,37 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, get_args
 
-from tabship.bundles.check.browsers.chromium import open_chromium
-from tabship.bundles.check.page import PageFailure, open_page
+from tabship.bundles.check.browsers import BROWSERS
+from tabship.bundles.check.browsers.interface import PageFailure
+from tabship.bundles.check.page import open_page
 from tabship.bundles.serving.server import serving
 from tabship.bundles.site import parts
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, open_site
-from tabship.commands.arguments import PathLike, choose
-from tabship.core.cases.file import CasesFile
+from tabship.commands.settings import PredictSettings
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, pick_variant
 from tabship.core.output import require_outside_sites
-from tabship.core.progress import SILENT, Progress
-from tabship.core.time_limits import TimeLimits
+from tabship.core.run import Backend, Run
 from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Answer, Model
 from tabship.parity.cpu_gate import last_report
 from tabship.parity.cpu_session import open_graph
-from tabship.parity.verdicts.verdict import Backend, Report, Run, Verdict, Weights
+from tabship.parity.verdicts.verdict import Report, Verdict
+from tabship.settings.declaration import choose, command
 
 _OpenModel = Callable[[str, Path], Model]
 
 
-def predict(
-    folder: PathLike,
-    cases: PathLike,
-    *,
-    precision: str | None = None,
-    backend: str = "cpu",
-    weights: str = "packed",
-    model: str | None = None,
-    questions: PathLike | None = None,
-    text_column: str = "text",
-    label_column: str = "label",
-    pair_column: str | None = None,
-    timeout: float = TimeLimits.step_s,
-    progress: Progress = SILENT,
-) -> Iterator[dict[str, Any]]:
+@command(PredictSettings)
+def predict(settings: PredictSettings) -> Iterator[dict[str, Any]]:
     """Yield the result for each case, from an export or a site. It computes in fp32, and needs no checkpoint."""
-    chosen: Backend = choose("--backend", backend, get_args(Backend))
-    held: Weights = choose("--weights", weights, get_args(Weights))
-    if (chosen, held) == ("cpu", "expanded"):
+    folder, progress, file = Path(settings.folder), settings.progress, settings.cases_file(settings.cases)
+    assert file is not None
+    chosen: Backend = choose("--backend", settings.backend, get_args(Backend))
+    if len(settings.browsers) > 1 or (settings.weights and len(settings.weight_forms) > 1):
+        raise InputError("`predict` takes one path. Give --browser and --weights one value each.")
+    if (chosen, settings.weight_forms[0]) == ("cpu", "expanded"):
         raise InputError("Only a page expands weights. Add --backend wasm or webgpu, or leave --weights out.")
-    file = CasesFile(Path(cases), Path(questions) if questions else None, text_column, label_column, pair_column)
     require_outside_sites(file.path)
 
     def open_model(family: str, assets: Path) -> Model:
@@ -58,12 +47,10 @@ def predict(
 
     try:
         with ExitStack() as stack:
-            if (Path(folder) / SITE_NAME).exists():
-                opened, answer = _from_site(
-                    stack, Path(folder), model, precision, chosen, held, open_model, TimeLimits(timeout).step_s
-                )
+            if (folder / SITE_NAME).exists():
+                opened, answer = _from_site(stack, folder, settings, chosen, open_model)
             elif chosen == "cpu":
-                opened, answer = _from_export(Export.open(Path(folder)), precision, open_model)
+                opened, answer = _from_export(Export.open(folder), settings.precision, open_model)
             else:
                 raise InputError(f"{folder} is not a site, which {chosen} needs. Run `tabship bundle` first.")
             for case in opened.read_cases(file):
@@ -92,16 +79,9 @@ def _from_export(export: Export, precision: str | None, open_model: _OpenModel) 
 
 
 def _from_site(
-    stack: ExitStack,
-    folder: Path,
-    name: str | None,
-    precision: str | None,
-    backend: Backend,
-    held: Weights,
-    open_model: _OpenModel,
-    timeout_s: float,
+    stack: ExitStack, folder: Path, settings: PredictSettings, backend: Backend, open_model: _OpenModel
 ) -> tuple[Model, Answer]:
-    entry = open_site(folder).model(name)
+    entry, precision, held = open_site(folder).model(settings.model), settings.precision, settings.weight_forms[0]
     if precision is None:
         record = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again, or name a --precision.")
         own = [verdict for verdict in record.verdicts if verdict.model == entry.name]
@@ -123,7 +103,10 @@ def _from_site(
             parts.rejoin(folder, entry.files[weights], scratch / weights, widen=graph.widen)
         return model, model.answerer(open_graph(scratch, graph), entry.target)
 
-    chromium = stack.enter_context(open_chromium(needs_gpu=backend == "webgpu"))
-    run = Run(model=entry.name, variant=variant.precision, compute="fp32", backend=backend, weights=held)
-    url = stack.enter_context(serving(folder))
-    return model, stack.enter_context(open_page(chromium, url, run, timeout_s)).answer
+    wanted = (variant.precision, "fp32", held, False, backend)
+    paths = (p for p in entry.paths if (p.variant, p.compute, p.weights, p.cut, p.backend) == wanted)
+    if (path := next((path for path in paths if path.engine in settings.engines), None)) is None:
+        raise InputError(f"{folder} has no path with these flags. `tabship inspect` lists those that it has.")
+    browser = stack.enter_context(BROWSERS[settings.browsers[0]].launch(settings, needs_gpu=backend == "webgpu"))
+    run, url = Run(**path.path._asdict(), model=entry.name), stack.enter_context(serving(folder))
+    return model, stack.enter_context(open_page(browser, url, run, settings.timeout)).answer

@@ -1,10 +1,9 @@
 """`tabship publish`"""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack
 
-from tabship.bundles.check.browsers.chromium import require_chromium
+from tabship.bundles.check.browsers import BROWSERS
+from tabship.bundles.check.gate import BrowserGate
 from tabship.bundles.publish.deployment import Deployed, Deployment
 from tabship.bundles.publish.file_placement import require_room
 from tabship.bundles.publish.files import File, Files, site_files, some_of
@@ -15,16 +14,15 @@ from tabship.bundles.publish.repository_update import Changes
 from tabship.bundles.publish.wait_for_host import wait_until_served
 from tabship.bundles.serving.location import open_location
 from tabship.bundles.site.index import VERDICTS_NAME, Site, open_site
-from tabship.bundles.site.record import BROWSER_BACKENDS
-from tabship.commands.arguments import Names, PathLike
-from tabship.commands.check import CheckPlan, check_site
+from tabship.commands.settings import PublishSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.output import LEDGER_NAME, Ledger
-from tabship.core.progress import SILENT, Progress
-from tabship.core.time_limits import TimeLimits
-from tabship.parity.verdicts.limit_overrides import LimitArguments, LimitOverrides
+from tabship.core.progress import Progress
+from tabship.exporter.families import family_named
+from tabship.parity.gate import run_gate
 from tabship.parity.verdicts.verdict import Report
+from tabship.settings.declaration import command
 
 
 class Publication(Document):
@@ -41,32 +39,15 @@ class Publication(Document):
     check: Report | None
 
 
-def publish(
-    site: PathLike,
-    space: str,
-    *,
-    model_repo: str | None = None,
-    private: bool = False,
-    dry_run: bool = False,
-    verify: bool = False,
-    force: bool = False,
-    wait: float = 300,
-    backend: Names = BROWSER_BACKENDS,
-    require: Names | None = None,
-    timeout: float = TimeLimits.step_s,
-    budget: float | None = None,
-    software_budget: float | None = None,
-    chromium_flags: Sequence[str] | None = None,
-    progress: Progress = SILENT,
-    **limits: Unpack[LimitArguments],
-) -> Publication:
-    """Upload a gated site to a static Space. The folder is only read. The arguments after `force` are for `verify`."""
-    folder = Path(site)
-    target, store = Repository("space", space), None if model_repo is None else Repository("model", model_repo)
-    plan = CheckPlan.of(backend, require, None, TimeLimits(timeout, budget, software_budget), chromium_flags)
-    overrides = LimitOverrides(limits)
-    if not 0 <= wait < 10**6:
-        raise InputError(f"--wait is {wait}. Give a number of seconds, from 0 to under a million.")
+@command(PublishSettings)
+def publish(settings: PublishSettings) -> Publication:
+    """Upload a gated site to a static Space. The folder is only read. The browser's settings are for `verify`."""
+    folder, space, progress = Path(settings.site), settings.space, settings.progress
+    private, force, dry_run, verify = settings.private, settings.force, settings.dry_run, settings.verify
+    target = Repository("space", space)
+    store = None if settings.model_repo is None else Repository("model", settings.model_repo)
+    if not 0 <= settings.wait < 10**6:
+        raise InputError(f"--wait is {settings.wait}. Give a number of seconds, from 0 to under a million.")
     if private and store:
         raise InputError(
             "--private was given, but the page can load only from a public model repository, which would expose the "
@@ -79,10 +60,10 @@ def publish(
     if cleared.objections:
         progress.warn(f"--force publishes it although {'; '.join(cleared.objections)}.")
         files[VERDICTS_NAME] = File.of_text(cleared.record.to_json())
-    require_room(index, files, has_model_repo=model_repo is not None, progress=progress)
+    require_room(index, files, has_model_repo=store is not None, progress=progress)
     _name_additions(folder, files, progress)
-    if verify and not dry_run:
-        require_chromium()
+    for name in settings.browsers if verify and not dry_run else ():
+        BROWSERS[name].find_program()
 
     token = find_token()
     if not token and not dry_run:
@@ -97,7 +78,7 @@ def publish(
     deployed = Deployment(hub, index, files, cleared, private, force, progress).run(head, model_head, dry_run)
 
     verified = verify and not dry_run
-    problems, report = _verify(deployed, index, wait, plan, overrides, progress) if verified else ([], None)
+    problems, report = _verify(deployed, index, settings) if verified else ([], None)
     return Publication(
         passed=not problems and (report is None or report.passed),
         dry_run=dry_run,
@@ -116,18 +97,16 @@ def _name_additions(folder: Path, files: Files, progress: Progress) -> None:
             progress.warn(f"The site holds files that tabship did not write, and they go too: {some_of(added)}.")
 
 
-def _verify(
-    deployed: Deployed, site: Site, wait_s: float, plan: CheckPlan, overrides: LimitOverrides, progress: Progress
-) -> tuple[list[str], Report | None]:
+def _verify(deployed: Deployed, site: Site, settings: PublishSettings) -> tuple[list[str], Report | None]:
     if deployed.page_url is None:
         return ["The Hub did not say where the Space is served. Run `tabship check` on its address."], None
     url = f"{deployed.page_url.rstrip('/')}/"
-    progress.note(f"Waiting for {url} to serve commit {deployed.space.commit}")
+    settings.progress.note(f"Waiting for {url} to serve commit {deployed.space.commit}")
     try:
-        if fault := wait_until_served(url, site, deployed.files, wait_s):
+        if fault := wait_until_served(url, site, deployed.files, settings.wait):
             return [fault], None
         with open_location(url) as opened:
-            return [], check_site(opened, plan, None, overrides, progress)
+            return [], run_gate(BrowserGate(opened, family_named, settings, settings.progress))
     except InputError as error:
         # The commit stands, and the caller must still learn of it.
         return [str(error)], None

@@ -1,54 +1,33 @@
 """The report files that a gate writes and the baseline that it reads, checked before any work starts."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
-from tabship.commands.arguments import PathLike
 from tabship.core.errors import InputError
 from tabship.core.output import require_outside_sites, write_text
 from tabship.parity.reports.formats import FORMATS
 from tabship.parity.verdicts.baseline import Baseline
 from tabship.parity.verdicts.verdict import Report
+from tabship.settings.reports import ReportSettings
 
 
-@dataclass(frozen=True)
-class Reporting:
-    """Make one first, hand `baseline` to `gate_on_cpu` and `check_site`, and `write` their report, passed or not.
+class ReportFiles:
+    """Make one first, hand its `baseline` to the gates, and `write` their report, passed or not."""
 
-    `--max-size` and `--threshold` are not here: they are limits, and travel in `LimitOverrides`.
-    """
-
-    paths: Mapping[str, Path]
-    """By the name of the format, which is also that of its flag."""
-    baseline: Baseline | None
-
-    @classmethod
-    def of(
-        cls,
-        *,
-        json: PathLike | None = None,
-        junit: PathLike | None = None,
-        markdown: PathLike | None = None,
-        html: PathLike | None = None,
-        baseline: PathLike | None = None,
-        site: PathLike | None = None,
-    ) -> Self:
+    def __init__(self, settings: ReportSettings, site: Path | None = None) -> None:
         """`site` is a folder that is a site or will become one. Those that tabship has written are known anyway."""
-        given = {"json": json, "junit": junit, "markdown": markdown, "html": html}
-        paths = {name: Path(path) for name, path in given.items() if path is not None}
+        self._paths = {name: Path(path) for name in FORMATS if (path := getattr(settings, name)) is not None}
+        baseline = settings.baseline
         taken = {} if baseline is None else {Path(baseline).resolve(): "baseline"}
-        for name, path in paths.items():
-            require_outside_sites(path, None if site is None else Path(site))
+        for name, path in self._paths.items():
+            require_outside_sites(path, site)
             if (other := taken.setdefault(path.resolve(), name)) != name:
                 raise InputError(f"--{name} and --{other} both name {path}. Give each a file of its own.")
             _require_writable(name, path)
-        return cls(paths, None if baseline is None else Baseline.read(Path(baseline)))
+        self.baseline = None if baseline is None else Baseline.read(Path(baseline))
 
     def write(self, report: Report) -> None:
-        for name, path in self.paths.items():
+        for name, path in self._paths.items():
             # Again, since a gate can take long enough for something else to appear there.
             _require_writable(name, path)
             write_text(path.resolve(), FORMATS[name].render(report))

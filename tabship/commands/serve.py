@@ -5,10 +5,12 @@ from pathlib import Path
 
 from tabship.bundles.serving.server import serving
 from tabship.bundles.site.index import open_site
-from tabship.commands.arguments import PathLike
+from tabship.commands.settings import ServeSettings
+from tabship.settings.declaration import command
 
 
-def serve(site: PathLike, *, port: int = 8000) -> AbstractContextManager[str]:
+@command(ServeSettings)
+def serve(settings: ServeSettings) -> AbstractContextManager[str]:
     """Serve a site on this machine alone, for as long as the block lasts: `with serve("site") as url`."""
-    open_site(Path(site))
-    return serving(Path(site), port)
+    open_site(Path(settings.site))
+    return serving(Path(settings.site), settings.port)

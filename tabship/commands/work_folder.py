@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tabship.commands.arguments import PathLike
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_json
 from tabship.core.output import LEDGER_NAME, ignore_in_git, locked, require_replaceable
 from tabship.core.progress import Progress
+from tabship.settings.kinds import PathLike
 
 _DEFAULT_PARENT = Path(".tabship")
 _SERVED_FOLDERS = ("public", "static")

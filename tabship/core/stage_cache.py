@@ -13,7 +13,7 @@ from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.output import write_text
 
-_OWN_PACKAGES = ("tabship.commands", "tabship.core", "tabship.exporter", "tabship.parity")
+_OWN_PACKAGES = ("tabship.commands", "tabship.core", "tabship.exporter", "tabship.parity", "tabship.settings")
 _LIBRARIES = ("laya", "numpy", "onnx", "onnx-ir", "onnxruntime", "tokenizers", "torch", "transformers")
 _CASE_READERS = ("openpyxl", "pyarrow")
 _EXTRA_LIBRARIES = ("onnxconverter-common", "optimum", "optimum-onnx")

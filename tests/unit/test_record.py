@@ -20,7 +20,9 @@ def record(site_copy):
 
     def run(status, **fields):
         site = open_site(site_copy)
-        fresh = next(unjudged(site.models[0], "wasm")).model_copy(update={"status": status, **PRIVATE, **fields})
+        fresh = next(v for v in unjudged(site.models[0], "chromium") if v.backend == "wasm").model_copy(
+            update={"status": status, **PRIVATE, **fields}
+        )
         earlier = Report.read(site_copy / "verdicts.json")
         verdicts = merged(site, earlier, site.judged_files(site_copy.joinpath), [fresh])
         run.report = write_record(site_copy, site, verdicts)
@@ -73,15 +75,15 @@ def test_failure_outlives_a_new_bundle_of_the_same_variant_only(record, checkpoi
 
 def test_software_does_not_clear_a_gpus_failure(record):
     record("failed", backend="webgpu", adapter="nvidia hopper")
-    assert record("passed", backend="webgpu", adapter="google swiftshader") == ["failed"]
+    assert record("passed", backend="webgpu", adapter="google swiftshader", software_adapter=True) == ["failed"]
     assert record("passed", backend="webgpu", adapter="nvidia ampere") == ["passed"]
 
 
-def test_wasm_does_not_clear_an_apps_failure_on_a_gpu(int8_export, least_sample, tmp_path):
+def test_wasm_does_not_clear_an_apps_failure_on_a_gpu(int8_export, tmp_path):
     site = shutil.copytree(int8_export.with_name("site"), tmp_path / "site")
     with editing_json(site / "verdicts.json") as earlier:
         earlier["problems"] = ["The rag app failed on a GPU: lost.", "The memory app failed: broken."]
-    assert tabship.check(site, backend="wasm").problems == earlier["problems"][:1]
+    assert tabship.check(site, backend="wasm", weights="packed", budget=0.001).problems == earlier["problems"][:1]
 
 
 def test_a_renamed_model_does_not_shed_its_record(site_copy, few_cases):

@@ -1,18 +1,26 @@
-"""Finding and starting Chromium, with the best WebGPU adapter that the machine has."""
+"""Chromium, through Playwright, with the best WebGPU adapter that the machine has."""
 
 import os
 import shutil
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from importlib.resources import files
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 from playwright.sync_api import Browser, Error, Playwright, sync_playwright
 
+from tabship.bundles.check.browsers.interface import Adapter, PageFailure, Unresponsive
+from tabship.bundles.serving.certificates import chromium_flags_for
 from tabship.core.errors import InputError, first_line
+from tabship.core.run import Backend, BrowserName
+from tabship.settings.browser import LaunchSettings
+from tabship.settings.kinds import as_list
 
 EXECUTABLE_VARIABLE = "TABSHIP_CHROMIUM"
 _COMMAND_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
@@ -37,25 +45,10 @@ _ADAPTER_TIMEOUT_S = 30
 _CLOSE_TIMEOUT_S = 10
 # A secure context that needs no server.
 _BLANK_PAGE = "http://localhost/"
-_READ_ADAPTER = """async () => {
-  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
-  if (!adapter) return null;
-  const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
-  const name = [vendor, architecture, description].filter(Boolean).join(" ");
-  const software = isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|warp/i.test(name);
-  return { name, software, fp16: adapter.features.has("shader-f16") };
-}"""
-
-
-@dataclass(frozen=True)
-class Adapter:
-    name: str
-    software: bool
-    fp16: bool
-
-
-class Unresponsive(Exception):
-    """The browser was killed for taking too long."""
+# The library's own module, so that a gate and a page agree on what is software.
+_ADAPTER_MODULE = files("tabship.web_template") / "lib/device/gpu-adapter.js"
+_adapters: dict[tuple[str, ...], Adapter | None] = {}
+"""By program and flags. Asking takes a browser of its own."""
 
 
 class BrowserProcess:
@@ -90,15 +83,91 @@ class BrowserProcess:
             timer.cancel()
 
 
-@dataclass(frozen=True)
+class ChromiumTab:
+    def __init__(self, process: BrowserProcess, timeout_s: float) -> None:
+        self._process, self._timeout_s = process, timeout_s
+        self.console: list[str] = []
+        with self._step():
+            self._page = process.browser.new_page()
+        self._page.set_default_timeout(0)
+        self._page.on("console", lambda message: self.console.append(message.text))
+
+    @contextmanager
+    def _step(self, count: int = 1) -> Iterator[None]:
+        try:
+            with self._process.deadline(count * self._timeout_s):
+                yield
+        except Error as error:
+            raise PageFailure(f"the page failed: {first_line(error)}") from error
+
+    def visit(self, url: str, first_script: str = "", blocked_origins: Sequence[str] = ()) -> None:
+        with self._step():
+            for origin in blocked_origins:
+                self._page.context.route(f"{origin}/**", lambda route: route.abort())
+            if first_script:
+                self._page.add_init_script(first_script)
+            if (response := self._page.goto(url)) and not response.ok:
+                raise PageFailure(f"{urlsplit(url).path.lstrip('/')} gave status {response.status}")
+
+    def evaluate(self, script: str, argument: object = None, steps: int = 1) -> Any:
+        with self._step(steps):
+            return self._page.evaluate(script, argument)
+
+    def wait_for(self, selector: str) -> None:
+        with self._step():
+            self._page.wait_for_selector(selector, state="attached")
+
+    def click(self, selector: str) -> None:
+        with self._step():
+            self._page.click(selector)
+
+    def fill(self, selector: str, text: str) -> None:
+        with self._step():
+            self._page.fill(selector, text)
+
+    def close(self) -> None:
+        with self._step():
+            self._page.close()
+
+
+@dataclass
 class Chromium:
+    """Its tabs share one process, until one of them fails or needs other flags."""
+
     playwright: Playwright
     flags: Sequence[str]
     adapter: Adapter | None = None
+    name: BrowserName = "chromium"
+    _running: dict[bool, BrowserProcess] = field(default_factory=dict, init=False)
+    _closing: ExitStack = field(default_factory=ExitStack, init=False)
+
+    def describe(self) -> str:
+        return f"Chromium {self._process(False).browser.version}"
+
+    @contextmanager
+    def tab(self, timeout_s: float, backend: Backend = "wasm") -> Iterator[ChromiumTab]:
+        is_software = backend == "webgpu" and self.adapter is not None and self.adapter.software
+        try:
+            yield (tab := ChromiumTab(self._process(is_software), timeout_s))
+            tab.close()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._running.clear()
+        self._closing.close()
+
+    def _process(self, is_software: bool) -> BrowserProcess:
+        if is_software not in self._running:
+            self.close()
+            flags = [*[UNOPTIMIZED_WASM_FLAG] * is_software, *self.flags]
+            self._running[is_software] = self._closing.enter_context(replace(self, flags=flags).start())
+        return self._running[is_software]
 
     @contextmanager
     def start(self) -> Iterator[BrowserProcess]:
-        """A fresh browser, so that one run's memory, crash or hang cannot touch the next."""
+        """A process of its own."""
         executable = _find_executable(self.playwright)
         try:
             browser = self.playwright.chromium.launch(executable_path=executable, args=[*_BASE_FLAGS, *self.flags])
@@ -130,20 +199,22 @@ def _find_executable(playwright: Playwright) -> str:
     )
 
 
-def require_chromium() -> str:
+def find_program() -> str:
     with sync_playwright() as playwright:
         return _find_executable(playwright)
 
 
 def _with_adapter(chromium: Chromium) -> Chromium:
-    # Some Vulkan drivers hang for good when asked for an adapter.
-    with chromium.start() as process, suppress(Error, Unresponsive), process.deadline(_ADAPTER_TIMEOUT_S):
-        page = process.browser.new_page()
-        page.route(_BLANK_PAGE + "**", lambda route: route.fulfill(body="", content_type="text/html"))
-        page.goto(_BLANK_PAGE)
-        if found := page.evaluate(_READ_ADAPTER):
-            return replace(chromium, adapter=Adapter(**found))
-    return chromium
+    key = (_find_executable(chromium.playwright), *chromium.flags)
+    if key not in _adapters:
+        # Some Vulkan drivers hang for good when asked for an adapter.
+        with chromium.start() as process, suppress(Error, Unresponsive), process.deadline(_ADAPTER_TIMEOUT_S):
+            page, module = process.browser.new_page(), _ADAPTER_MODULE.read_bytes()
+            page.route(_BLANK_PAGE + "**", lambda route: route.fulfill(body=module, content_type="text/javascript"))
+            page.goto(_BLANK_PAGE)
+            found = page.evaluate("async () => (await import(location.href)).findAdapter()")
+            _adapters[key] = found and Adapter(found["name"], bool(found["software"]), found["fp16"])
+    return replace(chromium, adapter=_adapters.get(key))
 
 
 @contextmanager
@@ -152,7 +223,7 @@ def open_chromium(
 ) -> Iterator[Chromium]:
     """Choose a hardware GPU if there is one and SwiftShader if not. `flags` replaces that choice.
 
-    `site_flags` are an open site's `chromium_flags`, and come on top of either.
+    `site_flags` come on top of either.
     """
     with sync_playwright() as playwright:
         chromium = Chromium(playwright, flags or ())
@@ -160,4 +231,12 @@ def open_chromium(
             chromium = _with_adapter(Chromium(playwright, HARDWARE_FLAGS if flags is None else flags))
             if flags is None and (chromium.adapter is None or chromium.adapter.software):
                 chromium = _with_adapter(Chromium(playwright, SOFTWARE_FLAGS))
-        yield replace(chromium, flags=[*chromium.flags, *site_flags]) if site_flags else chromium
+        with closing(replace(chromium, flags=[*chromium.flags, *site_flags])) as opened:
+            yield opened
+
+
+def launch(
+    settings: LaunchSettings, needs_gpu: bool, certificates: Iterable[bytes] = ()
+) -> AbstractContextManager[Chromium]:
+    flags = None if settings.chromium_flags is None else as_list(settings.chromium_flags)
+    return open_chromium(flags, needs_gpu, chromium_flags_for(certificates))

@@ -21,6 +21,8 @@ _LIMITS: dict[Precision, Limits] = {
 
 class ChatFamily(Family):
     name = "chat"
+    libraries: tuple[str, ...] = ("jinja",)
+    decodes_tokens = True
     description = "Llama and Qwen2 chat models"
     # onnxruntime-web sums a product over fp16 weights in fp16. On a GPU, SmolLM2 then has the errors of int8.
     default_fp16_compute = False

@@ -22,6 +22,7 @@ _LIMITS: dict[Precision, Limits] = {
 
 class DecisionFamily(Family):
     name = "decision"
+    decodes_tokens = True
     description = f"Laya decision checkpoints (a folder with {_MARKER})"
     default_limits = _LIMITS
     own_options: tuple[str, ...] = ("laya_calibration",)

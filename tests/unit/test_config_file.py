@@ -1,15 +1,14 @@
 """`tabship.toml` and `[tool.tabship]`: what reaches `build`, and what is refused."""
 
-import inspect
 from pathlib import Path
 
 import pytest
 
 import tabship
 from support.files import assert_refused
-from tabship.cli import making
-from tabship.parity.verdicts.limit_overrides import LimitArguments
-from tabship.settings.config_file import KINDS, MAX_CONFIG_BYTES, read_config
+from tabship import read_config
+from tabship.commands.settings import BuildSettings
+from tabship.settings.config_file import MAX_CONFIG_BYTES
 
 SETTINGS = """source = "models/desk"
 precision = ["int8", "fp16"]
@@ -27,32 +26,31 @@ def flags(cli, tmp_path, monkeypatch):
     """Runs `tabship build` in an empty folder, and gives what it would pass on."""
     passed = {}
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(making, "run_stage", lambda _, given: passed.update(given))
+
+    def stop(**keywords):
+        settings = BuildSettings(**keywords)
+        passed.update({name: getattr(settings, name) for name in settings.flags()})
+        raise tabship.InputError("stopped")
+
+    monkeypatch.setattr(tabship, "build", stop)
 
     def run(*arguments):
-        finished = cli("build", *arguments)
-        assert finished.returncode == 0, finished.stderr
+        assert_refused(cli("build", *arguments), "stopped")
         return dict(passed)
 
     return run
-
-
-def test_every_flag_of_build_is_a_setting():
-    keywords = set(inspect.signature(tabship.build).parameters) - {"progress", "limits"}
-    assert set(KINDS) == keywords | set(LimitArguments.__annotations__)
-    assert set(KINDS) == set(inspect.signature(making.build).parameters) - {"context", "config"}
 
 
 def test_bare_build_takes_the_settings_and_flags_override_them(flags):
     Path("tabship.toml").write_text(SETTINGS)
     bare = flags()
     assert (bare["source"], bare["out"], bare["precision"]) == ("models/desk", Path("site"), ["int8", "fp16"])
-    assert (bare["max_worst_dp"], bare["fp16_compute"], bare["target"]) == ({"int8": 0.4}, False, "web")
+    assert (bare["max_worst_dp"], bare["fp16_compute"], bare["host"]) == ({"int8": 0.4}, False, "huggingface")
     typed = flags("other", "--max-worst-dp", "0.1", "--fp16-compute")
     assert typed == bare | {"source": "other", "max_worst_dp": 0.1, "fp16_compute": True}
-    Path("tabship.toml").write_text(SETTINGS + 'target = "portable"')
+    Path("tabship.toml").write_text(SETTINGS + 'host = "cloudflare"')
     # A flag wins even if it names its own default.
-    assert (flags()["target"], flags("--target", "web")["target"]) == ("portable", "web")
+    assert (flags()["host"], flags("--host", "huggingface")["host"]) == ("cloudflare", "huggingface")
 
 
 @pytest.mark.parametrize(

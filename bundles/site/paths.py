@@ -1,0 +1,112 @@
+"""Every valid way to run a model in a page, best first. It is decided here alone, and the page reads the list."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from tabship.bundles.engines import ENGINES
+from tabship.core.documents import RelativePath
+from tabship.core.manifest import Count
+from tabship.core.run import BROWSER_BACKENDS, Backend, EngineName, ExecutionPath
+from tabship.parity.verdicts.verdict import Verdict
+
+if TYPE_CHECKING:
+    from tabship.bundles.site.index import SiteGraph, SiteVariant
+
+_COMPUTER_GB = 8
+
+
+class MemoryAllowance(BaseModel):
+    """What a page may take for the sake of speed. A tab that takes too much is ended with no error to catch."""
+
+    phone_bytes: Count = 400_000_000
+    """Phones end a tab long before their memory is full, whatever they report."""
+    unstated_bytes: Count = 1_000_000_000
+    """Only Chromium says how much a device has."""
+    bytes_per_stated_gb: Count = 300_000_000
+    max_bytes: Count = 3_500_000_000
+    """WASM addresses 4 GiB, of which a long input's activations need their share."""
+
+
+class SitePath(ExecutionPath):
+    graph: RelativePath
+    runtime: str | None
+    """Which of the site's `runtimes` it needs."""
+    files: list[RelativePath]
+    download_bytes: Count
+    """Those files and the runtime."""
+    held_bytes: Count
+    """About what the loaded model holds. Packed weights take little more than their download."""
+    largest_tensor_bytes: Count
+    needs_proof: bool
+    """A GPU sums fp16 products in fp16, which no emulation shows. So such a path must have passed on a real one."""
+    on_request: bool
+    """On WebGPU, expanding gains too little for its memory."""
+    needs_spare_memory: bool
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """The sizes of what a page may fetch for one model."""
+
+    variants: Sequence["SiteVariant"]
+    assets: Sequence[str]
+    file_bytes: Mapping[str, int]
+    runtime_bytes: Mapping[str, int]
+
+    def bytes_of(self, names: Iterable[str]) -> int:
+        return sum(self.file_bytes[name] for name in names)
+
+    def paths(self, engines: Iterable[EngineName] = ENGINES) -> list[SitePath]:
+        """WebGPU first, then the fewest bytes of weights, then expanded ones, then the arithmetic that suits them."""
+        graphs = sorted(((variant, graph) for variant in self.variants for graph in variant.graphs), key=self._rank)
+        return [
+            self._path(variant, graph, engine, backend)
+            for backend in BROWSER_BACKENDS
+            for engine in engines
+            for variant, graph in graphs
+            if ENGINES[engine].can_run(graph, backend)
+        ]
+
+    def _rank(self, pair: tuple["SiteVariant", "SiteGraph"]) -> tuple[int, bool, bool]:
+        variant, graph = pair
+        # fp16 arithmetic halves the GPU memory of fp16 or expanded weights. Over packed int8 it measured slower.
+        suits_fp16 = graph.weights == "expanded" or any(g.widen for g in variant.graphs if g.cut == graph.cut)
+        return self.bytes_of(variant.weights), graph.weights == "packed", (graph.compute == "fp16") != suits_fp16
+
+    def _path(self, variant: "SiteVariant", graph: "SiteGraph", engine: EngineName, backend: Backend) -> SitePath:
+        runtime, files = ENGINES[engine].runtime_for(backend), [*self.assets, *graph.files, *variant.weights]
+        download_bytes = self.bytes_of(files) + (self.runtime_bytes[runtime] if runtime else 0)
+        expansion, widened_bytes = graph.expansion, variant.largest_tensor_bytes * (2 if graph.widen else 1)
+        return SitePath(
+            variant=variant.precision,
+            compute=graph.compute,
+            weights=graph.weights,
+            cut=graph.cut,
+            engine=engine,
+            backend=backend,
+            graph=graph.file,
+            runtime=runtime,
+            files=files,
+            download_bytes=download_bytes,
+            held_bytes=expansion.memory_bytes[backend] if expansion else download_bytes,
+            largest_tensor_bytes=expansion.largest_tensor_bytes if expansion else widened_bytes,
+            needs_proof=graph.compute == "fp16",
+            on_request=expansion is not None and backend == "webgpu",
+            needs_spare_memory=expansion is not None,
+        )
+
+
+def default_path(paths: Iterable[SitePath], backend: Backend, verdicts: Sequence[Verdict]) -> SitePath | None:
+    """What a page takes by itself on a computer with 8 GB. A variant that has failed anywhere is passed over."""
+    failed = {verdict.variant for verdict in verdicts if verdict.status == "failed"}
+    proved = {verdict.path for verdict in verdicts if verdict.status == "passed"}
+    spare_bytes = _COMPUTER_GB * MemoryAllowance().bytes_per_stated_gb
+    for path in paths:
+        is_offered = path.backend == backend and not (path.cut or path.on_request or path.variant in failed)
+        fits = not path.needs_spare_memory or path.held_bytes <= spare_bytes
+        if is_offered and fits and (not path.needs_proof or path.path in proved):
+            return path
+    return None

@@ -1,0 +1,126 @@
+"""What a person needs from a report, in about ten lines."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from tabship.core.run import BACKEND_NAMES, DEFAULT_ENGINE, Backend
+from tabship.core.sizes import format_size
+from tabship.parity.reports import wording
+from tabship.parity.reports.numbers import format_cosine
+from tabship.parity.verdicts.verdict import FirstVisit, Report, Verdict
+
+_AUDIENCES: dict[Backend, str] = {"webgpu": "with a GPU", "wasm": "without one"}
+_PLACES: list[Backend] = ["cpu", "wasm", "webgpu"]
+
+
+def headline(report: Report) -> str:
+    names = _listed(wording.short(verdict.model) for verdict in report.verdicts)
+    if not report.passed:
+        return f"FAILED: {names}"
+    reference = "its source's ONNX graph" if all(v.reference == "onnx" for v in report.verdicts) else "PyTorch"
+    where = "on the CPU" if report.stage == "parity" else "in the browser"
+    verb = "matches" if len(wording.by_model(report)) == 1 else "match"
+    return f"PASSED{wording.coverage(report)}: {names} {verb} {reference} {where}, within the limits."
+
+
+def lines(report: Report) -> Iterator[tuple[str, str]]:
+    """Each is a topic and its text. A topic is named once, on its first line."""
+    for model, verdicts in wording.by_model(report).items():
+        visits = [visit for visit in report.first_visits if visit.model == model]
+        ran = [verdict for verdict in verdicts if verdict.metrics]
+        if prefix := wording.model_prefix(report, model):
+            yield "Model", prefix.removesuffix(": ")
+        topics = {
+            "Visitors get": [*map(_visit, visits)] if report.passed else [],
+            "Download": [] if visits else [_sizes(verdicts)],
+            "Checked": _coverage(ran),
+            "Agreement": _agreement(ran),
+            "Accuracy": _accuracy(ran),
+            "Not checked": _gaps(report, verdicts, visits) if report.passed else [],
+        }
+        for topic, texts in topics.items():
+            yield from ((topic * (not index), text) for index, text in enumerate(texts))
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = [*dict.fromkeys(words)] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _visit(visit: FirstVisit) -> str:
+    parts = {"model": visit.model_bytes, "runtime": visit.runtime_bytes, "page": visit.page_bytes}
+    shares = ", ".join(f"{name} {format_size(size)}" for name, size in parts.items() if size)
+    where = f"{_AUDIENCES[visit.backend]}, {visit.variant} on {BACKEND_NAMES[visit.backend]}"
+    return f"{where}: a first visit is {format_size(sum(parts.values()))} ({shares})"
+
+
+def _sizes(verdicts: list[Verdict]) -> str:
+    return _listed(f"{format_size(v.download_bytes or 0)} in {v.variant}" for v in verdicts) + ", without the runtime"
+
+
+def _place(verdict: Verdict) -> str:
+    if verdict.browser is None:
+        return "on the CPU"
+    backend = "software " * verdict.software_adapter + BACKEND_NAMES[verdict.backend]
+    engine = f" with {verdict.engine}" * (verdict.engine != DEFAULT_ENGINE)
+    return f"on {backend}{engine} in {verdict.browser.title()}" + ", on a few layers only" * verdict.cut
+
+
+def _coverage(ran: list[Verdict]) -> Iterator[str]:
+    places = defaultdict(list)
+    for verdict in sorted(ran, key=lambda verdict: _PLACES.index(verdict.backend)):
+        places[_place(verdict)].append(verdict)
+    for place, verdicts in places.items():
+        fewest = min(verdicts, key=lambda verdict: verdict.cases)
+        count = "all" if fewest.cases == fewest.cases_total else f"{fewest.cases:,} of"
+        cases = f"{fewest.cases_total:,} {'cases of yours' if fewest.private else 'built-in cases'}"
+        yield f"{count} {cases} {place} ({_listed(verdict.variant for verdict in verdicts)})"
+
+
+def _each_variants_fullest(ran: Iterable[Verdict]) -> Iterable[Verdict]:
+    """Of the whole model's runs with the most cases, the one with the largest error."""
+    whole = [(v.cases, v.metrics.errors.worst, index, v) for index, v in enumerate(ran) if v.metrics and not v.cut]
+    worst = {verdict.variant: verdict for *_, verdict in sorted(whole)}
+    return (worst[variant] for variant in dict.fromkeys(verdict.variant for *_, verdict in whole))
+
+
+def _agreement(ran: list[Verdict]) -> Iterator[str]:
+    for verdict in _each_variants_fullest(ran):
+        m = verdict.metrics
+        if m is None or m.not_finite:
+            continue
+        if m.embeddings:
+            figures = f"every embedding has a cosine of at least {format_cosine(m.embeddings.worst_cosine)}"
+        elif m.values:
+            figures = f"values differ by at most {m.values.worst_diff:.2g}"
+        else:
+            same = f"{m.decisions - m.changed_tops:,} of {m.decisions:,}"
+            figures = f"the same top answer in {same} decisions; probabilities differ by at most {m.worst_dp:.2g}"
+        crossings = f"; {wording.describe_crossings(m.crossings)}" if m.crossings else ""
+        yield f"{verdict.variant}: {figures}{crossings}"
+
+
+def _accuracy(ran: list[Verdict]) -> Iterator[str]:
+    for verdict in _each_variants_fullest(ran):
+        if both := verdict.accuracy:
+            shares = f"{both.variant.accuracy:.1%} (PyTorch {both.pytorch.accuracy:.1%})"
+            yield f"{verdict.variant}: {shares} on {both.labels:,} labels"
+
+
+def _gaps(report: Report, verdicts: list[Verdict], visits: list[FirstVisit]) -> Iterator[str]:
+    if report.stage == "parity":
+        yield "any browser; `tabship check` does that, after `tabship bundle`"
+    if unchecked := [visit for visit in visits if not visit.checked]:
+        paths = _listed(
+            f"{'expanded ' * (v.weights == 'expanded')}{v.variant} on {BACKEND_NAMES[v.backend]}" for v in unchecked
+        )
+        yield f"the whole model as visitors get it, for {paths}"
+    skipped = [verdict for verdict in verdicts if verdict.status == "not run"]
+    others = [
+        *("a real GPU" for verdict in verdicts if verdict.software_adapter),
+        *("fp16 arithmetic on WebGPU (unused until it passes there)" for v in skipped if v.compute == "fp16"),
+        *("expanded weights on WebGPU (used only on request)" for v in skipped if v.weights == "expanded"),
+    ]
+    if others:
+        yield "; ".join(dict.fromkeys(others))
+    yield from dict.fromkeys(f"the baseline: {v.baseline.note}" for v in verdicts if v.baseline and v.baseline.note)

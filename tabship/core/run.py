@@ -1,0 +1,59 @@
+"""The names of a path: one way to run a model, from its stored weights to the browser."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from tabship.core.manifest import Compute, Precision
+
+Backend = Literal["cpu", "wasm", "webgpu"]
+Weights = Literal["packed", "expanded"]
+EngineName = Literal["onnxruntime"]
+BrowserName = Literal["chromium"]
+BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
+BACKEND_NAMES: dict[Backend, str] = {"webgpu": "WebGPU", "wasm": "WASM", "cpu": "the CPU"}
+DEFAULT_ENGINE: EngineName = "onnxruntime"
+DEFAULT_BROWSER: BrowserName = "chromium"
+
+
+class PathKey(NamedTuple):
+    variant: Precision
+    compute: Compute
+    weights: Weights
+    cut: bool
+    engine: EngineName
+    backend: Backend
+
+
+class ExecutionPath(BaseModel):
+    """What a page chooses. Each field is also an option of the library's `load`."""
+
+    variant: Precision
+    compute: Compute
+    weights: Weights = "packed"
+    """Whether the engine is given them as they are stored, or the page first expands quantized matrices to floats."""
+    cut: bool = False
+    engine: EngineName = DEFAULT_ENGINE
+    backend: Backend
+
+    @property
+    def path(self) -> PathKey:
+        return PathKey(*(getattr(self, name) for name in PathKey._fields))
+
+
+class Run(ExecutionPath):
+    """One model on one path, in one browser."""
+
+    model: str
+    browser: BrowserName | None = None
+    """None on the CPU."""
+
+    @property
+    def key(self) -> tuple[str, PathKey, BrowserName | None]:
+        return self.model, self.path, self.browser
+
+    @property
+    def place(self) -> str:
+        """Where it runs. The default engine and browser go without saying."""
+        engine = f" with {self.engine}" * (self.engine != DEFAULT_ENGINE)
+        return f"{self.backend}{engine}" + f" in {self.browser}" * (self.browser not in (None, DEFAULT_BROWSER))

@@ -1,0 +1,74 @@
+"""A site's list of paths, and the plan of what a browser runs of them."""
+
+import pytest
+
+from tabship.bundles.check.browsers.interface import Adapter
+from tabship.bundles.check.plan import plan_path
+from tabship.bundles.site.index import open_site
+from tabship.bundles.site.paths import default_path
+from tabship.bundles.site.record import unjudged
+from tabship.settings.browser import SOFTWARE_SAMPLE_S, BrowserGateSettings
+
+GPU, SOFTWARE = Adapter("a card", False, True), Adapter("a program", True, False)
+
+
+@pytest.fixture
+def model(site):
+    return open_site(site).models[0]
+
+
+def test_paths_are_valid_and_best_first(model):
+    whole = [(path.backend, path.variant, path.weights, path.compute) for path in model.paths if not path.cut]
+    assert whole == [
+        ("webgpu", "int8", "expanded", "fp16"),
+        ("webgpu", "int8", "expanded", "fp32"),
+        ("webgpu", "int8", "packed", "fp32"),
+        ("webgpu", "int8", "packed", "fp16"),
+        ("webgpu", "fp16", "packed", "fp16"),
+        ("webgpu", "fp16", "packed", "fp32"),
+        ("webgpu", "fp32", "packed", "fp32"),
+        ("wasm", "int8", "expanded", "fp32"),
+        ("wasm", "int8", "packed", "fp32"),
+        ("wasm", "fp16", "packed", "fp32"),
+        ("wasm", "fp32", "packed", "fp32"),
+    ]
+
+
+def test_the_default_path_follows_the_record(model):
+    def taken(backend, *verdicts):
+        path = default_path(model.paths, backend, verdicts)
+        return path.variant, path.weights, path.compute
+
+    blanks = {(v.variant, v.weights, v.compute): v for v in unjudged(model, "chromium") if v.backend == "webgpu"}
+    failure = blanks["int8", "packed", "fp32"].failed("wrong", "")
+    proof = blanks["fp16", "packed", "fp16"].model_copy(update={"status": "passed"})
+    assert (taken("webgpu"), taken("wasm")) == (("int8", "packed", "fp32"), ("int8", "expanded", "fp32"))
+    assert taken("webgpu", failure) == taken("wasm", failure) == ("fp16", "packed", "fp32")
+    assert taken("webgpu", failure, proof) == ("fp16", "packed", "fp16")
+
+
+@pytest.mark.parametrize(
+    ("adapter", "is_large", "path", "given", "steps"),
+    [
+        (GPU, True, {}, {}, [("", False, None)]),
+        (GPU, False, {}, {"cut": True}, [("a cut graph was asked for", False, None), ("", True, None)]),
+        (None, False, {}, {}, [("the browser has no WebGPU adapter", False, None)]),
+        (SOFTWARE, False, {}, {}, [("", False, SOFTWARE_SAMPLE_S)]),
+        (SOFTWARE, False, {}, {"backend": "webgpu"}, [("", False, None)]),
+        (SOFTWARE, False, {}, {"budget": 5, "software_budget": 200}, [("", False, 200)]),
+        (SOFTWARE, True, {}, {}, [("too slow", False, None), ("", True, SOFTWARE_SAMPLE_S)]),
+        (SOFTWARE, True, {}, {"cut": False, "require": "webgpu"}, [("", False, None)]),
+        (SOFTWARE, True, {"compute": "fp16"}, {}, [("the adapter has no shader-f16", False, None)]),
+        (SOFTWARE, False, {"weights": "expanded"}, {}, [("a page takes it only when asked", False, None)]),
+        (SOFTWARE, False, {"weights": "expanded"}, {"require": "webgpu"}, [("", False, None)]),
+        (SOFTWARE, True, {"backend": "wasm"}, {"budget": 5}, [("", False, 5)]),
+    ],
+)
+def test_plan(adapter, is_large, path, given, steps, model):
+    model.multiply_adds_per_token = 10**9 if is_large else 1
+    wanted = {"variant": "int8", "compute": "fp32", "weights": "packed", "backend": "webgpu"} | path
+    blank = next(v for v in unjudged(model, "chromium") if wanted.items() <= v.model_dump().items())
+    planned = plan_path(blank, model, adapter, BrowserGateSettings(**given))
+    for (verdict, seconds), (reason, cut, budget) in zip(planned, steps, strict=True):
+        assert (bool(verdict.reason), verdict.reason.startswith(reason), verdict.cut) == (bool(reason), True, cut)
+        assert reason or seconds == budget
