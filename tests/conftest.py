@@ -84,6 +84,16 @@ def agent_export(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="session")
+def int8_site(int8_export):
+    return int8_export.with_name("site")
+
+
+@pytest.fixture(scope="session")
+def agent_site(agent_export):
+    return agent_export.with_name("site")
+
+
 def _bundle(source, folder):
     tabship.bundle(tabship.export(source, folder / "export").folder, folder / "site")
 

@@ -6,6 +6,7 @@ import onnx
 import pytest
 
 import tabship
+from support.checks import PACKED
 from tabship.bundles.check import gate
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tiny_agent import write_agent
@@ -18,8 +19,10 @@ PROMPTS = "Rain in Quito, then lock the screen\nWas kostet 3 * 4 in ZÃ¼rich? ðŸ˜
 
 def built(folder, build=(), **config):
     (folder / "prompts.txt").write_text(PROMPTS)
-    options = {"cases": folder / "prompts.txt", "chromium_flags": SOFTWARE_FLAGS, "require": "webgpu,wasm"}
-    return tabship.build(write_agent(folder / "agent.pt", **config), folder / "site", **options, **dict(build))
+    (folder / "example.txt").write_text("Hi")
+    options = PACKED | {"cases": folder / "prompts.txt", "examples": folder / "example.txt", "require": "webgpu,wasm"}
+    agent = write_agent(folder / "agent.pt", max_seq_len=224, **config)
+    return tabship.build(agent, folder / "site", **options, **dict(build))
 
 
 def passes(report):
@@ -43,12 +46,12 @@ def test_cached_graphs_give_pytorchs_plans_on_both_backends(hybrid):
     assert found["int8", "webgpu"].cpu_nodes == []
 
 
-def test_looped_model_with_narrow_heads(few_builtin_cases, tmp_path):
+def test_looped_model_with_narrow_heads(tmp_path):
     result = built(tmp_path, d_model=24, n_heads=6, n_kv_heads=3, n_layers=1, n_loops=2, tie_embeddings=False)
     assert result.passed, [verdict.reason for verdict in result.report.verdicts]
 
 
-def test_portable_site_runs_the_four_files_that_localagents_page_takes(few_builtin_cases, tmp_path, monkeypatch):
+def test_portable_site_runs_the_four_files_that_localagents_page_takes(tmp_path, monkeypatch):
     # As at the published size, a software GPU is tried only because WebGPU is required.
     monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
     result = built(tmp_path, {"target": "portable"})
@@ -71,12 +74,12 @@ def test_portable_site_runs_the_four_files_that_localagents_page_takes(few_built
         ("framing.js", "{ arguments: values", "{ args: values", "although no decision changed"),
     ],
 )
-def test_wrong_javascript_fails(module, right, wrong, reason, hybrid, packed_only, tmp_path):
+def test_wrong_javascript_fails(module, right, wrong, reason, hybrid, tmp_path):
     tabship.bundle(hybrid.export.folder, tmp_path / "site")
     source = tmp_path / "site" / "lib" / "families" / "agent" / module
     assert right in source.read_text()
     source.write_text(source.read_text().replace(right, wrong))
-    report = tabship.check(tmp_path / "site", backend="wasm", chromium_flags=SOFTWARE_FLAGS)
+    report = tabship.check(tmp_path / "site", backend="wasm", reference=hybrid.export.folder, **PACKED)
     exact, rounded = (verdict for verdict in report.verdicts if verdict.compute == "fp32")
     assert (exact.status, rounded.status) == ("failed", "failed")
     assert reason in exact.reason

@@ -7,6 +7,7 @@ import pytest
 
 import tabship
 from support.apps import ALL_APPS
+from support.checks import LEAST
 from support.files import editing_json, hashes
 from support.publishing import hub_for_the_client
 from support.static_host import StaticHost, running
@@ -17,10 +18,6 @@ from tabship.bundles.site.security_policy import with_policy
 from tabship.commands import app_answers, build
 from tabship.core.progress import SILENT, Progress
 from tabship.parity.verdicts.verdict import Report
-
-pytestmark = pytest.mark.usefixtures("least_sample")
-
-QUICKLY = {"backend": "wasm", "chromium_flags": SOFTWARE_FLAGS}
 
 
 class Notes(Progress):
@@ -38,11 +35,11 @@ def hub(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_every_app_is_walked_on_a_space_whose_weights_are_elsewhere(app_exports, packed_only, hub, tmp_path):
+def test_every_app_is_walked_on_a_space_whose_weights_are_elsewhere(app_exports, hub, tmp_path):
     tabship.bundle(app_exports(ALL_APPS), tmp_path / "site", app=ALL_APPS)
     notes = Notes()
     published = tabship.publish(
-        tmp_path / "site", "owner/page", model_repo="owner/weights", force=True, verify=True, progress=notes, **QUICKLY
+        tmp_path / "site", "owner/page", model_repo="owner/weights", force=True, verify=True, progress=notes, **LEAST
     )
     assert (published.passed, published.problems, published.check.problems) == (True, [], [])
     assert [line.split()[2] for line in notes.lines if line.startswith("Walking")] == ALL_APPS.split(",")
@@ -50,20 +47,20 @@ def test_every_app_is_walked_on_a_space_whose_weights_are_elsewhere(app_exports,
 
 
 @pytest.mark.slow
-def test_broken_app_fails_the_check_and_is_not_published_until_mended(app_exports, packed_only, hub, cli, tmp_path):
+def test_broken_app_fails_the_check_and_is_not_published_until_mended(app_exports, hub, cli, tmp_path):
     site = tmp_path / "site"
     tabship.bundle(app_exports("workflows"), site, app="workflows")
     script = site / "apps/shared/live.js"
     sound = script.read_text()
     script.write_text(sound.replace("decider.decide(", "decider.deside("))
-    report = tabship.check(site, **QUICKLY)
+    report = tabship.check(site, **LEAST)
     assert [verdict.status for verdict in report.verdicts] == ["passed"]
     assert (report.passed, report.problems) == (False, ["The workflows app failed: decider.deside is not a function."])
     refused = cli("publish", site, "--space", "owner/page")
     assert (refused.returncode, "The workflows app failed" in refused.stderr, hub.writes) == (1, True, [])
 
     script.write_text(sound)
-    assert tabship.check(site, **QUICKLY).passed
+    assert tabship.check(site, **LEAST).passed
     assert cli("publish", site, "--space", "owner/page").returncode == 0
 
 
@@ -79,7 +76,7 @@ def test_walk_fails_without_recordings_or_a_library(app_site, tmp_path):
 
         with editing_json(site / "apps/workflows/recordings.json") as recordings:
             recordings["answers"] = {}
-        assert "6 s" in problem(6)
+        assert "4 s" in problem(4)
         with editing_json(site / "apps/workflows/recordings.json") as recordings:
             recordings["version"] = 2
         assert "recordings.json is newer" in problem()
@@ -100,7 +97,7 @@ def test_walk_sends_nothing_to_an_apps_hosts(app_site, tmp_path):
     assert (service.url in script.read_text(), service.requests) == (True, [])
 
 
-def test_second_build_records_nothing_again(app_exports, few_builtin_cases, cli, tmp_path, monkeypatch):
+def test_second_build_records_nothing_again(app_exports, cli, tmp_path, monkeypatch):
     decider, embedder = app_exports("memory")
     (tmp_path / "facts.json").write_text(json.dumps([{"text": "The ferry leaves at six."}]))
     (tmp_path / "tabship.toml").write_text(

@@ -10,10 +10,12 @@ from playwright.sync_api import expect
 import tabship
 from support.apps import run_js_tests
 from support.chat_models import smol_checkpoint
+from support.checks import LEAST, PACKED
 from support.files import editing_graph, editing_json
+from support.text_models import write_rows
 from support.visitor import Visitor, arrive, press_run
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.exporter.families.chat.model import ChatModel
+from tabship.exporter.families.chat.reader import CHUNK_TOKENS
 from tiny_chat import TOOL_TEMPLATE, write_chat
 
 COUNT_TRANSFERS = """() => {
@@ -51,14 +53,17 @@ def url(chat_site):
 
 @pytest.mark.parametrize(("model_type", "target"), [("llama", "web"), ("qwen2", "portable")])
 @pytest.mark.slow
-def test_the_browser_gives_pytorchs_tokens_on_both_backends(model_type, target, monkeypatch, tmp_path):
-    every = ChatModel.builtin_cases
-    monkeypatch.setattr(ChatModel, "builtin_cases", lambda self: [every(self)[index] for index in (0, -2)])
-    monkeypatch.setattr(ChatModel, "example_cases", lambda self: every(self)[:1])
-    checkpoint = write_chat(tmp_path / "model", model_type, num_hidden_layers=2)
-    built = tabship.build(
-        checkpoint, out=tmp_path / "site", precision="fp32", target=target, chromium_flags=SOFTWARE_FLAGS
+def test_the_browser_gives_pytorchs_tokens_on_both_backends(model_type, target, tmp_path):
+    checkpoint = write_chat(
+        tmp_path / "model", model_type, num_hidden_layers=2, max_position_embeddings=CHUNK_TOKENS + 64
     )
+    # The second is read in two chunks.
+    rows = [{"prompt": prompt, "max_tokens": 12} for prompt in ("Hello", "7 " * (CHUNK_TOKENS // 2))]
+    files = {
+        "cases": write_rows(tmp_path / "cases.jsonl", rows),
+        "examples": write_rows(tmp_path / "example.jsonl", [{"prompt": "Hi", "max_tokens": 2}]),
+    }
+    built = tabship.build(checkpoint, out=tmp_path / "site", precision="fp32", target=target, **files, **PACKED)
     found = [(v.backend, v.status, v.metrics.decisions, v.metrics.same_texts) for v in built.report.verdicts]
     assert sorted(found) == [(backend, "passed", 24, {"reply": 2}) for backend in ("cpu", "wasm", "webgpu")]
     assert "@huggingface/jinja" in (tmp_path / "site/THIRD_PARTY_NOTICES.txt").read_text()
@@ -68,7 +73,9 @@ def test_the_browser_gives_pytorchs_tokens_on_both_backends(model_type, target, 
 def tool_build(tmp_path_factory):
     """A model that samples, and whose template prints the date. Its one example has called a tool."""
     tmp_path = tmp_path_factory.mktemp("tools")
-    checkpoint = write_chat(tmp_path / "model", template="{{ strftime_now('%A %B') }}" + TOOL_TEMPLATE)
+    checkpoint = write_chat(
+        tmp_path / "model", template="{{ strftime_now('%A %B') }}" + TOOL_TEMPLATE, max_position_embeddings=384
+    )
     with editing_json(checkpoint / "generation_config.json") as settings:
         settings.update(
             do_sample=True, temperature=1.5, repetition_penalty=0.5, max_new_tokens=6, forced_eos_token_id=9
@@ -78,29 +85,31 @@ def tool_build(tmp_path_factory):
     row = {"messages": [*messages, {"role": "tool", "content": "1"}], "tools": [{"name": "add"}]}
     examples, site = tmp_path / "examples.jsonl", tmp_path / "site"
     examples.write_text(json.dumps(row))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ChatModel, "builtin_cases", lambda self: self.example_cases()[:1] + self.own_cases())
-        return site, tabship.build(checkpoint, out=site, precision="fp32", backend="wasm", examples=examples).report
+    cases = write_rows(tmp_path / "cases.jsonl", [{"prompt": "Hello"}])
+    return site, tabship.build(
+        checkpoint, out=site, precision="fp32", backend="wasm", cases=cases, examples=examples
+    ).report
 
 
 def test_settings_tools_and_dates_pass_the_browsers_gate(tool_build):
     assert [(v.status, v.metrics.same_texts) for v in tool_build[1].verdicts] == [("passed", {"reply": 4})] * 2
 
 
-def test_a_fault_in_cached_steps_alone_fails_the_check(chat_export, packed_only, least_sample, tmp_path):
+def test_a_fault_in_cached_steps_alone_fails_the_check(chat_export, tmp_path):
     export = shutil.copytree(chat_export, tmp_path / "export")
     with editing_graph(export, "model.int8.onnx") as graph:
         first, second = [node for node in graph if node.op_type == "GroupQueryAttention"][:2]
         second.replace_input_with(4, first.inputs[4])
     tabship.bundle(export, tmp_path / "site")
-    report = tabship.check(tmp_path / "site", backend="wasm", chromium_flags=SOFTWARE_FLAGS)
+    report = tabship.check(tmp_path / "site", **LEAST)
     assert [(v.variant, v.status) for v in report.verdicts] == [("int8", "failed"), ("fp16", "passed")]
 
 
 @pytest.mark.hub
-def test_smollm2_passes_both_gates_and_knows_a_capital(least_sample, monkeypatch, tmp_path):
+def test_smollm2_passes_both_gates_and_knows_a_capital(monkeypatch, tmp_path):
+    # A site stores PyTorch's answers to every built-in case, which at this size take minutes.
     every = ChatModel.builtin_cases
-    monkeypatch.setattr(ChatModel, "builtin_cases", lambda self: every(self)[:2])
+    monkeypatch.setattr(ChatModel, "builtin_cases", lambda self: every(self)[:1])
     monkeypatch.setattr(ChatModel, "example_cases", lambda self: every(self)[:1])
     monkeypatch.setattr(ChatModel, "probe_case", lambda self: every(self)[0].model_copy(update={"state": "Hello"}))
     site = tmp_path / "site"

@@ -8,10 +8,10 @@ import pytest
 
 import tabship
 from support import js_tokenizers
+from support.checks import PACKED, WASM_FLAGS, write_short_cases, write_short_example
 from support.differential import rounding_slips
 from support.files import (
     QUESTIONS,
-    STATES,
     assert_refused,
     drop_window,
     editing_graph,
@@ -35,36 +35,33 @@ def recorded(site):
 
 @pytest.fixture
 def few_cases(tmp_path):
-    """Short ones, since SwiftShader's time goes by the token. The last passes the attention window."""
-    path = write_cases(
-        tmp_path / "few.jsonl", STATES[:2], {name: QUESTIONS[name] for name in ("desk", "grade", "upset")}
-    )
-    long = {"state": STATES[2][:200], "questions": {name: QUESTIONS[name] for name in ("desk", "only")}}
-    path.write_text(path.read_text() + json.dumps(long) + "\n")
-    return path
+    return write_short_cases(tmp_path / "few.jsonl")
 
 
 @pytest.fixture
-def small(int8_export, tmp_path, few_cases, packed_only):
+def small(int8_export, tmp_path, few_cases):
     """An int8 export with a few private cases, and a function that bundles it and checks it on those."""
 
     def check(**options):
         if not check.site.exists():
-            tabship.bundle(check.export, check.site, examples=example)
-        options = {"reference": check.export, "chromium_flags": SOFTWARE_FLAGS} | options
-        return tabship.check(check.site, **options)
+            bundle()
+        return tabship.check(check.site, **PACKED | {"reference": check.export} | options)
 
-    # What the page's Run button answers.
-    example = write_cases(tmp_path / "example.jsonl", ["Hi"], {"upset": QUESTIONS["upset"]})
+    def bundle():
+        tabship.bundle(check.export, check.site, examples=write_short_example(tmp_path / "example.jsonl"))
+
+    check.bundle = bundle
     check.export, check.site = shutil.copytree(int8_export, tmp_path / "export"), tmp_path / "site"
     tabship.parity(check.export, cases=few_cases)
     return check
 
 
 @pytest.mark.slow
-def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_copy, site_copy, few_cases):
+def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_copy, few_cases, tmp_path):
+    site = tmp_path / "site"
     tabship.parity(export_copy, cases=few_cases)
-    report = tabship.check(site_copy, reference=export_copy, require="webgpu,wasm", chromium_flags=SOFTWARE_FLAGS)
+    tabship.bundle(export_copy, site, examples=write_short_example(tmp_path / "example.jsonl"))
+    report = tabship.check(site, reference=export_copy, require="webgpu,wasm", chromium_flags=SOFTWARE_FLAGS)
     assert report.passed
     assert {key[:3] for key in by_run(report, "expanded")} == {key[:3] for key in by_run(report) if key[0] == "int8"}
     for verdict in report.verdicts:
@@ -74,19 +71,20 @@ def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_co
         assert (verdict.status, verdict.cases, verdict.cases_total) == ("passed", 3, 3)
         if verdict.backend == "webgpu":
             assert ("swiftshader" in verdict.adapter, verdict.cpu_nodes) == (True, [])
-    assert {key: v["status"] for key, v in recorded(site_copy).items() if key[2] != "cpu"} == {
+    assert {key: v["status"] for key, v in recorded(site).items() if key[2] != "cpu"} == {
         key: verdict.status for key, verdict in by_run(report).items()
     }
-    assert "few.jsonl" not in (site_copy / "verdicts.json").read_text()
+    assert "few.jsonl" not in (site / "verdicts.json").read_text()
 
 
 @pytest.mark.slow
-def test_address_alone_is_enough(cli, site_url, tmp_path):
-    run = cli("check", site_url + "index.html", "--backend", "wasm", "--json", tmp_path / "report.json")
+def test_address_alone_is_enough(cli, int8_site, tmp_path):
+    with tabship.serve(int8_site, port=0) as url:
+        run = cli("check", url + "index.html", "--backend", "wasm", "--json", tmp_path / "report.json")
+        assert_refused(cli("check", url + "lib"), "site.json", "404")
     assert run.returncode == 0
     verdicts = json.loads((tmp_path / "report.json").read_text())["verdicts"]
-    assert [verdict["metrics"]["decisions"] >= 100 for verdict in verdicts] == [True] * 4
-    assert_refused(cli("check", site_url + "lib"), "site.json", "404")
+    assert [verdict["metrics"]["decisions"] >= 100 for verdict in verdicts] == [True] * 2
 
 
 @pytest.mark.slow
@@ -95,8 +93,9 @@ def test_two_models_one_portable_and_one_parallel_with_mmberts_tokenizer(checkpo
         tmp_path / "other", {"hidden_size": 48}, {"option_layout": "parallel"}, js_tokenizers.gemma_style()
     )
     portable = tabship.export(checkpoint, tmp_path / "a", target="portable").folder
-    tabship.bundle([portable, tabship.export(other, tmp_path / "b").folder], tmp_path / "my site")
-    report = tabship.check(tmp_path / "my site", software_budget=4, chromium_flags=SOFTWARE_FLAGS)
+    exports, example = [portable, tabship.export(other, tmp_path / "b").folder], tmp_path / "example.jsonl"
+    tabship.bundle(exports, tmp_path / "my site", examples=write_short_example(example))
+    report = tabship.check(tmp_path / "my site", budget=0.001, **PACKED)
     assert report.passed, [verdict.reason for verdict in report.verdicts]
     assert {verdict.model for verdict in report.verdicts if verdict.status == "passed"} == {"tiny", "other"}
     # A portable graph may leave the GPU. That is reported, and is no failure.
@@ -148,9 +147,9 @@ def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
     assert by_run(report)["int8", "fp32", "webgpu", False].status == "not run"
     assert by_run(report)["int8", "fp32", "webgpu", True].status == "passed"
     assert by_run(report)["int8", "fp32", "wasm", False].cases == 3
-    required = small(require="webgpu")
+    required = small(backend="webgpu", require="webgpu")
     assert not required.passed
-    assert "webgpu is required" in required.problems[0]
+    assert "webgpu is required" in required.problems[-1]
 
 
 def test_too_small_a_sample_is_not_a_pass(small):
@@ -160,13 +159,16 @@ def test_too_small_a_sample_is_not_a_pass(small):
 
 @pytest.mark.slow
 def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
-    assert small(backend="webgpu").passed
+    small.bundle()
+    with editing_json(small.site / "verdicts.json") as record:
+        for verdict in record["verdicts"]:
+            verdict["status"] = "passed"
     model = small.site / "lib" / "model.js"
     model.write_text(
         model.read_text().replace("async #call(method, ...args) {", "async #call(method, ...args) { for (;;);")
     )
-    report = small(backend="wasm", timeout=12)
-    assert "did not respond within 12 s" in report.verdicts[0].reason
+    report = small(backend="wasm", timeout=6)
+    assert "did not respond within 6 s" in report.verdicts[0].reason
     assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
 
 
@@ -182,9 +184,9 @@ def test_predict_in_the_browser_equals_predict_on_the_cpu(site, tmp_path):
             assert sum(rounding_slips(found, wanted)) <= 2
 
 
-def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, few_builtin_cases, packed_only, tmp_path):
-    site, work, cases = tmp_path / "site", tmp_path / "work", write_cases(tmp_path / "c.jsonl")
-    command = ["build", checkpoint, "--out", site, "--work", work, "--backend", "wasm", "--cases", cases]
+def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, few_cases, tmp_path):
+    site, work = tmp_path / "site", tmp_path / "work"
+    command = ["build", checkpoint, "--out", site, "--work", work, "--cases", few_cases, *WASM_FLAGS]
     assert cli(*command).returncode == 0
     assert json.loads((site / "verdicts.json").read_text())["passed"]
     before = hashes(site)
@@ -206,8 +208,8 @@ def test_build_replaces_the_site_only_when_every_gate_passes(cli, checkpoint, fe
 @pytest.mark.slow
 def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small, tmp_path):
     tabship.parity(small.export, cases=write_cases(tmp_path / "one.jsonl", ["Hi"], {"q": QUESTIONS["desk"]}))
-    assert not small(backend="wasm", reference=None, max_worst_dp=0).passed
-    run = cli("check", small.site, "--backend", "wasm", "--reference", small.export, "--json", tmp_path / "r.json")
+    assert not small(backend="wasm", reference=None, budget=0.001, max_worst_dp=0).passed
+    run = cli("check", small.site, *WASM_FLAGS, "--reference", small.export, "--json", tmp_path / "r.json")
     assert (run.returncode, "still records a failure" in run.stdout) == (1, True)
     assert json.loads((tmp_path / "r.json").read_text())["verdicts"][0]["metrics"]["decisions"] >= 8
     assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "failed"

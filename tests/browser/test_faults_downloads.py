@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
+from support.checks import write_short_example
 from support.files import LFS_POINTER, editing_json
 from support.static_host import CORS, StaticHost, running
 from support.visitor import Visitor, answer_as_pytorch, arrive, cached_parts, press_run, settle
@@ -41,7 +42,7 @@ globalThis.fetch = async (...request) => {
 
 def bundle_in_small_parts(export, folder):
     """The runtime is cut as usual, which keeps the requests few."""
-    whole_sized = tabship.bundle(export, folder)
+    whole_sized = tabship.bundle(export, folder, examples=write_short_example(folder.with_name("example.jsonl")))
     with pytest.MonkeyPatch.context() as patch, editing_json(folder / "site.json") as index:
         patch.setattr(parts, "MAX_PART_BYTES", PART_BYTES)
         for name in (name for variant in whole_sized.models[0].variants for name in variant.weights):
@@ -219,13 +220,17 @@ def test_weights_redirected_to_a_second_origin_that_allows_only_plain_requests(p
         assert events == sorted(events) and 0 < events[0] < 0.9 < events[-1] <= 1
 
 
+@pytest.fixture(scope="module")
+def sharded(checkpoint, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sharded")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "MAX_FILE_BYTES", 2**18)
+        export = tabship.export(checkpoint, folder / "my model", precision="fp16").folder
+    return bundle_in_small_parts(export, folder / "site").rename(folder / "renamed")
+
+
 @pytest.mark.parametrize("backend", ["wasm", "webgpu"])
-def test_several_weight_files_whose_tensors_span_parts(
-    backend, page, checkpoint, few_builtin_cases, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(store, "MAX_FILE_BYTES", 2**18)
-    export = tabship.export(checkpoint, tmp_path / "my model", precision="fp16").folder
-    site = bundle_in_small_parts(export, tmp_path / "site").rename(tmp_path / "renamed")
-    assert len(open_site(site).models[0].variants[0].weights) >= 3
-    with running(StaticHost(site, "/repo/my model/")) as host:
+def test_several_weight_files_whose_tensors_span_parts(backend, page, sharded):
+    assert len(open_site(sharded).models[0].variants[0].weights) >= 3
+    with running(StaticHost(sharded, "/repo/my model/")) as host:
         assert answer_as_pytorch(arrive(page, f"{host.url}?backend={backend}"))["backend"] == backend

@@ -1,15 +1,16 @@
 """`bundle --host`, on local servers that imitate each host."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import pytest
 
 import tabship
+from support.checks import LEAST, write_short_example
 from support.files import hashes
 from support.static_host import CloudflarePages, GitHubPages, Space, running
 from support.visitor import answer_as_pytorch, arrive, settle
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.site import parts
 from tabship.bundles.site.hosts import HOST_BY_NAME, HOSTS
 from tabship.bundles.site.index import open_site
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.slow
 def sites(int8_export, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hosts")
     for host in HOSTS:
-        tabship.bundle(int8_export, folder / host, host=host)
+        tabship.bundle(int8_export, folder / host, host=host, examples=write_short_example(folder / "example.jsonl"))
     return {host: folder / host for host in HOSTS}
 
 
@@ -44,32 +45,29 @@ def test_hosts_differ_in_no_page_script_or_model_file(sites):
 
 
 @pytest.mark.parametrize(
-    ("name", "imitation", "backends"),
-    [
-        ("huggingface", Space, "wasm"),
-        ("github-pages", GitHubPages, "wasm"),
-        ("cloudflare", CloudflarePages, "wasm,webgpu"),
-    ],
+    ("name", "imitation", "backends"), [("huggingface", Space, "wasm"), ("cloudflare", CloudflarePages, "wasm,webgpu")]
 )
 def test_check_passes_on_the_host_and_judges_the_same_bytes(name, imitation, backends, sites):
     with running(imitation(sites[name])) as host:
-        report = tabship.check(host.url, backend=backends, software_budget=1, budget=6, chromium_flags=SOFTWARE_FLAGS)
+        report = tabship.check(host.url, **LEAST | {"backend": backends})
     assert report.passed, [verdict.reason for verdict in report.verdicts]
     assert report.files == judged(sites[name])
 
 
-def test_script_that_a_host_adds_does_change_what_was_judged(site_copy):
-    page = site_copy / "index.html"
+def test_script_that_a_host_adds_does_change_what_was_judged(sites, tmp_path):
+    site = shutil.copytree(sites["huggingface"], tmp_path / "site")
+    page = site / "index.html"
     added = '<script>window.huggingface={variables:{"a":"b"}};alert(1)</script>'
     page.write_text(page.read_text().replace("<head>", "<head>" + added))
-    assert open_site(site_copy).judged_files(site_copy.joinpath)["index.html"] != judged(site_copy)["index.html"]
+    assert open_site(site).judged_files(site.joinpath)["index.html"] != judged(site)["index.html"]
 
 
-def test_check_sees_the_host_as_it_is_now(sites):
+def test_check_passes_on_github_pages_and_sees_the_host_as_it_is_now(sites):
     with running(GitHubPages(sites["github-pages"])) as host:
-        assert tabship.check(host.url, backend="wasm", budget=6, chromium_flags=SOFTWARE_FLAGS).passed
+        report = tabship.check(host.url, **LEAST)
+        assert (report.passed, report.files) == (True, judged(sites["github-pages"]))
         host.faults["model.int8.0.data"] = lambda request: request.reply(200, b"<!doctype html>")
-        report = tabship.check(host.url, backend="wasm", chromium_flags=SOFTWARE_FLAGS)
+        report = tabship.check(host.url, **LEAST)
     assert (report.passed, "model.int8.0.data is an HTML page" in report.verdicts[0].reason) == (False, True)
 
 
@@ -103,8 +101,8 @@ def test_cloudflare_is_isolated_at_once_under_a_sub_path(page, sites):
         assert answer_as_pytorch(page)["threads"] > 1
 
 
-def test_portable_agent_is_cut_into_parts_only_where_the_host_needs_it(few_builtin_cases, tmp_path):
-    checkpoint = write_agent(tmp_path / "agent.pt", d_model=512, n_layers=4, ffn_hidden=1792)
+def test_portable_agent_is_cut_into_parts_only_where_the_host_needs_it(tmp_path):
+    checkpoint = write_agent(tmp_path / "agent.pt", d_model=512, n_layers=4, ffn_hidden=1792, max_seq_len=32)
     export = tabship.export(checkpoint, tmp_path / "export", precision="fp16", target="portable").folder
     graph = "model.fp16.onnx"
     assert (export / graph).stat().st_size > 25 * 2**20
@@ -113,7 +111,7 @@ def test_portable_agent_is_cut_into_parts_only_where_the_host_needs_it(few_built
     assert ([part.path for part in whole.parts], len(cut.parts), cut.sha256) == ([graph], 2, whole.sha256)
     assert max(part.bytes for part in cut.parts) == parts.MAX_PART_BYTES
     with running(CloudflarePages(tmp_path / "cloudflare")) as host:
-        report = tabship.check(host.url, backend="wasm", budget=10, chromium_flags=SOFTWARE_FLAGS)
+        report = tabship.check(host.url, **LEAST)
     assert report.passed, [verdict.reason for verdict in report.verdicts]
 
 

@@ -7,15 +7,13 @@ import shutil
 import pytest
 
 import tabship
+from support.checks import LEAST, LEAST_FLAGS, PACKED, WASM_FLAGS, write_short_example
 from support.files import QUESTIONS, write_cases
 from support.text_exports import text_export
 from tabship.bundles.check import gate, page
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.publish.files import site_files
 from tabship.bundles.publish.gate_status import clearance
 from tabship.bundles.site.index import open_site
-
-pytestmark = pytest.mark.usefixtures("packed_only")
 
 COUNT = 40
 STATES = [*(f"Parcel {number} is late." for number in range(1, COUNT)), "SECRET zebra"]
@@ -38,10 +36,10 @@ def gated_export(int8_export, tmp_path_factory):
 @pytest.fixture
 def check(cli, gated_export, tmp_path):
     def run(*flags):
-        return cli("check", run.site, "--backend", "wasm", "--reference", gated_export, *flags)
+        return cli("check", run.site, *WASM_FLAGS, "--reference", gated_export, *flags)
 
     run.site = tmp_path / "site"
-    tabship.bundle(gated_export, run.site)
+    tabship.bundle(gated_export, run.site, examples=write_short_example(tmp_path / "example.jsonl"))
     return run
 
 
@@ -65,8 +63,7 @@ def test_the_last_case_fails_the_site_for_good_and_is_named_by_its_line(check, c
     assert "SECRET" not in (check.site / "verdicts.json").read_text()
 
     next(check.site.rglob("*.css")).write_text("body { color: red }")
-    monkeypatch.setattr(gate.Sample, "__iter__", lambda _: iter(()))
-    again = cli("check", check.site, "--backend", "wasm")
+    again = cli("check", check.site, *LEAST_FLAGS)
     assert (again.returncode, f"still records a failure of int8 on wasm (fp32 compute) on {COUNT}" in again.stdout) == (
         1,
         True,
@@ -118,7 +115,7 @@ def test_a_tokenizer_that_is_wrong_only_beyond_the_cases_fails(check):
 def test_software_webgpu_is_a_sample_only_beside_wasm_and_needs_a_readable_log(check, gated_export, monkeypatch):
     monkeypatch.setattr(gate, "SOFTWARE_SAMPLE_S", 0.001)
     monkeypatch.setattr(gate, "MIN_SAMPLE_DECISIONS", 1)
-    options = {"reference": gated_export, "chromium_flags": SOFTWARE_FLAGS}
+    options = PACKED | {"reference": gated_export}
     report = tabship.check(check.site, **options)
     ran = [(v.backend, v.cases, v.sampled) for v in report.verdicts if v.status == "passed"]
     assert (report.passed, report.samples, ran) == (True, [], [("webgpu", 1, True), ("wasm", COUNT, False)])
@@ -145,7 +142,7 @@ def test_edited_answers_fail_every_check_until_the_site_is_bundled_again(check, 
 
 @pytest.mark.slow
 def test_a_public_method_that_spoils_its_result_fails_in_every_family(
-    int8_export, agent_export, chat_export, least_sample, tmp_path_factory, tmp_path
+    int8_export, agent_export, chat_export, tmp_path_factory, tmp_path
 ):
     texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
     tabship.bundle([int8_export, agent_export, chat_export, *texts], tmp_path / "site")
@@ -169,7 +166,7 @@ def test_a_public_method_that_spoils_its_result_fails_in_every_family(
             return result;
           };
         }""")
-    report = tabship.check(tmp_path / "site", backend="wasm")
+    report = tabship.check(tmp_path / "site", **LEAST)
     found = {v.family: v.mismatches[0].detail.split(" ")[0].split(".")[-1] for v in report.verdicts if v.mismatches}
     fields = {
         "decision": "choice",
@@ -182,7 +179,7 @@ def test_a_public_method_that_spoils_its_result_fails_in_every_family(
 
 
 @pytest.mark.slow
-def test_a_fault_in_batches_or_in_decide_long_fails(int8_export, least_sample, packed_only, tmp_path_factory, tmp_path):
+def test_a_fault_in_batches_or_in_decide_long_fails(int8_export, tmp_path_factory, tmp_path):
     texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
     tabship.bundle([int8_export, *texts], tmp_path / "site")
     with (tmp_path / "site" / "lib" / "model.js").open("a") as source:
@@ -198,6 +195,6 @@ def test_a_fault_in_batches_or_in_decide_long_fails(int8_export, least_sample, p
             return spoil(await method.apply(this, args));
           };
         }""")
-    decision, *others = tabship.check(tmp_path / "site", backend="wasm").verdicts
+    decision, *others = tabship.check(tmp_path / "site", **LEAST).verdicts
     assert decision.mismatches[0].detail.startswith("result.answers")
     assert ["another result among others than alone" in verdict.reason for verdict in others] == [True, True]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import tabship
+from support.checks import LEAST
 from support.files import QUESTIONS, assert_refused, editing_json, write_cases
 from support.text_exports import text_export
 
@@ -20,13 +21,13 @@ def example_states(site):
 
 
 @pytest.mark.slow
-def test_check_gates_each_model_and_fails_only_the_one_at_fault(exports, packed_only, tmp_path):
+def test_check_gates_each_model_and_fails_only_the_one_at_fault(exports, tmp_path):
     site = tmp_path / "site"
     assert tabship.bundle(exports, site).title == "tiny and embedder"
     with editing_json(site / "site.json") as index:
         index["models"].append(index["models"][1] | {"name": "strict"})
         index["models"][2]["limits"] = {"int8": index["models"][1]["limits"]["int8"] | {"min_cosine": 1}}
-    report = tabship.check(site, backend="wasm")
+    report = tabship.check(site, **LEAST)
     found = {verdict.model: verdict for verdict in report.verdicts if verdict.backend == "wasm" and verdict.cases}
     statuses = {name: verdict.status for name, verdict in found.items()}
     assert statuses == {"tiny": "passed", "embedder": "passed", "strict": "failed"}

@@ -18,7 +18,7 @@ MARK = "HUSHED"
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch, few_builtin_cases):
+def project(tmp_path, monkeypatch):
     """The browser check has tests of its own."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(build, "check_site", lambda *_: Report(stage="check", passed=True, verdicts=[], files={}))

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.apps import ALL_APPS, broken_imports
+from support.checks import WASM_FLAGS, write_short_cases, write_short_example
 from support.files import QUESTIONS
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 
@@ -59,9 +60,10 @@ def run(*command):
 
 
 @pytest.mark.slow
-def test_wheel_holds_both_runtimes_the_types_and_the_apps(stranger, checkpoint, few_cases, app_exports):
-    flags = [f"--chromium-flag={flag}" for flag in SOFTWARE_FLAGS]
-    build = ["build", checkpoint, "--out", "site", "--cases", few_cases, "--require", "webgpu,wasm", *flags]
+def test_wheel_holds_both_runtimes_the_types_and_the_apps(stranger, checkpoint, app_exports):
+    flags = ["--weights", "packed", *(f"--chromium-flag={flag}" for flag in SOFTWARE_FLAGS)]
+    files = ["--cases", write_short_cases(Path("short.jsonl")), "--examples", write_short_example(Path("one.jsonl"))]
+    build = ["build", checkpoint, "--out", "site", *files, "--require", "webgpu,wasm", *flags]
     assert "PASSED" in run("tabship", *build)
     assert all(Path("site", name).exists() for name in ("THIRD_PARTY_NOTICES.txt", "lib/tabship.d.ts"))
     run("tabship", "bundle", *app_exports(ALL_APPS), "--out", "apps", "--app", ALL_APPS)
@@ -73,7 +75,17 @@ def test_wheel_holds_both_runtimes_the_types_and_the_apps(stranger, checkpoint, 
 def test_wheel_builds_checks_and_serves_a_demo(family, stranger):
     row = {"state": "What is the weather in Oslo?"} | ({"questions": QUESTIONS} if family == "decision" else {})
     Path("cases.jsonl").write_text(json.dumps(row))
-    build = ["build", f"demo:{family}", "--out", family, "--cases", "cases.jsonl", "--backend", "wasm"]
+    build = [
+        "build",
+        f"demo:{family}",
+        "--out",
+        family,
+        "--cases",
+        "cases.jsonl",
+        "--examples",
+        "cases.jsonl",
+        *WASM_FLAGS,
+    ]
     assert "PASSED" in run("tabship", *build)
     assert json.loads(run("python", "-c", THROUGH_THE_API, family)) == [True, 1]
 

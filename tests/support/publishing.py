@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 import tabship
-from support.files import editing_json, write_cases
+from support.checks import write_short_cases
+from support.files import editing_json
 from support.hub_client import confine_xet, point_client_at, turn_xet_off
 from support.hub_state import TOKEN
 from support.once import made_once
@@ -27,7 +28,7 @@ def _gated_folder(checkpoint, tmp_path_factory):
         (source / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n")
         (source / "LICENSE").write_text("The model's own terms.")
         export = tabship.export(source, folder / "export").folder
-        tabship.parity(export, cases=write_cases(folder / "few.jsonl"))
+        tabship.parity(export, cases=write_short_cases(folder / "few.jsonl"))
         tabship.bundle(export, folder / "site", license="Apache-2.0", title="Desk sorter")
         assert tabship.check(folder / "site", reference=export, backend="wasm", chromium_flags=SOFTWARE_FLAGS).passed
 

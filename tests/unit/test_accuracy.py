@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import tabship
+from support.checks import PACKED
 from support.files import QUESTIONS, editing_json
 from tabship.core.outcomes import Decision, Outcome
 from tabship.parity.compare.accuracy import AccuracyCollector
@@ -103,11 +104,11 @@ def test_new_labels_need_no_checkpoint_and_keep_the_baseline(cli, folder, tmp_pa
     assert tabship.parity(folder, cases=labelled(cases, [None] * 4)).verdicts[0].accuracy is None
 
 
-def test_browser_is_scored_too_and_the_site_learns_no_label(folder, packed_only, tmp_path):
+def test_browser_is_scored_too_and_the_site_learns_no_label(folder, tmp_path):
     cases = labelled(tmp_path / "cases.jsonl", [{"desk": "faults", "grade": "SECRET"}] * 4)
     on_cpu = tabship.parity(folder, cases=cases).verdicts[0]
     tabship.bundle(folder, tmp_path / "site", examples=cases)
-    (in_browser,) = tabship.check(tmp_path / "site", backend="wasm", reference=folder).verdicts
+    (in_browser,) = tabship.check(tmp_path / "site", backend="wasm", reference=folder, **PACKED).verdicts
     assert in_browser.accuracy.pytorch == on_cpu.accuracy.pytorch
     assert (in_browser.accuracy.variant.right, in_browser.labels_left_out) == (on_cpu.accuracy.variant.right, 4)
     for path in (tmp_path / "site").rglob("*.json*"):

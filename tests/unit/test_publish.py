@@ -9,7 +9,6 @@ import tabship
 from support.files import assert_refused, editing_json, hashes
 from support.hub_state import STARTER, front_matter
 from support.publishing import MODEL_REPO, SPACE, as_if_checked_again, gated, hub  # noqa: F401
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.publish import file_placement
 from tabship.bundles.publish.files import site_files
 from tabship.bundles.publish.licenses import license_metadata
@@ -19,7 +18,7 @@ from tabship.bundles.site.security_policy import policy_of
 # ruff: noqa: F811
 
 WEIGHTS = "model.int8.0.data"
-VERIFY = ("--verify", "--backend", "wasm", "--budget", 10, *(f"--chromium-flag={flag}" for flag in SOFTWARE_FLAGS))
+VERIFY = ("--verify", "--backend", "wasm", "--budget", 0.001)
 
 
 def model_parts(space):

@@ -56,7 +56,7 @@ def put_on(hub, site):
 @pytest.mark.slow
 def test_space_with_redirected_files_is_verified_under_an_organizations_authority(cli, gated, secure_hub):
     hub = secure_hub()
-    run = cli("publish", gated, *SPACE, "--verify", "--backend", "wasm", "--budget", 10, "--json")
+    run = cli("publish", gated, *SPACE, "--verify", "--backend", "wasm", "--budget", 0.001, "--json")
     assert run.returncode == 0, run.stdout + run.stderr
     assert json.loads(run.stdout)["check"]["files"] == json.loads((gated / "verdicts.json").read_text())["files"]
     in_chromium = {server for server, *_, headers in hub.requests if "Chrome" in headers["user-agent"]}
