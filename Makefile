@@ -8,25 +8,39 @@ TYPED := build/typed/tabship
 TOOLS := $(CURDIR)/.venv/tools
 export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: test test-slow test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision bench-search
-.PHONY: bench-chat bench-held-steps bench-planner lint format chromium action-linters constraints
+# pip compiles nothing, so Python must keep the bytecode of what it does import.
+unexport PYTHONDONTWRITEBYTECODE
 
-# A worker takes whole files, so that their fixtures are built once.
-PYTEST := -m pytest --numprocesses 2 --dist loadfile --durations 20
-EXPORT_TESTS := $(patsubst %,tests/unit/test_%.py,export agent_export chat classifier embedder)
+.PHONY: test test-slow test-all test-js test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision
+.PHONY: bench-search bench-chat bench-held-steps bench-planner lint lint-python lint-js format chromium action-linters
+.PHONY: constraints
 
-test: lint chromium action-linters
+# A worker takes whole files, so that their fixtures are built once, and in the order that tests/conftest.py gives.
+PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 20 \
+  -o tmp_path_retention_policy=failed
+TWO_AT_A_TIME := --no-print-directory --jobs 2
+# The second environment cannot import every test file, and need not.
+OPTIMUM_TESTS = $(shell grep -rlE 'mark\.(optimum|transformers4)|NEEDS_OPTIMUM' tests --include 'test_*.py')
+
+test:
+	$(MAKE) $(TWO_AT_A_TIME) lint test-js chromium action-linters
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not (slow or hub or optimum)"
 
 test-slow: chromium $(NODE_INSTALLED) test-optimum
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "(slow or hub) and not optimum"
 
-# The route through Optimum, and the core's exports once more on the transformers 4.57 that Optimum needs.
+# Both of those in one run, which makes their exports and sites once.
+test-all:
+	$(MAKE) $(TWO_AT_A_TIME) lint test-js chromium action-linters $(OPTIMUM_INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not optimum"
+	$(MAKE) --no-print-directory test-optimum
+
+test-js: $(INSTALLED) $(NODE_INSTALLED)
+	npm test --silent
+
+# The route through Optimum, and whatever may differ on the transformers 4.57 that Optimum needs.
 test-optimum: chromium $(OPTIMUM_INSTALLED)
-	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python $(PYTEST) -m "optimum or not hub" \
-	  tests/end_to_end/test_optimum.py tests/unit/test_optimum_folders.py tests/unit/test_transformers_versions.py $(EXPORT_TESTS) \
-	  tests/unit/test_owner_libraries*.py
-	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python -m pytest -m optimum tests/end_to_end/test_manual_commands.py
+	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python $(PYTEST) -m "optimum or transformers4" $(OPTIMUM_TESTS)
 
 demo: chromium
 	$(BIN)/tabship build demo:agent --out build/demo/site --precision fp16,int8 --title "A tool agent in a tab" --software-budget 8
@@ -60,14 +74,19 @@ bench-decision: chromium
 	$(if $(CHECKPOINT),,$(BIN)/python benchmarks/decision.py --checkpoint demo:decision --work build/bench-demo \
 	  --only trace,trace-int4,export,calibrate,fidelity)
 
+lint: lint-python lint-js
+
 # mypy and import-linter know nothing of setuptools' package-dir, so they read the package through a folder of links.
-lint: $(INSTALLED) $(NODE_INSTALLED)
+lint-python: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(TYPED) && mkdir -p $(TYPED)
 	cd $(TYPED) && ln -s ../../../tabship/* ../../../exporter ../../../parity ../../../bundles .
 	cd build/typed && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache --no-logo
 	MYPYPATH=build/typed $(BIN)/mypy $(TYPED) benchmarks examples setup.py
+
+# Installing builds the libraries and declarations that the types need.
+lint-js: $(INSTALLED) $(NODE_INSTALLED)
 	npm run --silent lint
 	npm run --silent types
 
@@ -87,7 +106,7 @@ action-linters:
 $(INSTALLED): pyproject.toml setup.py constraints.txt package-lock.json
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'tabship needs Python 3.11 or newer.')"
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 # The largest packages are hard links to the main environment's. pip keeps those that meet its constraints, and
@@ -97,7 +116,7 @@ $(OPTIMUM_INSTALLED): $(INSTALLED) constraints-optimum.txt
 	cd .venv/lib/python3*/site-packages && cp -Rl torch* functorch sympy* networkx* numpy* onnxruntime* playwright* \
 	  "$(CURDIR)"/.venv-optimum/lib/python3*/site-packages
 	$(OPTIMUM_BIN)/pip install --quiet --no-compile --constraint constraints-optimum.txt --editable ".[optimum]" \
-	  pytest pytest-xdist peft "sentence-transformers<6"
+	  pytest pytest-xdist peft psutil "sentence-transformers<6"
 	touch $@
 
 $(NODE_INSTALLED): package-lock.json

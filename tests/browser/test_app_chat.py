@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support.apps import MARKUP, load_models, run_js_tests, show_view, wait_for_app
+from support.apps import MARKUP, load_models, show_view, wait_for_app
 from support.mock_services import RoutedServices
 from support.visitor import kill_spinning_tab, wait_until_kept, watch_for_faults
 
@@ -80,10 +80,6 @@ def say(page, text, wanted=None, until="done"):
     page.press("#message", "Enter")
     expect(turn).to_have_attribute("data-stage", until)
     return turn
-
-
-def test_logic():
-    run_js_tests("chat")
 
 
 @pytest.mark.service_worker

@@ -1,4 +1,4 @@
-"""The RAG app in Chromium, on tiny models, and its unit tests."""
+"""The RAG app in Chromium, on tiny models."""
 
 import json
 import re
@@ -13,7 +13,6 @@ from support.apps import (
     load_models,
     model_calls,
     run_evaluation,
-    run_js_tests,
     show_view,
     wait_for_app,
 )
@@ -33,10 +32,6 @@ def result(page, view, source):
 
 def add_file(page, name, text, encoding="utf-8"):
     page.set_input_files("#documents-file", {"name": name, "mimeType": "text/plain", "buffer": text.encode(encoding)})
-
-
-def test_policies():
-    run_js_tests("rag")
 
 
 def test_every_example_plays_back_and_sliders_gate_it_again(open_app):

@@ -11,11 +11,6 @@ from tabship.core.files import sha256_of_file
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def int8_site(int8_export):
-    return int8_export.parent / "site"
-
-
 def hashes(folder):
     return {path: sha256_of_file(path) for path in folder.rglob("*.json")}
 
@@ -43,8 +38,8 @@ def test_every_path_is_timed_or_says_why_not(int8_site, cli):
     assert hashes(int8_site) == before
 
 
-def test_webgpu_is_timed_when_asked_for_and_the_budget_ends_the_calls(agent_export, cli):
-    result = cli("bench", agent_export.parent / "site", "--backend", "webgpu", "--budget", 0.001)
+def test_webgpu_is_timed_when_asked_for_and_the_budget_ends_the_calls(agent_site, cli):
+    result = cli("bench", agent_site, "--backend", "webgpu", "--budget", 0.001)
     assert result.returncode == 0, result.stderr
     (row,) = (line for line in result.stdout.splitlines() if line.startswith("fp16 on webgpu, fp32 compute, packed"))
     *times, calls = row.split("packed")[1].split()[:6]

@@ -43,8 +43,8 @@ COUNT_SHADERS = """() => {
 
 
 @pytest.fixture(scope="module")
-def url(int8_export):
-    with tabship.serve(int8_export.parent / "site", port=0) as address:
+def url(int8_site):
+    with tabship.serve(int8_site, port=0) as address:
         yield address
 
 
@@ -118,8 +118,8 @@ def test_a_warm_up_leaves_no_shader_for_the_examples_and_gives_way_to_them(page,
     assert page.evaluate("sent")[:5] == ["probe", "decide", "decide", "decide", "probe"]
 
 
-def test_an_agent_warms_up_and_disposal_ends_it(page, agent_export):
-    with tabship.serve(agent_export.parent / "site", port=0) as address:
+def test_an_agent_warms_up_and_disposal_ends_it(page, agent_site):
+    with tabship.serve(agent_site, port=0) as address:
         arrive(page, address).evaluate(LOAD, {"backend": "webgpu", "warmUp": True})
         assert page.evaluate("model.warmedUp")
         ended = """async () => {

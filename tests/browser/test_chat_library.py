@@ -1,4 +1,4 @@
-"""A chat model in the browser library: its templates and decoding in Node, and the whole of it in Chromium."""
+"""A chat model in the browser library, in Chromium."""
 
 import json
 import re
@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support.apps import run_js_tests
 from support.chat_models import smol_checkpoint
 from support.checks import LEAST, PACKED
 from support.files import editing_graph, editing_json
@@ -31,10 +30,6 @@ COUNT_TRANSFERS = """() => {
     return writeBuffer.call(this, buffer, offset, data, from, size);
   };
 }"""
-
-
-def test_decoding():
-    run_js_tests("chat-decoding")
 
 
 @pytest.fixture(scope="module")

@@ -19,8 +19,10 @@ from support.files import (
     hashes,
     write_cases,
 )
+from support.labels import labelled
 from tabship.bundles.check import gate
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
+from tabship.parity.reports import tables
 from tiny_checkpoint import write_checkpoint
 
 
@@ -238,3 +240,20 @@ def test_reports_threshold_budget_and_baseline_in_the_browser(cli, small, few_ca
     failed = small(backend="wasm", baseline=baseline, max_size="100kB")
     assert "int8 has regressed: download" in failed.problems[-1]
     assert "over the budget of 100 kB" in recorded(small.site)["int8", "fp32", "wasm", False]["reason"]
+
+
+def test_browser_is_scored_too_and_the_site_learns_no_label(int8_export, tmp_path):
+    folder = shutil.copytree(int8_export, tmp_path / "export")
+    cases = labelled(tmp_path / "cases.jsonl", [{"desk": "faults", "grade": "SECRET"}] * 4)
+    on_cpu = tabship.parity(folder, cases=cases).verdicts[0]
+    tabship.bundle(folder, tmp_path / "site", examples=cases)
+    (in_browser,) = tabship.check(tmp_path / "site", backend="wasm", reference=folder, **PACKED).verdicts
+    assert in_browser.accuracy.pytorch == on_cpu.accuracy.pytorch
+    assert (in_browser.accuracy.variant.right, in_browser.labels_left_out) == (on_cpu.accuracy.variant.right, 4)
+    for path in (tmp_path / "site").rglob("*.json*"):
+        text = path.read_text()
+        assert not any(word in text for word in ("SECRET", '"right_options":{"', "calibration_error", "cases.jsonl:"))
+
+    cut_short = in_browser.model_copy(update={"accuracy": in_browser.accuracy.model_copy(update={"labels": 3})})
+    names = [row[0] for row in tables.accuracy([cut_short, on_cpu]).rows]
+    assert names == ["PyTorch", on_cpu.label, "PyTorch, on the same 3", in_browser.label]

@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support.apps import run_js_tests
 from support.visitor import SLOW_MS, loaded_page, watch_for_faults
 
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$")
@@ -136,10 +135,6 @@ def loaded(browser, url, examples):
     pick(page, examples[1])
     pick(page, examples[0])
     return page
-
-
-def test_edits_to_the_tools_reach_the_model():
-    run_js_tests("playground-catalogue")
 
 
 def test_recorded_plans_play_back_without_a_download(idle, requested, url, examples):

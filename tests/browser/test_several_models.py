@@ -52,3 +52,11 @@ def test_examples_that_suit_no_model_are_refused_with_each_reason(exports, tmp_p
     run = cli("bundle", *exports, "--out", tmp_path / "site", "--examples", cases)
     assert_refused(run, "the decision model", "maybe", "the embedder model", "bad.jsonl, line 1")
     assert not (tmp_path / "site").exists()
+
+
+@pytest.mark.slow
+def test_each_model_is_checked_by_its_own_measure(tmp_path_factory, tmp_path):
+    tabship.bundle([text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")], tmp_path / "site")
+    report = tabship.check(tmp_path / "site", min_cosine=0.99999999, **LEAST)
+    assert {v.model: v.status for v in report.verdicts} == {"classifier": "passed", "embedder": "failed"}
+    assert "worst cosine" in report.verdicts[1].reason

@@ -52,7 +52,11 @@ def test_actions_own_steps_pass_actionlint(tmp_path):
 
 
 def test_scripts_pass_shellcheck():
-    subprocess.run([linter("shellcheck"), *ROOT.glob("action/*.sh"), ROOT / ".ci" / "run"], check=True, timeout=60)
+    subprocess.run(
+        [linter("shellcheck"), *ROOT.glob("action/*.sh"), *ROOT.glob("tests/support/*.sh"), ROOT / ".ci" / "run"],
+        check=True,
+        timeout=60,
+    )
 
 
 @pytest.fixture

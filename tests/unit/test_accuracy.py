@@ -5,29 +5,12 @@ import numpy as np
 import pytest
 
 import tabship
-from support.checks import PACKED
-from support.files import QUESTIONS, editing_json
+from support.files import editing_json
+from support.labels import labelled
+from support.text_models import write_rows
 from tabship.core.outcomes import Decision, Outcome
 from tabship.parity.compare.accuracy import AccuracyCollector
-from tabship.parity.reports import tables
 from tabship.parity.verdicts.verdict import Report
-
-SHUFFLED = {
-    "desk": {**QUESTIONS["desk"], "option_order": [2, 0, 3, 1]},
-    "grade": {**QUESTIONS["grade"], "option_order": [1, 2, 0]},
-    "upset": {**QUESTIONS["upset"], "option_order": [1, 0], "labels": {"false": "calm", "true": "cross"}},
-}
-STATES = ["Charged twice.", "Where is my parcel?", "It broke on day one.", "Thank you all!"]
-
-
-def write_rows(path, rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
-
-
-def labelled(path, labels):
-    rows = ({"state": s, "questions": SHUFFLED, "expected": label} for s, label in zip(STATES, labels, strict=True))
-    return write_rows(path, rows)
 
 
 @pytest.fixture
@@ -102,22 +85,6 @@ def test_new_labels_need_no_checkpoint_and_keep_the_baseline(cli, folder, tmp_pa
         assert "naming no option: 4" in run.stdout
     assert Report.read(folder / "gate" / "parity.json").verdicts[0].accuracy.labels == 2
     assert tabship.parity(folder, cases=labelled(cases, [None] * 4)).verdicts[0].accuracy is None
-
-
-def test_browser_is_scored_too_and_the_site_learns_no_label(folder, tmp_path):
-    cases = labelled(tmp_path / "cases.jsonl", [{"desk": "faults", "grade": "SECRET"}] * 4)
-    on_cpu = tabship.parity(folder, cases=cases).verdicts[0]
-    tabship.bundle(folder, tmp_path / "site", examples=cases)
-    (in_browser,) = tabship.check(tmp_path / "site", backend="wasm", reference=folder, **PACKED).verdicts
-    assert in_browser.accuracy.pytorch == on_cpu.accuracy.pytorch
-    assert (in_browser.accuracy.variant.right, in_browser.labels_left_out) == (on_cpu.accuracy.variant.right, 4)
-    for path in (tmp_path / "site").rglob("*.json*"):
-        text = path.read_text()
-        assert not any(word in text for word in ("SECRET", '"right_options":{"', "calibration_error", "cases.jsonl:"))
-
-    cut_short = in_browser.model_copy(update={"accuracy": in_browser.accuracy.model_copy(update={"labels": 3})})
-    names = [row[0] for row in tables.accuracy([cut_short, on_cpu]).rows]
-    assert names == ["PyTorch", on_cpu.label, "PyTorch, on the same 3", in_browser.label]
 
 
 def test_agent_is_right_when_it_picks_the_tool_or_abstains(demo_agent_export, tmp_path):

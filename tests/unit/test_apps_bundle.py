@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import tabship
-from support.apps import ALL_APPS, MARKUP, broken_imports, run_js_tests
+from support.apps import ALL_APPS, MARKUP, broken_imports
 from support.files import assert_refused, hashes
 from support.text_exports import text_export
 from tabship.bundles.apps import user_files
@@ -34,10 +34,6 @@ WORKFLOW = {
 
 def names_in(folder):
     return {path.name for path in folder.iterdir()}
-
-
-def test_shared_logic():
-    run_js_tests("apps")
 
 
 @pytest.mark.parametrize(

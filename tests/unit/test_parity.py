@@ -6,7 +6,7 @@ import onnx_ir as ir
 import pytest
 
 import tabship
-from support.files import assert_refused, drop_window, editing_graph, editing_weights, reseal
+from support.files import assert_refused, drop_window, editing_graph, editing_json, editing_weights, hashes, reseal
 from tabship.core.outcomes import Decision, Outcome
 from tabship.exporter.families.decision import DecisionFamily
 from tabship.exporter.graph import layers
@@ -189,3 +189,13 @@ def test_moved_source_keeps_its_subfolder(checkpoint, tmp_path, few_cases):
     shutil.copytree(checkpoint, tmp_path / "repository" / "inner")
     out = tabship.export(tmp_path / "repository", tmp_path / "out", subfolder="inner").folder
     assert tabship.parity(out, cases=few_cases, source=(tmp_path / "repository").rename(tmp_path / "moved")).passed
+
+
+def test_preference_for_flash_attention_and_compilation_is_no_obstacle_on_a_cpu(checkpoint_copy, few_cases, tmp_path):
+    with editing_json(checkpoint_copy / "encoder" / "config.json") as config:
+        config["reference_compile"] = True
+        config["attn_implementation"] = config["_attn_implementation"] = "flash_attention_2"
+    before = hashes(checkpoint_copy)
+    export = tabship.export(checkpoint_copy, tmp_path / "export", precision="fp32")
+    assert tabship.parity(export.folder, cases=few_cases).passed
+    assert hashes(checkpoint_copy) == before

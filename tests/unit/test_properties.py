@@ -9,7 +9,6 @@ from random import Random
 import pytest
 
 import tabship
-from support.apps import run_js_tests
 from support.damage import damaged_bytes, damaged_json
 from support.files import QUESTIONS
 from support.text_exports import text_export
@@ -124,7 +123,3 @@ def test_baselines(export, tmp_path):
         baseline.applied(report)
 
     holds(read, tmp_path / "baseline.json", report.model_dump(mode="json"))
-
-
-def test_the_browsers_parsers():
-    run_js_tests("properties")

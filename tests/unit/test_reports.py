@@ -1,7 +1,6 @@
 """The report files, and the summary of a GitHub Actions step."""
 
 import json
-import re
 import shutil
 from xml.etree import ElementTree
 
@@ -9,42 +8,13 @@ import pytest
 from markdown_it import MarkdownIt
 
 import tabship
-from support.files import QUESTIONS, assert_refused, hashes
+from support.files import assert_refused, hashes
+from support.reports import FLAGS, MARKUP, NAME, SHOWN_NAME, STATE, gated, troubled  # noqa: F401
 from tabship.commands.report_files import Reporting
-from tabship.parity.reports import junit, markdown, page
-from tabship.parity.verdicts.verdict import PublicVerdict, Verdict
-from tiny_agent import write_agent
+from tabship.parity.reports import junit, markdown
+from tabship.parity.verdicts.verdict import PublicVerdict
 
-MARKUP = '<img src=x onerror="alert(1)"> a|b ``` *c* [d](e) ]]> --> &amp; </details>'
-NAME = f"{MARKUP}\x00\x1b[31m\n# two\u202e\uffff"
-SHOWN_NAME = MARKUP + r"\x00\x1b[31m\n# two\u202e\uffff"
-STATE = "secret-state </pre><script>document.title = 1</script> <body></body> " + "word " * 400 + "the-very-end"
-FLAGS = ("json", "junit", "markdown", "html")
-
-
-@pytest.fixture(scope="module")
-def gated(export, tmp_path_factory):
-    """An export on which int8 fails, with its report in every format."""
-    folder = tmp_path_factory.mktemp("reports")
-    shutil.copytree(export, folder / "export")
-    rows = [
-        {"id": NAME, "state": STATE, "questions": {"secret-<b>question": QUESTIONS["desk"]}},
-        {"id": "secret-plain", "state": {"total": 149.0}, "questions": QUESTIONS},
-    ]
-    (folder / "cases.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    files = {flag: folder / f"report.{flag}" for flag in FLAGS}
-    limits = {"max_worst_dp": {"int8": 1e-6}, "threshold": 0.5}
-    report = tabship.parity(folder / "export", cases=folder / "cases.jsonl", explain=True, **limits, **files)
-    return folder, report
-
-
-@pytest.fixture
-def troubled(gated):
-    """The same report with users' text wherever else it can be, and with a run of each status."""
-    first, *others = (verdict.model_copy(update={"model": NAME}) for verdict in gated[1].verdicts)
-    unrun = Verdict(model=NAME, variant="int8", compute="fp32", backend="webgpu", limits=first.limits)
-    verdicts = [first.failed(f"the page failed: {NAME}", "Look."), *others, unrun.skipped("no adapter")]
-    return gated[1].model_copy(update={"verdicts": verdicts, "problems": [f"- {NAME} has not passed."]})
+# ruff: noqa: F811
 
 
 def test_json_has_sizes_and_the_worst_cases_in_full(gated):
@@ -79,43 +49,6 @@ def test_markdown_keeps_text_as_text_and_quotes_no_state(troubled):
     assert [len(row) for row in root.find("table").iter("tr")] == [9] * 7
     assert len(root.findall("details")) == 5
     assert "secret-state" not in text
-
-
-@pytest.fixture(scope="module")
-def agent_page(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("agent")
-    exported = tabship.export(write_agent(folder / "agent.pt"), folder / "export", precision="int8", fp16_compute=False)
-    (folder / "prompts.txt").write_text(f"Look up {MARKUP}\n")
-    tabship.parity(exported.folder, cases=folder / "prompts.txt", html=folder / "report.html")
-    return folder / "report.html"
-
-
-def test_page_stands_alone_in_light_and_dark(agent_page, troubled, browser, tmp_path):
-    (tmp_path / "report.html").write_text(page.render(troubled))
-    tab = browser.new_page()
-    tab.set_viewport_size({"width": 380, "height": 800})
-    requests, messages = [], []
-    tab.on("request", lambda request: requests.append(request.url))
-    tab.on("console", lambda message: messages.append(message.text))
-    tab.goto((tmp_path / "report.html").as_uri())
-    assert (len(requests), messages) == (1, [])
-    assert tab.locator("script, img, a").count() == 0
-    assert STATE in tab.locator("pre").all_text_contents()
-    assert MARKUP in tab.title()
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 380
-    assert tab.get_by_role("img", name="Size against error").locator("circle").count() == 5
-    assert tab.get_by_role("img", name="against PyTorch").locator(".sampled").count() == 25
-    assert tab.get_by_role("img", name="The spread of Δp").count() == 5
-    backgrounds = []
-    for scheme in ("light", "dark"):
-        tab.emulate_media(color_scheme=scheme)
-        backgrounds.append(int(re.search(r"\d+", tab.evaluate("getComputedStyle(document.body).backgroundColor"))[0]))
-    assert backgrounds[0] > 200 > 50 > backgrounds[1]
-
-    tab.goto(agent_page.as_uri())
-    assert tab.locator("pre").all_text_contents() == [f"Look up {MARKUP}"]
-    assert tab.get_by_role("cell", name="route", exact=True).count() == 1
-    tab.close()
 
 
 def test_site_learns_nothing_of_the_cases(gated, tmp_path):

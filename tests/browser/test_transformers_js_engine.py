@@ -1,11 +1,10 @@
-"""The engine interface: the ReAct loop, and the example that wraps the real Transformers.js."""
+"""The example that wraps the real Transformers.js as an engine, alone and under the ReAct loop."""
 
 import json
 import shutil
 
 import pytest
 
-from support.apps import run_js_tests
 from support.differential import REPOSITORY
 from support.parrot import write_parrot
 from support.static_host import StaticHost, running
@@ -27,10 +26,6 @@ START = """async () => {
   generator.model.forward = (inputs) => (window.steps++, forward(inputs));
   Object.assign(window, { engine: transformersEngine(generator), steps: 0 }, await import("./react/index.js"));
 }"""
-
-
-def test_react_loop():
-    run_js_tests("react")
 
 
 @pytest.fixture(scope="module")

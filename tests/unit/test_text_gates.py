@@ -5,7 +5,6 @@ import json
 import pytest
 
 import tabship
-from support.checks import LEAST
 from support.files import assert_refused
 from tabship.parity.verdicts.verdict import Report
 from tabship.settings.config_file import read_config
@@ -70,13 +69,9 @@ def test_labelled_pairs_in_a_csv(cli, exports, tmp_path):
     assert "no labels for this model under `lable`" in cli("parity", *flags, "--label-column", "lable").stderr
 
 
-@pytest.mark.slow
-def test_site_of_two_models_predicts_and_is_checked_by_each_ones_measure(cli, exports, texts, tmp_path):
+def test_site_of_two_models_predicts_with_the_one_that_is_named(cli, exports, texts, tmp_path):
     site = tmp_path / "site"
     tabship.bundle([exports["classifier"], exports["embedder"]], site)
     named = cli("predict", site, "--cases", texts, "--model", "embedder").stdout.splitlines()
     assert [*map(json.loads, named)] == list(tabship.predict(exports["embedder"], texts))
     assert_refused(cli("predict", site, "--cases", texts, "--model", "other"), "classifier", "embedder")
-    report = tabship.check(site, min_cosine=0.99999999, **LEAST)
-    assert {v.model: v.status for v in report.verdicts} == {"classifier": "passed", "embedder": "failed"}
-    assert "worst cosine" in report.verdicts[1].reason
