@@ -11,7 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS, require_chromium
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS, find_program
 from tabship.core.errors import InputError
 
 _WRAPPER = str(Path(__file__).with_name("chromium.sh"))
@@ -129,7 +129,7 @@ def _chromium_through_the_wrapper(tmp_path_factory):
         # Most unit tests need none.
         with suppress(InputError):
             if os.environ.get("TABSHIP_CHROMIUM") != _WRAPPER:
-                patch.setenv("REAL_CHROMIUM", require_chromium())
+                patch.setenv("REAL_CHROMIUM", find_program())
                 patch.setenv("TABSHIP_CHROMIUM", _WRAPPER)
         yield
 
