@@ -156,6 +156,11 @@ class TensorView(Tensors):
         return np.concatenate([home.read(stored) for home, stored in sources])[rows]
 
 
+def sources_in(*homes: Tensors) -> dict[str, list[tuple[Tensors, str]]]:
+    """For a view of all their tensors, under the names that they have."""
+    return {name: [(home, name)] for home in homes for name in home.shapes}
+
+
 class TensorShards(TensorView):
     """The safetensors files that a transformers index lists."""
 

@@ -111,7 +111,7 @@ class Observer:
 
     def __init__(self, blueprint: Blueprint, tokens_only: bool = False) -> None:
         layout = _OpenFormat()
-        graph = blueprint.built(layout).finished()
+        graph = blueprint.built(layout).finished().graph
         self.observed = {
             key: Observed(matrix, Sensitivity(matrix.shape, key in layout.heads), key in layout.heads)
             for key, matrix in layout.matrices.items()

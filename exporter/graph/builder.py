@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import onnx_ir as ir
 from numpy.typing import ArrayLike, DTypeLike
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from tabship.core.layer_taps import Tap, note_taps
 from tabship.core.manifest import Compute
@@ -15,8 +16,8 @@ from tabship.core.version import __version__
 OPSET = 17
 IR_VERSION = 8
 MICROSOFT = "com.microsoft"
-FLOAT = ir.DataType.FLOAT
-FLOAT_TYPES: dict[Compute, ir.DataType] = {"fp32": FLOAT, "fp16": ir.DataType.FLOAT16}
+FLOAT, HALF, INT32, INT64 = ir.DataType.FLOAT, ir.DataType.FLOAT16, ir.DataType.INT32, ir.DataType.INT64
+FLOAT_TYPES: dict[Compute, ir.DataType] = {"fp32": FLOAT, "fp16": HALF}
 _TO_THE_END = 2**31 - 1
 
 Operand = ir.Value | float | None
@@ -36,7 +37,7 @@ class Builder:
         self._taps: list[Tap] = []
 
     def input(self, name: str, dtype: ir.DataType, shape: Sequence[int | str]) -> ir.Value:
-        value = ir.Value(name=name, type=ir.TensorType(dtype), shape=ir.Shape(shape))
+        value = ir.val(name, dtype, shape)
         self._graph.inputs.append(value)
         return value
 
@@ -49,10 +50,11 @@ class Builder:
         """Note that `value` is `scale` times the output of PyTorch's `layer`. It adds no node and no output."""
         self._taps.append(Tap(layer, value, scale))
 
-    def finished(self) -> ir.Graph:
-        """The graph, without what no output needs."""
-        _drop_unused(self._graph)
-        return self._graph
+    def finished(self) -> ir.Model:
+        """Without what no output needs."""
+        model = ir.Model(self._graph, ir_version=IR_VERSION, producer_name="tabship", producer_version=__version__)
+        RemoveUnusedNodesPass()(model)
+        return model
 
     @property
     def output_names(self) -> list[str]:
@@ -146,17 +148,14 @@ class Builder:
 
     def save(self, path: Path, self_contained: bool = False) -> None:
         """Write the graph. Its external tensors are on disk beside it already, and are copied in if asked."""
-        model = ir.Model(self.finished(), ir_version=IR_VERSION, producer_name="tabship", producer_version=__version__)
+        model = self.finished()
         note_taps(model, self._taps)
         if self_contained:
             ir.external_data.set_base_dir(self._graph, path.parent)
             ir.external_data.load_to_model(model)
-        path.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
+        path.write_bytes(serialized(model))
 
 
-def _drop_unused(graph: ir.Graph) -> None:
-    for node in reversed(graph):
-        if not any(value.uses() or value.is_graph_output() for value in node.outputs):
-            graph.remove(node, safe=True)
-    for name in [name for name, value in graph.initializers.items() if not value.uses()]:
-        del graph.initializers[name]
+def serialized(model: ir.Model) -> bytes:
+    """The same bytes each time, without the external tensors' contents."""
+    return bytes(ir.to_proto(model).SerializeToString(deterministic=True))

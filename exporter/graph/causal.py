@@ -10,11 +10,10 @@ import onnx_ir as ir
 
 from tabship.exporter.families.protocol import PAST, PAST_KEY_VALUES, PRESENT
 from tabship.exporter.graph import masks
-from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
+from tabship.exporter.graph.builder import FLOAT, INT32, INT64, MICROSOFT, Builder
 from tabship.exporter.graph.operators import Heads, Norm, rope_tables
 from tabship.exporter.tensors import Floats
 
-_INT32, _INT64 = ir.DataType.INT32, ir.DataType.INT64
 # GroupQueryAttention takes no other head widths.
 _FUSED_WIDTH_STEP = 8
 _FUSED_ROTATION_STEP = 16
@@ -128,11 +127,11 @@ class CachedCausal(Causal):
 
     def __init__(self, builder: Builder, geometry: Geometry, scale: float = 1.0) -> None:
         super().__init__(builder, geometry, scale)
-        self.ids = builder.input("input_ids", _INT32, self.axes)
-        self._rotary_positions = builder.input("rotary_positions", _INT64, self.axes)
+        self.ids = builder.input("input_ids", INT32, self.axes)
+        self._rotary_positions = builder.input("rotary_positions", INT64, self.axes)
         self._positions = builder.input("positions", FLOAT, self.axes)
-        self._last_position = builder.input("last_position", _INT32, [1])
-        self._total_length = builder.input("total_length", _INT32, [1])
+        self._last_position = builder.input("last_position", INT32, [1])
+        self._total_length = builder.input("total_length", INT32, [1])
 
     def add_and_norm(self, stream: ir.Value, update: ir.Value, norm: Norm) -> tuple[ir.Value, ir.Value]:
         return self.builder.skip_norm(
@@ -191,7 +190,7 @@ class StandardCausal(Causal):
     def __init__(self, builder: Builder, geometry: Geometry, scale: float = 1.0) -> None:
         super().__init__(builder, geometry, scale)
         b = builder
-        self.ids = b.input("input_ids", _INT64, self.axes)
+        self.ids = b.input("input_ids", INT64, self.axes)
         positions, key_positions = self._positions()
         self._bias = self._stacked_bias(b.cast(positions, FLOAT), b.cast(key_positions, FLOAT))
         # [1, tokens, 1, pairs, 2] if interleaved and [1, tokens, 1, 2, pairs] if not, to broadcast over heads
@@ -235,7 +234,7 @@ class StandardCachedCausal(StandardCausal):
 
     def _positions(self) -> tuple[ir.Value, ir.Value]:
         b = self.builder
-        positions = b.input("position_ids", _INT64, self.axes)
+        positions = b.input("position_ids", INT64, self.axes)
         total = b.op("Add", b.op("Squeeze", b.slice(positions, 1, -1)), 1)
         return positions, b.unsqueeze(b.op("Range", 0, total, 1), 0)
 

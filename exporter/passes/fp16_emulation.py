@@ -4,47 +4,35 @@ onnxruntime's CPU provider runs most of an fp16 graph in fp32, and so hides over
 an fp32 value that has been through fp16. What happens inside a fused kernel is still not seen.
 """
 
-from collections.abc import Sequence
-
 import onnx_ir as ir
 
-_HALF, _FLOAT = ir.DataType.FLOAT16, ir.DataType.FLOAT
+from tabship.exporter.graph.builder import FLOAT, HALF
 
 
 def _cast(value: ir.Value, dtype: ir.DataType) -> ir.Node:
-    node = ir.node("Cast", [value], {"to": int(dtype)})
-    node.outputs[0].name = f"{value.name}/{dtype.name}"
-    node.outputs[0].dtype = dtype
-    return node
-
-
-def _redirect_uses(replacement: ir.Value, uses: Sequence[tuple[ir.Node, int]]) -> None:
-    for user, index in uses:
-        user.replace_input_with(index, replacement)
+    return ir.node("Cast", [value], {"to": int(dtype)}, outputs=[ir.val(f"{value.name}/{dtype.name}", dtype)])
 
 
 def emulate_fp16(graph: ir.Graph) -> None:
-    """Rewrite, in place, a graph whose values all carry their element type."""
+    """The graph's values must all carry their element type. Its fp16 inputs and outputs become fp32."""
     nodes = list(graph)
     for weight in graph.initializers.values():
-        if weight.dtype == _HALF:
-            uses = list(weight.uses())
-            widened = _cast(weight, _FLOAT)
+        if weight.dtype == HALF:
+            uses, widened = list(weight.uses()), _cast(weight, FLOAT)
             graph.insert_before(nodes[0], widened)
-            _redirect_uses(widened.outputs[0], uses)
+            for user, index in uses:
+                user.replace_input_with(index, widened.outputs[0])
     # A cache comes back in as it went out: in fp32, and made of values that are rounded already.
     for cached in graph.inputs:
-        if cached.dtype == _HALF:
-            cached.dtype = _FLOAT
+        if cached.dtype == HALF:
+            cached.dtype = FLOAT
     for node in nodes:
-        for value in node.outputs:
-            if value.dtype != _HALF:
-                continue
+        for value in (value for value in node.outputs if value.dtype == HALF):
             if node.op_type == "Cast":
-                node.attributes["to"] = ir.AttrInt64("to", int(_FLOAT))
-            value.dtype = _FLOAT
-            uses = list(value.uses())
-            narrowed = _cast(value, _HALF)
-            widened = _cast(narrowed.outputs[0], _FLOAT)
+                node.attributes["to"] = ir.AttrInt64("to", int(FLOAT))
+            value.dtype = FLOAT
+            uses, narrowed = list(value.uses()), _cast(value, HALF)
+            widened = _cast(narrowed.outputs[0], FLOAT)
             graph.insert_after(node, [narrowed, widened])
-            _redirect_uses(widened.outputs[0], uses)
+            for user, index in uses:
+                user.replace_input_with(index, widened.outputs[0])

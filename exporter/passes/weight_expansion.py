@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import onnx_ir as ir
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 from pydantic import BaseModel
 
 from tabship.core.documents import Document
+from tabship.exporter.graph.builder import FLOAT, HALF, serialized
+from tabship.exporter.weights.layout import BlockLayout
 
 _FILE_NAME = "expanded.data"
-_BLOCK = 32
-_FLOAT, _HALF, _BYTE = ir.DataType.FLOAT, ir.DataType.FLOAT16, ir.DataType.UINT8
 _BEFORE_ROTATION = ("Add", "Split", "Reshape")
 
 Span = tuple[str, int, int]
@@ -22,9 +23,9 @@ Span = tuple[str, int, int]
 
 
 class ExpandedMatrix(BaseModel):
-    """Stored as `outputs` rows of blocks of 32 integers, and expanded to `inputs` rows of floats."""
+    """Stored as a `BlockLayout` of `outputs` rows, and expanded to `inputs` rows of floats."""
 
-    offset: int = 0
+    offset: int
     inputs: int
     outputs: int
     half: bool
@@ -32,7 +33,6 @@ class ExpandedMatrix(BaseModel):
     bits: int
     values: Span
     scales: Span
-    """One for each block: a byte that multiplies its row's scale if there are `row_scales`, and fp16 if not."""
     row_scales: Span | None
     zero_points: Span | None
 
@@ -57,71 +57,40 @@ class ExpandedGraph:
 
 
 def expanded_graph(path: Path) -> ExpandedGraph | None:
-    """None if there is nothing to expand. A product whose weights are stored in another way stays as it is."""
+    """The weights' values stay the same, and an embedding stays packed. None if there is nothing to expand."""
     model = ir.load(path)
     graph, plan = model.graph, Plan(matrices=[])
-    weights: dict[str, ir.Value] = {}
-    for node in list(graph):
-        if (matrix := _matrix_of(node)) is None:
+    for node in [node for node in graph if node.op_type == "MatMulNBits"]:
+        if not (layout := BlockLayout.of(node)):
             continue
-        name = f"{_input(node, 1).name}/{'fp16' if matrix.half else 'fp32'}"
-        if name not in weights:
-            matrix.offset = sum(earlier.bytes for earlier in plan.matrices)
+        # Unlike the first input, the scales have a known type in every graph.
+        in_fp16 = node.inputs[2] is not None and node.inputs[2].dtype == HALF
+        half = in_fp16 and not _is_rotated(node.outputs[0])
+        name = f"{layout.values.name}/{'fp16' if half else 'fp32'}"
+        if name not in graph.initializers:
+            matrix = ExpandedMatrix(
+                offset=sum(earlier.bytes for earlier in plan.matrices),
+                inputs=node.attributes["K"].as_int(),
+                outputs=node.attributes["N"].as_int(),
+                half=half,
+                bits=layout.bits,
+                **{part: value and _span(value) for part, value in layout._asdict().items()},
+            )
             plan.matrices.append(matrix)
-            weights[name] = _weight(name, matrix)
-            graph.register_initializer(weights[name])
-        _multiply_plainly(graph, node, weights[name])
-    if not weights:
+            graph.register_initializer(_weight(name, matrix))
+        _multiply_plainly(graph, node, graph.initializers[name], widens=in_fp16 and not half)
+    if not plan.matrices:
         return None
+    RemoveUnusedNodesPass()(model)
     tensors = (value.const_value for value in graph.initializers.values())
     sizes = [tensor.nbytes for tensor in tensors if isinstance(tensor, ir.ExternalTensor)]
-    return ExpandedGraph(bytes(ir.to_proto(model).SerializeToString(deterministic=True)), plan, sizes)
+    return ExpandedGraph(serialized(model), plan, sizes)
 
 
-def _input(node: ir.Node, index: int) -> ir.Value:
-    value = node.inputs[index]
-    assert value is not None
-    return value
-
-
-def _span(value: ir.Value, dtype: ir.DataType) -> Span | None:
-    tensor = _before_casts(value).const_value
-    if not isinstance(tensor, ir.ExternalTensor) or tensor.dtype != dtype:
-        return None
+def _span(stored: ir.Value) -> Span:
+    tensor = stored.const_value
+    assert isinstance(tensor, ir.ExternalTensor)
     return str(tensor.location), tensor.offset or 0, tensor.nbytes
-
-
-def _before_casts(value: ir.Value) -> ir.Value:
-    while (node := value.producer()) and node.op_type == "Cast":
-        value = _input(node, 0)
-    return value
-
-
-def _matrix_of(node: ir.Node) -> ExpandedMatrix | None:
-    if node.op_type != "MatMulNBits" or len(node.inputs) > 4:
-        return None
-    sizes = {name: attribute.value for name, attribute in node.attributes.items()}
-    bits = sizes.get("bits", 4)
-    values, scales, row_scales = _span(_input(node, 1), _BYTE), _span(_input(node, 2), _HALF), None
-    if (product := _before_casts(_input(node, 2)).producer()) and product.op_type == "Mul":
-        row_scales = _span(_input(product, 1), _FLOAT)
-        scales = _span(_input(product, 0), _BYTE) if row_scales else None
-    has_zero_points = len(node.inputs) == 4
-    zero_points = _span(_input(node, 3), _BYTE) if has_zero_points else None
-    if not (values and scales and sizes["block_size"] == _BLOCK and bits in (4, 8)):
-        return None
-    if has_zero_points and not zero_points:
-        return None
-    return ExpandedMatrix(
-        inputs=sizes["K"],
-        outputs=sizes["N"],
-        half=_input(node, 2).dtype == _HALF and not _is_rotated(node.outputs[0]),
-        bits=bits,
-        values=values,
-        scales=scales,
-        row_scales=row_scales,
-        zero_points=zero_points,
-    )
 
 
 def _is_rotated(value: ir.Value) -> bool:
@@ -133,39 +102,21 @@ def _is_rotated(value: ir.Value) -> bool:
 
 
 def _weight(name: str, matrix: ExpandedMatrix) -> ir.Value:
-    dtype, shape = _HALF if matrix.half else _FLOAT, ir.Shape((matrix.inputs, matrix.outputs))
+    dtype, shape = HALF if matrix.half else FLOAT, ir.Shape((matrix.inputs, matrix.outputs))
     tensor = ir.ExternalTensor(_FILE_NAME, matrix.offset, matrix.bytes, dtype, shape=shape, name=name)
-    return ir.Value(name=name, type=ir.TensorType(dtype), shape=shape, const_value=tensor)
+    return ir.val(name, dtype, shape, const_value=tensor)
 
 
-def _multiply_plainly(graph: ir.Graph, product: ir.Node, weight: ir.Value) -> None:
-    x, result = _input(product, 0), product.outputs[0]
-    # Unlike `x`, the scales have a known type in every graph.
-    widens = _input(product, 2).dtype == _HALF and weight.dtype == _FLOAT
-
-    def add(op_type: str, *inputs: ir.Value, **attributes: int) -> ir.Value:
+def _multiply_plainly(graph: ir.Graph, product: ir.Node, weight: ir.Value, widens: bool) -> None:
+    def add(op_type: str, *inputs: ir.Value | None, **attributes: int) -> ir.Value:
         name = f"{product.name}/{op_type}{attributes.get('to', '')}"
-        node = ir.node(op_type, inputs, attributes, name=name)
-        node.outputs[0].name = name
-        graph.insert_before(product, node)
+        graph.insert_before(product, node := ir.node(op_type, inputs, attributes, outputs=[ir.val(name)], name=name))
         return node.outputs[0]
 
+    x, (result,) = product.inputs[0], product.outputs
     if widens:
-        plain = add("Cast", add("MatMul", add("Cast", x, to=int(_FLOAT)), weight), to=int(_HALF))
+        plain = add("Cast", add("MatMul", add("Cast", x, to=int(FLOAT)), weight), to=int(HALF))
     else:
         plain = add("MatMul", x, weight)
     plain.name, plain.type, plain.shape = result.name, result.type, result.shape
-    ir.convenience.replace_all_uses_with(result, plain, replace_graph_outputs=True)
-    _drop_if_unused(graph, result)
-
-
-def _drop_if_unused(graph: ir.Graph, value: ir.Value) -> None:
-    if value.uses():
-        return
-    if node := value.producer():
-        sources = dict.fromkeys(filter(None, node.inputs))
-        graph.remove(node, safe=True)
-        for source in sources:
-            _drop_if_unused(graph, source)
-    else:
-        graph.initializers.pop(str(value.name), None)
+    result.replace_all_uses_with(plain, replace_graph_outputs=True)

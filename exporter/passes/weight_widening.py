@@ -8,9 +8,11 @@ from pathlib import Path
 
 import onnx_ir as ir
 
+from tabship.exporter.graph.builder import FLOAT, HALF, serialized
+
 
 def widened_graph(path: Path) -> bytes | None:
-    """The rewritten graph, or None unless every external tensor is fp16 and is only ever cast to fp32."""
+    """The answers stay the same. None unless every external tensor is fp16 and is only ever cast to fp32."""
     model = ir.load(path)
     graph = model.graph
     external = [
@@ -21,17 +23,17 @@ def widened_graph(path: Path) -> bytes | None:
     if not external or not all(_only_widened(value) for value, _ in external):
         return None
     for value, half in external:
-        value.dtype = ir.DataType.FLOAT
+        value.dtype = FLOAT
         value.const_value = ir.ExternalTensor(
-            half.location, 2 * (half.offset or 0), 2 * half.nbytes, ir.DataType.FLOAT, shape=half.shape, name=half.name
+            half.location, 2 * (half.offset or 0), 2 * half.nbytes, FLOAT, shape=half.shape, name=half.name
         )
         for cast in value.consumers():
             ir.convenience.replace_all_uses_with(cast.outputs[0], value)
             graph.remove(cast, safe=True)
-    return bytes(ir.to_proto(model).SerializeToString(deterministic=True))
+    return serialized(model)
 
 
 def _only_widened(weight: ir.Value) -> bool:
-    return weight.dtype == ir.DataType.FLOAT16 and all(
-        node.op_type == "Cast" and node.attributes["to"].value == ir.DataType.FLOAT for node in weight.consumers()
+    return weight.dtype == HALF and all(
+        node.op_type == "Cast" and node.attributes["to"].value == FLOAT for node in weight.consumers()
     )

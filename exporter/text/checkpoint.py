@@ -17,11 +17,12 @@ from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Arrays, ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
+from tabship.exporter.text import direct
 from tabship.exporter.text.encoding import Entailment, TextEncoder, Texts
 from tabship.exporter.text.folder import TextFolder, architecture_at
 from tabship.exporter.text.meta import TextMeta
 from tabship.exporter.text.model import Reading, TextModel
-from tabship.exporter.text.routes import Job, pick_route
+from tabship.exporter.text.routes import Route
 from tabship.exporter.text.sentence_model import SentenceModel
 from tabship.exporter.text.supported_classes import require_known_class
 from tabship.exporter.text.task import Embedding, Task
@@ -54,12 +55,23 @@ def _require_steady(source: TextFolder, sentence: SentenceModel | None) -> None:
         )
 
 
+def _pick_route(source: TextFolder, task: Task) -> Route:
+    if direct.builds(source, task):
+        return direct.DirectRoute(source, task)
+    # It brings in onnxruntime, which a direct export does without.
+    from tabship.exporter.traced.route import OptimumRoute
+
+    return OptimumRoute(source, task)
+
+
 class TextCheckpoint(ABC):
+    _open_model: Callable[[Path], TextModel[Any]]
+
     def __init__(self, source: TextFolder, task: Task, sentence: SentenceModel | None) -> None:
         self._source, self._sentence = source, sentence
         self._skips_prompt = isinstance(task, Embedding) and task.skips_prompt
         _require_steady(source, sentence)
-        self._route = pick_route(source, task)
+        self._route = _pick_route(source, task)
         require_known_class(architecture_at(source.path), source.config_path)
         self._encoder_files = [*self._route.weight_files, source.config_path, *source.tokenizer_files]
         if sentence and sentence.encoder.do_lower_case and not sentence.settings.is_early:
@@ -71,9 +83,6 @@ class TextCheckpoint(ABC):
 
     @abstractmethod
     def _complete_meta(self, shared: dict[str, Any]) -> TextMeta: ...
-
-    @abstractmethod
-    def _open_model(self, assets: Path) -> TextModel[Any]: ...
 
     @property
     def parameters(self) -> int:
@@ -156,10 +165,7 @@ class TextCheckpoint(ABC):
         return self._route.blueprint(options, self._meta(options.target))
 
     def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
-        meta = self._meta(options.target)
-        return self._route.write_variant(
-            Job(folder, precision, options, meta, lambda: self._open_model(folder).sample_feeds())
-        )
+        return self._route.write_variant(folder, precision, options, self._open_model(folder))
 
     def reference(self, assets: Path) -> Reference:
         """It tokenizes with transformers too, so the gate also proves the export's template and truncation."""

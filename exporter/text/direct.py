@@ -4,32 +4,32 @@ import math
 import re
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import onnx_ir as ir
 from pydantic import BaseModel, ValidationError, field_validator
 
 from tabship.core.documents import validate
-from tabship.core.manifest import RouteName, Target, Variant
+from tabship.core.manifest import Precision, RouteName, Target, Variant
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.graph import bert, modernbert
 from tabship.exporter.graph.activations import ACTIVATIONS
 from tabship.exporter.graph.builder import FLOAT
 from tabship.exporter.graph.layers import Layers
-from tabship.exporter.tensors import Shapes, Tensors, TensorView
+from tabship.exporter.tensors import Shapes, Tensors, TensorView, sources_in
 from tabship.exporter.text.folder import TextFolder
-from tabship.exporter.text.inputs import packed_inputs, padded_inputs
+from tabship.exporter.text.graph_ends import finish_embedding, packed_inputs, padded_inputs
 from tabship.exporter.text.meta import Layout, TextMeta
-from tabship.exporter.text.routes import Job, Network
+from tabship.exporter.text.model import TextModel
+from tabship.exporter.text.routes import Network
 from tabship.exporter.text.supported_classes import require_all_used
-from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, Task, Truncation
+from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import TEXT_WEIGHT_FORMATS
 
 # Two layers have every kind of node that the whole graph has, a ModernBERT's window among them.
 CUT_LAYERS = 2
-_MIN_LENGTH = 1e-12
 _OLD_NORM_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
@@ -79,9 +79,9 @@ class DirectRoute:
         homes = [used, *task.tensors] if isinstance(task, Embedding) else [used]
         self.parameters = sum(home.parameters for home in homes)
         self.multiply_adds_per_token = sum(math.prod(expected[name]) for name in expected if "embeddings." not in name)
-        sources = {name: [(home, name)] for home in homes for name in home.shapes}
-        sources |= {name: [(used, part) for part in parts] for name, parts in joined.items()}
-        self._tensors = TensorView(used.path, sources)
+        self.weight_files, self.reference_files = source.tensors.files, list[Path]()
+        stacked = {name: [(used, part) for part in parts] for name, parts in joined.items()}
+        self._tensors = TensorView(used.path, sources_in(*homes) | stacked)
 
     def _used_tensors(self, expected: Shapes) -> Tensors:
         """Under the names of the model that runs, which for an embedder is the bare encoder."""
@@ -111,14 +111,6 @@ class DirectRoute:
             "classifier.bias": (labels,),
         }
 
-    @property
-    def reference_files(self) -> list[Path]:
-        return []
-
-    @property
-    def weight_files(self) -> list[Path]:
-        return self._source.weight_files
-
     def layout(self, target: Target) -> Layout:
         is_bert, task = isinstance(self._encoder, bert.BertConfig), self._task
         return Layout(
@@ -133,8 +125,10 @@ class DirectRoute:
         with_cut = self._encoder.num_hidden_layers > CUT_LAYERS
         return Blueprint(options, self._tensors, partial(self._build, meta), with_cut, TEXT_WEIGHT_FORMATS)
 
-    def write_variant(self, job: Job) -> Variant:
-        return self.blueprint(job.options, job.meta).write(job.folder, job.precision)
+    def write_variant(
+        self, folder: Path, precision: Precision, options: ExportOptions, model: TextModel[Any]
+    ) -> Variant:
+        return self.blueprint(options, model.meta).write(folder, precision)
 
     def network(self) -> Network:
         from tabship.exporter.text.network import TransformersNetwork
@@ -169,24 +163,3 @@ class DirectRoute:
         b.tap("head", normed)
         b.scope = "classifier"
         return layers.float_linear(normed, "classifier.")
-
-
-def finish_embedding(layers: Layers, task: Embedding, vector: ir.Value) -> ir.Value:
-    b = layers.builder
-    for step in task.steps:
-        b.scope = step.name if isinstance(step, Dense | LayerNorm) else type(step).__name__.lower()
-        match step:
-            case Dense(name):
-                given = vector
-                vector = ACTIVATIONS[step.activation](layers.operators, layers.float_linear(given, f"{name}.linear."))
-                if f"{name}.residual.weight" in step.tensors:
-                    given = layers.float_linear(given, f"{name}.residual.")
-                vector = b.op("Add", vector, given) if step.residual else vector
-            case LayerNorm(name):
-                vector = layers.operators.norm(vector, layers.norm(f"{name}.norm", step.epsilon, 1, 1))
-            case Normalize():
-                length = b.op("Sqrt", b.op("ReduceSum", b.op("Mul", vector, vector), b.ints(1)))
-                vector = b.op("Div", vector, b.op("Clip", length, _MIN_LENGTH))
-            case Truncation(width):
-                vector = b.op("Slice", vector, b.ints(0), b.ints(width), b.ints(1))
-    return vector

@@ -130,10 +130,6 @@ class TextFolder:
         return tensors
 
     @property
-    def weight_files(self) -> list[Path]:
-        return self.tensors.files
-
-    @property
     def tokenizer_files(self) -> list[Path]:
         own = [TOKENIZER_NAME] if (self.path / TOKENIZER_NAME).exists() else _VOCABULARIES
         if not (found := [self.path / name for name in own if (self.path / name).exists()]):

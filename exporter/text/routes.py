@@ -1,7 +1,5 @@
-"""The ways from a transformers folder to graphs, and the choice between them."""
+"""What a way from a transformers folder to graphs provides. `direct.py` is one, and `traced/` the other."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,9 +7,8 @@ from numpy.typing import NDArray
 
 from tabship.core.manifest import Precision, RouteName, Target, Variant
 from tabship.exporter.families.protocol import Arrays, ExportOptions
-from tabship.exporter.text.folder import TextFolder
 from tabship.exporter.text.meta import Layout, TextMeta
-from tabship.exporter.text.task import Task
+from tabship.exporter.text.model import TextModel
 from tabship.exporter.variants import Blueprint
 
 
@@ -28,52 +25,25 @@ class Network(Protocol):
         """The outputs of at least the layers that the graphs tap, each [rows, width]."""
 
 
-@dataclass(frozen=True)
-class Job:
-    """One variant to write. `folder` already holds the assets."""
-
-    folder: Path
-    precision: Precision
-    options: ExportOptions
-    meta: TextMeta
-    sample_feeds: Callable[[], Iterator[Arrays]]
-    """The built-in cases as this export's graphs take them, for measuring ranges."""
-
-
 class Route(Protocol):
     """Making one validates the folder for it."""
 
     name: RouteName
-
-    @property
-    def parameters(self) -> int: ...
-
-    @property
-    def multiply_adds_per_token(self) -> int: ...
-
-    @property
-    def weight_files(self) -> list[Path]:
-        """With the configuration and the tokenizer, these decide the answers."""
-
-    @property
-    def reference_files(self) -> list[Path]:
-        """What else the reference reads."""
+    parameters: int
+    multiply_adds_per_token: int
+    weight_files: list[Path]
+    """With the configuration and the tokenizer, these decide the answers."""
+    reference_files: list[Path]
+    """What else the reference reads."""
 
     def layout(self, target: Target) -> Layout: ...
 
     def blueprint(self, options: ExportOptions, meta: TextMeta) -> Blueprint | None: ...
 
-    def write_variant(self, job: Job) -> Variant: ...
+    def write_variant(
+        self, folder: Path, precision: Precision, options: ExportOptions, model: TextModel[Any]
+    ) -> Variant:
+        """`model` is opened on the assets, which `folder` holds already."""
 
     def network(self) -> Network:
         """`network.TransformersNetwork`, wherever the folder has safetensors."""
-
-
-def pick_route(source: TextFolder, task: Task) -> Route:
-    from tabship.exporter.text import direct
-
-    if direct.builds(source, task):
-        return direct.DirectRoute(source, task)
-    from tabship.exporter.traced.route import OptimumRoute
-
-    return OptimumRoute(source, task)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import onnx_ir as ir
 
-from tabship.exporter.traced.splicing import floats, redirect, tidy
+from tabship.exporter.graph.editing import floats
 
 # One layer has every kind of node, and a software GPU needs seconds for each that is as wide as BERT's.
 CUT_LAYERS = 1
@@ -37,12 +37,3 @@ def find_layers(graph: ir.Graph) -> LayerEnds:
 def layer_outputs(graph: ir.Graph, ends: LayerEnds) -> dict[str, ir.Value]:
     nodes = {node.name: node for node in graph}
     return {layer: nodes[name].outputs[0] for layer, name in ends.items()}
-
-
-def cut_to_first_layer(model: ir.Model, ends: LayerEnds) -> ir.Model:
-    """A copy in which whatever follows the last layer follows the first."""
-    cut = model.clone()
-    first, *_, last = layer_outputs(cut.graph, ends).values()
-    redirect(last, first)
-    tidy(cut)
-    return cut

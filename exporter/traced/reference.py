@@ -9,9 +9,10 @@ import torch
 from numpy.typing import NDArray
 
 from tabship.exporter.families.protocol import Arrays, RunGraph
+from tabship.exporter.passes.layer_cutting import cut_to_first_layer
 from tabship.exporter.text.network import EmbeddingEnd
 from tabship.exporter.text.task import Embedding, Task
-from tabship.exporter.traced.layers import LayerEnds, cut_to_first_layer, layer_outputs
+from tabship.exporter.traced.layers import LayerEnds, layer_outputs
 from tabship.exporter.traced.sessions import open_in_memory
 
 

@@ -2,29 +2,39 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 import onnx_ir as ir
+from onnx_ir.passes import common
 
 from tabship.core.errors import InputError, first_line
 from tabship.core.manifest import Compute, Precision, RouteName, Target, Variant
 from tabship.exporter.families.protocol import Arrays, ExportOptions
+from tabship.exporter.graph.builder import OPSET
+from tabship.exporter.graph.editing import Splicer, floats, inputs_of, is_weight, tidy
+from tabship.exporter.passes.embedding_pooling import append_embedding
+from tabship.exporter.passes.fp16_conversion import downstream, to_fp16
+from tabship.exporter.passes.gemm_splitting import split_gemms
+from tabship.exporter.passes.idle_cast_elimination import drop_idle_casts
+from tabship.exporter.passes.interface_fitting import fit_interface
+from tabship.exporter.passes.layer_cutting import cut_to_first_layer
+from tabship.exporter.passes.nan_guard_elimination import drop_nan_guards
+from tabship.exporter.passes.opset_conversion import at_our_opset
+from tabship.exporter.passes.type_inference import with_types
+from tabship.exporter.passes.weight_storing import Storer
 from tabship.exporter.text.folder import ONNX_NAME, TextFolder
 from tabship.exporter.text.meta import Layout, TextMeta
-from tabship.exporter.text.routes import Job, Network
+from tabship.exporter.text.model import TextModel
+from tabship.exporter.text.routes import Network
 from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.traced import onnx_folder
-from tabship.exporter.traced.cleaning import cleaned
-from tabship.exporter.traced.half import downstream, to_fp16
-from tabship.exporter.traced.interface import append_embedding, fit_interface, inputs_of
-from tabship.exporter.traced.layers import CUT_LAYERS, LayerEnds, cut_to_first_layer, find_layers, layer_outputs
+from tabship.exporter.traced.fp16_ranges import nodes_beyond_fp16, padded_sample
+from tabship.exporter.traced.layers import CUT_LAYERS, LayerEnds, find_layers, layer_outputs
 from tabship.exporter.traced.optimum_extra import require_extra
-from tabship.exporter.traced.ranges import nodes_beyond_fp16, padded_sample
 from tabship.exporter.traced.sessions import open_in_memory
-from tabship.exporter.traced.splicing import Splicer, floats, is_weight
-from tabship.exporter.traced.storing import Storer
 from tabship.exporter.traced.tracing import trace
 from tabship.exporter.variants import planned_graphs
 from tabship.exporter.weights.store import WeightStore
@@ -32,6 +42,21 @@ from tabship.exporter.weights.store import WeightStore
 # Over int8 weights, fp16 arithmetic saves no memory and measures slower.
 _COMPUTES: dict[Precision, tuple[Compute, ...]] = {"fp32": ("fp32",), "fp16": ("fp16", "fp32"), "int8": ("fp32",)}
 _INVALID = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
+
+
+def cleaned(model: ir.Model) -> ir.Model:
+    """The same answers from a plain form: every constant an initializer, every value typed, every node named."""
+    common.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(model)
+    common.RemoveInitializersFromInputsPass()(model)
+    common.IdentityEliminationPass()(model)
+    # The tracer notes where in the source each node came from, by absolute path.
+    common.ClearMetadataAndDocStringPass()(model)
+    common.NameFixPass()(model)
+    model = with_types(model)
+    for rewrite in (drop_idle_casts, drop_nan_guards, split_gemms):
+        rewrite(model.graph)
+    tidy(model)
+    return model
 
 
 class OptimumRoute:
@@ -44,7 +69,7 @@ class OptimumRoute:
         self._pytorch = onnx_folder.checkpoint_around(source) if self._traced_already else source
         self.weight_files = [
             *(onnx_folder.graph_files(source.path) if self._traced_already else []),
-            *(self._pytorch.weight_files if self._pytorch else []),
+            *(self._pytorch.tensors.files if self._pytorch else []),
         ]
         self.reference_files = [self._pytorch.config_path] if self._pytorch and self._traced_already else []
         self._origin = source.path / ONNX_NAME if self._traced_already else source.path
@@ -58,8 +83,16 @@ class OptimumRoute:
 
     @cached_property
     def _model(self) -> ir.Model:
+        original = self._original()
         try:
-            return cleaned(onnx_folder.at_our_opset(self._original(), self._origin))
+            model = at_our_opset(original)
+        except (RuntimeError, onnx.version_converter.ConvertError, onnx.shape_inference.InferenceError) as error:
+            opset, cause = original.opset_imports.get(""), first_line(error).rpartition(": ")[2]
+            raise InputError(
+                f"{self._origin} is at opset {opset}, and does not convert to {OPSET} ({cause}). {self._remedy}"
+            ) from error
+        try:
+            return cleaned(model)
         except _INVALID as error:
             raise InputError(f"{self._origin}: the graph is not valid ({first_line(error)}). {self._remedy}") from error
 
@@ -67,7 +100,7 @@ class OptimumRoute:
     def _ends(self) -> LayerEnds:
         return find_layers(self._model.graph)
 
-    @property
+    @cached_property
     def parameters(self) -> int:
         constants = floats(self._model.graph.initializers.values())
         steps = self._task.tensors if isinstance(self._task, Embedding) else []
@@ -76,7 +109,7 @@ class OptimumRoute:
         )
         return traced + sum(tensors.parameters for tensors in steps)
 
-    @property
+    @cached_property
     def multiply_adds_per_token(self) -> int:
         weights = (node.inputs[1] for node in self._model.graph if node.op_type == "MatMul")
         return sum(
@@ -93,37 +126,39 @@ class OptimumRoute:
     def blueprint(self, options: ExportOptions, meta: TextMeta) -> None:
         return None
 
-    def write_variant(self, job: Job) -> Variant:
-        store = WeightStore(job.folder, f"model.{job.precision}")
-        storer = Storer(store, job.precision, job.options.target, self._origin, special_ids(self._source.tokenizer))
+    def write_variant(
+        self, folder: Path, precision: Precision, options: ExportOptions, model: TextModel[Any]
+    ) -> Variant:
+        store = WeightStore(folder, f"model.{precision}")
+        storer = Storer(store, precision, options.target, self._origin, special_ids(self._source.tokenizer))
         whole = storer.stored(self._model)
         # What follows the layers is little work, and stays in fp32.
         ending = [*layer_outputs(whole.graph, self._ends).values()][-1:] or list(whole.graph.outputs)
         if isinstance(self._task, Embedding):
             append_embedding(whole, self._task, storer.unquantized, self._origin)
 
-        samples = list(job.sample_feeds())
-        samples.append(padded_sample(samples, job.meta.pad_id))
-        self._require_running(whole, job.folder, samples[-1])
+        samples = list(model.sample_feeds())
+        samples.append(padded_sample(samples, model.meta.pad_id))
+        self._require_running(whole, folder, samples[-1])
         self._require_padding_ignored(samples[-1])
 
-        graphs = planned_graphs(job.precision, _COMPUTES[job.precision], job.options, with_cut=bool(self._ends))
+        graphs = planned_graphs(precision, _COMPUTES[precision], options, with_cut=bool(self._ends))
         for graph in graphs:
             try:
                 if graph.cut:
-                    self._save(cut_to_first_layer(whole, self._ends), job.folder / graph.file, {})
+                    self._save(cut_to_first_layer(whole, self._ends), folder / graph.file, {})
                 elif graph.compute == "fp16":
-                    kept = nodes_beyond_fp16(whole, job.folder, samples) | downstream(ending)
-                    self._save(to_fp16(whole, kept), job.folder / graph.file, self._ends)
+                    kept = nodes_beyond_fp16(whole, folder, samples) | downstream(ending)
+                    self._save(to_fp16(whole, kept), folder / graph.file, self._ends)
                 else:
-                    self._save(whole.clone(), job.folder / graph.file, self._ends)
+                    self._save(whole.clone(), folder / graph.file, self._ends)
             except _INVALID as error:
                 remedy = "Export with --no-fp16-compute." if graph.compute == "fp16" else self._remedy
                 raise InputError(
                     f"{self._origin}: {graph.file} is not valid ({first_line(error)}). {remedy}"
                 ) from error
         return Variant(
-            precision=job.precision,
+            precision=precision,
             weights=store.files,
             graphs=graphs,
             largest_tensor_bytes=store.largest_tensor_bytes,

@@ -6,7 +6,7 @@ import onnx_ir as ir
 import onnxruntime
 
 from tabship.exporter.families.protocol import Arrays, RunGraph
-from tabship.exporter.traced.splicing import as_input, is_weight
+from tabship.exporter.graph.editing import as_input, is_weight
 
 # An error is raised as well as logged.
 _FATAL_ONLY = 4
@@ -18,6 +18,7 @@ def open_in_memory(model: ir.Model, weights_folder: Path | None = None) -> RunGr
     options.log_severity_level = _FATAL_ONLY
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     if weights_folder:
         folder = str(weights_folder.resolve())
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)

@@ -15,6 +15,7 @@ from tabship.core.manifest import Compute, Precision, Target
 from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
 from tabship.exporter.tensors import Floats, Matrix
 from tabship.exporter.weights.grids import GridFor, byte_grid, nibble_grid, row_and_column_grid, row_grid
+from tabship.exporter.weights.layout import BlockLayout
 from tabship.exporter.weights.quantize import (
     BLOCK,
     outlier_columns,
@@ -167,7 +168,7 @@ class QuantizedFormat(WeightFormat, ABC):
 
 
 class BlockInt8Format(QuantizedFormat):
-    """For onnxruntime's own quantized operators."""
+    """For onnxruntime's own quantized operators. Each matrix is stored as a `BlockLayout`."""
 
     computes = ("fp32", "fp16")
     grids: ClassVar[Mapping[int, GridFor]] = {8: byte_grid}
@@ -176,19 +177,17 @@ class BlockInt8Format(QuantizedFormat):
         return quantize_blocks(values)
 
     def _product(self, b: Builder, x: ir.Value, matrix: Matrix, stored: Sequence[ir.Value]) -> ir.Value:
-        values, scale_codes, row_scales, *zero_points = stored
-        outputs, inputs = matrix.shape
-        sizes = {"K": inputs, "N": outputs, "bits": 4 if zero_points else 8, "block_size": BLOCK}
-        scales = b.cast(_scales(b, scale_codes, row_scales))
-        return b.op("MatMulNBits", x, values, scales, *zero_points, domain=MICROSOFT, **sizes)
+        layout, (outputs, inputs) = BlockLayout(*stored), matrix.shape
+        operands = (x, layout.values, b.cast(_scales(b, layout)), layout.zero_points)
+        return b.op("MatMulNBits", *operands, domain=MICROSOFT, K=inputs, N=outputs, bits=layout.bits, block_size=BLOCK)
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         return self._gather_blocks(b, ids, shard, 8, lambda: quantize_blocks(self._without_rows(shard, exact_ids)))
 
     def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:
         # By [rows, blocks, BLOCK], as the product reads it, so that a GPU holds it once too.
-        values, *scales = self._vocabulary(b, shard)
-        blocks = _look_up(b, values, ids, b.unsqueeze(_scales(b, *scales), 2), bits=8, axis=2)
+        layout = BlockLayout(*self._vocabulary(b, shard))
+        blocks = _look_up(b, layout, ids, b.unsqueeze(_scales(b, layout), 2), axis=2)
         return _without_padding(b, b.reshape(blocks, 0, 0, -1), shard)
 
     def _gather_blocks(
@@ -198,13 +197,13 @@ class BlockInt8Format(QuantizedFormat):
             values, *scales = quantize()
             return [values.reshape(len(values), -1), *scales]
 
-        values, *scales = map(b.initializer, self.store.tensors(f"{shard.key}/{bits}", encode))
-        return _without_padding(b, _look_up(b, values, rows, _scales(b, *scales), bits, axis=1), shard)
+        layout = BlockLayout(*map(b.initializer, self.store.tensors(f"{shard.key}/{bits}", encode)))
+        return _without_padding(b, _look_up(b, layout, rows, _scales(b, layout), axis=1), shard)
 
 
-def _look_up(b: Builder, values: ir.Value, rows: ir.Value, scales: ir.Value, bits: int, axis: int) -> ir.Value:
-    layout = {"bits": bits, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": axis}
-    return b.op("GatherBlockQuantized", values, rows, scales, domain=MICROSOFT, dtype=FLOAT, **layout)
+def _look_up(b: Builder, layout: BlockLayout, rows: ir.Value, scales: ir.Value, axis: int) -> ir.Value:
+    sizes = {"bits": layout.bits, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": axis}
+    return b.op("GatherBlockQuantized", layout.values, rows, scales, domain=MICROSOFT, dtype=FLOAT, **sizes)
 
 
 def _without_padding(b: Builder, rows: ir.Value, shard: Matrix) -> ir.Value:
@@ -212,9 +211,9 @@ def _without_padding(b: Builder, rows: ir.Value, shard: Matrix) -> ir.Value:
     return b.slice(rows, -1, 0, columns) if columns % BLOCK else rows
 
 
-def _scales(b: Builder, scale_codes: ir.Value, row_scales: ir.Value) -> ir.Value:
+def _scales(b: Builder, layout: BlockLayout) -> ir.Value:
     # All constants, so the runtime works these out once, at load.
-    return b.op("Mul", b.cast(scale_codes, FLOAT), row_scales)
+    return b.op("Mul", b.cast(layout.scales, FLOAT), layout.row_scales) if layout.row_scales else layout.scales
 
 
 class BlockInt4Format(BlockInt8Format):

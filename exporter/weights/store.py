@@ -7,6 +7,8 @@ from typing import Any
 import onnx_ir as ir
 from numpy.typing import NDArray
 
+from tabship.exporter.weights.layout import part_name
+
 # A file is one ArrayBuffer in the page, and may be widened there to twice its size. Browsers stop near 2 GB.
 MAX_FILE_BYTES = 512 * 2**20
 _ALIGNMENT_BYTES = 64
@@ -24,7 +26,7 @@ class WeightStore:
     def tensors(self, key: str, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.ExternalTensor]:
         """The stored arrays that `encode` gives. It is called only the first time that `key` is seen."""
         if key not in self._written:
-            self._written[key] = [self._append(f"{key}#{index}", array) for index, array in enumerate(encode())]
+            self._written[key] = [self._append(part_name(key, index), array) for index, array in enumerate(encode())]
         return self._written[key]
 
     def _append(self, name: str, array: NDArray[Any]) -> ir.ExternalTensor:

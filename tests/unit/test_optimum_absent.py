@@ -11,7 +11,7 @@ from support.hub_client import point_client_at
 from support.mock_hub import hub_handler
 from tabship.bundles.serving.server import serving
 from tabship.exporter.graph.builder import FLOAT, Builder
-from tabship.exporter.traced.cleaning import cleaned
+from tabship.exporter.traced.route import cleaned
 from tiny_text import KINDS
 
 

@@ -98,7 +98,7 @@ class ChatCheckpoint:
 
     def _digests(self) -> list[str]:
         source = self._source
-        files = [*source.weight_files, source.config_path, *source.tokenizer_files, *source.chat_files]
+        files = [*source.tensors.files, source.config_path, *source.tokenizer_files, *source.chat_files]
         return [sha256_of_file(path) for path in files]
 
     def _meta(self, progress: Progress) -> ChatMeta:

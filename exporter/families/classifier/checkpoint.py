@@ -30,6 +30,8 @@ def _headless(source: TextFolder) -> InputError:
 
 
 class ClassifierCheckpoint(TextCheckpoint):
+    _open_model = ClassifierModel
+
     def __init__(self, folder: Path) -> None:
         sentence = SentenceModel.of(folder)
         source = sentence.source if sentence else TextFolder(folder)
@@ -64,6 +66,3 @@ class ClassifierCheckpoint(TextCheckpoint):
             nli=nli,
             whole_hypothesis=True,
         )
-
-    def _open_model(self, assets: Path) -> ClassifierModel:
-        return ClassifierModel(assets)

@@ -12,10 +12,8 @@ import onnx_ir as ir
 from tabship.core.manifest import Target
 from tabship.exporter.families.decision.config import AgentConfig
 from tabship.exporter.graph import masks
-from tabship.exporter.graph.builder import FLOAT, Builder
+from tabship.exporter.graph.builder import FLOAT, INT32, INT64, Builder
 from tabship.exporter.graph.tokens import Tokens, counted_positions
-
-_INT32, _INT64 = ir.DataType.INT32, ir.DataType.INT64
 
 
 class Inputs(ABC):
@@ -53,18 +51,18 @@ class PackedInputs(Inputs):
     def __init__(self, b: Builder, config: AgentConfig) -> None:
         self._b = b
         row = (1, "tokens")
-        ids = b.input("input_ids", _INT32, row)
-        positions = b.input("position_ids", _INT32, row)
-        rotary_positions = b.input("rotary_positions", _INT64, row)
-        self.between_questions = masks.between_segments(b, b.input("segment_ids", _INT32, row))
-        self.type_ids = b.input("qtype", _INT32, row)
+        ids = b.input("input_ids", INT32, row)
+        positions = b.input("position_ids", INT32, row)
+        rotary_positions = b.input("rotary_positions", INT64, row)
+        self.between_questions = masks.between_segments(b, b.input("segment_ids", INT32, row))
+        self.type_ids = b.input("qtype", INT32, row)
         barriers = [self.between_questions]
         if config.option_layout == "parallel":
-            barriers.append(masks.between_groups(b, b.input("option_ids", _INT32, row)))
+            barriers.append(masks.between_groups(b, b.input("option_ids", INT32, row)))
         self.tokens = Tokens(ids, positions, rotary_positions, barriers, config.row_len)
-        self._read_rows = b.input("read_rows", _INT32, ["rows"])
-        self._cls_index = b.input("cls_index", _INT32, ["questions"])
-        self._marker_index = b.input("marker_index", _INT32, ["questions", "markers"])
+        self._read_rows = b.input("read_rows", INT32, ["rows"])
+        self._cls_index = b.input("cls_index", INT32, ["questions"])
+        self._marker_index = b.input("marker_index", INT32, ["questions", "markers"])
         self.marker_mask = b.input("marker_mask", FLOAT, ["questions", "markers"])
 
     def read(self, per_token: ir.Value) -> ir.Value:
@@ -88,21 +86,21 @@ class PaddedInputs(Inputs):
     def __init__(self, b: Builder, config: AgentConfig) -> None:
         self._b = b
         rows, markers = ("batch", "sequence"), ("batch", "markers")
-        ids = b.input("input_ids", _INT64, rows)
-        real_tokens = b.cast(b.input("attention_mask", _INT64, rows), FLOAT)
+        ids = b.input("input_ids", INT64, rows)
+        real_tokens = b.cast(b.input("attention_mask", INT64, rows), FLOAT)
         self.between_questions = masks.before_padding(b, real_tokens)
-        marker_positions = b.input("marker_pos", _INT64, markers)
+        marker_positions = b.input("marker_pos", INT64, markers)
         self.marker_mask = b.cast(b.input("marker_mask", ir.DataType.BOOL, markers), FLOAT)
-        self.type_ids = b.unsqueeze(b.input("qtype", _INT64, ["batch"]), 1)
+        self.type_ids = b.unsqueeze(b.input("qtype", INT64, ["batch"]), 1)
         barriers = [self.between_questions]
         if config.option_layout == "parallel":
-            positions = b.input("position_ids", _INT64, rows)
-            barriers.append(masks.between_groups(b, b.input("option_ids", _INT64, rows)))
+            positions = b.input("position_ids", INT64, rows)
+            barriers.append(masks.between_groups(b, b.input("option_ids", INT64, rows)))
         else:
             positions = counted_positions(b, ids)
         self.tokens = Tokens(ids, positions, positions, barriers, config.row_len)
         # The CLS token is the first real one, on whichever side the padding is.
-        cls_positions = b.op("ArgMax", real_tokens, axis=1, dtype=_INT64)
+        cls_positions = b.op("ArgMax", real_tokens, axis=1, dtype=INT64)
         self._read_rows = b.unsqueeze(b.concat([cls_positions, marker_positions]), 2)
 
     def read(self, per_token: ir.Value) -> ir.Value:

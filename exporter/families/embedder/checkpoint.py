@@ -15,6 +15,8 @@ _SIMILARITIES: dict[str | None, Similarity] = {"dot": "dot", "euclidean": "eucli
 
 
 class EmbedderCheckpoint(TextCheckpoint):
+    _open_model = EmbedderModel
+
     def __init__(self, folder: Path) -> None:
         sentence = SentenceModel.of(folder)
         assert sentence and sentence.task
@@ -33,6 +35,3 @@ class EmbedderCheckpoint(TextCheckpoint):
             normalize=task.steps[-1:] == (Normalize(),),
             similarity=self._similarity,
         )
-
-    def _open_model(self, assets: Path) -> EmbedderModel:
-        return EmbedderModel(assets)

@@ -1,4 +1,4 @@
-"""A direct graph's inputs, packed or padded, and how each pools a text's tokens."""
+"""What a graph has around its encoder: inputs, packed or padded, the pooling, and an embedder's later steps."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,11 +7,14 @@ import numpy as np
 import onnx_ir as ir
 
 from tabship.exporter.graph import masks
-from tabship.exporter.graph.builder import FLOAT, Builder
+from tabship.exporter.graph.activations import ACTIVATIONS
+from tabship.exporter.graph.builder import FLOAT, INT32, INT64, Builder
+from tabship.exporter.graph.layers import Layers
 from tabship.exporter.graph.tokens import Tokens, counted_positions
 from tabship.exporter.text.meta import Pooling, TextMeta
+from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, Truncation
 
-_INT32, _INT64 = ir.DataType.INT32, ir.DataType.INT64
+_MIN_LENGTH = 1e-12
 
 
 class Inputs(NamedTuple):
@@ -24,10 +27,10 @@ class Inputs(NamedTuple):
 def packed_inputs(b: Builder, meta: TextMeta) -> Inputs:
     """All texts end to end in one row, so that nothing is spent on padding. int32 keeps it all on the GPU."""
     row = (1, "tokens")
-    ids, positions = b.input("input_ids", _INT32, row), b.input("position_ids", _INT32, row)
-    barriers = [masks.between_segments(b, b.input("segment_ids", _INT32, row))]
-    types = b.input("token_type_ids", _INT32, row) if meta.token_types else None
-    rotary_positions = b.input("rotary_positions", _INT64, row) if meta.rotary else positions
+    ids, positions = b.input("input_ids", INT32, row), b.input("position_ids", INT32, row)
+    barriers = [masks.between_segments(b, b.input("segment_ids", INT32, row))]
+    types = b.input("token_type_ids", INT32, row) if meta.token_types else None
+    rotary_positions = b.input("rotary_positions", INT64, row) if meta.rotary else positions
     weights = b.input("pooling", FLOAT, ["texts", "tokens"])
     # The rotary kernel wants a table as long as the row, though no position reaches `max_len`.
     max_count = meta.row_len if meta.rotary else meta.max_len
@@ -39,9 +42,9 @@ def padded_inputs(b: Builder, meta: TextMeta) -> Inputs:
     """transformers' own names and types."""
     assert meta.pooling is not None
     rows = ("batch", "sequence")
-    ids = b.input("input_ids", _INT64, rows)
-    real = b.cast(b.input("attention_mask", _INT64, rows), FLOAT)
-    types = b.input("token_type_ids", _INT64, rows) if meta.token_types else None
+    ids = b.input("input_ids", INT64, rows)
+    real = b.cast(b.input("attention_mask", INT64, rows), FLOAT)
+    types = b.input("token_type_ids", INT64, rows) if meta.token_types else None
     positions = counted_positions(b, ids)
     weights = b.unsqueeze(padded_pooling_weights(b, meta.pooling, real, rows if meta.pooling_mask else None), 1)
     tokens = Tokens(ids, positions, positions, [masks.before_padding(b, real)], meta.max_len, types)
@@ -50,7 +53,7 @@ def padded_inputs(b: Builder, meta: TextMeta) -> Inputs:
 
 def padded_pooling_weights(b: Builder, pooling: Pooling, real: ir.Value, mask_axes: Sequence[str] | None) -> ir.Value:
     """As `feeds.pooling_weights`, on whichever side the padding is. With axes, the graph gains `pooling_mask`."""
-    pooled = b.cast(b.input("pooling_mask", _INT64, mask_axes), FLOAT) if mask_axes else real
+    pooled = b.cast(b.input("pooling_mask", INT64, mask_axes), FLOAT) if mask_axes else real
 
     def total(x: ir.Value) -> ir.Value:
         return b.op("ReduceSum", x, b.ints(1))
@@ -71,3 +74,24 @@ def padded_pooling_weights(b: Builder, pooling: Pooling, real: ir.Value, mask_ax
             return b.op("Div", pooled, b.op("Sqrt", divisor(pooled)))
         case "weightedmean":
             return b.op("Div", places, divisor(places))
+
+
+def finish_embedding(layers: Layers, task: Embedding, vector: ir.Value) -> ir.Value:
+    b = layers.builder
+    for step in task.steps:
+        b.scope = step.name if isinstance(step, Dense | LayerNorm) else type(step).__name__.lower()
+        match step:
+            case Dense(name):
+                given = vector
+                vector = ACTIVATIONS[step.activation](layers.operators, layers.float_linear(given, f"{name}.linear."))
+                if f"{name}.residual.weight" in step.tensors:
+                    given = layers.float_linear(given, f"{name}.residual.")
+                vector = b.op("Add", vector, given) if step.residual else vector
+            case LayerNorm(name):
+                vector = layers.operators.norm(vector, layers.norm(f"{name}.norm", step.epsilon, 1, 1))
+            case Normalize():
+                length = b.op("Sqrt", b.op("ReduceSum", b.op("Mul", vector, vector), b.ints(1)))
+                vector = b.op("Div", vector, b.op("Clip", length, _MIN_LENGTH))
+            case Truncation(width):
+                vector = b.op("Slice", vector, b.ints(0), b.ints(width), b.ints(1))
+    return vector

@@ -1,10 +1,10 @@
-"""Changing a graph that something else has written."""
+"""What the passes share for changing a finished graph."""
 
 from collections.abc import Callable, Iterable
 
 import onnx
 import onnx_ir as ir
-from onnx_ir.passes import common
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from tabship.exporter.graph.builder import FLOAT, Builder
 
@@ -36,6 +36,10 @@ def floats(values: Iterable[ir.Value | None]) -> list[ir.Value]:
     return [value for value in values if value is not None and value.dtype == FLOAT]
 
 
+def inputs_of(graph: ir.Graph) -> dict[str, ir.Value]:
+    return {str(value.name): value for value in graph.inputs if value.const_value is None}
+
+
 def redirect(old: ir.Value, new: ir.Value) -> None:
     """Whatever read `old` now reads `new`. An output of the graph keeps its name and shape."""
     if old.is_graph_output():
@@ -47,7 +51,7 @@ def redirect(old: ir.Value, new: ir.Value) -> None:
 def tidy(model: ir.Model) -> None:
     """Put the nodes in order, and drop whatever no output needs."""
     model.graph.sort()
-    common.RemoveUnusedNodesPass()(model)
+    RemoveUnusedNodesPass()(model)
 
 
 def as_input(graph: ir.Graph, name: str) -> None:
@@ -77,17 +81,3 @@ def through_onnx(
         value.const_value = tensors[str(value.name)]
         changed.graph.register_initializer(value)
     return changed
-
-
-def with_types(model: ir.Model) -> ir.Model:
-    """A copy whose inner values have element types, worked out afresh, and no shapes. It fails if types clash."""
-
-    def infer(proto: onnx.ModelProto) -> onnx.ModelProto:
-        del proto.graph.value_info[:]
-        inferred = onnx.shape_inference.infer_shapes(proto, check_type=True, strict_mode=True)
-        for info in inferred.graph.value_info:
-            if info.type.HasField("tensor_type"):
-                info.type.tensor_type.ClearField("shape")
-        return inferred
-
-    return through_onnx(model, infer)

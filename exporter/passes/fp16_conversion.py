@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import onnx
 import onnx_ir as ir
 
-from tabship.exporter.graph.builder import FLOAT
-from tabship.exporter.traced.cleaning import drop_idle_casts
-from tabship.exporter.traced.splicing import floats, through_onnx, tidy, with_types
+from tabship.exporter.graph.builder import FLOAT, HALF
+from tabship.exporter.graph.editing import floats, through_onnx, tidy
+from tabship.exporter.passes.idle_cast_elimination import drop_idle_casts
+from tabship.exporter.passes.type_inference import with_types
 
 
 def downstream(values: Iterable[ir.Value]) -> set[str]:
@@ -23,10 +24,13 @@ def downstream(values: Iterable[ir.Value]) -> set[str]:
 
 
 def to_fp16(model: ir.Model, kept_in_fp32: set[str]) -> ir.Model:
-    """Besides the nodes named, all that no weight reaches stays in fp32: masks, positions and rotary angles."""
+    """A copy with the same inputs and output.
+
+    Besides the nodes named, all that no weight reaches stays in fp32: masks, positions and rotary angles.
+    """
     from onnxconverter_common.float16 import convert_float_to_float16
 
-    stored = (value for value in model.graph.initializers.values() if value.dtype == ir.DataType.FLOAT16)
+    stored = (value for value in model.graph.initializers.values() if value.dtype == HALF)
     reached = downstream(cast.outputs[0] for weight in stored for cast in weight.consumers())
     # This includes every cast to fp32, which the converter would otherwise retype without changing its `to`:
     # https://github.com/microsoft/onnxconverter-common/issues/320
@@ -51,9 +55,7 @@ def to_fp16(model: ir.Model, kept_in_fp32: set[str]) -> ir.Model:
 def _widen_output(graph: ir.Graph) -> None:
     """Despite `keep_io_types`, the converter narrows an output whose node stays in fp32."""
     (output,) = graph.outputs
-    cast = ir.node("Cast", [output], {"to": int(FLOAT)}, name="output/Cast")
-    (widened,) = cast.outputs
-    widened.name, output.name = output.name, f"{output.name}/narrowed"
-    widened.dtype, widened.shape = FLOAT, output.shape
-    graph.append(cast)
+    widened = ir.val(output.name, FLOAT, output.shape)
+    output.name = f"{output.name}/narrowed"
+    graph.append(ir.node("Cast", [output], {"to": int(FLOAT)}, outputs=[widened], name="output/Cast"))
     graph.outputs[0] = widened

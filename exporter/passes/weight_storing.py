@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from tabship.core.errors import InputError
 from tabship.core.manifest import Precision, Target
-from tabship.exporter.graph.builder import MICROSOFT, Builder
+from tabship.exporter.graph.builder import INT32, Builder
+from tabship.exporter.graph.editing import Splicer, is_weight, redirect, tidy
 from tabship.exporter.tensors import Floats, Matrix, TensorDict
-from tabship.exporter.traced.splicing import Splicer, is_weight, redirect, tidy
 from tabship.exporter.weights.formats import TEXT_WEIGHT_FORMATS, BlockInt8Format, WeightFormat
 from tabship.exporter.weights.quantize import BLOCK
 from tabship.exporter.weights.store import WeightStore
@@ -39,12 +39,6 @@ class RuntimeInt8Format(BlockInt8Format):
         blocks, scales, _ = self._quantizer.qbits_block_quant(np.ascontiguousarray(values.T))
         return [blocks, self._narrow(matrix, scales)]
 
-    def _product(self, b: Builder, x: ir.Value, matrix: Matrix, stored: Sequence[ir.Value]) -> ir.Value:
-        values, scales = stored
-        outputs, inputs = matrix.shape
-        sizes = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK}
-        return b.op("MatMulNBits", x, values, b.cast(scales), domain=MICROSOFT, **sizes)
-
 
 class Storer:
     """Graphs that go through the same one share its files. Vectors stay in each graph, in fp32."""
@@ -58,7 +52,7 @@ class Storer:
         self._store, self._origin, self._special_ids = store, origin, special_ids
 
     def stored(self, model: ir.Model) -> ir.Model:
-        """A copy that reads its weights from the files, and still computes in fp32."""
+        """A copy that reads its weights from the files, and still computes in fp32. Only their rounding differs."""
         copy = model.clone()
         b = Splicer(copy.graph, "weights")
         for weight in [value for value in copy.graph.initializers.values() if is_weight(value)]:
@@ -94,7 +88,7 @@ class Storer:
         while source is not None and (node := source.producer()) and node.op_type in _SAME_IDS:
             source = node.inputs[0]
         weights: WeightFormat = self._format if source is not None and source.name == "input_ids" else self.unquantized
-        return weights.embed(b, b.cast(ids, ir.DataType.INT32), self._matrix(name, table), self._special_ids)
+        return weights.embed(b, b.cast(ids, INT32), self._matrix(name, table), self._special_ids)
 
     def _matrix(self, name: str, values: Floats) -> Matrix:
         return Matrix(TensorDict(self._origin, {name: values}), name)
