@@ -1,7 +1,7 @@
 """Tokenizing a long text a stretch at a time. Rust takes over a hundred bytes for each byte that it is given."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from tabship.exporter.text.token_boundaries import Seams
 
 STRETCH_CHARACTERS = 8192
 MAX_UNBROKEN_CHARACTERS = 2**20
+_REMEMBERED_TEXTS = 1024
 
 
 class StretchTokenizer:
@@ -91,6 +92,8 @@ class ThriftyTokenizer:
 
     def __init__(self, tokenizer: Any, tokenizer_json: Path) -> None:
         self._tokenizer, self._stretches = tokenizer, StretchTokenizer(tokenizer_json)
+        # Most cases ask the same few questions, and laya tokenizes each option anew.
+        self._ids = lru_cache(_REMEMBERED_TEXTS)(lambda text, **options: tokenizer(text, **options)["input_ids"])
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._tokenizer, name)
@@ -100,4 +103,4 @@ class ThriftyTokenizer:
             return {"input_ids": self._stretches.ids(text)}
         if options.get("truncation"):
             (text,) = self._stretches.shortened([text], options["max_length"], self.truncation_side == "left")
-        return self._tokenizer(text, **options)
+        return {"input_ids": list(self._ids(text, **options))}

@@ -65,7 +65,7 @@ def require_no_code(path: Path, settings: dict[str, object], model_type: str, fe
 def require_known_class(architecture: str | None, config_path: Path) -> None:
     import transformers
 
-    if architecture and architecture not in dir(transformers):
+    if architecture and architecture not in transformers.__all__:
         raise InputError(
             f"{config_path}: `architectures` names {architecture:.100}, which is no class of transformers "
             f"{transformers.__version__}, and {_NO_CODE}. If it answers as one of that library's does, name that one."

@@ -24,7 +24,7 @@ def sized_for(context):
 
 
 def long_cases(context):
-    return [case.state for case in sized_for(context).gated() if case.name.startswith("long-")]
+    return [case.state for case in sized_for(context).gated if case.name.startswith("long-")]
 
 
 def test_the_cases_have_thousands_of_tokens_that_do_not_repeat_and_a_long_reply():
@@ -47,7 +47,7 @@ def test_calibration_shares_no_passage_with_the_gate():
         return {tuple(text[start : start + 6]) for text in texts for start in range(len(text) - 5)}
 
     builtin = sized_for(4096)
-    assert passages(builtin.gated()) & passages(builtin.calibration()) == set()
+    assert passages(builtin.gated) & passages(builtin.calibration()) == set()
 
 
 def test_a_template_that_takes_one_message_alone_can_be_calibrated(monkeypatch, tmp_path):

@@ -3,6 +3,7 @@
 import bisect
 import itertools
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ class BuiltinCases:
         self._max_seq_len = max_seq_len
         self._library = read_json(Path(__file__).with_name("builtin_cases.json"))
 
+    @cached_property
     def gated(self) -> list[Case]:
         lengths = {min(length, self._max_seq_len - 2) for length in _LENGTHS}
         short = [_gated(name, prompt) for name, prompt in self._library["prompts"].items()]

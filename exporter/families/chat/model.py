@@ -82,7 +82,7 @@ class ChatModel:
         return {}
 
     def builtin_cases(self) -> list[Case]:
-        return self._builtin.gated() + self.own_cases()
+        return self._builtin.gated + self.own_cases()
 
     def own_cases(self) -> list[Case]:
         """An older export's site has a library that reads none of what these add."""
