@@ -1,6 +1,7 @@
 """Writing an export folder."""
 
 import shutil
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -43,6 +44,8 @@ class Recipe:
     located: Located
     plan: Plan
     options: ExportOptions
+    vet_assets: Callable[[Path], None] | None = None
+    """May refuse the export once its folder has the assets, and before the weights take their time."""
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
@@ -81,6 +84,8 @@ class Recipe:
         with staged_folder(out, "export") as folder, ThreadPoolExecutor() as hashing:
             source = hashing.submit(lambda: self._source)
             assets = checkpoint.write_assets(folder, options, progress)
+            if self.vet_assets:
+                self.vet_assets(folder)
             written = self.plan.write(Draft(folder, assets, located.family, checkpoint, options, progress))
             if any(variant.reference == "onnx" for variant in written.variants):
                 progress.warn(

@@ -2,7 +2,8 @@
 
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tabship.bundles.check.browsers import BROWSERS
@@ -20,6 +21,7 @@ from tabship.core.files import require_file
 from tabship.core.manifest import Export
 from tabship.core.output import require_outside_sites, require_replaceable, staged_folder, write_text
 from tabship.exporter.families import family_named
+from tabship.exporter.families.protocol import Family
 from tabship.parity.cpu_gate import forget_private_cases
 from tabship.parity.gate import run_gate
 from tabship.parity.verdicts.baseline import Baseline
@@ -63,6 +65,7 @@ def build(settings: BuildSettings) -> Build:
     work = _checked_paths(settings, out)
     draft = SiteDraft(settings)
     recipe = recipe_for(settings, work / "export")
+    recipe = replace(recipe, vet_assets=partial(_read_cases, settings, recipe.located.family))
     require_models(draft.apps, [recipe.located.family.name])
     for name in settings.browsers:
         BROWSERS[name].find_program()
@@ -93,6 +96,12 @@ def _checked_paths(settings: BuildSettings, out: Path) -> Path:
     for path in filter(None, (settings.cases, settings.examples, settings.questions, settings.laya_calibration)):
         require_file(Path(path))
     return work
+
+
+def _read_cases(settings: BuildSettings, family: Family, assets: Path) -> None:
+    """For their faults alone."""
+    for file in filter(None, map(settings.cases_file, (settings.cases, settings.examples))):
+        file.reading(family.open_model(assets).read_cases)
 
 
 def _gate_and_bundle(

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tabship.core.errors import InputError
@@ -12,6 +12,8 @@ from tabship.core.progress import Progress
 from tabship.settings.kinds import PathLike
 
 _DEFAULT_PARENT = Path(".tabship")
+_OWN_FILES = {".gitignore", ".lock"}
+_BUSY = "Another tabship is building in {}. Wait for it, or choose another --work."
 _SERVED_FOLDERS = ("public", "static")
 
 
@@ -33,14 +35,35 @@ def choose_work(work: PathLike | None, out: Path, progress: Progress) -> Path:
 
 @contextmanager
 def holding_work(work: Path, out: Path, progress: Progress) -> Iterator[None]:
-    """Two builds in one folder would be judged on each other's cases."""
+    """Two builds in one folder would be judged on each other's cases.
+
+    A refusal takes away what this build made, unless that holds a finished export, which can have taken minutes.
+    """
+    made = [folder for folder in (work, *work.parents) if not folder.exists()]
     if work.parent == _DEFAULT_PARENT:
         ignore_in_git(_DEFAULT_PARENT)
         _move_from_beside(out, work, progress)
-    if not work.exists() or not any(work.iterdir()):
+    if is_new := not work.exists() or not any(work.iterdir()):
         ignore_in_git(work)
-    with locked(work / ".lock", f"Another tabship is building in {work}. Wait for it, or choose another --work."):
-        yield
+    with ExitStack() as after_unlocking, locked(work / ".lock", _BUSY.format(work)):
+        try:
+            yield
+        except InputError:
+            if is_new and (work / "export" / LEDGER_NAME).exists():
+                progress.note(f"The export is kept in {work}, so that the next build need not make it again.")
+            elif is_new:
+                after_unlocking.callback(_clear, work, made)
+            raise
+
+
+def _clear(work: Path, made: list[Path]) -> None:
+    """`made` are the folders that were not there before, innermost first. Another build may be using them by now."""
+    for folder in dict.fromkeys((work, *made)):
+        if {path.name for path in folder.iterdir()} <= _OWN_FILES:
+            for name in _OWN_FILES:
+                (folder / name).unlink(missing_ok=True)
+            if folder in made:
+                folder.rmdir()
 
 
 def _name_for(out: Path) -> str:
@@ -51,7 +74,7 @@ def _name_for(out: Path) -> str:
 
 
 def _move_from_beside(out: Path, work: Path, progress: Progress) -> None:
-    """The first release kept it beside the site, where a deployment of their common parent takes it along."""
+    """Version 1 kept it beside the site, where a deployment of their common parent takes it along."""
     earlier = out.parent / f"{out.name}.work"
     if not (earlier / "export" / LEDGER_NAME).is_file():
         return
