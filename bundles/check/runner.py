@@ -9,11 +9,11 @@ from itertools import islice
 from tabship.bundles.check.browsers.interface import Browser, PageFailure
 from tabship.bundles.check.page import LoadedPage, open_page
 from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Numbered, Sample
-from tabship.bundles.check.tokenizer_gate import TOKENIZER_NAME, TokenizerComparison, compare_tokenizer
+from tabship.bundles.check.tokenizer_gate import TokenizerComparison, compare_tokenizer
 from tabship.bundles.engines import ENGINES
 from tabship.bundles.serving.location import OpenSite
 from tabship.bundles.site.index import SiteModel
-from tabship.core.manifest import Compute, pick_variant
+from tabship.core.manifest import TOKENIZER_NAME, Compute, pick_variant
 from tabship.core.progress import Progress
 from tabship.core.run import Backend
 from tabship.exporter.families.protocol import Family

@@ -12,8 +12,8 @@ from tabship.bundles.check.browsers.interface import PageFailure, Tab
 from tabship.bundles.check.tokenizer_strings import seeded_strings
 from tabship.bundles.serving.location import OpenSite
 from tabship.bundles.site.index import SiteModel
+from tabship.core.manifest import TOKENIZER_NAME
 
-TOKENIZER_NAME = "tokenizer.json"
 # The page fetches the file, since it alone is sure to reach every host that a published site uses.
 _FETCH = """async (urls) => {
   const parts = await Promise.all(urls.map(async (url) => (await fetch(url)).blob()));

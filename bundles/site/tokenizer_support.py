@@ -8,10 +8,9 @@ from pathlib import Path
 from tokenizers import Regex, Tokenizer, normalizers
 
 from tabship.core.errors import InputError, first_line
-from tabship.core.manifest import Export
+from tabship.core.manifest import TOKENIZER_NAME, Export
 from tabship.core.tokenizer_patterns import ESCAPE, Step, pieces_of, steps_of
 
-TOKENIZER_NAME = "tokenizer.json"
 STEPS = {
     "normalizer": (
         *("BertNormalizer", "ByteLevel", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Nmt", "Precompiled", "Prepend"),
@@ -43,7 +42,7 @@ _SIMPLE_SET = re.compile(r"\[[A-Za-z0-9'][A-Za-z0-9'-]*\]")
 _PROBES = ("a", "A", "1", " ", "\n", ".", "é", "語")
 
 
-def require_supported(tokenizer_json: Path) -> None:
+def require_supported(tokenizer_json: Path, label: str = "") -> None:
     """Raise `InputError`, naming everything in the file that the page would not follow."""
     try:
         tokenizer = Tokenizer.from_file(str(tokenizer_json))
@@ -55,8 +54,8 @@ def require_supported(tokenizer_json: Path) -> None:
     faults += _added_token_faults(tokenizer)
     if faults:
         raise InputError(
-            f"{tokenizer_json}: a page would not give this tokenizer's tokens, because {'; and '.join(faults)}. "
-            "Change that in the checkpoint's tokenizer, and export again."
+            f"{label or tokenizer_json}: a page would not give this tokenizer's tokens, because "
+            f"{'; and '.join(faults)}. Change that in the checkpoint's tokenizer, and export again."
         )
 
 

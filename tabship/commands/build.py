@@ -9,6 +9,7 @@ from pathlib import Path
 from tabship.bundles.check.browsers import BROWSERS
 from tabship.bundles.check.gate import BrowserGate
 from tabship.bundles.serving.location import open_location
+from tabship.bundles.site.tokenizer_support import require_supported
 from tabship.commands.apps import require_models
 from tabship.commands.bundle import SiteDraft
 from tabship.commands.export import recipe_for
@@ -18,7 +19,7 @@ from tabship.commands.settings import BuildSettings
 from tabship.commands.work_folder import choose_work, holding_work
 from tabship.core.errors import InputError, NothingFits
 from tabship.core.files import require_file
-from tabship.core.manifest import Export
+from tabship.core.manifest import TOKENIZER_NAME, Export
 from tabship.core.output import require_outside_sites, require_replaceable, staged_folder, write_text
 from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Family
@@ -65,7 +66,7 @@ def build(settings: BuildSettings) -> Build:
     work = _checked_paths(settings, out)
     draft = SiteDraft(settings)
     recipe = recipe_for(settings, work / "export")
-    recipe = replace(recipe, vet_assets=partial(_read_cases, settings, recipe.located.family))
+    recipe = replace(recipe, vet_assets=partial(_vet_assets, settings, recipe.located.family))
     require_models(draft.apps, [recipe.located.family.name])
     for name in settings.browsers:
         BROWSERS[name].find_program()
@@ -98,8 +99,9 @@ def _checked_paths(settings: BuildSettings, out: Path) -> Path:
     return work
 
 
-def _read_cases(settings: BuildSettings, family: Family, assets: Path) -> None:
-    """For their faults alone."""
+def _vet_assets(settings: BuildSettings, family: Family, assets: Path) -> None:
+    if (assets / TOKENIZER_NAME).exists():
+        require_supported(assets / TOKENIZER_NAME, f"The {TOKENIZER_NAME} of {settings.source}")
     for file in filter(None, map(settings.cases_file, (settings.cases, settings.examples))):
         file.reading(family.open_model(assets).read_cases)
 

@@ -16,6 +16,7 @@ from tabship.core.trials import Trial
 MANIFEST_NAME = "manifest.json"
 GATE_NAME = "gate"
 META_NAME = "meta.json"
+TOKENIZER_NAME = "tokenizer.json"
 MODEL_LICENSE_NAME = "MODEL_LICENSE.txt"
 
 Precision = Literal["fp32", "fp16", "int8", "int4"]
