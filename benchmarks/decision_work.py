@@ -117,8 +117,7 @@ class Work:
         }
         for export in self.exports():
             for variant in export.manifest.variants:
-                graph = variant.graph("fp32")
-                assert graph is not None
+                graph = variant.graph()
                 label = self.label(export, variant.precision)
                 found[label] = Entrant(export.folder, graph.file, variant.weights, export.manifest.target)
         return found

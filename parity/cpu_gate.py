@@ -104,7 +104,6 @@ class CpuGate:
     def _judged(self, verdict: Verdict) -> Verdict:
         folder, manifest = self.export.folder, self.export.manifest
         graph = pick_variant(manifest.variants, verdict.variant).graph(verdict.compute)
-        assert graph is not None
         answer = self.open_model().answerer(open_graph(folder, graph), manifest.target)
         rules = ResultRules(self.family.allowed_result, read_json(folder / META_NAME))
         comparison = verdict.new_comparison(self.family.confidences, rules)

@@ -54,7 +54,6 @@ def _explained(verdict: Verdict, export: Export, model: Model, answers: Answers,
     worst = verdict.worst_cases[0]
     row = _narrowed(next(islice(answers, worst.number - 1, None)), worst)
     graph = pick_variant(export.manifest.variants, verdict.variant).graph(verdict.compute)
-    assert graph is not None
     expected = in_pytorch(row)
     found = model.layer_reader(open_tapped_graph(export.folder, graph), export.manifest.target)(row)
     layers = [_error(name, expected[name], state) for name, state in found.items()]

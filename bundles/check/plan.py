@@ -43,8 +43,7 @@ def _on_webgpu(verdict: Verdict, model: SiteModel, adapter: Adapter, settings: B
 
     too_slow = adapter.software and model.multiply_adds_per_token > _MAX_SOFTWARE_MULTIPLY_ADDS
     variant = pick_variant(model.variants, verdict.variant)
-    has_cut = variant.graph(verdict.compute, cut=True) is not None
-    cuts = has_cut and (too_slow if settings.cut is None else settings.cut)
+    cuts = variant.has_graph(verdict.compute, cut=True) and (too_slow if settings.cut is None else settings.cut)
     # As opposed to a model that has no cut graph because it is no deeper than one.
     uncuttable = variant.route == "optimum" or not variant.weights
     lacks_fp16 = verdict.compute == "fp16" and not adapter.fp16

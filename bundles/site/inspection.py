@@ -12,7 +12,7 @@ from tabship.bundles.engines.onnxruntime import RUNTIMES
 from tabship.bundles.site import parts
 from tabship.bundles.site.assemble import TEMPLATE
 from tabship.bundles.site.footprint import PHONE_BYTES, Footprint, Load
-from tabship.bundles.site.index import VERDICTS_NAME, SiteVariant, open_site
+from tabship.bundles.site.index import VERDICTS_NAME, open_site
 from tabship.bundles.site.page_graphs import page_graphs
 from tabship.bundles.site.paths import ModelFiles
 from tabship.core.manifest import Precision, Provenance, Target, Variant
@@ -65,7 +65,7 @@ def site_facts(folder: Path) -> Iterator[ModelFacts]:
         with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
             joined = Path(scratch) / "graph.onnx"
             operators = {}
-            for name in map(_plain_graph, model.variants):
+            for name in (variant.graph().file for variant in model.variants):
                 parts.rejoin(folder, model.files[name], joined)
                 operators[name] = _operators(joined.read_bytes())
         source = model.source.model_copy(update={"name": model.name})
@@ -91,15 +91,9 @@ def exported_facts(
         file_bytes=sizes | {name: len(content) for name, content in graphs.files.items()},
         runtime_bytes={backend: (TEMPLATE / f"{stem}.wasm").stat().st_size for backend, (_, stem) in RUNTIMES.items()},
     )
-    names = map(_plain_graph, graphs.variants)
+    names = (variant.graph().file for variant in graphs.variants)
     operators = {name: _operators(graphs.files.get(name) or (folder / name).read_bytes()) for name in names}
     return _facts(source, family, target, parameters, Footprint(files, files.paths(), verdicts), operators)
-
-
-def _plain_graph(variant: SiteVariant) -> str:
-    graph = variant.graph("fp32")
-    assert graph is not None
-    return graph.file
 
 
 def _operators(graph: bytes) -> dict[str, int]:
@@ -120,7 +114,7 @@ def _facts(
             precision=variant.precision,
             weight_bytes=footprint.weight_bytes(variant),
             largest_tensor_bytes=variant.largest_tensor_bytes,
-            operators=operators[_plain_graph(variant)],
+            operators=operators[variant.graph().file],
             loads=list(footprint.loads(variant)),
             other_loads=list(footprint.other_loads(variant)),
         )

@@ -32,7 +32,7 @@ def show_report(report: Report, verbose: bool, markdown_file: Path | None = None
 
 
 def _show_failures(report: Report) -> None:
-    failed = [verdict for verdict in report.verdicts if verdict.status == "failed"]
+    failed = [verdict for verdict in report.verdicts if verdict.status == "failed" or verdict.strays]
     for verdict in failed:
         say(f"  {wording.model_prefix(report, verdict.model)}{wording.headline(verdict)}", "red")
         # Each path of a variant tends to fail on the same cases.
@@ -43,9 +43,9 @@ def _show_failures(report: Report) -> None:
             say(f"    {line}")
     for problem in report.problems:
         say(f"  {problem}", "red")
-    for advice in dict.fromkeys(verdict.advice for verdict in failed):
+    for advice in dict.fromkeys(verdict.advice for verdict in failed if verdict.advice):
         say(f"  Next: {advice}", "bold")
-    if any(verdict.backend == "cpu" and verdict.strays and not verdict.explanation for verdict in report.verdicts):
+    if any(verdict.backend == "cpu" and verdict.strays and not verdict.explanation for verdict in failed):
         say("  `tabship parity EXPORT --explain` names the layer at which a variant departs.", "dim")
 
 

@@ -72,8 +72,7 @@ def _first_sound(precisions: Sequence[str], verdicts: Sequence[Verdict]) -> str:
 def _from_export(export: Export, precision: str | None, open_model: _OpenModel) -> tuple[Model, Answer]:
     variants, report = export.manifest.variants, last_report(export)
     precision = precision or _first_sound([v.precision for v in variants], report.verdicts if report else [])
-    graph = pick_variant(variants, precision).graph("fp32")
-    assert graph is not None
+    graph = pick_variant(variants, precision).graph()
     model = open_model(export.manifest.family, export.folder)
     return model, model.answerer(open_graph(export.folder, graph), export.manifest.target)
 
@@ -96,8 +95,7 @@ def _from_site(
         parts.rejoin(folder, entry.files[asset], scratch / asset)
     model = open_model(entry.family, scratch)
     if backend == "cpu":
-        graph = variant.graph("fp32")
-        assert graph is not None
+        graph = variant.graph()
         parts.rejoin(folder, entry.files[graph.file], scratch / graph.file)
         for weights in variant.weights:
             parts.rejoin(folder, entry.files[weights], scratch / weights, widen=graph.widen)

@@ -83,8 +83,12 @@ class VariantOf(BaseModel, Generic[GraphType]):
     """What the gates hold it to. A source without PyTorch weights has only its own fp32 ONNX graph."""
     calibrated: bool = False
 
-    def graph(self, compute: Compute, cut: bool = False) -> GraphType | None:
-        return next((graph for graph in self.graphs if (graph.compute, graph.cut) == (compute, cut)), None)
+    def has_graph(self, compute: Compute, cut: bool = False) -> bool:
+        return any((graph.compute, graph.cut) == (compute, cut) for graph in self.graphs)
+
+    def graph(self, compute: Compute = "fp32") -> GraphType:
+        """The whole one, over the weights as they are stored. Every variant has one in fp32."""
+        return next(graph for graph in self.whole_graphs if graph.compute == compute)
 
     @property
     def whole_graphs(self) -> list[GraphType]:
@@ -113,7 +117,7 @@ def require_consistent(
     if not variants:
         raise ValueError("there is no variant")
     for variant in variants:
-        if variant.graph("fp32") is None or variant.precision not in limits:
+        if not variant.has_graph("fp32") or variant.precision not in limits:
             raise ValueError(f"the {variant.precision} variant lacks its fp32 graph or its limits")
         for name in (*assets, *variant.weights, *(name for graph in variant.graphs for name in graph.files)):
             if name not in files:
