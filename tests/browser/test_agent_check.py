@@ -7,7 +7,7 @@ import pytest
 
 import tabship
 from support.checks import PACKED
-from tabship.bundles.check import gate
+from tabship.bundles.check import plan
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tiny_agent import write_agent
 
@@ -44,6 +44,8 @@ def test_cached_graphs_give_pytorchs_plans_on_both_backends(hybrid):
         assert (exact.metrics.agreement, exact.metrics.same_texts["plan"]) == (1, exact.cases)
         assert exact.metrics.max_logit_diff <= 1e-4
     assert found["int8", "webgpu"].cpu_nodes == []
+    # It reads bytes, and has no tokenizer to compare.
+    assert {verdict.tokenizer_strings for verdict in found.values()} == {0}
 
 
 def test_looped_model_with_narrow_heads(tmp_path):
@@ -53,7 +55,7 @@ def test_looped_model_with_narrow_heads(tmp_path):
 
 def test_portable_site_runs_the_four_files_that_localagents_page_takes(tmp_path, monkeypatch):
     # As at the published size, a software GPU is tried only because WebGPU is required.
-    monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
+    monkeypatch.setattr(plan, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
     result = built(tmp_path, {"target": "portable"})
     assert result.passed, [verdict.reason for verdict in result.report.verdicts]
     for name in DROP_IN_FILES:
@@ -71,7 +73,7 @@ def test_portable_site_runs_the_four_files_that_localagents_page_takes(tmp_path,
     ("module", "right", "wrong", "reason"),
     [
         ("heads.js", "pointer.end_W", "pointer.start_W", "a top answer changed"),
-        ("framing.js", "{ arguments: values", "{ args: values", "although no decision changed"),
+        ("transcript.js", "{ arguments: values", "{ args: values", "although no decision changed"),
     ],
 )
 def test_wrong_javascript_fails(module, right, wrong, reason, hybrid, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 import tabship
 from support.apps import ALL_APPS
-from support.checks import LEAST
+from support.checks import LEAST, skip_the_browser
 from support.files import editing_json, hashes
 from support.publishing import hub_for_the_client
 from support.static_host import StaticHost, running
@@ -15,9 +15,8 @@ from tabship.bundles.check.app_walk import walk_apps
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS, open_chromium
 from tabship.bundles.site.index import open_site
 from tabship.bundles.site.security_policy import with_policy
-from tabship.commands import app_answers, build
+from tabship.commands import app_answers
 from tabship.core.progress import SILENT, Progress
-from tabship.parity.verdicts.verdict import Report
 
 
 class Notes(Progress):
@@ -104,7 +103,7 @@ def test_second_build_records_nothing_again(app_exports, cli, tmp_path, monkeypa
         f'source = "{decider.with_name("tiny")}"\napp = "memory"\nmemories = "facts.json"\n'
         f'embedder = "{embedder.with_name("embedder")}"'
     )
-    monkeypatch.setattr(build, "check_site", lambda *_: Report(stage="check", passed=True, verdicts=[], files={}))
+    skip_the_browser(monkeypatch)
     first = cli("build", "--config", tmp_path / "tabship.toml")
     assert first.returncode == 0, first.stdout + first.stderr
     assert "The ferry leaves at six." in (tmp_path / "site/apps/memory/content.json").read_text()

@@ -71,11 +71,3 @@ def test_a_site_that_cannot_load_is_an_error(site_copy, cli):
 def test_bad_flags_are_refused(site, flags, message):
     with pytest.raises(tabship.InputError, match=message):
         tabship.bench(site, **flags)
-
-
-def test_an_older_site_is_refused(site_copy):
-    index = json.loads((site_copy / "site.json").read_text(encoding="utf-8"))
-    index["code"].remove("lib/bench.js")
-    (site_copy / "site.json").write_text(json.dumps(index), encoding="utf-8")
-    with pytest.raises(tabship.InputError, match="Bundle it again"):
-        tabship.bench(site_copy)

@@ -20,7 +20,7 @@ from support.files import (
     write_cases,
 )
 from support.labels import labelled
-from tabship.bundles.check import gate
+from tabship.bundles.check import plan, runner
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.parity.reports import tables
 from tiny_checkpoint import write_checkpoint
@@ -143,7 +143,7 @@ def test_asking_for_webgpu_and_not_getting_it_fails(small):
 
 @pytest.mark.slow
 def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
-    monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 1000)
+    monkeypatch.setattr(plan, "_MAX_SOFTWARE_MULTIPLY_ADDS", 1000)
     report = small()
     assert report.passed
     assert by_run(report)["int8", "fp32", "webgpu", False].status == "not run"
@@ -154,9 +154,11 @@ def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
     assert "webgpu is required" in required.problems[-1]
 
 
-def test_too_small_a_sample_is_not_a_pass(small):
-    report = small(backend="wasm", budget=0.001, reference=None)
-    assert (report.passed, report.verdicts[0].status, report.verdicts[0].cases) == (False, "not run", 1)
+def test_too_small_a_sample_is_not_a_pass(small, monkeypatch):
+    monkeypatch.setattr(runner, "MIN_SAMPLE_DECISIONS", 9)
+    report = small(backend="wasm")
+    assert (report.passed, report.verdicts[0].status, report.verdicts[0].cases) == (False, "not run", 3)
+    assert report.verdicts[0].reason == "the time covered 8 decisions; a pass needs 9"
 
 
 @pytest.mark.slow
@@ -165,10 +167,8 @@ def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
     with editing_json(small.site / "verdicts.json") as record:
         for verdict in record["verdicts"]:
             verdict["status"] = "passed"
-    model = small.site / "lib" / "model.js"
-    model.write_text(
-        model.read_text().replace("async #call(method, ...args) {", "async #call(method, ...args) { for (;;);")
-    )
+    with (small.site / "lib" / "model.js").open("a") as source:
+        source.write("Model.prototype.trace = () => { for (;;); };")
     report = small(backend="wasm", timeout=6)
     assert "did not respond within 6 s" in report.verdicts[0].reason
     assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"

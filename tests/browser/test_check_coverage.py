@@ -10,7 +10,8 @@ import tabship
 from support.checks import LEAST, LEAST_FLAGS, PACKED, WASM_FLAGS, write_short_example
 from support.files import QUESTIONS, write_cases
 from support.text_exports import text_export
-from tabship.bundles.check import gate, page
+from tabship.bundles.check import plan, runner
+from tabship.bundles.engines import onnxruntime
 from tabship.bundles.publish.files import site_files
 from tabship.bundles.publish.gate_status import clearance
 from tabship.bundles.site.index import open_site
@@ -24,6 +25,24 @@ def sabotage(site, module, right, wrong):
     source = site / "lib" / module
     assert right in source.read_text()
     source.write_text(source.read_text().replace(right, wrong))
+
+
+def spoil_results(site, spoilers):
+    """`spoilers` are the entries of an object, each of which changes the result of the method that it is named for."""
+    with (site / "lib" / "families" / "models.js").open("a") as source:
+        source.write(f"""
+        const least = (scores) => Object.keys(scores).sort((a, b) => scores[a] - scores[b])[0];
+        for (const {{ prototype }} of Object.values(MODELS)) {{
+          for (const [name, spoil] of Object.entries({{ {spoilers} }})) {{
+            const method = prototype[name];
+            if (!method) continue;
+            prototype[name] = async function (...args) {{
+              const result = await method.apply(this, args);
+              spoil(result, ...args);
+              return result;
+            }};
+          }}
+        }}""")
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +67,8 @@ def objections(site):
 
 
 def test_the_last_case_fails_the_site_for_good_and_is_named_by_its_line(check, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(gate, "SOFTWARE_SAMPLE_S", 0.001)
-    spoil = """async decide(state, questions, options = {}) {
-      if (state === "SECRET zebra") return { ...(await this.#call("decide", state, questions, options)), usage: {} };"""
-    sabotage(check.site, "model.js", "decide(state, questions, options = {}) {", spoil)
+    monkeypatch.setattr(plan, "SOFTWARE_SAMPLE_S", 0.001)
+    spoil_results(check.site, """decide: (result, state) => state === "SECRET zebra" && (result.usage = {})""")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
     run = check("--markdown", tmp_path / "r.md", "--junit", tmp_path / "r.xml")
     assert run.returncode == 1
@@ -113,14 +130,14 @@ def test_a_tokenizer_that_is_wrong_only_beyond_the_cases_fails(check):
 
 @pytest.mark.slow
 def test_software_webgpu_is_a_sample_only_beside_wasm_and_needs_a_readable_log(check, gated_export, monkeypatch):
-    monkeypatch.setattr(gate, "SOFTWARE_SAMPLE_S", 0.001)
-    monkeypatch.setattr(gate, "MIN_SAMPLE_DECISIONS", 1)
+    monkeypatch.setattr(plan, "SOFTWARE_SAMPLE_S", 0.001)
+    monkeypatch.setattr(runner, "MIN_SAMPLE_DECISIONS", 1)
     options = PACKED | {"reference": gated_export}
     report = tabship.check(check.site, **options)
     ran = [(v.backend, v.cases, v.sampled) for v in report.verdicts if v.status == "passed"]
     assert (report.passed, report.samples, ran) == (True, [], [("webgpu", 1, True), ("wasm", COUNT, False)])
 
-    monkeypatch.setattr(page, "_PLACEMENT_HEADING", re.compile("what no runtime says"))
+    monkeypatch.setattr(onnxruntime, "_PLACEMENT_HEADING", re.compile("what no runtime says"))
     report = tabship.check(check.site, backend="webgpu", software_budget=0.001, **options)
     assert (report.passed, report.verdicts[0].reason) == (
         False,
@@ -146,26 +163,16 @@ def test_a_public_method_that_spoils_its_result_fails_in_every_family(
 ):
     texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
     tabship.bundle([int8_export, agent_export, chat_export, *texts], tmp_path / "site")
-    with (tmp_path / "site" / "lib" / "model.js").open("a") as source:
-        source.write("""
-        const least = (scores) => Object.keys(scores).sort((a, b) => scores[a] - scores[b])[0];
-        const spoilers = {
-          decide(result) {
-            for (const each of Object.values(result.answers)) if (each.choice) each.choice = least(each.probabilities);
-          },
-          classify: (result) => (result.label = least(result.scores)),
-          embed: (result) => result.embedding.reverse(),
-          dispatch: (result) => (result.route = least(result.routes)),
-          generate: (result) => (result.promptTokens += 1),
-        };
-        for (const [name, spoil] of Object.entries(spoilers)) {
-          const method = Model.prototype[name];
-          Model.prototype[name] = async function (...args) {
-            const result = await method.apply(this, args);
-            spoil(result);
-            return result;
-          };
-        }""")
+    spoilers = """
+      decide(result) {
+        for (const each of Object.values(result.answers)) if (each.choice) each.choice = least(each.probabilities);
+      },
+      classify: (result) => (result.label = least(result.scores)),
+      embed: (result) => result.embedding.reverse(),
+      dispatch: (result) => (result.route = least(result.routes)),
+      generate: (result) => (result.promptTokens += 1),
+    """
+    spoil_results(tmp_path / "site", spoilers)
     report = tabship.check(tmp_path / "site", **LEAST)
     found = {v.family: v.mismatches[0].detail.split(" ")[0].split(".")[-1] for v in report.verdicts if v.mismatches}
     fields = {
@@ -182,19 +189,12 @@ def test_a_public_method_that_spoils_its_result_fails_in_every_family(
 def test_a_fault_in_batches_or_in_decide_long_fails(int8_export, tmp_path_factory, tmp_path):
     texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
     tabship.bundle([int8_export, *texts], tmp_path / "site")
-    with (tmp_path / "site" / "lib" / "model.js").open("a") as source:
-        source.write("""
-        const spoilers = {
-          decideLong: (result) => ({ ...result, answers: {} }),
-          classifyMany: (results) => results.reverse(),
-          embedMany: (results) => results.map(() => results[0]),
-        };
-        for (const [name, spoil] of Object.entries(spoilers)) {
-          const method = Model.prototype[name];
-          Model.prototype[name] = async function (...args) {
-            return spoil(await method.apply(this, args));
-          };
-        }""")
+    spoilers = """
+      decideLong: (result) => (result.answers = {}),
+      classifyMany: (results) => results.reverse(),
+      embedMany: (results) => results.fill(results[0]),
+    """
+    spoil_results(tmp_path / "site", spoilers)
     decision, *others = tabship.check(tmp_path / "site", **LEAST).verdicts
     assert decision.mismatches[0].detail.startswith("result.answers")
     assert ["another result among others than alone" in verdict.reason for verdict in others] == [True, True]

@@ -38,7 +38,7 @@ def test_gpu_that_fails_the_probe_is_given_up_for_wasm(page, served, site_copy):
     assert Visitor(page, served).run("return (await load(url)).info.backend;") == "webgpu"
 
     # With the workaround off, SwiftShader's attention really is wrong, and says nothing.
-    runtime = site_copy / "lib" / "runtime.js"
+    runtime = site_copy / "lib/engines/onnxruntime/patches.js"
     runtime.write_text(runtime.read_text().replace("MIN_SOUND_SUBGROUP_SIZE = 8", "MIN_SOUND_SUBGROUP_SIZE = 0"))
     visitor = Visitor(page, served)
     info, answers = visitor.run(

@@ -75,7 +75,7 @@ def test_new_weights_under_old_names_replace_the_old_online_and_offline(page, ex
 def test_what_the_host_says_comes_before_the_copy(page, site_copy):
     with running(GitHubPages(site_copy)) as host:
         first_visit(page, host.url)
-        wording = site_copy / "playground" / "loader-panel.js"
+        wording = site_copy / "ui" / "loader-panel.js"
         wording.write_text(wording.read_text().replace("is not loaded yet", "is waiting"))
         expect(arrive(page, host.url).locator("#loader-status")).to_contain_text("is waiting")
 

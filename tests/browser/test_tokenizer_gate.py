@@ -3,6 +3,7 @@
 import shutil
 import tarfile
 import unicodedata
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,8 @@ from tokenizers import Tokenizer
 
 from support import js_text_tokenizers, js_tokenizers
 from support import tokenizer_steps as steps
-from tabship.bundles.check.browsers.chromium import BrowserProcess
-from tabship.bundles.check.page import PageFailure
+from tabship.bundles.check.browsers.chromium import BrowserProcess, ChromiumTab
+from tabship.bundles.check.browsers.interface import PageFailure
 from tabship.bundles.check.tokenizer_gate import compare_tokenizer
 from tabship.bundles.check.tokenizer_strings import STRING_COUNT, seeded_strings
 from tabship.bundles.serving.location import open_location
@@ -36,7 +37,8 @@ def compare(browser):
             model = opened.site.models[0]
             if tokenizer:
                 model.files["tokenizer.json"] = parts.store(tokenizer.to_str().encode(), location, "tokenizer.json")
-            return compare_tokenizer(opened, model, BrowserProcess(browser.running), 120)
+            with closing(ChromiumTab(BrowserProcess(browser.running), 120)) as tab:
+                return compare_tokenizer(tab, opened, model, decodes=True)
 
     return run
 
@@ -84,13 +86,12 @@ def test_a_changed_file_fails(compare, small_site):
         compare(small_site)
 
 
-@pytest.mark.parametrize(("family", "count"), [("chat", STRING_COUNT), ("agent", 0)])
-def test_a_site_of_the_first_release_is_judged_by_its_own_library(compare, site, tmp_path, family, count):
+def test_a_site_of_the_first_release_is_judged_by_its_own_library(compare, site, tmp_path):
     with tarfile.open(Path(__file__).parents[1] / "fixtures" / "version-1.tar.xz") as archive:
-        archive.extractall(tmp_path, [each for each in archive if f"{family}/site/" in each.name], filter="data")
-    shutil.copytree(site / "runtime", tmp_path / family / "site" / "runtime", ignore=shutil.ignore_patterns("*.wasm*"))
-    found = compare(tmp_path / family / "site")
-    assert (found.compared, found.differing) == (count, [])
+        archive.extractall(tmp_path, [each for each in archive if "chat/site/" in each.name], filter="data")
+    shutil.copytree(site / "runtime", tmp_path / "chat" / "site" / "runtime", ignore=shutil.ignore_patterns("*.wasm*"))
+    found = compare(tmp_path / "chat" / "site")
+    assert (found.compared, found.differing) == (STRING_COUNT, [])
 
 
 def test_the_strings_are_seeded_and_hold_the_vocabulary_the_added_tokens_and_many_scripts():

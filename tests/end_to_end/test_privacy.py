@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import tabship
+from support.checks import skip_the_browser
 from support.files import QUESTIONS, assert_refused, write_cases
-from tabship.commands import build
 from tabship.core.output import locked
 from tabship.parity.reference.answers_file import Answers
 from tabship.parity.verdicts.verdict import Report
@@ -19,9 +19,7 @@ MARK = "HUSHED"
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """The browser check has tests of its own."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(build, "check_site", lambda *_: Report(stage="check", passed=True, verdicts=[], files={}))
     return write_cases(Path("cases.jsonl"), [f"{MARK} one", f"{MARK} two"], {f"{MARK} id": QUESTIONS["desk"]})
 
 
@@ -35,7 +33,8 @@ def unignored():
     return [Path(name) for name in listed.stdout.decode().splitlines()]
 
 
-def test_a_build_leaves_them_neither_near_the_site_nor_where_git_looks(project, checkpoint):
+def test_a_build_leaves_them_neither_near_the_site_nor_where_git_looks(project, checkpoint, monkeypatch):
+    skip_the_browser(monkeypatch)
     built = tabship.build(checkpoint, "dist/triage", cases=project)
     assert (built.work, marked(built.work.rglob("*")) != []) == (Path(".tabship/dist-triage"), True)
     assert marked(Path("dist").rglob("*")) == []

@@ -8,11 +8,10 @@ import sys
 import pytest
 
 import tabship
+from support.checks import skip_the_browser
 from support.files import QUESTIONS, editing_json, editing_weights, hashes, write_cases
-from tabship.commands import build
 from tabship.core import stage_cache
 from tabship.core.progress import Progress
-from tabship.parity.verdicts.verdict import Report
 from tiny_agent import TOOLS, write_agent
 
 EVERYTHING = {"export", "PyTorch, private", "PyTorch, examples", "PyTorch, builtin", "parity"}
@@ -30,14 +29,10 @@ class Ran(Progress):
         return iter(items)
 
 
-def _no_browser(*_):
-    return Report(stage="check", passed=True, verdicts=[], files={})
-
-
 def run(folder, source="checkpoint", cases="cases.jsonl", **options):
     """The stages that ran. The browser check always does, and has tests of its own."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(build, "check_site", _no_browser)
+        skip_the_browser(patch)
         ran = Ran()
         cases = cases and folder / cases
         options = {"work": folder / "work"} | options
@@ -72,7 +67,7 @@ def test_new_title_runs_no_model_and_gives_the_site_of_a_fresh_build(built):
 
 def test_new_title_does_not_even_import_torch(built):
     script = """import sys, tabship, tabship.commands.build as b
-b.check_site = lambda *_: b.Report(stage="check", passed=True, verdicts=[], files={})
+b.BrowserGate.judge = lambda _: b.Report(stage="check", passed=True, verdicts=[], files={})
 checkpoint, site, cases, work = (f"{sys.argv[1]}/{name}" for name in ("checkpoint", "site", "cases.jsonl", "work"))
 assert tabship.build(checkpoint, site, cases=cases, work=work).passed
 assert not {"torch", "transformers"} & set(sys.modules)"""

@@ -2,6 +2,8 @@
 
 from support.files import QUESTIONS, STATES, write_cases
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
+from tabship.bundles.check.gate import BrowserGate
+from tabship.parity.verdicts.verdict import Report
 
 # One graph for each variant, and no search for a GPU.
 PACKED = {"weights": "packed", "chromium_flags": SOFTWARE_FLAGS}
@@ -22,3 +24,8 @@ def write_short_cases(path):
 def write_short_example(path):
     """For `examples`, the first of which the page's Run button answers."""
     return write_cases(path, ["Hi"], {"upset": QUESTIONS["upset"]})
+
+
+def skip_the_browser(monkeypatch):
+    """For a test of what `build` does before its check, which no setting turns off."""
+    monkeypatch.setattr(BrowserGate, "judge", lambda _: Report(stage="check", passed=True, verdicts=[], files={}))

@@ -3,6 +3,7 @@
 import codecs
 import json
 import shutil
+from functools import partial
 
 import pytest
 
@@ -16,7 +17,6 @@ from tabship.bundles.site.index import open_site
 from tabship.bundles.site.security_policy import policy_of
 from tabship.commands import app_answers, apps
 from tabship.core.errors import InputError
-from tabship.settings.config_file import read_config
 
 QUESTION = {"type": "noul", "instructions": "The writer is upset"}
 WORKFLOW = {
@@ -104,7 +104,7 @@ def test_embedder_is_exported_and_gated_when_the_exports_lack_one(app_exports, t
     verdicts = json.loads((tmp_path / "site/verdicts.json").read_text())["verdicts"]
     assert {v["status"] for v in verdicts if (v["family"], v["backend"]) == ("embedder", "cpu")} == {"passed"}
 
-    monkeypatch.setattr(apps, "LimitOverrides", lambda _, real=apps.LimitOverrides: real({"max_size": 1}))
+    monkeypatch.setattr(apps, "LimitSettings", partial(apps.LimitSettings, max_size=1))
     with pytest.raises(InputError, match="fails the parity gate"):
         tabship.bundle(decider, tmp_path / "site", app="memory")
     assert tabship.bundle(decider, tmp_path / "site", app="memory", embedder=embedder).models[1].family == "embedder"
@@ -165,7 +165,7 @@ def test_files_that_are_not_text_or_too_large_are_refused(tmp_path, monkeypatch)
 def test_settings_name_files_from_their_own_folder(tmp_path):
     settings = 'app = ["rag", "decision-agent"]\ndocuments = ["a", "b.md"]\nagent-tools = "t.json"\nembedder = "o/m"'
     (tmp_path / "tabship.toml").write_text(settings)
-    read = read_config(tmp_path / "tabship.toml")
+    read = tabship.read_config(tmp_path / "tabship.toml")
     assert (read["documents"], read["agent_tools"]) == ([tmp_path / "a", tmp_path / "b.md"], [tmp_path / "t.json"])
     assert read["embedder"] == "o/m"
 

@@ -12,8 +12,8 @@ from tabship.exporter.families.decision import DecisionFamily
 from tabship.exporter.graph import layers
 from tabship.parity.compare.comparison import Comparison
 from tabship.parity.reference.answers_file import Answers
-from tabship.parity.verdicts.limit_overrides import LimitOverrides
 from tabship.parity.verdicts.verdict import Report, Verdict
+from tabship.settings.limits import LimitSettings
 from tiny_checkpoint import write_checkpoint
 
 
@@ -130,7 +130,7 @@ def judge(precision, expected, found, tokens=(1,), extra=0.5, **overrides):
     comparison.add("odd one", outcome(expected), outcome(found, tokens, extra))
     for _ in range(4):
         comparison.add("same", outcome([0.9, 0.1]), outcome([0.9, 0.1]))
-    limits = LimitOverrides(overrides).apply(DecisionFamily.default_limits[precision], precision)
+    limits = LimitSettings(**overrides).limits_over(DecisionFamily.default_limits[precision], precision)
     return Verdict(model="m", variant=precision, compute="fp32", backend="cpu", limits=limits).judged(comparison)
 
 

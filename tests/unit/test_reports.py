@@ -10,9 +10,10 @@ from markdown_it import MarkdownIt
 import tabship
 from support.files import assert_refused, hashes
 from support.reports import FLAGS, MARKUP, NAME, SHOWN_NAME, STATE, gated, troubled  # noqa: F401
-from tabship.commands.report_files import Reporting
+from tabship.commands.report_files import ReportFiles
 from tabship.parity.reports import junit, markdown
 from tabship.parity.verdicts.verdict import PublicVerdict
+from tabship.settings.reports import ReportSettings
 
 # ruff: noqa: F811
 
@@ -92,7 +93,7 @@ def test_report_replaces_only_its_own_kind(flag, cli, gated, site, tmp_path):
     assert hashes(tmp_path) == before
 
     earlier = shutil.copy(folder / f"report.{flag}", tmp_path / "earlier")
-    Reporting.of(**{flag: earlier}).write(report.model_copy(update={"problems": ["a new problem"]}))
+    ReportFiles(ReportSettings(**{flag: earlier})).write(report.model_copy(update={"problems": ["a new problem"]}))
     assert "a new problem" in earlier.read_text()
 
 

@@ -7,7 +7,6 @@ import pytest
 import tabship
 from support.files import assert_refused
 from tabship.parity.verdicts.verdict import Report
-from tabship.settings.config_file import read_config
 from tiny_text import KINDS
 
 TEXTS = ["The parcel is late.", "I love it!", "Charged twice", "Größe, bitte", "Where is my refund?"]
@@ -39,7 +38,7 @@ def test_min_cosine_fails_an_embedder_and_explains_it(cli, exports, texts, tmp_p
     assert_refused(cli(*gate, "--min-cosine", "99.9"), "--min-cosine")
     assert cli(*gate).returncode == 0
     (tmp_path / "tabship.toml").write_text("min-cosine = { int8 = 0.9995 }\npair-column = 'b'")
-    settings = read_config(tmp_path / "tabship.toml")
+    settings = tabship.read_config(tmp_path / "tabship.toml")
     assert (settings["min_cosine"], settings["pair_column"]) == ({"int8": 0.9995}, "b")
 
 
