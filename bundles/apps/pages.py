@@ -21,7 +21,7 @@ _FOR_BUNDLING_ONLY = {"app.json", "headless.js", "headless", "data", _PAGE_TEMPL
 _LIBRARY_BY_SHARED_FILE = {
     "shared/page/graph.js": "dagre",
     "shared/rdf.js": "n3",
-    **{f"shared/page/{name}.js": "chart" for name in ("chart", "evaluation-report", "evaluation-view")},
+    **{f"shared/page/{name}.js": "chart" for name in ("chart", "evaluation/report", "evaluation/view")},
 }
 # Where only elements may stand, it is inside a comment, which keeps the template valid HTML.
 _PLACEHOLDER = re.compile(r"(?:<!--)?\{\{(\w+)\}\}(?:-->)?")

@@ -1,10 +1,8 @@
 /** Starts the playground: connects the shell to the model host, and mounts the view for the model's family. */
 
-import { reloadIsolated } from "../lib/download/offline.js";
-import { byId, element, fill, setText } from "../ui/dom.js";
-import { connectLoaderPanel } from "../ui/loader-panel.js";
-import { ModelHost } from "../ui/model-host.js";
-import { connectSelectors } from "../ui/model-menus.js";
+import { byId, element, fill } from "../ui/dom.js";
+import { connectModelMenus } from "../ui/model-menus.js";
+import { createPageHost } from "../ui/model-page.js";
 import { readQuery } from "../ui/url-options.js";
 import { showFooter } from "./footer.js";
 import { showProof } from "./proof.js";
@@ -26,12 +24,8 @@ const viewsByFamily = new Map();
 /** @type {{name: string, view: View} | null} */
 let shown = null;
 
-const siteUrl = new URL(".", location.href);
-const host = new ModelHost(siteUrl, async (description) => {
-  // Before anything is shown, so that the reload loses nothing.
-  if (!shown && description.host === "github-pages") await reloadIsolated(siteUrl);
+const host = createPageHost(new URL(".", location.href), async (description) => {
   if (shown?.name === description.name) return;
-  setText(byId("model-notice"), typeof description.meta.notice === "string" ? description.meta.notice : "");
   showProof(description.verdicts);
   const view = viewsByFamily.get(description.family) ?? (await importView(description.family));
   await view.showModel(description);
@@ -57,15 +51,8 @@ async function importView(family) {
   return view;
 }
 
-connectLoaderPanel(host);
-connectSelectors(host);
+connectModelMenus(host);
 byId("proof").after(createSpeedPanel(host));
-
-// `tabship check` waits on the body's state, then drives the model through `window.tabship`.
-host.addEventListener("change", () => {
-  Object.assign(window, { tabship: host.model ? { model: host.model } : undefined });
-  document.body.dataset.state = host.state;
-});
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing) return;

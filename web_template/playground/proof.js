@@ -1,8 +1,8 @@
 /** The table of the parity gate's verdicts. */
 
-import { tag } from "../ui/controls.js";
 import { byId, element, fill, setText } from "../ui/dom.js";
 import { BACKEND_NAMES, closeness, count, difference, percent } from "../ui/format.js";
+import { tag } from "../ui/widgets/controls.js";
 
 /** @import { Verdict } from "../lib/types.js" */
 

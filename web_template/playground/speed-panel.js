@@ -1,9 +1,10 @@
 /** Times the page's model in the visitor's browser, as `tabship bench` does. */
 
 import { timeModel } from "../lib/bench.js";
-import { button } from "../ui/controls.js";
 import { element, fill, setText } from "../ui/dom.js";
 import { count, megabytes, messageOf, milliseconds, runtimeSummary } from "../ui/format.js";
+import { button } from "../ui/widgets/controls.js";
+import { figureList } from "../ui/widgets/layout.js";
 
 /** @import { Timings } from "../lib/bench.js" */
 /** @import { ModelHost } from "../ui/model-host.js" */
@@ -18,9 +19,7 @@ function figuresOf({ coldLoadMs, cachedLoadMs, firstCallMs, medianMs, p95Ms }) {
     ["Median", medianMs],
     ["p95", p95Ms],
   ];
-  return figures.flatMap(([name, ms]) =>
-    ms === null ? [] : element("div", {}, element("dt", {}, name), element("dd", {}, milliseconds(ms))),
-  );
+  return figureList(figures.flatMap(([name, ms]) => (ms === null ? [] : [[name, milliseconds(ms)]])));
 }
 
 /** @param {ModelHost} host */
@@ -28,7 +27,7 @@ export function createSpeedPanel(host) {
   /** @type {AbortController | null} */
   let running = null;
   const start = button({ id: "speed-start", class: "button quiet" }, "", () => (running ? running.abort() : measure()));
-  const figures = element("dl", { id: "speed-figures", class: "panel" });
+  const figures = element("div", { id: "speed-figures", class: "panel card" });
   const status = element("p", { id: "speed-status", class: "hint", role: "status", dir: "auto" });
 
   function showButton() {
@@ -54,7 +53,7 @@ export function createSpeedPanel(host) {
       };
       const timings = await timeModel(description, withFreshModel, { signal });
       const calls = `${count(timings.callsMs.length, "call")} on “${timings.example}”`;
-      fill(figures, ...figuresOf(timings));
+      fill(figures, figuresOf(timings));
       setText(status, `${description.name} · ${runtimeSummary(timings.info)} · ${calls}`);
     } catch (error) {
       setText(status, signal.aborted ? "Stopped." : `It could not be timed: ${messageOf(error)}`);

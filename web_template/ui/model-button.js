@@ -1,8 +1,8 @@
 /** A button whose task needs the model, and which says so whenever pressing it would start a download. */
 
-import { button } from "./controls.js";
 import { setText } from "./dom.js";
 import { megabytes } from "./format.js";
+import { button } from "./widgets/controls.js";
 
 /** @import { ModelHost } from "./model-host.js" */
 

@@ -1,9 +1,9 @@
 /** The menus for model, backend, variant and weights. Each is shown only when there is something to choose. */
 
-import { setOptions } from "./controls.js";
-import { byId, element } from "./dom.js";
+import { byId } from "./dom.js";
 import { BACKEND_NAMES } from "./format.js";
 import { writeQuery } from "./url-options.js";
+import { menu, setOptions } from "./widgets/fields.js";
 
 /** @import { ModelHost } from "./model-host.js" */
 
@@ -14,19 +14,19 @@ const AUTOMATIC = ["", "Auto"];
  * @param {ModelHost} host
  * @param {{ofOneModel?: boolean}} [options] An app's page runs the model that it was recorded with, and no other.
  */
-export function connectSelectors(host, { ofOneModel = false } = {}) {
-  const model = ofOneModel ? null : menu(host, "model", "Model");
-  const backend = menu(host, "backend", "Backend");
-  const variant = menu(host, "variant", "Variant");
-  const weights = menu(host, "weights", "Weights");
+export function connectModelMenus(host, { ofOneModel = false } = {}) {
+  const model = ofOneModel ? null : optionMenu(host, "model", "Model");
+  const backend = optionMenu(host, "backend", "Backend");
+  const variant = optionMenu(host, "variant", "Variant");
+  const weights = optionMenu(host, "weights", "Weights");
   let hasAdapter = false;
 
   function show() {
     const { description } = host;
     if (!description) return;
-    model?.show(description.models.map(named), description.name, description.models.length > 1);
+    model?.show(description.models, description.name, description.models.length > 1);
     backend.show([AUTOMATIC, ["webgpu", BACKEND_NAMES.webgpu], ["wasm", BACKEND_NAMES.wasm]], "", hasAdapter);
-    variant.show([AUTOMATIC, ...description.variants.map(named)], "", description.variants.length > 1);
+    variant.show([AUTOMATIC, ...description.variants], "", description.variants.length > 1);
     weights.show([AUTOMATIC, ["packed", "Packed"], ["expanded", "Expanded"]], "", description.expandable);
   }
 
@@ -41,24 +41,12 @@ export function connectSelectors(host, { ofOneModel = false } = {}) {
 }
 
 /**
- * @param {string} name
- * @returns {[string, string]}
- */
-function named(name) {
-  return [name, name];
-}
-
-/**
  * @param {ModelHost} host
  * @param {"model" | "backend" | "variant" | "weights"} option
  * @param {string} text
  */
-function menu(host, option, text) {
-  const select = element("select", { id: option });
-  const field = element("div", { class: "field", hidden: true }, element("label", { for: option }, text), select);
-  byId("selectors").append(field);
-
-  select.addEventListener("change", () => {
+function optionMenu(host, option, text) {
+  const { select, element: field } = menu({ id: option, label: text }, [], () => {
     // `engine`, `compute` and `cut` have no menu and may not suit the new choice; nor may one model's variant suit another,
     // or one variant's weights.
     const { model, backend, variant, weights, logPlacement } = host.options;
@@ -71,17 +59,19 @@ function menu(host, option, text) {
     writeQuery(options);
     host.configure(options);
   });
+  field.hidden = true;
+  byId("selectors").append(field);
 
   return {
     /**
-     * @param {[string, string][]} offered
+     * @param {import("./widgets/fields.js").Options} offered
      * @param {string} unset What is selected when the option is not given.
      * @param {boolean} hasChoice
      */
     show(offered, unset, hasChoice) {
       const asked = host.options[option];
       // A value from the URL that the site lacks is listed too, or there would be no way to change it.
-      const unknown = asked && !offered.some(([value]) => value === asked) ? [named(asked)] : [];
+      const unknown = asked && !offered.some((each) => [each].flat()[0] === asked) ? [asked] : [];
       setOptions(select, [...offered, ...unknown], asked ?? unset);
       select.disabled = host.state === "loading";
       const mayBeAtFault = asked !== undefined && host.state === "error";

@@ -46,7 +46,15 @@ export function readList(list, single, readItem) {
  * @returns {(name: string) => Data} Null stands for an option that was not given.
  */
 export function optionReader(options, known) {
-  const given = toData(options, "The options argument") ?? new Map();
+  const given = knownOptions(toData(options, "The options argument") ?? new Map(), known);
+  return (name) => given.get(name) ?? null;
+}
+
+/**
+ * @param {unknown} given A Map, unless the caller gave something other than an object.
+ * @param {string[]} known
+ */
+export function knownOptions(given, known) {
   const offer = known.join(", ") || "none";
   if (!(given instanceof Map)) {
     throw new TabshipError("input", `The options must be an object with any of these keys: ${offer}.`);
@@ -56,5 +64,5 @@ export function optionReader(options, known) {
       throw new TabshipError("input", `There is no option ${dumps(name)}; this call takes ${offer}.`);
     }
   }
-  return (name) => given.get(name) ?? null;
+  return given;
 }

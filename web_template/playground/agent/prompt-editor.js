@@ -1,14 +1,15 @@
 /** The prompt, measured against the room that the model has for it, and the limit on a plan's steps. */
 
-import { sectionHead, setOptions } from "../../ui/controls.js";
 import { element, setText } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
-import { createTextField } from "../../ui/text-field.js";
+import { sectionHead } from "../../ui/widgets/controls.js";
+import { createTextField, dropdown, inlineField } from "../../ui/widgets/fields.js";
 
 /** @import { Request } from "./types.js" */
 
 export const DEFAULT_STEPS = 4;
-const STEP_LIMITS = [1, 2, 3, 4, 6, 8];
+/** @type {[string, string][]} */
+const STEP_LIMITS = [1, 2, 3, 4, 6, 8].map((steps) => [String(steps), count(steps, "step")]);
 
 /** @param {string} text */
 const bytesIn = (text) => new TextEncoder().encode(text).length;
@@ -27,13 +28,8 @@ export function createPromptEditor(onEdit) {
   const size = element("span", { id: "prompt-size", class: "hint" });
   const problem = element("p", { id: "prompt-problem", class: "problem" });
   const markerNote = element("p", { id: "marker-note", class: "hint" });
-  const limit = element("select", { id: "max-steps" });
-  setOptions(
-    limit,
-    STEP_LIMITS.map((steps) => [String(steps), count(steps, "step")]),
-    String(DEFAULT_STEPS),
-  );
-  limit.addEventListener("change", onEdit);
+  const limit = dropdown({ id: "max-steps" }, STEP_LIMITS, onEdit);
+  limit.value = String(DEFAULT_STEPS);
 
   function measure() {
     const prompt = field.read();
@@ -60,12 +56,7 @@ export function createPromptEditor(onEdit) {
       area,
       problem,
       markerNote,
-      element(
-        "div",
-        { class: "prompt-foot" },
-        size,
-        element("div", { class: "field" }, element("label", { for: "max-steps" }, "Stop after"), limit),
-      ),
+      element("div", { class: "prompt-foot spread" }, size, inlineField("Stop after", limit)),
     ),
     /** @returns {Request} */
     read: () => ({ prompt: field.read(), maxSteps: Number(limit.value) }),

@@ -1,8 +1,8 @@
 /** Each step's result, and the one editor that replaces whichever of them the person wants to change. */
 
-import { bindFormKeys, button, tag } from "../../ui/controls.js";
 import { element } from "../../ui/dom.js";
 import { createModelButton } from "../../ui/model-button.js";
+import { bindFormKeys, button, tag } from "../../ui/widgets/controls.js";
 
 /** @import { PlanStep, TypedResults } from "./types.js" */
 
@@ -27,7 +27,7 @@ export function createResultEditor(host, replan) {
   });
   const actions = element(
     "div",
-    { class: "actions" },
+    { class: "actions row" },
     apply.element,
     button({ class: "button quiet" }, "Cancel", cancel),
     simulate,

@@ -1,9 +1,9 @@
 /** The entries of a plan's timeline: a call with its arguments, or the reason why the plan ends. */
 
-import { barList } from "../../ui/bars.js";
-import { tag } from "../../ui/controls.js";
 import { element } from "../../ui/dom.js";
 import { count, percent, quoted } from "../../ui/format.js";
+import { barList } from "../../ui/widgets/bars.js";
+import { tag } from "../../ui/widgets/controls.js";
 
 /** @import { Child } from "../../ui/dom.js" */
 /** @import { Highlight } from "./highlights.js" */
@@ -33,7 +33,7 @@ export function stepCard(step, index, highlights, result) {
     element("span", { class: "step-marker", "aria-hidden": "true" }, String(index + 1)),
     element(
       "header",
-      {},
+      { class: "row" },
       element("h3", { class: "tool-name" }, step.tool),
       complete ? tag("Valid call", "good") : tag("Incomplete", "warning"),
     ),
@@ -75,7 +75,7 @@ export function endCard({ steps, stop, last }) {
     "li",
     { class: "step ending", "data-stop": stop },
     element("span", { class: "step-marker", "aria-hidden": "true" }),
-    element("header", {}, element("h3", {}, title), abstained && tag("Abstained")),
+    element("header", { class: "row" }, element("h3", {}, title), abstained && tag("Abstained")),
     element("p", { class: "hint" }, explanation),
     last && evidence(last, abstained),
   );

@@ -1,10 +1,11 @@
 /** The form that describes a new tool, field by field or as a pasted definition. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { bindFormKeys, button, modeSwitch, sectionHead, setOptions } from "../../ui/controls.js";
 import { element, fill, setText } from "../../ui/dom.js";
 import { messageOf } from "../../ui/format.js";
 import { createModelButton } from "../../ui/model-button.js";
+import { bindFormKeys, button, modeSwitch, sectionHead } from "../../ui/widgets/controls.js";
+import { dropdown, labelled } from "../../ui/widgets/fields.js";
 
 /** @type {Readonly<Record<string, object>>} */
 const KINDS = Object.freeze({
@@ -148,21 +149,13 @@ export function createToolForm(host, onAdd, onCancel) {
     fields,
     pasted,
     problem,
-    element("div", { class: "actions" }, submit.element, button({ class: "button quiet" }, "Cancel", onCancel)),
+    element("div", { class: "actions row" }, submit.element, button({ class: "button quiet" }, "Cancel", onCancel)),
     element("p", { class: "hint" }, TOWER_NOTE),
   );
   bindFormKeys(root, submit.press, onCancel);
   showMode("form");
 
   return { element: root, focus: () => (mode === "form" ? name : json).focus() };
-}
-
-/**
- * @param {string} text
- * @param {HTMLElement} field
- */
-function labelled(text, field) {
-  return element("div", { class: "stacked" }, element("label", { for: field.id, class: "hint" }, text), field);
 }
 
 /** @param {() => void} onRemove */
@@ -173,17 +166,12 @@ function argumentRow(onRemove) {
     placeholder: "guests",
     autocapitalize: "off",
   });
-  const kind = element("select", { "aria-label": "Argument type" });
-  setOptions(
-    kind,
-    Object.keys(KINDS).map((text) => [text, text]),
-    "Text",
-  );
+  const kind = dropdown({ "aria-label": "Argument type" }, Object.keys(KINDS));
   const required = element("input", { type: "checkbox", checked: true });
   return {
     element: element(
       "div",
-      { class: "argument-row" },
+      { class: "argument-row row" },
       name,
       kind,
       element("label", { class: "hint" }, required, "Required"),

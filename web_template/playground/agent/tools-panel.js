@@ -1,9 +1,9 @@
 /** The tools that the model chooses among, with the means to try, remove, restore and add one. */
 
 import { shapeOfTool } from "../../lib/families/agent/tools/definitions.js";
-import { button, sectionHead, tag } from "../../ui/controls.js";
 import { element, fill, setText } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
+import { button, sectionHead, tag } from "../../ui/widgets/controls.js";
 import { Catalogue } from "./catalogue.js";
 import { createToolForm } from "./tool-form.js";
 
@@ -129,7 +129,7 @@ export function createToolsPanel(host, onEdit, onTry) {
       sectionHead(
         element("h2", { id: "tools-heading" }, "Tools"),
         tally,
-        element("div", { class: "actions" }, reset, opener),
+        element("div", { class: "actions row" }, reset, opener),
       ),
       form.element,
       status,

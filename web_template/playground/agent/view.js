@@ -122,7 +122,14 @@ export function createView(host) {
   const inputs = element("div", { class: "panel inputs" }, prompt.element);
   return {
     // The plan comes before the tools, so that on a phone or by keyboard a long catalogue is not in the way of Run.
-    element: element("div", { class: "workbench agent" }, picker.element, inputs, output.element, tools.element),
+    element: element(
+      "div",
+      { class: "workbench columns agent" },
+      picker.element,
+      inputs,
+      output.element,
+      tools.element,
+    ),
     usage: USAGE,
     run: output.run,
     async showModel(description) {

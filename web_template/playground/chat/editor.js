@@ -1,10 +1,10 @@
 /** The editor for a conversation: a system prompt, an example's earlier turns, and the message to answer. */
 
 import { dumps } from "../../lib/python-json.js";
-import { sectionHead } from "../../ui/controls.js";
 import { element, fill } from "../../ui/dom.js";
-import { createLabelledField } from "../../ui/text-field.js";
-import { snapshotOf } from "../workbench/bench.js";
+import { sectionHead } from "../../ui/widgets/controls.js";
+import { createLabelledField } from "../../ui/widgets/fields.js";
+import { snapshotOf } from "../workbench/request-view.js";
 
 /** @import { Message, TemplateOptions } from "../../lib/families/chat/types.js" */
 /** @typedef {{messages: Message[], maxTokens: number} & TemplateOptions} Request */
@@ -31,7 +31,7 @@ function rowsOf(name, ...values) {
 
 /**
  * @param {() => void} onEdit
- * @returns {import("../workbench/bench.js").Editor<Request>}
+ * @returns {import("../workbench/request-view.js").Editor<Request>}
  */
 export function createEditor(onEdit) {
   /** @type {{opening: Message | null, earlier: Message[], last: Message, beside: TemplateOptions}} */
@@ -41,7 +41,7 @@ export function createEditor(onEdit) {
   const turns = element("dl", { class: "turns" });
   const length = element("input", { id: "max-tokens", type: "number", min: 1, step: 1 });
   length.addEventListener("input", onEdit);
-  const limit = element("label", { class: "hint limit" }, "Longest reply, in tokens", length);
+  const limit = element("label", { class: "hint limit row" }, "Longest reply, in tokens", length);
   const head = sectionHead(element("h2", {}, "Conversation"));
 
   /**

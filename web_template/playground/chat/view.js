@@ -4,7 +4,7 @@ import { PINNED_DAY } from "../../lib/families/chat/conversation.js";
 import { dumps, parseJson } from "../../lib/python-json.js";
 import { element } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
-import { createBench } from "../workbench/bench.js";
+import { createRequestView } from "../workbench/request-view.js";
 import { createEditor, shown } from "./editor.js";
 
 /** @import { Result } from "../../lib/families/chat/trace.js" */
@@ -46,7 +46,7 @@ export function matchOf(text, recorded) {
   return { agrees: false, text: `It leaves PyTorch's reply after ${count(shared, "word")}. ${cause}` };
 }
 
-/** @type {import("../workbench/bench.js").Task<Request, Result & {tokensPerSecond?: number | null}>} */
+/** @type {import("../workbench/request-view.js").Task<Request, Result & {tokensPerSecond?: number | null}>} */
 const CHATTING = {
   name: "chat",
   heading: "Reply",
@@ -81,4 +81,4 @@ const CHATTING = {
 };
 
 /** @param {import("../../ui/model-host.js").ModelHost} host */
-export const createView = (host) => createBench(host, CHATTING);
+export const createView = (host) => createRequestView(host, CHATTING);

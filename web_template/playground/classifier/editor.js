@@ -1,12 +1,12 @@
 /** The editor for one text or a pair, and for an entailment model also for a state and typed questions. */
 
 import { parseJson } from "../../lib/tabship.js";
-import { modeSwitch, sectionHead } from "../../ui/controls.js";
 import { element, setText } from "../../ui/dom.js";
-import { createLabelledField } from "../../ui/text-field.js";
+import { modeSwitch, sectionHead } from "../../ui/widgets/controls.js";
+import { createLabelledField } from "../../ui/widgets/fields.js";
 import { createQuestionsEditor } from "../decision/questions-editor.js";
 import { createStateEditor } from "../decision/state-editor.js";
-import { snapshotOf } from "../workbench/bench.js";
+import { snapshotOf } from "../workbench/request-view.js";
 
 /** @import { Meta, Request } from "./types.js" */
 /** @typedef {"single" | "pair" | "questions"} Mode */
@@ -18,7 +18,7 @@ const METHOD =
 
 /**
  * @param {() => void} onEdit
- * @returns {import("../workbench/bench.js").Editor<Request>}
+ * @returns {import("../workbench/request-view.js").Editor<Request>}
  */
 export function createEditor(onEdit) {
   /** @type {Mode} */

@@ -1,8 +1,8 @@
 /** A classification as the output panel shows it: the verdict, and a bar for each label or a figure for each value. */
 
-import { foldedBars } from "../../ui/bars.js";
 import { element } from "../../ui/dom.js";
 import { count, difference, signed } from "../../ui/format.js";
+import { foldedBars } from "../../ui/widgets/bars.js";
 
 /** @import { Report } from "../workbench/output-panel.js" */
 /** @import { Classification, Meta } from "./types.js" */
@@ -47,7 +47,7 @@ function labelsCard(result, { labels, problem }) {
     { class: "answer labels" },
     element(
       "header",
-      {},
+      { class: "spread" },
       element("h3", {}, heading),
       element("p", { class: "verdict", dir: "auto" }, chosen.join(", ") || "None applies"),
     ),

@@ -2,11 +2,11 @@
 
 import { parseJson, pretty } from "../../lib/tabship.js";
 import { reportOf as reportOfAnswers } from "../decision/report.js";
-import { createBench } from "../workbench/bench.js";
+import { createRequestView } from "../workbench/request-view.js";
 import { createEditor } from "./editor.js";
 import { reportOf as reportOfLabels } from "./report.js";
 
-/** @import { Task } from "../workbench/bench.js" */
+/** @import { Task } from "../workbench/request-view.js" */
 /** @import { Answers, Classification, Meta, Request, Result } from "./types.js" */
 
 const DECIDE_USAGE = `const { answers } = await model.decide("I was charged twice.", {
@@ -47,4 +47,4 @@ const CLASSIFYING = {
 };
 
 /** @param {import("../../ui/model-host.js").ModelHost} host */
-export const createView = (host) => createBench(host, CLASSIFYING);
+export const createView = (host) => createRequestView(host, CLASSIFYING);

@@ -1,9 +1,9 @@
 /** One answer: its verdict, a bar for each outcome, and what qualifies it. */
 
-import { barList, foldedBars } from "../../ui/bars.js";
-import { tag } from "../../ui/controls.js";
 import { element } from "../../ui/dom.js";
 import { percent } from "../../ui/format.js";
+import { barList, foldedBars } from "../../ui/widgets/bars.js";
+import { tag } from "../../ui/widgets/controls.js";
 import { outcomesOf } from "./outcomes.js";
 import { textOf } from "./question-draft.js";
 
@@ -27,13 +27,13 @@ export function answerCard(id, question, answer, usage) {
     { class: "answer", "data-abstention": answer.abstention ?? false },
     element(
       "header",
-      {},
+      { class: "spread" },
       element("h3", { dir: "auto" }, id),
       element("p", { class: "verdict", dir: "auto" }, ...verdict),
     ),
     element("p", { class: "asked hint", dir: "auto" }, textOf(question.get("instructions"))),
     ...bars(outcomes, answer.type === "choice"),
-    element("p", { class: "qualifiers hint" }, ...qualifiers(id, answer, usage)),
+    element("p", { class: "qualifiers row hint" }, ...qualifiers(id, answer, usage)),
   );
 }
 

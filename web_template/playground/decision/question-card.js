@@ -1,8 +1,9 @@
 /** The form for one question. It edits its draft in place. */
 
-import { button, setOptions } from "../../ui/controls.js";
 import { element, fill, setText } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
+import { button } from "../../ui/widgets/controls.js";
+import { dropdown } from "../../ui/widgets/fields.js";
 import { optionsOf, textOf } from "./question-draft.js";
 
 /** @import { Draft, Option, QuestionType } from "./question-draft.js" */
@@ -40,14 +41,14 @@ export function questionCard(draft, onEdit, onRemove) {
     onEdit();
   };
   const options = optionList(draft, changed);
-  const type = element("select", { "aria-label": "Question type" });
-  setOptions(type, Object.entries({ choice: "Choice", score: "Score", noul: "Yes / no" }), draft.type);
-  type.addEventListener("change", () => {
-    draft.type = /** @type {QuestionType} */ (type.value);
+  const types = Object.entries({ choice: "Choice", score: "Score", noul: "Yes / no" });
+  const type = dropdown({ "aria-label": "Question type" }, types, (value) => {
+    draft.type = /** @type {QuestionType} */ (value);
     options.show();
     options.element.open = true;
     changed();
   });
+  type.value = draft.type;
   id.after(type);
 
   const instructions = valueField(draft.instructions, "Instructions", "What should the model decide?", (text) => {

@@ -1,9 +1,9 @@
 /** The editor for the questions: a form, and a JSON view of the same thing. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { button, modeSwitch, sectionHead, showProblemOf } from "../../ui/controls.js";
 import { element, fill, setText } from "../../ui/dom.js";
 import { messageOf } from "../../ui/format.js";
+import { button, modeSwitch, sectionHead, showProblemOf } from "../../ui/widgets/controls.js";
 import { questionCard } from "./question-card.js";
 import { blankDraft, toDraft, toQuestions } from "./question-draft.js";
 

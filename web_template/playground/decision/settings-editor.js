@@ -1,7 +1,7 @@
 /** The confidence gate and the switch for scanning long states. */
 
-import { setOptions } from "../../ui/controls.js";
 import { element, setText } from "../../ui/dom.js";
+import { setOptions } from "../../ui/widgets/fields.js";
 
 /** @import { MinConfidence, Request } from "./types.js" */
 

@@ -1,10 +1,10 @@
 /** The editor for the state, as plain text or as JSON. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { modeSwitch, sectionHead, showProblemOf } from "../../ui/controls.js";
 import { element } from "../../ui/dom.js";
 import { messageOf } from "../../ui/format.js";
-import { createTextField } from "../../ui/text-field.js";
+import { modeSwitch, sectionHead, showProblemOf } from "../../ui/widgets/controls.js";
+import { createTextField } from "../../ui/widgets/fields.js";
 
 /** @typedef {"text" | "json"} Mode */
 

@@ -1,13 +1,13 @@
 /** The playground for decision models: examples and editors on one side, answers on the other. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
-import { createBench, snapshotOf } from "../workbench/bench.js";
+import { createRequestView, snapshotOf } from "../workbench/request-view.js";
 import { createQuestionsEditor } from "./questions-editor.js";
 import { reportOf } from "./report.js";
 import { createSettingsEditor } from "./settings-editor.js";
 import { createStateEditor } from "./state-editor.js";
 
-/** @import { Editor, Task } from "../workbench/bench.js" */
+/** @import { Editor, Task } from "../workbench/request-view.js" */
 /** @import { Example, Request, Result } from "./types.js" */
 
 const USAGE = `const { answers } = await model.decide("I was charged twice.", {
@@ -60,4 +60,4 @@ const DECIDING = {
 };
 
 /** @param {import("../../ui/model-host.js").ModelHost} host */
-export const createView = (host) => createBench(host, DECIDING);
+export const createView = (host) => createRequestView(host, DECIDING);

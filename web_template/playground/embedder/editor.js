@@ -1,14 +1,14 @@
 /** The editor for a query and the passages that are ranked against it. */
 
-import { button, sectionHead, setOptions } from "../../ui/controls.js";
 import { element, fill } from "../../ui/dom.js";
-import { createTextField } from "../../ui/text-field.js";
+import { button, sectionHead } from "../../ui/widgets/controls.js";
+import { createTextField, dropdown, setOptions } from "../../ui/widgets/fields.js";
 
 /** @import { Meta, Request } from "./types.js" */
 
 /**
  * @param {() => void} onEdit
- * @returns {import("../workbench/bench.js").Editor<Request>}
+ * @returns {import("../workbench/request-view.js").Editor<Request>}
  */
 export function createEditor(onEdit) {
   const query = createTextField({ id: "query", rows: 2, placeholder: "What are you looking for?" }, onEdit);
@@ -99,8 +99,7 @@ function createPassageList(onEdit) {
  * @param {() => void} onEdit
  */
 function createPromptMenu(id, label, onEdit) {
-  const select = element("select", { id, "aria-label": label });
-  select.addEventListener("change", onEdit);
+  const select = dropdown({ id, "aria-label": label }, [], onEdit);
 
   /** @param {string | null} name One that this model lacks stands for its default. */
   function write(name) {

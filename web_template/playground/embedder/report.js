@@ -1,10 +1,10 @@
 /** A result as the output panel shows it: the passages from nearest to farthest, and then the vectors. */
 
 import { cosine } from "../../lib/tabship.js";
-import { track } from "../../ui/bars.js";
-import { tag } from "../../ui/controls.js";
 import { element } from "../../ui/dom.js";
 import { closeness, count, signed } from "../../ui/format.js";
+import { track } from "../../ui/widgets/bars.js";
+import { tag } from "../../ui/widgets/controls.js";
 import { vectorPlot } from "./vector-plot.js";
 
 /** @import { Meta, Request, Result } from "./types.js" */

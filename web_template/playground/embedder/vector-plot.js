@@ -14,7 +14,7 @@ export function vectorPlot(named) {
   return element(
     "section",
     { class: "vectors" },
-    element("header", {}, element("h3", {}, "The vector"), element("p", { class: "hint" }, facts)),
+    element("header", { class: "spread" }, element("h3", {}, "The vector"), element("p", { class: "hint" }, facts)),
     ...named.map(([name, vector]) =>
       element("figure", {}, element("figcaption", { class: "hint" }, name), strip(name, vector, peak)),
     ),

@@ -1,10 +1,10 @@
 /** The playground for embedders: a query and passages on one side, their ranking and vectors on the other. */
 
-import { createBench } from "../workbench/bench.js";
+import { createRequestView } from "../workbench/request-view.js";
 import { createEditor } from "./editor.js";
 import { reportOf } from "./report.js";
 
-/** @import { Task } from "../workbench/bench.js" */
+/** @import { Task } from "../workbench/request-view.js" */
 /** @import { Embedding, Request, Result } from "./types.js" */
 
 const MOST_TEXTS = 12;
@@ -50,4 +50,4 @@ const RANKING = {
 };
 
 /** @param {import("../../ui/model-host.js").ModelHost} host */
-export const createView = (host) => createBench(host, RANKING);
+export const createView = (host) => createRequestView(host, RANKING);

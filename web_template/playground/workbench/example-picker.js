@@ -1,43 +1,38 @@
 /** The row of examples, with one more entry that keeps the person's own edits within reach. */
 
-import { element, fill } from "../../ui/dom.js";
 import { messageOf } from "../../ui/format.js";
+import { createChips } from "../../ui/widgets/chips.js";
 
 /**
  * @template {{name: string}} Example
  * @param {(example: Example | null) => void} onPick Null stands for the person's edits.
  */
 export function createExamplePicker(onPick) {
-  /**
-   * @param {string} name
-   * @param {Example | null} example
-   */
-  function chip(name, example) {
-    const input = element("input", { type: "radio", name: "example" });
-    input.addEventListener("change", () => onPick(example));
-    return { input, label: element("label", { class: "chip" }, input, element("span", { dir: "auto" }, name)) };
+  const chips = createChips("Examples", (/** @type {Example | "edits"} */ picked) => {
+    isEditing = picked === "edits";
+    onPick(picked === "edits" ? null : picked);
+  });
+  /** @type {Example[]} */
+  let offered = [];
+  let [hasEdits, isEditing] = [false, false];
+
+  /** @param {Example[]} examples The first is selected, unless the edits are. */
+  function offer(examples) {
+    offered = examples;
+    const edits = hasEdits ? [{ label: "Your edits", value: /** @type {const} */ ("edits") }] : [];
+    chips.offer(
+      [...edits, ...examples.map((value) => ({ label: value.name, value }))],
+      isEditing ? "edits" : examples[0],
+    );
   }
 
-  const edits = chip("Your edits", null);
-  edits.label.hidden = true;
-  const row = element("div", { class: "chips" });
-
   return {
-    element: element(
-      "div",
-      { class: "examples", role: "radiogroup", "aria-labelledby": "examples-label" },
-      element("span", { id: "examples-label", class: "hint" }, "Examples"),
-      row,
-    ),
-    /** @param {Example[]} examples The first is selected, unless the edits are. */
-    offer(examples) {
-      const chips = examples.map((example) => chip(example.name, example));
-      if (!edits.input.checked) chips[0].input.checked = true;
-      fill(row, edits.label, ...chips.map(({ label }) => label));
-    },
+    element: chips.element,
+    offer,
     selectEdits() {
-      edits.label.hidden = false;
-      edits.input.checked = true;
+      if (isEditing) return;
+      hasEdits = isEditing = true;
+      offer(offered);
     },
   };
 }

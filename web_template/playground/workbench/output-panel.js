@@ -3,10 +3,10 @@
  * `tabship check` presses `#run`, then waits for `#answers[data-source=live]` or for text in `#run-error`.
  */
 
-import { sectionHead, tag } from "../../ui/controls.js";
 import { element, fill, setText } from "../../ui/dom.js";
 import { CUT_WARNING, messageOf, milliseconds, runtimeSummary } from "../../ui/format.js";
 import { createModelButton } from "../../ui/model-button.js";
+import { sectionHead, tag } from "../../ui/widgets/controls.js";
 
 /**
  * @typedef {object} Report

@@ -1,13 +1,14 @@
 /** The editor of the agent, and its link. */
 
-import { button } from "../../../ui/controls.js";
 import { element, setText } from "../../../ui/dom.js";
 import { count, messageOf } from "../../../ui/format.js";
-import { labelled, panel } from "../../shared/page/layout.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { labelled } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { writeLink } from "../link.js";
 import { MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
-import { linkTo } from "./address.js";
+import { linkTo } from "./url-fragment.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Persona } from "../persona.js" */

@@ -1,9 +1,10 @@
 /** The conversation, the box to write in, and the tools beside them. */
 
-import { button } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { createModelButton } from "../../../ui/model-button.js";
-import { clearError } from "../../shared/page/alert.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { submitOnEnter } from "../../../ui/widgets/fields.js";
+import { clearError } from "../../shared/page/error-bar.js";
 import { Conversation, readMessage } from "../conversation.js";
 import { DEFAULT_PERSONA } from "../persona.js";
 import { chatTools } from "../toolbox.js";
@@ -83,9 +84,9 @@ export function createChatView(context, sizePanel) {
       if (!card.element.dataset.stage) onUpdate({ text, stage: "stopped", answer: "", forgotten: 0 });
     });
     try {
-      await host.use((engine) =>
+      await host.use((generator) =>
         current.send(text, {
-          engine,
+          engine: generator,
           contextTokens: sizePanel.contextTokens(),
           confirm: (_, tool) => card.confirm(tool),
           onUpdate,
@@ -107,11 +108,7 @@ export function createChatView(context, sizePanel) {
 
   // Another size waits for the turn to end, which it might never do while it asks for a yes.
   sizePanel.menu.addEventListener("change", () => stopper?.abort());
-  message.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    send.press();
-  });
+  submitOnEnter(message, send.press);
   for (const text of /** @type {string[]} */ (content.examples)) {
     const pick = () => {
       message.value = text;
@@ -123,12 +120,12 @@ export function createChatView(context, sizePanel) {
 
   const head = element(
     "header",
-    {},
+    { class: "spread" },
     emoji,
     name,
     button({ id: "new-chat", class: "button quiet" }, "New chat", restart),
   );
-  const composer = element("div", { class: "composer" }, message, stop, send.element);
+  const composer = element("div", { class: "composer row" }, message, stop, send.element);
   const chat = element("section", { class: "panel card stack chat" }, head, origin, log, examples, composer);
   return {
     element: element("div", { class: "columns chat-columns" }, chat, toolsPanel.element),

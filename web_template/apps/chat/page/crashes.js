@@ -1,6 +1,6 @@
 /** Notices a load that ended the tab. That gives no error, so a mark is left during each load and looked for later. */
 
-import { openStored } from "../../shared/page/stored.js";
+import { openStored } from "../../shared/page/local-storage.js";
 
 const KEY = `tabship ${new URL(".", location.href).pathname} loads`;
 

@@ -4,10 +4,10 @@ import { quoted } from "../../../ui/format.js";
 import { shorten } from "../../shared/shorten.js";
 import { LINK_PREFIX, readLink, writeLink } from "../link.js";
 import { DEFAULT_PERSONA } from "../persona.js";
-import { showInAddress } from "./address.js";
 import { createAgentView } from "./agent-view.js";
 import { createChatView } from "./chat-view.js";
 import { connectSizePanel } from "./size-panel.js";
+import { showInAddress } from "./url-fragment.js";
 
 /** @import { AppContext, AppPage } from "../../shared/types.js" */
 /** @import { Persona } from "../persona.js" */

@@ -2,11 +2,10 @@
 
 import { memoryAllowance } from "../../../lib/device/memory-allowance.js";
 import { openSite } from "../../../lib/site/index.js";
-import { setOptions } from "../../../ui/controls.js";
 import { byId, element, setText } from "../../../ui/dom.js";
 import { megabytes } from "../../../ui/format.js";
 import { readQuery, writeQuery } from "../../../ui/url-options.js";
-import { menu } from "../../shared/page/layout.js";
+import { menu, setOptions } from "../../../ui/widgets/fields.js";
 import { contextFor, fits, neededBytes, pickSize } from "../sizes.js";
 import { openCrashRecord } from "./crashes.js";
 import { listSizes } from "./site-sizes.js";

@@ -1,8 +1,9 @@
 /** Lists the tools and where each sends its arguments, with the switch for those that use the network. */
 
-import { tag } from "../../../ui/controls.js";
 import { element, fill } from "../../../ui/dom.js";
-import { panel } from "../../shared/page/layout.js";
+import { tag } from "../../../ui/widgets/controls.js";
+import { toggle } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Tool } from "../../tools/tool.js" */
@@ -14,7 +15,12 @@ import { panel } from "../../shared/page/layout.js";
  */
 export function createToolsPanel(context, tools, onSwitch) {
   const stored = context.stored("network", 1);
-  const input = element("input", { id: "network", type: "checkbox", role: "switch", checked: stored.read() !== false });
+  const checked = stored.read() !== false;
+  const { input, element: network } = toggle({ id: "network", label: "Allow network tools", checked }, (allowed) => {
+    onSwitch(allowed);
+    stored.write(allowed);
+    show();
+  });
   const list = element("ul", { id: "tools" });
 
   /** @param {Tool} tool */
@@ -30,16 +36,11 @@ export function createToolsPanel(context, tools, onSwitch) {
   }
 
   const show = () => fill(list, ...tools.map(row));
-  input.addEventListener("change", () => {
-    onSwitch(input.checked);
-    stored.write(input.checked);
-    show();
-  });
   show();
   return {
     element: panel(
       { title: "Tools", hint: "Only a tool's arguments leave this tab. With network tools off, nothing does." },
-      element("label", { class: "toggle" }, element("span", {}, "Allow network tools"), input),
+      network,
       list,
     ),
     allowsNetwork: () => input.checked,

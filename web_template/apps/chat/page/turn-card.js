@@ -1,8 +1,8 @@
 /** One turn on the page: the message, the tool's call and result, and the answer. All of it is shown as text. */
 
-import { button, tag } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
+import { button, tag } from "../../../ui/widgets/controls.js";
 
 /** @import { Call, Tool } from "../../tools/tool.js" */
 /** @import { Turn } from "../conversation.js" */

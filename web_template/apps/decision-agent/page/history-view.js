@@ -1,10 +1,10 @@
 /** All the runs of this visit: who decided their steps, where they went, and their export. */
 
 import { element, fill } from "../../../ui/dom.js";
-import { sourceBadge } from "../../shared/page/exchange.js";
-import { emptyNote, figureList, panel, wideTable } from "../../shared/page/layout.js";
+import { emptyNote, figureList, panel, wideTable } from "../../../ui/widgets/layout.js";
+import { sourceBadge } from "../../shared/page/model-answers.js";
 import { tally, toolTaken } from "../trace.js";
-import { exportButtons } from "./exports.js";
+import { exportButtons } from "./export-buttons.js";
 import { mergedGraph } from "./graphs.js";
 import { endOf } from "./wording.js";
 

@@ -1,9 +1,10 @@
 /** The three things for which a run waits on the person: a held step, a side effect, and a question. */
 
-import { button } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
-import { labelled } from "../../shared/page/layout.js";
+import { chip } from "../../../ui/widgets/chips.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { form, labelled } from "../../../ui/widgets/fields.js";
 import { FINISH } from "../../tools/conversation.js";
 import { checkCall, MAX_ARGUMENT_CHARACTERS } from "../../tools/tool.js";
 import { spellCall } from "../policy.js";
@@ -30,10 +31,10 @@ export function argumentList({ args }) {
  * @param {Child[]} children
  */
 function promptForm({ id, title, accept, decline }, { onAccept, onDecline }, ...children) {
-  const form = element(
-    "form",
+  return form(
     // The form takes the focus and not its button, so that a second Enter cannot allow what has not been read.
     { id, class: "prompt", tabindex: -1, "aria-labelledby": "prompt-title" },
+    onAccept,
     element("h3", { id: "prompt-title" }, title),
     ...children,
     element(
@@ -43,11 +44,6 @@ function promptForm({ id, title, accept, decline }, { onAccept, onDecline }, ...
       button({ id: "decline", class: "button quiet" }, decline, onDecline),
     ),
   );
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    onAccept();
-  });
-  return form;
 }
 
 /**
@@ -95,15 +91,13 @@ export function heldPrompt({ step, tools, spans, intended, first = step.proposal
   const chips = tools
     .toSorted((a, b) => (shares[b.id] ?? 0) - (shares[a.id] ?? 0))
     .map((tool) => {
-      const input = element("input", { type: "radio", name: "tool", value: tool.id });
-      input.addEventListener("change", () => choose(draftOf(tool.id)));
       const share = shares[tool.id] >= 0.01 && element("small", {}, ` ${percent(shares[tool.id])}`);
-      return { tool, input, label: element("label", { class: "chip" }, input, element("span", {}, tool.id, share)) };
+      return { tool, ...chip({ name: "tool", value: tool.id }, () => choose(draftOf(tool.id)), tool.id, share) };
     });
 
   /** @param {Call} call */
   function choose({ tool: id, args }) {
-    const { tool, input } = chips.find((chip) => chip.tool.id === id) ?? chips[0];
+    const { tool, input } = chips.find((each) => each.tool.id === id) ?? chips[0];
     const fields = tool.slots.map((slot) => slotField(slot, spans, args[slot.name]));
     input.checked = true;
     setText(
@@ -131,7 +125,7 @@ export function heldPrompt({ step, tools, spans, intended, first = step.proposal
   return promptForm(
     { id: "held", title: "What should this step be?", accept: "Take this step", decline: "End the run" },
     { onAccept, onDecline: () => answer(null) },
-    element("div", { class: "chips", role: "radiogroup", "aria-label": "Tool" }, ...chips.map(({ label }) => label)),
+    element("div", { class: "chips", role: "radiogroup", "aria-label": "Tool" }, ...chips.map((each) => each.element)),
     about,
     slots,
     differs &&

@@ -1,27 +1,28 @@
 /** The main view: examples, a goal of the person's own, the trace and the settings. */
 
 import { element, setText } from "../../../ui/dom.js";
-import { createChips, labelled } from "../../shared/page/layout.js";
+import { createChips } from "../../../ui/widgets/chips.js";
+import { labelled, submitOnEnter } from "../../../ui/widgets/fields.js";
 import { MAX_GOAL_CHARACTERS, readGoal } from "../step-questions.js";
 import { toolbox } from "../toolbox.js";
-import { createControls } from "./controls.js";
 import { createSession } from "./session.js";
+import { createControls } from "./settings-panel.js";
 import { createTracePanel } from "./trace-panel.js";
 import { spellService } from "./wording.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Example } from "../toolbox.js" */
-/** @import { Belongings } from "./user-data.js" */
+/** @import { UserData } from "./user-data.js" */
 
 /**
  * @param {AppContext} context
- * @param {Belongings} belongings
+ * @param {UserData} userData
  */
-export function createRunView(context, belongings) {
+export function createRunView(context, userData) {
   /** @type {Example[]} */
   const recorded = context.content.examples;
   const controls = createControls(context, reroute);
-  const session = createSession(context, belongings, controls);
+  const session = createSession(context, userData, controls);
   const trace = createTracePanel(context, session, controls.settings);
   const examples = createChips("Examples", pick);
   const goal = element("textarea", { id: "goal", rows: 2, dir: "auto" });
@@ -50,12 +51,12 @@ export function createRunView(context, belongings) {
   }
 
   function showTools() {
-    const all = [...belongings.files().flatMap((file) => file.examples), ...recorded];
+    const all = [...userData.files().flatMap((file) => file.examples), ...recorded];
     examples.offer(
       all.map((value) => ({ label: value.title, value })),
       all.find((example) => example.goal === goal.value),
     );
-    const names = toolbox(belongings.declarations()).flatMap(({ service }) => (service ? spellService(service) : []));
+    const names = toolbox(userData.declarations()).flatMap(({ service }) => (service ? spellService(service) : []));
     setText(
       services,
       `Network tools send their arguments to ${new Intl.ListFormat("en-GB").format(new Set(names))}. All else stays in this tab.`,
@@ -63,14 +64,12 @@ export function createRunView(context, belongings) {
   }
 
   goal.addEventListener("input", () => examples.select(null));
-  goal.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
+  submitOnEnter(goal, () => {
     run.element.focus();
     run.press();
   });
   session.changes.addEventListener("change", () => setText(unrecorded, ""));
-  belongings.changes.addEventListener("change", showTools);
+  userData.changes.addEventListener("change", showTools);
   pick(recorded[0]);
   showTools();
 
@@ -80,7 +79,7 @@ export function createRunView(context, belongings) {
     { class: "panel card stack" },
     element("div", { class: "asking" }, field, run.element),
     unrecorded,
-    element("div", { class: "reach" }, services, controls.networkSwitch),
+    element("div", { class: "reach row" }, services, controls.networkSwitch),
   );
   const columns = element("div", { class: "columns wide-start" }, trace.element, controls.element);
   return { element: element("div", { class: "stack" }, examples.element, asking, columns), session };

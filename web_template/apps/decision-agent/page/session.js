@@ -15,8 +15,8 @@ import { consequenceOf } from "./wording.js";
 /** @import { AgentOptions } from "../agent.js" */
 /** @import { Example } from "../toolbox.js" */
 /** @import { Run } from "../types.js" */
-/** @import { Belongings } from "./user-data.js" */
-/** @import { Controls } from "./controls.js" */
+/** @import { UserData } from "./user-data.js" */
+/** @import { Controls } from "./settings-panel.js" */
 
 /**
  * @typedef {object} Request
@@ -35,10 +35,10 @@ const MAX_KEPT_RUNS = 100;
 
 /**
  * @param {AppContext} context
- * @param {Belongings} belongings
+ * @param {UserData} userData
  * @param {Controls} controls
  */
-export function createSession(context, belongings, controls) {
+export function createSession(context, userData, controls) {
   const changes = new EventTarget();
   const changed = () => changes.dispatchEvent(new Event("change"));
   /** @type {Play[]} */
@@ -63,9 +63,9 @@ export function createSession(context, belongings, controls) {
 
   /** @param {Play} play */
   function liveTools(play) {
-    return toolbox(belongings.declarations(), {
-      notes: belongings.notes,
-      onMessage: belongings.onMessage,
+    return toolbox(userData.declarations(), {
+      notes: userData.notes,
+      onMessage: userData.onMessage,
       ask: (question, signal) =>
         new Promise((resolve, reject) => {
           signal?.addEventListener("abort", reject);

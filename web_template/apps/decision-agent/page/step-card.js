@@ -1,9 +1,9 @@
 /** One step of the trace: what was proposed, why it was held, who decided, and what came back. */
 
-import { button, tag } from "../../../ui/controls.js";
 import { element, fill } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
-import { inspectExchange } from "../../shared/page/exchange.js";
+import { button, tag } from "../../../ui/widgets/controls.js";
+import { inspectExchange } from "../../shared/page/model-answers.js";
 import { FINISH } from "../../tools/conversation.js";
 import { isRepeat, saysGoalMet, spellCall } from "../policy.js";
 import { argumentList } from "./prompts.js";

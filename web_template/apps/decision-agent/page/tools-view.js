@@ -1,11 +1,11 @@
 /** Lists the tools, takes the person's own, and shows what the tools have saved and sent. */
 
-import { button, tag } from "../../../ui/controls.js";
 import { element, fill } from "../../../ui/dom.js";
 import { count, quoted } from "../../../ui/format.js";
+import { button, tag } from "../../../ui/widgets/controls.js";
+import { emptyNote, panel } from "../../../ui/widgets/layout.js";
 import { jsonText } from "../../shared/json.js";
-import { createImporter, downloadButton } from "../../shared/page/files.js";
-import { emptyNote, panel } from "../../shared/page/layout.js";
+import { createImporter, downloadButton } from "../../shared/page/import-export.js";
 import { STARTER_FILE } from "../starter-file.js";
 import { MAX_OWN_TOOLS, toolbox } from "../toolbox.js";
 import { spellService } from "./wording.js";
@@ -13,7 +13,7 @@ import { spellService } from "./wording.js";
 /** @import { Child } from "../../../ui/dom.js" */
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Tool } from "../../tools/tool.js" */
-/** @import { Belongings } from "./user-data.js" */
+/** @import { UserData } from "./user-data.js" */
 
 /**
  * @param {Tool} tool
@@ -42,16 +42,16 @@ function toolItem({ id, whenToUse, slots, sideEffect, service }, isOwn) {
  * @param {string} whenEmpty
  */
 function showRows(holder, rows, whenEmpty) {
-  const items = rows.map((row) => element("li", { class: "entry" }, ...row));
-  fill(holder, items.length > 0 ? element("ul", { class: "entries" }, ...items) : emptyNote(whenEmpty));
+  const items = rows.map((row) => element("li", { class: "spread" }, ...row));
+  fill(holder, items.length > 0 ? element("ul", { class: "records" }, ...items) : emptyNote(whenEmpty));
 }
 
 /**
  * @param {AppContext} context
- * @param {Belongings} belongings
+ * @param {UserData} userData
  */
-export function createToolsView(context, belongings) {
-  const tools = element("ul", { id: "tools", class: "entries" });
+export function createToolsView(context, userData) {
+  const tools = element("ul", { id: "tools", class: "records" });
   const [files, notes, outbox] = ["tool-files", "notes", "outbox"].map((id) => element("div", { id }));
   const text = (/** @type {string} */ words) => element("span", { dir: "auto" }, words);
   /** @type {(name: string, remove: () => unknown) => HTMLElement} */
@@ -59,9 +59,9 @@ export function createToolsView(context, belongings) {
     button({ class: "button quiet destructive", "aria-label": `Remove ${name}` }, "Remove", context.guard(remove));
 
   async function refresh() {
-    const own = belongings.declarations();
+    const own = userData.declarations();
     fill(tools, ...toolbox(own).map((tool, i) => toolItem(tool, i < own.length)));
-    const fileRows = belongings
+    const fileRows = userData
       .files()
       .map(({ id, name, tools, warnings = [], problem }) => [
         text(
@@ -69,17 +69,17 @@ export function createToolsView(context, belongings) {
             ? `Not in use. ${problem}`
             : [`${name}: ${tools.map((tool) => tool.id).join(", ")}`, ...warnings].join(" · "),
         ),
-        remover(name, () => belongings.removeFile(id)),
+        remover(name, () => userData.removeFile(id)),
       ]);
     showRows(files, fileRows, "");
     files.hidden = fileRows.length === 0;
     showRows(
       outbox,
-      belongings.outbox.map((message) => [text(`To ${message.to}: ${message.text}`)]),
+      userData.outbox.map((message) => [text(`To ${message.to}: ${message.text}`)]),
       "No messages yet.",
     );
-    const saved = await belongings.notes.list();
-    const noteRows = saved.map((note) => [text(note.text), remover(note.text, () => belongings.notes.remove(note.id))]);
+    const saved = await userData.notes.list();
+    const noteRows = saved.map((note) => [text(note.text), remover(note.text, () => userData.notes.remove(note.id))]);
     showRows(notes, noteRows, "No notes yet. Try the goal “Remember that the gate code is 5130”.");
   }
 
@@ -91,18 +91,18 @@ export function createToolsView(context, belongings) {
       placeholder: '{"format": "tabship-tools", "version": 1, "tools": […]}',
     },
     async ([file]) => {
-      const added = await belongings.addFile(file);
+      const added = await userData.addFile(file);
       return `Added ${count(added.length, "tool")}, ${quoted(added.map(({ id }) => id))}. Run a goal to try it.`;
     },
   );
   const starter = downloadButton({ id: "starter", label: "Download an example", name: "tools.json" }, () =>
     jsonText(STARTER_FILE),
   );
-  const kept = belongings.lasting
+  const kept = userData.lasting
     ? "Kept in this browser."
     : "Lost when this page closes, since the browser keeps nothing for it.";
   const ownHint = `Up to ${MAX_OWN_TOOLS}. Each is data, never code: a table, a text or one web request. ${kept}`;
-  belongings.changes.addEventListener("change", () => refresh());
+  userData.changes.addEventListener("change", () => refresh());
   return {
     refresh,
     element: element(

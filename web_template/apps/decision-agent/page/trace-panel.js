@@ -1,12 +1,12 @@
 /** The run in hand, as a list of steps or as a graph, with whatever it waits for and how it ended. */
 
-import { button, modeSwitch, tag } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
-import { sourceBadge } from "../../shared/page/exchange.js";
-import { emptyNote, panel } from "../../shared/page/layout.js";
+import { button, modeSwitch, tag } from "../../../ui/widgets/controls.js";
+import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { sourceBadge } from "../../shared/page/model-answers.js";
 import { regate } from "../policy.js";
-import { exportButtons } from "./exports.js";
+import { exportButtons } from "./export-buttons.js";
 import { runGraph } from "./graphs.js";
 import { createStepCard, reasonList } from "./step-card.js";
 import { endOf } from "./wording.js";
@@ -80,7 +80,7 @@ export function createTracePanel(context, session, settings) {
     prompt,
     activity,
     end,
-    element("div", { class: "trace-foot" }, exports, stop),
+    element("div", { class: "row spread" }, exports, stop),
   );
   /** @type {{play?: Play, ending?: string, cards: ReturnType<typeof createStepCard>[]}} */
   let shown = { cards: [] };

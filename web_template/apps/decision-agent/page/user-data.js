@@ -4,7 +4,7 @@ import { TabshipError } from "../../../lib/errors.js";
 import { messageOf } from "../../../ui/format.js";
 import { openStore } from "../../retrieval/database.js";
 import { put, transientStore } from "../../retrieval/store.js";
-import { showError } from "../../shared/page/alert.js";
+import { showError } from "../../shared/page/error-bar.js";
 import { readToolFiles, toolbox } from "../toolbox.js";
 
 /** @import { AppContext, UserFile } from "../../shared/types.js" */
@@ -13,7 +13,7 @@ import { readToolFiles, toolbox } from "../toolbox.js";
 /** @import { Content, Example } from "../toolbox.js" */
 
 /** @typedef {{id: string, name: string, tools: Declaration[], examples: Example[], warnings?: string[], problem?: string}} ToolFile */
-/** @typedef {Awaited<ReturnType<typeof openBelongings>>} Belongings */
+/** @typedef {Awaited<ReturnType<typeof openUserData>>} UserData */
 
 const SCHEMA = { version: 1, tables: ["notes", "toolFiles"] };
 
@@ -21,7 +21,7 @@ const SCHEMA = { version: 1, tables: ["notes", "toolFiles"] };
 const newId = () => `${new Date().toISOString()} ${crypto.randomUUID()}`;
 
 /** @param {AppContext} context */
-export async function openBelongings({ content, hosts, storageKey }) {
+export async function openUserData({ content, hosts, storageKey }) {
   const store = await openStore(storageKey, SCHEMA).catch((error) => {
     showError(error);
     return transientStore();

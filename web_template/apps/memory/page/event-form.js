@@ -1,9 +1,11 @@
 /** Where an event is written or picked, and then previewed, sent, or kept for later. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
-import { createChips, disclosure, labelled, panel } from "../../shared/page/layout.js";
+import { createChips } from "../../../ui/widgets/chips.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { labelled } from "../../../ui/widgets/fields.js";
+import { disclosure, panel } from "../../../ui/widgets/layout.js";
 import { shorten } from "../../shared/shorten.js";
 import { newEvent } from "../records.js";
 

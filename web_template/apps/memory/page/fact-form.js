@@ -1,8 +1,8 @@
 /** Adds one fact by hand. It needs no model. */
 
-import { setOptions } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
-import { disclosure, labelled } from "../../shared/page/layout.js";
+import { dropdown, form, labelled } from "../../../ui/widgets/fields.js";
+import { disclosure } from "../../../ui/widgets/layout.js";
 
 /** @import { Fact } from "../types.js" */
 /** @import { Session } from "./session.js" */
@@ -25,11 +25,17 @@ export function createFactForm({ context, memory, refresh }, onAdded) {
   const text = element("input", { id: "fact-text", required: true, dir: "auto" });
   const source = element("input", { id: "fact-source", value: "notes" });
   const topic = element("input", { id: "fact-topic", placeholder: "None" });
-  const lifetime = element("select", { id: "fact-ttl" });
-  setOptions(lifetime, LIFETIMES, "0");
-  const form = element(
-    "form",
+  const lifetime = dropdown({ id: "fact-ttl" }, LIFETIMES);
+  const add = context.guard(async () => {
+    const about = { source: source.value.trim() || undefined, topic: topic.value.trim() || null };
+    const [fact] = await memory.remember([{ text: text.value, ...about, ttl: Number(lifetime.value) }]);
+    text.value = "";
+    await refresh();
+    onAdded(fact);
+  });
+  const fields = form(
     { class: "stack" },
+    add,
     labelled("Fact", text),
     element(
       "div",
@@ -40,16 +46,5 @@ export function createFactForm({ context, memory, refresh }, onAdded) {
     ),
     element("div", {}, element("button", { id: "fact-add", class: "button secondary" }, "Add the fact")),
   );
-  const add = context.guard(async () => {
-    const about = { source: source.value.trim() || undefined, topic: topic.value.trim() || null };
-    const [fact] = await memory.remember([{ text: text.value, ...about, ttl: Number(lifetime.value) }]);
-    text.value = "";
-    await refresh();
-    onAdded(fact);
-  });
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    add();
-  });
-  return disclosure("Add a fact", form);
+  return disclosure("Add a fact", fields);
 }

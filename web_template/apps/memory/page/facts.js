@@ -1,9 +1,9 @@
 /** The facts, with the stale ones struck through and linked to what took their place. */
 
-import { button, modeSwitch } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
-import { panel } from "../../shared/page/layout.js";
+import { button, modeSwitch } from "../../../ui/widgets/controls.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { causeOf } from "../ledger-rows.js";
 import { actionsFor, expiryOf, isOpen, stands } from "../lifecycle.js";
 import { createFactForm } from "./fact-form.js";
@@ -115,16 +115,16 @@ export function createFacts(session, showEvent) {
     );
     const words = element(stands(fact) ? "span" : "s", { class: "words", dir: "auto" }, text);
     return [
-      element("div", { class: "headline", "data-status": status }, words, tagOf(status)),
+      element("div", { class: "headline spread", "data-status": status }, words, tagOf(status)),
       relationOf(fact),
-      element("div", { class: "footline" }, about, element("span", { class: "actions" }, ...actions)),
+      element("div", { class: "footline spread" }, about, element("span", { class: "actions" }, ...actions)),
     ];
   }
 
   session.watch(show);
   return panel(
     { title: "Facts", hint: "Their words are never edited" },
-    element("div", { class: "row filters" }, filters.element, search),
+    element("div", { class: "row spread filters" }, filters.element, search),
     list.element,
     createFactForm(session, reveal),
   );

@@ -1,9 +1,9 @@
 /** Draws what the model found about an event, as the present thresholds read it. */
 
-import { track } from "../../../ui/bars.js";
 import { element } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
-import { inspectExchange, probabilityBars } from "../../shared/page/exchange.js";
+import { track } from "../../../ui/widgets/bars.js";
+import { inspectExchange, probabilityBars } from "../../shared/page/model-answers.js";
 import { KIND_QUESTIONS, kindState, PAIR_QUESTIONS, pairState, screen, weigh } from "../policy.js";
 import { details, labelOf, tagOf } from "./labels.js";
 
@@ -45,7 +45,7 @@ export function drawScreening(session, event, reading) {
   return element(
     "section",
     { class: "finding", "data-kind": kind },
-    element("div", { class: "headline" }, element("h4", {}, "What kind of event is it?"), tagOf(kind)),
+    element("div", { class: "headline spread" }, element("h4", {}, "What kind of event is it?"), tagOf(kind)),
     element("p", { class: "hint" }, reason),
     probabilityBars(p, kind),
     inspection(session, reading, { state: kindState(event), questions: KIND_QUESTIONS }),
@@ -86,7 +86,7 @@ export function drawCheck(session, event, { fact, sim, reading }) {
   return element(
     "section",
     { class: "finding", "data-verdict": weighing.verdict },
-    element("div", { class: "headline" }, words, tagOf(weighing.verdict)),
+    element("div", { class: "headline spread" }, words, tagOf(weighing.verdict)),
     details(
       `${percent(Math.max(sim, 0))} similar`,
       differs && `At first: ${labelOf(written.verdict)}`,

@@ -1,8 +1,8 @@
 /** The events and the ledger, the newest first. */
 
-import { button, tag } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
-import { panel } from "../../shared/page/layout.js";
+import { button, tag } from "../../../ui/widgets/controls.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { details, labelOf, quotation, tagOf, when } from "./labels.js";
 import { createPagedList } from "./paged-list.js";
 
@@ -18,7 +18,7 @@ export function createHistory(session, showEvent) {
   function drawEvent({ id, ts, type, text, source, topic, pending, verdict }) {
     const words = text ? button({ class: "link", dir: "auto" }, text, () => showEvent(id)) : element("span", {}, type);
     return [
-      element("div", { class: "headline" }, words, tagOf(pending ? "waiting" : (verdict ?? "logged"))),
+      element("div", { class: "headline spread" }, words, tagOf(pending ? "waiting" : (verdict ?? "logged"))),
       details(when(ts), source, topic && `topic: ${topic}`),
     ];
   }
@@ -32,7 +32,7 @@ export function createHistory(session, showEvent) {
     const cause = fact && event && event.text !== fact.text ? event.text : null;
     const by = reading?.source === "recorded" ? "model (recorded)" : actor;
     return [
-      element("div", { class: "headline" }, words, tagOf(verdict)),
+      element("div", { class: "headline spread" }, words, tagOf(verdict)),
       cause !== null && element("p", { class: "relation" }, "After ", quotation(cause)),
       details(`Row ${seq}`, when(ts), by, move, (fact ?? event) ? reason : null),
       recovered && element("div", { class: "recovered" }, tag("Finished after an interruption", "warning")),

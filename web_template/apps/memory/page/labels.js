@@ -1,7 +1,7 @@
 /** How the page names statuses, verdicts and times. */
 
-import { tag } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
+import { tag } from "../../../ui/widgets/controls.js";
 
 /** @type {Map<string, [text: string, tone?: Parameters<typeof tag>[1]]>} */
 const LABELS = new Map([

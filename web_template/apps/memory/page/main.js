@@ -4,12 +4,12 @@ import { element } from "../../../ui/dom.js";
 import { createEventForm } from "./event-form.js";
 import { createFacts } from "./facts.js";
 import { createHistory } from "./history.js";
+import { createTransfer } from "./import-export.js";
 import { createRecall } from "./recall.js";
 import { createReport } from "./report.js";
 import { createReview } from "./review.js";
 import { openSession } from "./session.js";
 import { createThresholds } from "./thresholds.js";
-import { createTransfer } from "./transfer.js";
 
 const NOT_LASTING = "This browser refuses storage, so the memory ends with this tab. Export it to keep it.";
 

@@ -1,8 +1,8 @@
 /** A list that shows a page at a time, and keeps the keyboard's place when it is drawn again. */
 
-import { button } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
-import { emptyNote } from "../../shared/page/layout.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { emptyNote } from "../../../ui/widgets/layout.js";
 
 const PAGE_SIZE = 20;
 

@@ -3,8 +3,10 @@
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
-import { notRecordedNote, sourceBadge } from "../../shared/page/exchange.js";
-import { createChips, emptyNote, labelled, panel } from "../../shared/page/layout.js";
+import { createChips } from "../../../ui/widgets/chips.js";
+import { labelled, submitOnEnter } from "../../../ui/widgets/fields.js";
+import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { notRecordedNote, sourceBadge } from "../../shared/page/model-answers.js";
 import { details, quotation, tagOf } from "./labels.js";
 
 /** @import { Models } from "../../shared/types.js" */
@@ -15,7 +17,12 @@ import { details, quotation, tagOf } from "./labels.js";
 function drawHit({ fact, sim, score }) {
   const words = element("span", { class: "words", dir: "auto" }, fact.text);
   const sum = `${percent(Math.min(sim, 1))} similar × ${percent(fact.pTrue)} believed = ${score.toFixed(2)}`;
-  return element("li", {}, element("div", { class: "headline" }, words, tagOf(fact.status)), details(fact.source, sum));
+  return element(
+    "li",
+    {},
+    element("div", { class: "headline spread" }, words, tagOf(fact.status)),
+    details(fact.source, sum),
+  );
 }
 
 /** @param {Session} session */
@@ -56,7 +63,7 @@ export function createRecall({ context, memory, starter }) {
   chips.element.hidden = starter.queries.length === 0;
   chips.select(null);
   query.addEventListener("input", () => chips.select(null));
-  query.addEventListener("keydown", ({ key, isComposing }) => key === "Enter" && !isComposing && search.press());
+  submitOnEnter(query, search.press);
   doubted.addEventListener("change", again);
 
   const form = element(

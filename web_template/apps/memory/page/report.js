@@ -2,8 +2,8 @@
 
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { notRecordedNote, sourceBadge } from "../../shared/page/exchange.js";
-import { emptyNote, panel } from "../../shared/page/layout.js";
+import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { notRecordedNote, sourceBadge } from "../../shared/page/model-answers.js";
 import { keptFindings } from "../event-questions.js";
 import { waitingEvents } from "../memory.js";
 import { screen } from "../policy.js";

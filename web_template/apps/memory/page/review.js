@@ -1,9 +1,9 @@
 /** The facts that the model was unsure of, each with the event that put it in doubt. */
 
-import { button } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
-import { sourceBadge } from "../../shared/page/exchange.js";
-import { panel } from "../../shared/page/layout.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { panel } from "../../../ui/widgets/layout.js";
+import { sourceBadge } from "../../shared/page/model-answers.js";
 import { keptFindings } from "../event-questions.js";
 import { causeOf } from "../ledger-rows.js";
 import { weigh } from "../policy.js";

@@ -1,9 +1,9 @@
 /** The sliders, and what they would change in the verdicts already given. */
 
-import { button } from "../../../ui/controls.js";
 import { element, fill } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { panel } from "../../shared/page/layout.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { revise } from "../rethreshold.js";
 import { labelOf, quotation } from "./labels.js";
 

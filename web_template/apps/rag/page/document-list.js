@@ -1,9 +1,9 @@
 /** Lists the documents by knowledge base, shows their passages, and removes those that the visitor added. */
 
-import { button, tag } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { disclosure, emptyNote } from "../../shared/page/layout.js";
+import { button, tag } from "../../../ui/widgets/controls.js";
+import { disclosure, emptyNote } from "../../../ui/widgets/layout.js";
 import { basesOf } from "../corpus.js";
 import { routeForm } from "./route-form.js";
 
@@ -19,7 +19,7 @@ const MOST_PASSAGES_SHOWN = 200;
  * @param {AppContext} context
  * @param {Library} library
  */
-export function createShelves(context, library) {
+export function createDocumentList(context, library) {
   const totals = element("p", { id: "documents-totals", class: "hint" });
   const filter = element("input", {
     id: "documents-filter",

@@ -2,10 +2,11 @@
 
 import { element, fill } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { createImporter, downloadButton } from "../../shared/page/files.js";
-import { labelled, menu, panel } from "../../shared/page/layout.js";
+import { labelled, menu, toggle } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
+import { createImporter, downloadButton } from "../../shared/page/import-export.js";
 import { basesOf, DEFAULT_DATASET, LIMITS, writeCorpus } from "../corpus.js";
-import { createShelves } from "./document-list.js";
+import { createDocumentList } from "./document-list.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Corpus } from "../corpus.js" */
@@ -18,15 +19,15 @@ const MOST_SENTENCES = 8;
  * @param {Library} library
  */
 export function createDocumentsView(context, library) {
-  const shelves = createShelves(context, library);
+  const documentList = createDocumentList(context, library);
   const exporter = downloadButton({ id: "documents-export", label: "Export", name: "documents.json" }, () =>
     writeCorpus(library.corpus),
   );
-  const list = panel({ title: "Knowledge bases", actions: [exporter] }, ...shelves.elements);
+  const list = panel({ title: "Knowledge bases", actions: [exporter] }, ...documentList.elements);
   const sides = element("div", { class: "stack" }, addingPanel(library), optionsPanel(context, library));
   // Counting passages cuts up every document, which waits until someone looks.
-  library.addEventListener("change", () => list.checkVisibility() && shelves.show());
-  return { element: element("div", { class: "columns wide-end" }, sides, list), onShow: shelves.show };
+  library.addEventListener("change", () => list.checkVisibility() && documentList.show());
+  return { element: element("div", { class: "columns wide-end" }, sides, list), onShow: documentList.show };
 }
 
 /** @param {Library} library */
@@ -92,8 +93,8 @@ function optionsPanel(context, library) {
   const k = numberMenu("documents-k", "Passages that the judge reads", 1, LIMITS.k, (amount) =>
     configure({ k: amount }),
   );
-  const bundled = element("input", { id: "documents-bundled", type: "checkbox", role: "switch" });
-  bundled.addEventListener("change", () => configure({ bundled: bundled.checked }));
+  const label = "Use the documents that came with this site";
+  const bundled = toggle({ id: "documents-bundled", label, checked: false }, (on) => configure({ bundled: on }));
 
   function show() {
     const { options } = library;
@@ -101,18 +102,17 @@ function optionsPanel(context, library) {
     overlap.select.value = String(options.overlap);
     for (const option of overlap.select.options) option.disabled = Number(option.value) >= options.sentences;
     k.select.value = String(options.k);
-    bundled.checked = options.bundled;
+    bundled.input.checked = options.bundled;
   }
 
   library.addEventListener("change", show);
   show();
-  const switchLabel = element("label", { for: bundled.id }, "Use the documents that came with this site");
   return panel(
     { title: "Retrieval", id: "retrieval", hint: "Once these are changed, the examples need the model." },
     sentences.element,
     overlap.element,
     k.element,
-    element("div", { class: "field" }, switchLabel, bundled),
+    bundled.element,
   );
 }
 
@@ -125,9 +125,5 @@ function optionsPanel(context, library) {
  */
 function numberMenu(id, label, least, most, onChange) {
   const amounts = Array.from({ length: most - least + 1 }, (_, at) => String(least + at));
-  return menu(
-    { id, label },
-    amounts.map((amount) => [amount, amount]),
-    (value) => onChange(Number(value)),
-  );
+  return menu({ id, label }, amounts, (value) => onChange(Number(value)));
 }

@@ -1,9 +1,9 @@
 /** Shows how far the embedding of many passages has come, whichever view asked for it, and lets the person stop it. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button } from "../../../ui/controls.js";
 import { element, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
+import { button } from "../../../ui/widgets/controls.js";
 
 /** Fewer take a moment, and the bar would only flash. */
 const FEWEST_PASSAGES_SHOWN = 64;

@@ -1,13 +1,14 @@
 /** The judge: a claim, what to check it against, and the gate's thresholds. */
 
-import { modeSwitch } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
-import { labelled, panel } from "../../shared/page/layout.js";
+import { modeSwitch } from "../../../ui/widgets/controls.js";
+import { labelled } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { judge, PRESET_NAMES } from "../judge.js";
+import { createVerdict } from "./judge-result.js";
 import { passageList } from "./passage-list.js";
-import { createEnquiry } from "./query-form.js";
+import { createQueryForm } from "./query-form.js";
 import { createScopeMenu } from "./scope-menu.js";
-import { createVerdict } from "./verdict.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Preset } from "../judge.js" */
@@ -26,20 +27,20 @@ const PRESET_HINTS = {
 export function createJudgeView(context, library) {
   const presets = /** @type {[Preset, string][]} */ (Object.entries(PRESET_NAMES));
   const sliders = Object.fromEntries(
-    presets.map(([name]) => [name, context.thresholds(`judge-${name}`, () => enquiry.regate())]),
+    presets.map(([name]) => [name, context.thresholds(`judge-${name}`, () => query.regate())]),
   );
   /** @type {Preset} */
   let preset = "two";
 
   const scope = createScopeMenu(library, {
     onPick() {
-      enquiry.leaveExample();
-      enquiry.refresh();
+      query.leaveExample();
+      query.refresh();
     },
-    onEdit: () => enquiry.edited(),
+    onEdit: () => query.edited(),
   });
 
-  const enquiry = createEnquiry(context, library, {
+  const query = createQueryForm(context, library, {
     id: "judge",
     noun: "claim",
     action: "Judge",
@@ -58,7 +59,7 @@ export function createJudgeView(context, library) {
   const presetHint = element("p", { class: "hint" });
   const presetSwitch = modeSwitch("How the model is asked", presets, (chosen) => {
     showPreset(chosen);
-    enquiry.refresh();
+    query.refresh();
   });
 
   /** @param {Preset} chosen */
@@ -72,10 +73,10 @@ export function createJudgeView(context, library) {
   showPreset(preset);
   const input = panel(
     { title: "Ask" },
-    labelled("Claim", enquiry.area),
+    labelled("Claim", query.area),
     ...scope.elements,
     element("div", { class: "labelled presets" }, presetSwitch.element, presetHint),
-    enquiry.button,
+    query.button,
   );
   const gate = panel(
     { title: "Gate", hint: "Moving a slider gates the same answer again, with no call to the model." },
@@ -85,8 +86,8 @@ export function createJudgeView(context, library) {
     "div",
     { class: "columns wide-end desk" },
     input,
-    panel({ title: "Verdict" }, ...enquiry.output),
+    panel({ title: "Verdict" }, ...query.output),
     gate,
   );
-  return { element: element("div", { class: "stack" }, enquiry.examples, columns), onShow: enquiry.onShow };
+  return { element: element("div", { class: "stack" }, query.examples, columns), onShow: query.onShow };
 }

@@ -2,7 +2,7 @@
 
 import { element } from "../../../ui/dom.js";
 import { signed } from "../../../ui/format.js";
-import { disclosure } from "../../shared/page/layout.js";
+import { disclosure } from "../../../ui/widgets/layout.js";
 
 /** @import { Document, Hit, PassageIndex } from "../search.js" */
 

@@ -2,8 +2,9 @@
 
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill } from "../../../ui/dom.js";
-import { notRecordedNote } from "../../shared/page/exchange.js";
-import { createChips, emptyNote } from "../../shared/page/layout.js";
+import { createChips } from "../../../ui/widgets/chips.js";
+import { emptyNote } from "../../../ui/widgets/layout.js";
+import { notRecordedNote } from "../../shared/page/model-answers.js";
 
 /** @import { AppContext, Models } from "../../shared/types.js" */
 /** @import { Example } from "../corpus.js" */
@@ -28,8 +29,8 @@ const LONGEST_TEXT = 2000;
  * @param {Library} library
  * @param {Subject} subject
  */
-export function createEnquiry(context, library, { id, noun, action, onExample, check, ask }) {
-  const area = element("textarea", { id: `${id}-text`, class: "enquiry", dir: "auto", rows: 2 });
+export function createQueryForm(context, library, { id, noun, action, onExample, check, ask }) {
+  const area = element("textarea", { id: `${id}-text`, class: "query", dir: "auto", rows: 2 });
   const staleNote = element("p", { class: "notice neutral", role: "status" });
   const body = element("div", { id: `${id}-result`, class: "result" });
   const chips = createChips("Examples", (/** @type {Example} */ example) => {

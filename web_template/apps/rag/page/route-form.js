@@ -1,8 +1,11 @@
 /** Edits how the router describes and searches one knowledge base. */
 
 import { element } from "../../../ui/dom.js";
-import { disclosure, labelled } from "../../shared/page/layout.js";
+import { dropdown, form, labelled } from "../../../ui/widgets/fields.js";
+import { disclosure } from "../../../ui/widgets/layout.js";
 import { LIMITS } from "../corpus.js";
+
+const RETRIEVERS = Object.entries({ dense: "Meaning (dense)", hybrid: "Meaning and exact words (hybrid)" });
 
 /**
  * @param {import("../router.js").Route} route
@@ -17,33 +20,24 @@ export function routeForm(route, id, context, library) {
     required: true,
     dir: "auto",
   });
-  const retriever = element(
-    "select",
-    { id: `${id}-retriever` },
-    new Option("Meaning (dense)", "dense"),
-    new Option("Meaning and exact words (hybrid)", "hybrid"),
-  );
+  const retriever = dropdown({ id: `${id}-retriever` }, RETRIEVERS);
   retriever.value = route.retriever;
   const k = element("input", { id: `${id}-k`, type: "number", value: route.k, min: 1, max: LIMITS.k, required: true });
-  const form = element(
-    "form",
-    { class: "stack" },
-    labelled("What it covers", description, "The model chooses between the knowledge bases by these words."),
-    element("div", { class: "row" }, labelled("Search by", retriever), labelled("Passages", k)),
-    element("button", { id: `${id}-save`, class: "button secondary" }, "Save"),
-  );
-  const details = disclosure("Change its routing", form);
-  details.id = id;
-
   const save = context.guard(async () => {
     const kind = retriever.value === "hybrid" ? "hybrid" : "dense";
     await library.setRoute({ ...route, description: description.value.trim(), retriever: kind, k: k.valueAsNumber });
     // The list has been drawn anew.
     document.getElementById(id)?.querySelector("summary")?.focus();
   });
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    save();
-  });
+  const fields = form(
+    { class: "stack" },
+    save,
+    labelled("What it covers", description, "The model chooses between the knowledge bases by these words."),
+    element("div", { class: "row" }, labelled("Search by", retriever), labelled("Passages", k)),
+    element("button", { id: `${id}-save`, class: "button secondary" }, "Save"),
+  );
+  const details = disclosure("Change its routing", fields);
+  details.id = id;
+
   return details;
 }

@@ -2,19 +2,20 @@
 
 import { TabshipError } from "../../../lib/errors.js";
 import { element } from "../../../ui/dom.js";
-import { labelled, panel } from "../../shared/page/layout.js";
+import { labelled } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { explore } from "../router.js";
 import { passageList } from "./passage-list.js";
-import { createEnquiry } from "./query-form.js";
-import { createRouting } from "./routing.js";
+import { createQueryForm } from "./query-form.js";
+import { createRouting } from "./router-result.js";
 
 /**
  * @param {import("../../shared/types.js").AppContext} context
  * @param {import("../library.js").Library} library
  */
 export function createRouterView(context, library) {
-  const sliders = context.thresholds("router", () => enquiry.regate());
-  const enquiry = createEnquiry(context, library, {
+  const sliders = context.thresholds("router", () => query.regate());
+  const query = createQueryForm(context, library, {
     id: "router",
     noun: "question",
     action: "Route",
@@ -36,9 +37,9 @@ export function createRouterView(context, library) {
   const columns = element(
     "div",
     { class: "columns wide-end desk" },
-    panel({ title: "Ask", hint: about }, labelled("Question", enquiry.area), enquiry.button),
-    panel({ title: "Route" }, ...enquiry.output),
+    panel({ title: "Ask", hint: about }, labelled("Question", query.area), query.button),
+    panel({ title: "Route" }, ...query.output),
     panel({ title: "Thresholds", hint: replay }, sliders.element),
   );
-  return { element: element("div", { class: "stack" }, enquiry.examples, columns), onShow: enquiry.onShow };
+  return { element: element("div", { class: "stack" }, query.examples, columns), onShow: query.onShow };
 }

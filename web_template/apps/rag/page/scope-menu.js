@@ -2,7 +2,7 @@
 
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill } from "../../../ui/dom.js";
-import { labelled } from "../../shared/page/layout.js";
+import { dropdown, labelled } from "../../../ui/widgets/fields.js";
 import { basesOf } from "../corpus.js";
 
 /** @import { Scope } from "../corpus.js" */
@@ -16,7 +16,10 @@ const PASTED = "pasted";
  * @param {{onPick: () => void, onEdit: () => void}} listeners
  */
 export function createScopeMenu(library, { onPick, onEdit }) {
-  const select = element("select", { id: "judge-scope" });
+  const select = dropdown({ id: "judge-scope" }, [], (value) => {
+    choose(value);
+    onPick();
+  });
   const area = element("textarea", { id: "judge-pasted", dir: "auto", rows: 5 });
   const pasted = labelled("Pasted text", area, "It is searched like a document, and not kept.");
 
@@ -45,10 +48,6 @@ export function createScopeMenu(library, { onPick, onEdit }) {
     return field ? { [field]: value } : {};
   }
 
-  select.addEventListener("change", () => {
-    choose(select.value);
-    onPick();
-  });
   area.addEventListener("input", onEdit);
   library.addEventListener("change", offer);
   offer();

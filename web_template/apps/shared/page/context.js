@@ -3,9 +3,9 @@
 import { createModelButton } from "../../../ui/model-button.js";
 import { liveModels } from "../live.js";
 import { modelsOver, NotRecorded, replaying } from "../recordings.js";
-import { clearError, guard } from "./alert.js";
-import { openStored } from "./stored.js";
-import { createTuning } from "./tuning.js";
+import { clearError, guard } from "./error-bar.js";
+import { openStored } from "./local-storage.js";
+import { createTuning } from "./thresholds.js";
 
 /** @import { ModelHost } from "../../../ui/model-host.js" */
 /** @import { Recordings } from "../recordings.js" */

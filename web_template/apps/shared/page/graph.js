@@ -2,9 +2,9 @@
 
 import { element } from "../../../ui/dom.js";
 import { Graph, layout } from "../../../vendor/dagre.js";
-import { outlineOf, svg, textBlock } from "./shapes.js";
+import { outlineOf, svg, textBlock } from "./graph-nodes.js";
 
-/** @import { Point, Shape } from "./shapes.js" */
+/** @import { Point, Shape } from "./graph-nodes.js" */
 
 /**
  * @typedef {object} Emphasis

@@ -1,15 +1,13 @@
 /** Starts an app's page: the loader panel, the app's own views, and a decision model's evaluation view. */
 
-import { reloadIsolated } from "../../../lib/download/offline.js";
 import { fetchDocument } from "../../../lib/site/index.js";
 import { byId, setText } from "../../../ui/dom.js";
-import { connectLoaderPanel } from "../../../ui/loader-panel.js";
-import { ModelHost } from "../../../ui/model-host.js";
-import { connectSelectors } from "../../../ui/model-menus.js";
+import { connectModelMenus } from "../../../ui/model-menus.js";
+import { createPageHost } from "../../../ui/model-page.js";
 import { readQuery } from "../../../ui/url-options.js";
 import { RECORDINGS } from "../recordings.js";
-import { guard, showError } from "./alert.js";
 import { createContext } from "./context.js";
+import { guard, showError } from "./error-bar.js";
 import { createTabs } from "./tabs.js";
 
 /** @import { Recordings } from "../recordings.js" */
@@ -22,11 +20,11 @@ const ofApp = (path) => new URL(path, location.href);
 const NONE = { recordings: { ...RECORDINGS, answers: {}, vectors: {} }, evaluations: [], createEvaluationView: null };
 
 async function decisionParts() {
-  /** @type {[Recordings, {evaluations: Evaluation[]}, typeof import("./evaluation-view.js")]} */
+  /** @type {[Recordings, {evaluations: Evaluation[]}, typeof import("./evaluation/view.js")]} */
   const [recordings, { evaluations }, { createEvaluationView }] = await Promise.all([
     fetchDocument(ofApp("recordings.json"), RECORDINGS.format),
     import(ofApp("evaluations.js").href),
-    import("./evaluation-view.js"),
+    import("./evaluation/view.js"),
   ]);
   return { recordings, evaluations, createEvaluationView };
 }
@@ -42,17 +40,7 @@ async function start() {
   /** @type {Promise<void> | undefined} */
   let mounted;
 
-  const host = new ModelHost(
-    siteUrl,
-    async (description) => {
-      // Before anything is shown, so that the reload loses nothing.
-      if (!mounted && description.host === "github-pages") await reloadIsolated(siteUrl);
-      setText(byId("model-notice"), typeof description.meta.notice === "string" ? description.meta.notice : "");
-      mounted ??= mountViews();
-      await mounted;
-    },
-    companions,
-  );
+  const host = createPageHost(siteUrl, () => (mounted ??= mountViews()), companions);
 
   async function mountViews() {
     const tabs = createTabs();
@@ -63,13 +51,7 @@ async function start() {
     tabs.start();
   }
 
-  connectLoaderPanel(host);
-  if (!chooseModel) connectSelectors(host, { ofOneModel: true });
-  // `tabship check` waits on the body's state.
-  host.addEventListener("change", () => {
-    Object.assign(window, { tabship: host.model ? { model: host.model } : undefined });
-    document.body.dataset.state = host.state;
-  });
+  if (!chooseModel) connectModelMenus(host, { ofOneModel: true });
   await host.configure((await chooseModel?.(host, siteUrl)) ?? { ...readQuery(), model: main.name });
 }
 

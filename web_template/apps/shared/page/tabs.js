@@ -1,8 +1,8 @@
 /** The page's views, one at a time. The URL's fragment names the one on show, unless it holds an app's `key=value`. */
 
-import { button } from "../../../ui/controls.js";
 import { byId, element, setText } from "../../../ui/dom.js";
-import { guard } from "./alert.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { guard } from "./error-bar.js";
 
 /** @typedef {ReturnType<typeof createTabs>} Tabs */
 

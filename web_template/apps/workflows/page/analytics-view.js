@@ -1,11 +1,11 @@
 /** What becomes of the cases answered so far, at this threshold and at every other. */
 
-import { button, modeSwitch } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count, percent } from "../../../ui/format.js";
+import { button, modeSwitch } from "../../../ui/widgets/controls.js";
+import { disclosure, emptyNote, figureList, panel, table } from "../../../ui/widgets/layout.js";
 import { share } from "../../shared/evaluation/metrics.js";
 import { createChart } from "../../shared/page/chart.js";
-import { disclosure, emptyNote, figureList, panel, table } from "../../shared/page/layout.js";
 import { branchProbabilities, SWEPT_THRESHOLDS, sweep, tally } from "../analytics.js";
 import { ask } from "../running.js";
 import { MOST_RUNS_KEPT } from "./session.js";

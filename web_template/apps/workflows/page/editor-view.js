@@ -1,12 +1,13 @@
 /** Edits a workflow as JSON, with its problems and its diagram alongside, and takes in people's own files. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button, tag } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count, quoted } from "../../../ui/format.js";
+import { button, tag } from "../../../ui/widgets/controls.js";
+import { labelled } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { jsonText, readJson } from "../../shared/json.js";
-import { createImporter, download } from "../../shared/page/files.js";
-import { labelled, panel } from "../../shared/page/layout.js";
+import { createImporter, download } from "../../shared/page/import-export.js";
 import { readWorkflowFiles, requireSmall } from "../files.js";
 import { validate } from "../validation/index.js";
 import { readWorkflow } from "../workflow.js";

@@ -2,8 +2,9 @@
 
 import { element, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { downloadButton } from "../../shared/page/files.js";
-import { menu, panel } from "../../shared/page/layout.js";
+import { menu } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
+import { downloadButton } from "../../shared/page/import-export.js";
 import { runsAsJson, runsAsJsonLd, runsAsTurtle } from "../exports.js";
 import { LINKS } from "../vocabulary.js";
 import { createDiagram } from "./diagrams.js";

@@ -1,11 +1,11 @@
 /** Runs a case through the selected workflow, and shows its path. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { modeSwitch } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
-import { createTextField } from "../../../ui/text-field.js";
-import { inspectExchange, notRecordedNote } from "../../shared/page/exchange.js";
-import { emptyNote, labelled, panel } from "../../shared/page/layout.js";
+import { modeSwitch } from "../../../ui/widgets/controls.js";
+import { createTextField, labelled } from "../../../ui/widgets/fields.js";
+import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { inspectExchange, notRecordedNote } from "../../shared/page/model-answers.js";
 import { requireText, run } from "../running.js";
 import { createCaseList } from "./case-list.js";
 import { createDiagram, optionsPicture, pathPicture, trafficPicture } from "./diagrams.js";

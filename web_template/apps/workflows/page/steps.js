@@ -1,10 +1,10 @@
 /** Tells a run in words: how it ended, and what happened at each step. */
 
-import { foldedBars } from "../../../ui/bars.js";
-import { tag } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
 import { count, percent } from "../../../ui/format.js";
-import { sourceBadge } from "../../shared/page/exchange.js";
+import { foldedBars } from "../../../ui/widgets/bars.js";
+import { tag } from "../../../ui/widgets/controls.js";
+import { sourceBadge } from "../../shared/page/model-answers.js";
 import { asText } from "../options.js";
 import { nodeOf } from "../workflow.js";
 import { routeName } from "./diagrams.js";
@@ -29,7 +29,7 @@ export function verdictOf(workflow, run) {
   const asked = `${count(Object.keys(run.answers).length, "question")} in ${count(run.calls, "call")}`;
   return element(
     "div",
-    { class: `run-verdict ${ENDINGS[disposition].tone}`, "data-disposition": disposition },
+    { class: `run-verdict row banner ${ENDINGS[disposition].tone}`, "data-disposition": disposition },
     element("h4", { dir: "auto" }, outcome?.label ?? "No outcome yet"),
     endingTag(run),
     element(
@@ -49,7 +49,7 @@ export function verdictOf(workflow, run) {
 export function stepList(workflow, run) {
   const items = run.steps.map((step) => {
     const [mark, words, ...figures] = partsOf(workflow, step);
-    const head = element("header", {}, element("h4", { dir: "auto" }, step.label), mark);
+    const head = element("header", { class: "row" }, element("h4", { dir: "auto" }, step.label), mark);
     const columns = [element("div", {}, head, words), figures.length > 0 && element("div", {}, ...figures)];
     return element("li", { "data-node": step.node, "data-type": step.type }, ...columns);
   });

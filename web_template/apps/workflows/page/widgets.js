@@ -1,7 +1,7 @@
 /** The pieces that several views show. */
 
-import { tag } from "../../../ui/controls.js";
-import { createChips } from "../../shared/page/layout.js";
+import { createChips } from "../../../ui/widgets/chips.js";
+import { tag } from "../../../ui/widgets/controls.js";
 
 /** @import { Run } from "../types.js" */
 /** @import { Session } from "./session.js" */

@@ -2,6 +2,7 @@
 
 import { TabshipError } from "../../errors.js";
 import { dumps } from "../../python-json.js";
+import { knownOptions } from "../arguments.js";
 import { simulatedResult } from "./transcript.js";
 
 /** @import { Span } from "./arguments/filling.js" */
@@ -56,15 +57,8 @@ export function readPrompt(prompt) {
  * @returns {PlanOptions & {maxSteps: number}}
  */
 export function readOptions(options, known) {
-  if (typeof (options ?? {}) !== "object" || Array.isArray(options)) {
-    throw new TabshipError("input", `The options must be an object with any of these keys: ${known.join(", ")}.`);
-  }
-  const given = options instanceof Map ? options : new Map(Object.entries(options ?? {}));
-  for (const name of given.keys()) {
-    if (!known.includes(name)) {
-      throw new TabshipError("input", `There is no option ${dumps(name)}; this call takes ${known.join(", ")}.`);
-    }
-  }
+  const isRecord = typeof (options ?? {}) === "object" && !Array.isArray(options) && !(options instanceof Map);
+  const given = knownOptions(isRecord ? new Map(Object.entries(options ?? {})) : options, known);
   const maxSteps = given.get("maxSteps") ?? MAX_STEPS;
   if (!Number.isInteger(maxSteps) || maxSteps < 1) {
     const shown = typeof maxSteps === "number" ? maxSteps : kindOf(maxSteps);

@@ -1,7 +1,7 @@
 /** Writes one reply, and pauses after each run of the graph. */
 
 import { notFinite } from "../finite.js";
-import { beforeStops, Speller } from "./detokenizer.js";
+import { beforeStops, Detokenizer } from "./detokenizer.js";
 import { ownLength, Rules } from "./generation-rules.js";
 import { createSampler } from "./sampling.js";
 import { outlook } from "./schema.js";
@@ -39,19 +39,19 @@ export function areFinite(logits) {
 
 /**
  * @param {Grammar} grammar
- * @param {Speller} speller
+ * @param {Detokenizer} detokenizer
  * @param {Writer} writer
  * @returns {(id: number) => boolean}
  */
-function allowedBy(grammar, speller, { meta, encode, decode }) {
+function allowedBy(grammar, detokenizer, { meta, encode, decode }) {
   // An unfinished character matches no fixed text, so the way to each is followed by its tokens.
-  const split = (grammar.wideCharacters ?? []).map((text) => ({ text, tokens: speller.fragments(encode(text)) }));
+  const split = (grammar.wideCharacters ?? []).map((text) => ({ text, tokens: detokenizer.fragments(encode(text)) }));
   return (id) => {
-    if (split.some(({ text, tokens }) => speller.begins(id, tokens) && outlook(grammar, speller.text + text)))
+    if (split.some(({ text, tokens }) => detokenizer.begins(id, tokens) && outlook(grammar, detokenizer.text + text)))
       return true;
-    if (meta.stop_ids.includes(id)) return outlook(grammar, speller.text)?.missing === "";
-    const text = speller.with(id);
-    return text !== speller.text && outlook(grammar, text) !== null && !meta.special_tokens.includes(decode([id]));
+    if (meta.stop_ids.includes(id)) return outlook(grammar, detokenizer.text)?.missing === "";
+    const text = detokenizer.with(id);
+    return text !== detokenizer.text && outlook(grammar, text) !== null && !meta.special_tokens.includes(decode([id]));
   };
 }
 
@@ -64,8 +64,8 @@ function allowedBy(grammar, speller, { meta, encode, decode }) {
 export async function* write(writer, prompt, settings) {
   const { meta, reader, decode } = writer;
   const { grammar } = settings;
-  const [ids, speller, sample] = [[...prompt.ids], new Speller(decode), createSampler(settings)];
-  const isAllowed = grammar ? allowedBy(grammar, speller, writer) : undefined;
+  const [ids, detokenizer, sample] = [[...prompt.ids], new Detokenizer(decode), createSampler(settings)];
+  const isAllowed = grammar ? allowedBy(grammar, detokenizer, writer) : undefined;
   const [promptTokens, cachedTokens] = [ids.length, reader.known(ids)];
   const maxTokens = settings.maxTokens ?? ownLength(meta, promptTokens) ?? DEFAULT_REPLY_TOKENS;
   const rules = new Rules(meta, prompt.ids, { ...settings, maxTokens });
@@ -76,9 +76,9 @@ export async function* write(writer, prompt, settings) {
 
   /** Constrained text is finished without the model if need be, so it is valid however the reply ends. */
   function finished(/** @type {Written["stop"]} */ stop) {
-    if (grammar) return written(speller.text + outlook(grammar, speller.text)?.missing, stop);
-    speller.flush();
-    return written(speller.text, stop);
+    if (grammar) return written(detokenizer.text + outlook(grammar, detokenizer.text)?.missing, stop);
+    detokenizer.flush();
+    return written(detokenizer.text, stop);
   }
 
   for (;;) {
@@ -93,14 +93,14 @@ export async function* write(writer, prompt, settings) {
     ids.push(id);
     if (meta.stop_ids.includes(id)) return finished("end");
     const token = decode([id]);
-    if (!isUnwritten(meta, token)) speller.add(id);
+    if (!isUnwritten(meta, token)) detokenizer.add(id);
     else if (settings.stop.includes(token)) return finished("stop");
-    const { length, isStopped } = beforeStops(speller.text, settings.stop);
-    if (isStopped) return written(speller.text.slice(0, length), "stop");
-    if (grammar && outlook(grammar, speller.text)?.isClosed) return finished("end");
+    const { length, isStopped } = beforeStops(detokenizer.text, settings.stop);
+    if (isStopped) return written(detokenizer.text.slice(0, length), "stop");
+    if (grammar && outlook(grammar, detokenizer.text)?.isClosed) return finished("end");
     if (!grammar && rules.completesStop(ids, decode)) return finished("stop");
     if (ids.length === rules.limit) return finished("length");
-    yield speller.text.slice(shown, length);
+    yield detokenizer.text.slice(shown, length);
     shown = length;
   }
 }

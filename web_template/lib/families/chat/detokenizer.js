@@ -8,7 +8,7 @@ const BROKEN_END = /\ufffd+$/;
 const MAX_WAITING_TOKENS = 4;
 
 /** A token may end in mid-character, and its leading space may show only after another token. */
-export class Speller {
+export class Detokenizer {
   #decode;
   /** @type {number[]} The last tokens that became text. */
   #before = [];

@@ -1,11 +1,11 @@
 /** Takes facts and whole memories in from files, and gives the memory out as one. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { createImporter, downloadButton } from "../../shared/page/files.js";
-import { panel } from "../../shared/page/layout.js";
+import { button } from "../../../ui/widgets/controls.js";
+import { panel } from "../../../ui/widgets/layout.js";
+import { createImporter, downloadButton } from "../../shared/page/import-export.js";
 import { factsToAdd, isArchive, readArchive } from "../archive.js";
 import { parseFile, readStarter } from "../starter.js";
 

@@ -1,16 +1,17 @@
 /** The view that runs a labelled set, built in or the person's own, and shows how the app did. */
 
-import { button, modeSwitch } from "../../../ui/controls.js";
-import { element, setText } from "../../../ui/dom.js";
-import { count } from "../../../ui/format.js";
-import { readLabelledSet, Trial } from "../evaluation/index.js";
-import { jsonText } from "../json.js";
-import { createReport } from "./evaluation-report.js";
-import { createImporter, downloadButton } from "./files.js";
-import { disclosure, menu, panel } from "./layout.js";
+import { element, setText } from "../../../../ui/dom.js";
+import { count } from "../../../../ui/format.js";
+import { button, modeSwitch } from "../../../../ui/widgets/controls.js";
+import { menu } from "../../../../ui/widgets/fields.js";
+import { disclosure, panel } from "../../../../ui/widgets/layout.js";
+import { readLabelledSet, Trial } from "../../evaluation/index.js";
+import { jsonText } from "../../json.js";
+import { createImporter, downloadButton } from "../import-export.js";
+import { createReport } from "./report.js";
 
-/** @import { AppContext, Evaluation, Models, UserFile } from "../types.js" */
-/** @import { Tuning } from "./tuning.js" */
+/** @import { AppContext, Evaluation, Models, UserFile } from "../../types.js" */
+/** @import { Tuning } from "../thresholds.js" */
 
 /** @typedef {{name: string, trial: Trial, model?: object}} LabelledSet `model` says what answered. */
 /** @typedef {{evaluation: Evaluation, use: "builtIn" | "own", builtIn: LabelledSet, own?: LabelledSet}} Subject */

@@ -1,7 +1,7 @@
 /** A value in localStorage, with the version of its format. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { showError } from "./alert.js";
+import { showError } from "./error-bar.js";
 
 /** @import { Stored } from "../types.js" */
 

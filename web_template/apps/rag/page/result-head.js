@@ -1,7 +1,7 @@
 /** The head of a result: what was decided, about what, and by a recorded or a live model. */
 
 import { element, setText } from "../../../ui/dom.js";
-import { sourceBadge } from "../../shared/page/exchange.js";
+import { sourceBadge } from "../../shared/page/model-answers.js";
 
 /** @import { Exchange } from "../../shared/ask-model.js" */
 
@@ -17,7 +17,12 @@ export function createOutcome(text, exchanges) {
   const cut = "The passages did not all fit, so the model read only their beginning. Use fewer or shorter ones.";
   return {
     elements: [
-      element("p", { class: "asked" }, element("q", { dir: "auto" }, text), sourceBadge(exchanges[0].source, ms)),
+      element(
+        "p",
+        { class: "asked spread" },
+        element("q", { dir: "auto" }, text),
+        sourceBadge(exchanges[0].source, ms),
+      ),
       banner,
       isCut && element("p", { class: "notice warning" }, cut),
     ],
@@ -27,7 +32,7 @@ export function createOutcome(text, exchanges) {
      * @param {string} explanation
      */
     show(outcome, tone, explanation) {
-      banner.className = `outcome ${tone}`;
+      banner.className = `outcome row banner ${tone}`;
       setText(name, outcome);
       setText(reason, explanation);
     },

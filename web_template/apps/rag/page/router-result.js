@@ -1,13 +1,13 @@
 /** A routed question: its outcome, the choice of a knowledge base, and the check of each base that was searched. */
 
-import { barList } from "../../../ui/bars.js";
-import { tag } from "../../../ui/controls.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
+import { barList } from "../../../ui/widgets/bars.js";
+import { tag } from "../../../ui/widgets/controls.js";
 import { probabilitiesOf } from "../../shared/ask-model.js";
-import { inspectExchange } from "../../shared/page/exchange.js";
+import { inspectExchange } from "../../shared/page/model-answers.js";
 import { NONE, route } from "../router.js";
-import { createOutcome, heading } from "./outcome.js";
+import { createOutcome, heading } from "./result-head.js";
 
 /** @import { AppContext, Settings } from "../../shared/types.js" */
 /** @import { Exploration, Route } from "../router.js" */

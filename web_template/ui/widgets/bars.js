@@ -1,7 +1,7 @@
 /** A list of labelled bars. */
 
-import { element } from "./dom.js";
-import { count, percent } from "./format.js";
+import { element } from "../dom.js";
+import { count, percent } from "../format.js";
 
 /**
  * @typedef {object} Bar

@@ -1,7 +1,7 @@
 /** The buttons that download runs. */
 
 import { element } from "../../../ui/dom.js";
-import { downloadButton } from "../../shared/page/files.js";
+import { downloadButton } from "../../shared/page/import-export.js";
 import { runsAsJson, runsAsJsonLd, runsAsTurtle } from "../trace.js";
 
 const FORMS = /** @type {const} */ ([

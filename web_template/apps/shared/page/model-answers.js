@@ -1,13 +1,13 @@
 /** Shows what the model was asked, what it answered, and whether that was just now. */
 
 import { pretty } from "../../../lib/python-json.js";
-import { foldedBars } from "../../../ui/bars.js";
-import { button, tag } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
 import { milliseconds } from "../../../ui/format.js";
+import { foldedBars } from "../../../ui/widgets/bars.js";
+import { button, tag } from "../../../ui/widgets/controls.js";
+import { disclosure, emptyNote } from "../../../ui/widgets/layout.js";
 import { likeliest, probabilitiesOf } from "../ask-model.js";
 import { isObject } from "../fields.js";
-import { disclosure, emptyNote } from "./layout.js";
 
 /** @import { Answer } from "../../../lib/families/decision/answers.js" */
 /** @import { AppContext, Source } from "../types.js" */

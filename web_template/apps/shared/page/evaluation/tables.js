@@ -1,13 +1,13 @@
 /** An evaluation's figures, as tiles and tables. */
 
-import { button, modeSwitch, tag } from "../../../ui/controls.js";
-import { element, fill } from "../../../ui/dom.js";
-import { percent } from "../../../ui/format.js";
-import { emptyNote, panel, table, wideTable } from "./layout.js";
-import { spellSetting } from "./sliders.js";
+import { element, fill } from "../../../../ui/dom.js";
+import { percent } from "../../../../ui/format.js";
+import { button, modeSwitch, tag } from "../../../../ui/widgets/controls.js";
+import { emptyNote, panel, table, wideTable } from "../../../../ui/widgets/layout.js";
+import { spellSetting } from "../sliders.js";
 
-/** @import { Summary } from "../evaluation/index.js" */
-/** @import { Judgement, Parameter, Settings } from "../types.js" */
+/** @import { Summary } from "../../evaluation/index.js" */
+/** @import { Judgement, Parameter, Settings } from "../../types.js" */
 
 const CASES_AT_A_TIME = 15;
 

@@ -3,9 +3,9 @@
 import { element, fill } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
 import { probabilitiesOf } from "../../shared/ask-model.js";
-import { inspectExchange, probabilityBars } from "../../shared/page/exchange.js";
+import { inspectExchange, probabilityBars } from "../../shared/page/model-answers.js";
 import { gate, heldBetween } from "../judge.js";
-import { createOutcome, heading } from "./outcome.js";
+import { createOutcome, heading } from "./result-head.js";
 
 /** @import { AppContext, Settings } from "../../shared/types.js" */
 /** @import { Judgment } from "../judge.js" */

@@ -1,11 +1,11 @@
 /** Takes text from a person, as files or pasted, and hands text back as a download. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { button } from "../../../ui/controls.js";
 import { element, setText } from "../../../ui/dom.js";
 import { messageOf } from "../../../ui/format.js";
+import { button } from "../../../ui/widgets/controls.js";
 import { PASTED } from "../json.js";
-import { guard } from "./alert.js";
+import { guard } from "./error-bar.js";
 
 /** @import { UserFile } from "../types.js" */
 

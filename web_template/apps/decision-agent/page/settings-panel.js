@@ -1,12 +1,12 @@
 /** The settings beside the trace: when a step is held, how long a run may be, and what it may reach. */
 
-import { element } from "../../../ui/dom.js";
-import { menu, panel } from "../../shared/page/layout.js";
+import { menu, toggle } from "../../../ui/widgets/fields.js";
+import { panel } from "../../../ui/widgets/layout.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { DEFAULT_BUDGET } from "../agent.js";
 import { DEFAULT_SETTINGS } from "../policy.js";
+import { createChatEnginePicker } from "./chat-engine-picker.js";
 import { socket } from "./engine.js";
-import { createEnginePicker } from "./engine-picker.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Settings } from "../types.js" */
@@ -22,18 +22,6 @@ const MEASURE_NAMES = [
 ];
 
 /**
- * @param {string} id
- * @param {string} text
- * @param {boolean} checked
- * @param {() => void} onChange
- */
-function toggle(id, text, checked, onChange) {
-  const input = element("input", { id, type: "checkbox", role: "switch", checked });
-  input.addEventListener("change", onChange);
-  return { input, element: element("label", { class: "toggle" }, element("span", {}, text), input) };
-}
-
-/**
  * @param {AppContext} context
  * @param {() => void} onChange
  */
@@ -43,9 +31,9 @@ export function createControls(context, onChange) {
   const thresholds = context.thresholds("steps", changed);
   const budget = createSliders("budget", [BUDGET], changed);
   const measure = menu({ id: "measure", label: "Score a pick by" }, MEASURE_NAMES, changed);
-  const holdAll = toggle("hold-all", "Hold every step", kept.holdAll, changed);
-  const network = toggle("network", "Allow network tools", kept.network, save);
-  const engine = toggle("engine", "Offer held steps to the engine first", true, () => {});
+  const holdAll = toggle({ id: "hold-all", label: "Hold every step", checked: kept.holdAll }, changed);
+  const network = toggle({ id: "network", label: "Allow network tools", checked: kept.network }, save);
+  const engine = toggle({ id: "engine", label: "Offer held steps to the engine first", checked: true });
   /** One object, since a run in progress reads it afresh at each step. */
   const settings = { ...DEFAULT_SETTINGS };
 
@@ -71,10 +59,7 @@ export function createControls(context, onChange) {
   }
 
   budget.set(kept);
-  measure.select.selectedIndex = Math.max(
-    0,
-    MEASURE_NAMES.findIndex(([name]) => name === kept.measure),
-  );
+  if (MEASURE_NAMES.some(([name]) => name === kept.measure)) measure.select.value = kept.measure;
   read();
   showEngine();
   socket.addEventListener("change", showEngine);
@@ -86,7 +71,7 @@ export function createControls(context, onChange) {
       measure.element,
       budget.element,
       holdAll.element,
-      createEnginePicker(context),
+      createChatEnginePicker(context),
       engine.element,
     ),
     networkSwitch: network.element,

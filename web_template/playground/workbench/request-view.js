@@ -24,7 +24,7 @@ import { createOutputPanel } from "./output-panel.js";
  */
 
 /**
- * What one family puts on the bench.
+ * What one family puts in such a view.
  * @template Request, Result
  * @typedef {object} Task
  * @property {string} name The class under which its styles stand.
@@ -44,7 +44,7 @@ import { createOutputPanel } from "./output-panel.js";
  * @param {Task<Request, Result>} task
  * @returns {import("../main.js").View}
  */
-export function createBench(host, task) {
+export function createRequestView(host, task) {
   /** @type {Pick<Description, "name" | "meta">} */
   let shown = { name: "", meta: null };
   /** @type {Recording<Request, Result>[]} */
@@ -110,7 +110,7 @@ export function createBench(host, task) {
   const inputs = element("div", { class: "panel inputs" }, ...editor.sections);
 
   return {
-    element: element("div", { class: `workbench ${task.name}` }, picker.element, inputs, output.element),
+    element: element("div", { class: `workbench columns ${task.name}` }, picker.element, inputs, output.element),
     get usage() {
       return task.usage(shown.meta);
     },

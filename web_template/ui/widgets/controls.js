@@ -1,7 +1,7 @@
 /** The small widgets that the shell and the views share. Their styles are in styles/controls.css. */
 
-import { element, setText } from "./dom.js";
-import { messageOf } from "./format.js";
+import { element, setText } from "../dom.js";
+import { messageOf } from "../format.js";
 
 /** @param {Node[]} parts A heading, and what stands beside it. */
 export const sectionHead = (...parts) => element("div", { class: "section-head" }, ...parts);
@@ -23,16 +23,6 @@ export function button(attributes, text, onClick) {
  */
 export function tag(text, tone = "neutral") {
   return element("span", { class: `tag ${tone}` }, text);
-}
-
-/**
- * @param {HTMLSelectElement} select
- * @param {[value: string, text: string][]} options
- * @param {string} selected
- */
-export function setOptions(select, options, selected) {
-  select.replaceChildren(...options.map(([value, text]) => new Option(text, value)));
-  select.value = selected;
 }
 
 /**

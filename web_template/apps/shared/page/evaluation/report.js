@@ -1,18 +1,19 @@
 /** The results of a trial: its figures, its fitted thresholds, and every decision. */
 
-import { button, modeSwitch } from "../../../ui/controls.js";
-import { element, fill } from "../../../ui/dom.js";
-import { count, milliseconds } from "../../../ui/format.js";
-import { DEFAULT_ERROR_CAP } from "../evaluation/fitting.js";
-import { jsonText } from "../json.js";
-import { createChart } from "./chart.js";
-import { breakdownTables, casesTable, comparisonTable, headline, thresholdTable } from "./evaluation-tables.js";
-import { downloadButton } from "./files.js";
-import { disclosure, emptyNote, figureList, menu, panel } from "./layout.js";
+import { element, fill } from "../../../../ui/dom.js";
+import { count, milliseconds } from "../../../../ui/format.js";
+import { button, modeSwitch } from "../../../../ui/widgets/controls.js";
+import { menu } from "../../../../ui/widgets/fields.js";
+import { disclosure, emptyNote, figureList, panel } from "../../../../ui/widgets/layout.js";
+import { DEFAULT_ERROR_CAP } from "../../evaluation/fitting.js";
+import { jsonText } from "../../json.js";
+import { createChart } from "../chart.js";
+import { downloadButton } from "../import-export.js";
+import { breakdownTables, casesTable, comparisonTable, headline, thresholdTable } from "./tables.js";
 
-/** @import { Results, Summary, Trial } from "../evaluation/index.js" */
-/** @import { AppContext, Evaluation } from "../types.js" */
-/** @import { Tuning } from "./tuning.js" */
+/** @import { Results, Summary, Trial } from "../../evaluation/index.js" */
+/** @import { AppContext, Evaluation } from "../../types.js" */
+/** @import { Tuning } from "../thresholds.js" */
 
 /** @typedef {{evaluation: Evaluation, trial: Trial, name: string, model?: object}} Shown */
 

@@ -4,7 +4,7 @@ import { openSite } from "../../../lib/site/index.js";
 import { describe, load } from "../../../lib/tabship.js";
 import { element, setText } from "../../../ui/dom.js";
 import { choiceSummary, megabytes, messageOf } from "../../../ui/format.js";
-import { labelled } from "../../shared/page/layout.js";
+import { labelled } from "../../../ui/widgets/fields.js";
 import { useEngine } from "./engine.js";
 
 /** @import { Model } from "../../../lib/tabship.js" */
@@ -13,7 +13,7 @@ import { useEngine } from "./engine.js";
 const siteUrl = new URL("../../../", import.meta.url);
 
 /** @param {import("../../shared/types.js").AppContext} context */
-export function createEnginePicker({ host, guard }) {
+export function createChatEnginePicker({ host, guard }) {
   const select = element("select", { id: "engine-model" }, new Option("None", ""));
   const status = element("p", { id: "engine-status", class: "hint", role: "status" });
   const field = element("div", { hidden: true }, labelled("Engine for held steps", select), status);

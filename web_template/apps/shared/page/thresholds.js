@@ -1,11 +1,11 @@
 /** The thresholds in force in the app. They are saved for one model, since they do not carry to another. */
 
-import { button } from "../../../ui/controls.js";
 import { element } from "../../../ui/dom.js";
+import { button } from "../../../ui/widgets/controls.js";
 import { defaultsOf } from "../evaluation/fitting.js";
-import { guard } from "./alert.js";
+import { guard } from "./error-bar.js";
+import { openStored } from "./local-storage.js";
 import { createSliders } from "./sliders.js";
-import { openStored } from "./stored.js";
 
 /** @import { Evaluation, Settings, Sliders } from "../types.js" */
 
