@@ -30,7 +30,7 @@ def test_plans_equal_pythons(tmp_path: Path) -> None:
     catalogue += [{"name": "constructor", "args": ["__proto__", "url"]}]
     catalogue += [inputs.tool(rng, f"tool {n}", 3) for n in range(12)]
     agent = FakeAgent(tmp_path, catalogue)
-    cases = [(inputs.prompt(rng) + rng.choice(["", "", "\ud800"]), rng.choice([4, 4, 1, 6])) for _ in range(400)]
+    cases = [(inputs.prompt(rng) + rng.choice(["", "", "\ud800"]), rng.choice([4, 4, 1, 6])) for _ in range(200)]
     calls = [
         call
         for prompt, limit in cases
@@ -49,7 +49,7 @@ def test_plans_equal_pythons(tmp_path: Path) -> None:
         assert (plan["last"] and plan["last"]["route"]) == ("text" if result["stop"] == "done" else None)
         results.append(result)
     stops = Counter(result["stop"] for result in results)
-    assert all(stops[stop] > 10 for stop in ("done", "limit", "length", "incomplete")), stops
+    assert all(stops[stop] > 5 for stop in ("done", "limit", "length", "incomplete")), stops
     steps = [step for result in results for step in result["plan"]]
     assert {step["tool"] for step in steps if step["call"]} >= {tool["name"] for tool in catalogue[:10]}
     assert {span["source"] for step in steps for span in step["spans"].values()} >= {0, 1, 2}

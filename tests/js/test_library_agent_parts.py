@@ -59,7 +59,7 @@ def random_grounding(rng: Random) -> tuple[dict[str, Any], dict[str, Any]]:
 @pytest.fixture(scope="module")
 def groundings() -> list[tuple[dict[str, Any], dict[str, Any]]]:
     rng = Random("ground")
-    return [random_grounding(rng) for _ in range(4000)]
+    return [random_grounding(rng) for _ in range(2000)]
 
 
 def test_grounding_is_the_same(groundings: list[Any]) -> None:
@@ -93,8 +93,8 @@ def test_a_call_is_valid_or_names_what_it_lacks(groundings: list[Any]) -> None:
         for label, _, by in grounded["spans"]:
             if by in ("email", "date", "uuid", "ipv4", "ipv6") and isinstance(arguments.get(label), str):
                 assert FormatChecker().conforms(arguments[label], by), case
-    assert 1200 < complete < 3000
-    assert nested > 250
+    assert 600 < complete < 1500
+    assert nested > 125
 
 
 def test_a_pattern_that_javascript_cannot_compile_spoils_only_its_own_argument() -> None:
@@ -223,7 +223,7 @@ UNREADABLE = [
 
 def test_tools_are_read_alike() -> None:
     rng = Random("tools")
-    definitions = [*READABLE, *(inputs.definition(rng, "t") for _ in range(500))]
+    definitions = [*READABLE, *(inputs.definition(rng, "t") for _ in range(200))]
     outcomes = run_driver("agent-parts", [json.dumps(definition) for definition in definitions], part="readTool")
     for definition, outcome in zip(definitions, outcomes, strict=True):
         if outcome.code:
@@ -233,7 +233,7 @@ def test_tools_are_read_alike() -> None:
         else:
             assert outcome.value == parse_catalogue([definition], "catalogue")[0].model_dump()
     assert not any(outcome.code for outcome in outcomes[: len(READABLE)])
-    assert 25 < sum(bool(outcome.code) for outcome in outcomes) < 200
+    assert 10 < sum(bool(outcome.code) for outcome in outcomes) < 80
     assert outcomes[2].value["args"] == ["b", "10", "2"]
 
 

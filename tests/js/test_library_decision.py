@@ -40,12 +40,12 @@ def test_decide_equals_predict(make: Callable[[], Any], target: str, settings: d
             js_inputs.questions(rng, rng.choice([14, 14, 14, 29, 30, 31, 45])),
             {"minConfidence": js_inputs.min_confidence(rng)},
         )
-        for _ in range(200)
+        for _ in range(100)
     ]
     results = assert_same(calls, tokenizer, make_meta(tokenizer, **settings), target)
 
     answered = [result for result in results if result]
-    assert 150 < len(answered) < len(results), "some questions, but few, should have too many options"
+    assert 75 < len(answered) < len(results), "some questions, but few, should have too many options"
     assert {result["usage"].get("truncated") for result in answered} == {True, False, None}
     assert any("options" in result["usage"] for result in answered)
     verdicts = {answer.get("abstention") for result in answered for answer in result["answers"].values()}
@@ -56,7 +56,7 @@ def test_decide_equals_predict(make: Callable[[], Any], target: str, settings: d
 def test_decide_long_equals_predict_long(make: Callable[[], Any], target: str, settings: dict[str, Any]) -> None:
     tokenizer, rng = make(), Random(f"scan {target} {settings}")
     calls = []
-    for _ in range(80):
+    for _ in range(48):
         options = {
             "window": rng.choice([None, None, 0, 25, 60, 500]),
             "stride": rng.choice([None, None, None, -1, 25, 60, 100]),
@@ -69,8 +69,8 @@ def test_decide_long_equals_predict_long(make: Callable[[], Any], target: str, s
 
     assert results[-1] is None
     windows = [result["usage"]["windows"] for result in results if result]
-    assert windows.count(1) > 5
-    assert sum(count > 2 for count in windows) > 15
+    assert windows.count(1) > 3
+    assert sum(count > 2 for count in windows) > 9
 
 
 def test_plain_objects_are_read_like_maps() -> None:

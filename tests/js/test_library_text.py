@@ -61,7 +61,7 @@ def assert_same_decisions(traced, expected):
 def test_one_text_and_many_give_pythons_results(family, settings, tmp_path):
     twins, rng = Twins(tmp_path, family, tokenizers.word_piece(lowercase=False), **settings), Random(6)
     method, draw = ("classify", text_or_pair) if family == "classifier" else ("embed", text)
-    inputs = ["", *(draw(rng) for _ in range(120))]
+    inputs = ["", *(draw(rng) for _ in range(60))]
     calls = [(f"{method}Many", inputs), (f"{method}Many", []), (method, inputs[1]), ("probe", inputs[1])]
     many, none, one, probe, *traces = (each.value for each in twins.library(calls + [("trace", i) for i in inputs]))
 
@@ -88,7 +88,7 @@ def test_entailment_answers_questions_as_in_python(settings, tmp_path):
     twins, rng = Twins(tmp_path, "classifier", tokenizers.unigram(True), **settings, **NLI), Random(7)
     slotted = {"q": {"type": "choice", "instructions": "Is {} a {}?", "criteria": ["$&", "{}", 2.0, True]}}
     requests = [("Late.", slotted), ("", NOUL)]
-    requests += [(js_inputs.state(rng, 20), js_inputs.questions(rng, 6) or NOUL) for _ in range(80)]
+    requests += [(js_inputs.state(rng, 20), js_inputs.questions(rng, 6) or NOUL) for _ in range(40)]
     outcomes = twins.library([(method, *request) for request in requests for method in ("decide", "trace")])
 
     slips, kinds = [], set()

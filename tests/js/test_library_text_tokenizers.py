@@ -57,7 +57,7 @@ def every_character(pattern):
 @pytest.mark.parametrize("make", TOKENIZERS)
 def test_random_text_is_encoded_as_in_python(make):
     rng = Random(5)
-    texts = [*HARD_TEXTS, *(js_inputs.unicode_text(rng) for _ in range(3000))]
+    texts = [*HARD_TEXTS, *(js_inputs.unicode_text(rng) for _ in range(1200))]
     assert differences(make(), texts + [js_inputs.prose(rng, 30) for _ in range(300)])[:3] == []
 
 

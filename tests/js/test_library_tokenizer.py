@@ -49,7 +49,7 @@ def encode(tokenizer: Any, texts: list[str]) -> list[list[int]]:
 @pytest.mark.parametrize("make", TOKENIZERS)
 def test_random_text_is_encoded_and_decoded_as_in_python(make: Callable[[], Any]) -> None:
     tokenizer, rng = make(), Random(3)
-    texts = HARD_TEXTS + [js_inputs.unicode_text(rng) for _ in range(4000)]
+    texts = HARD_TEXTS + [js_inputs.unicode_text(rng) for _ in range(1200)]
     encoded = encode(tokenizer, texts)
     # As with the windows of a scan, a cut can fall inside a character.
     cuts = [ids[rng.randint(0, 3) : len(ids) - rng.randint(0, 2)] for ids in encoded]

@@ -103,14 +103,16 @@ def test_text_that_the_tokenizer_has_no_token_for_is_refused(tmp_path):
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_the_page_and_python_keep_the_same_tokens_of_long_texts_as_rust(side, tmp_path, given):
     tokenizer = Tokenizer.from_str(js_text_tokenizers.word_piece().to_str())
-    twins = Twins(tmp_path, "classifier", tokenizer, truncation_side=side)
+    # Rust pairs every overflowing piece of one text with every piece of the other, so short pieces take long.
+    twins = Twins(tmp_path, "classifier", tokenizer, truncation_side=side, max_len=1000, row_len=1000)
     long, longer = (js_inputs.prose(Random(9), words) for words in (8000, 8010))
     inputs = [[long], [long, "no"], [long, longer], [longer, long]]
     states = [texts if texts[1:] else texts[0] for texts in inputs]
     tokenizer.enable_truncation(twins.meta.max_len, direction=side)
     for texts, state, page in zip(inputs, states, twins.library([("trace", s) for s in states]), strict=True):
+        expected = tokenizer.encode(*texts).ids
         for outcome in (page.value["returned"], twins.python(state)):
-            assert outcome["decisions"][0]["tokens"] == tokenizer.encode(*texts).ids
+            assert outcome["decisions"][0]["tokens"] == expected
             assert outcome["result"]["usage"]["truncated"]
     assert max(given) < 2 * STRETCH_CHARACTERS < len(long)
 
