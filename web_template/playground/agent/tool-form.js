@@ -67,17 +67,10 @@ export function createToolForm(host, onAdd, onCancel) {
     element("div", { role: "group", "aria-label": "Arguments" }, rowList, addRow),
   );
   const pasted = labelled("A definition or a catalogue, in this form, OpenAI's or MCP's", json);
-  const modes = modeSwitch(
-    "Tool format",
-    [
-      ["form", "Form"],
-      ["json", "JSON"],
-    ],
-    (wanted) => {
-      if (wanted === "json" && !jsonTyped) json.value = pretty(fromFields());
-      showMode(wanted);
-    },
-  );
+  const modes = modeSwitch("Tool format", { form: "Form", json: "JSON" }, (wanted) => {
+    if (wanted === "json" && !jsonTyped) json.value = pretty(fromFields());
+    showMode(wanted);
+  });
   const problem = element("p", { id: "tool-problem", class: "problem", role: "alert" });
   const submit = createModelButton(host, { id: "submit-tool", action: "Add", busy: "Adding…" }, async () => {
     setText(problem, "");

@@ -26,16 +26,12 @@ export function createView(host) {
   let examples = [];
   /** What the plan on show was computed for. */
   let planned = { modelName, prompt: "", maxSteps: DEFAULT_STEPS, toolsKey: "" };
-  /** Whether the editor holds the person's prompt rather than an example. */
-  let editing = false;
-  /** @type {Request} */
-  let savedEdits = planned;
   /** @type {{request: Request, typed: TypedResults} | null} */
   let replanning = null;
 
   const prompt = createPromptEditor(edited);
   const tools = createToolsPanel(host, checkStaleness, trySample);
-  const picker = createExamplePicker(pick);
+  const picker = createExamplePicker(() => prompt.write.bind(null, prompt.read()), pick);
   const results = createResultEditor(host, replan);
   const output = createOutputPanel(host, "Plan", run);
 
@@ -48,7 +44,6 @@ export function createView(host) {
   }
 
   function edited() {
-    editing = true;
     picker.selectEdits();
     checkStaleness();
   }
@@ -64,12 +59,10 @@ export function createView(host) {
 
   /** @param {Example | null} example */
   function pick(example) {
-    if (editing) savedEdits = prompt.read();
-    editing = example === null;
     output.clearError();
-    const request = example ? requestOf(example) : savedEdits;
-    prompt.write(request);
     if (example) {
+      const request = requestOf(example);
+      prompt.write(request);
       results.reset(new Map());
       output.showRecorded(reportOf(request.prompt, recordedPlan(example), results));
       planned = { ...request, modelName, toolsKey: "" };
@@ -138,8 +131,6 @@ export function createView(host) {
       prompt.fitTo(description.meta);
       tools.showModel(description);
       picker.offer(examples);
-      if (editing) checkStaleness();
-      else pick(examples[0]);
     },
   };
 }

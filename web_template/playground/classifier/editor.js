@@ -29,20 +29,12 @@ export function createEditor(onEdit) {
   const second = createLabelledField({ id: "text-pair", rows: 5 }, onEdit);
   const state = createStateEditor(onEdit);
   const questions = createQuestionsEditor(onEdit);
-  const modes = modeSwitch(
-    "Input",
-    [
-      ["single", "One text"],
-      ["pair", "Pair"],
-      ["questions", "Questions"],
-    ],
-    (wanted) => {
-      if (wanted === mode) return;
-      carryText(wanted);
-      show(wanted);
-      onEdit();
-    },
-  );
+  const modes = modeSwitch("Input", { single: "One text", pair: "Pair", questions: "Questions" }, (wanted) => {
+    if (wanted === mode) return;
+    carryText(wanted);
+    show(wanted);
+    onEdit();
+  });
   const head = sectionHead(element("h2", {}, "Input"), modes.element);
   const method = element("p", { class: "hint" }, METHOD);
   const texts = element("section", { class: "texts" }, head, first.element, second.element, method);

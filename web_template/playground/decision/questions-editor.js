@@ -35,21 +35,14 @@ export function createQuestionsEditor(onEdit) {
   area.addEventListener("input", edited);
   const problem = element("p", { id: "questions-problem", class: "problem" });
   const refusal = element("p", { class: "problem", role: "alert" });
-  const modes = modeSwitch(
-    "Questions view",
-    [
-      ["form", "Form"],
-      ["json", "JSON"],
-    ],
-    (wanted) => {
-      if (wanted === mode) return;
-      try {
-        write(read(), wanted);
-      } catch {
-        setText(refusal, "Fix the problem shown below first, so that nothing is lost in the switch.");
-      }
-    },
-  );
+  const modes = modeSwitch("Questions view", { form: "Form", json: "JSON" }, (wanted) => {
+    if (wanted === mode) return;
+    try {
+      write(read(), wanted);
+    } catch {
+      setText(refusal, "Fix the problem shown below first, so that nothing is lost in the switch.");
+    }
+  });
 
   /** @param {Draft} draft */
   function card(draft) {

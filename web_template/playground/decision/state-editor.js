@@ -19,18 +19,11 @@ export function createStateEditor(onEdit) {
   });
   const area = field.element;
   const problem = element("p", { id: "state-problem", class: "problem" });
-  const modes = modeSwitch(
-    "State format",
-    [
-      ["text", "Text"],
-      ["json", "JSON"],
-    ],
-    (wanted) => {
-      if (wanted === mode) return;
-      show(wanted, convert(field.read(), wanted));
-      onEdit();
-    },
-  );
+  const modes = modeSwitch("State format", { text: "Text", json: "JSON" }, (wanted) => {
+    if (wanted === mode) return;
+    show(wanted, convert(field.read(), wanted));
+    onEdit();
+  });
 
   /**
    * @param {Mode} newMode

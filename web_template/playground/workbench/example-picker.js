@@ -5,34 +5,38 @@ import { createChips } from "../../ui/widgets/chips.js";
 
 /**
  * @template {{name: string}} Example
- * @param {(example: Example | null) => void} onPick Null stands for the person's edits.
+ * @param {() => () => void} snapshot Gives a function that brings back what is typed now.
+ * @param {(example: Example | null) => void} onPick Null stands for the person's edits, which are back by then.
  */
-export function createExamplePicker(onPick) {
+export function createExamplePicker(snapshot, onPick) {
+  /** @type {{label: string, value: Example | "edits"}[]} */
+  let choices = [];
+  let [hasEdits, isEditing] = [false, false];
+  let restoreEdits = () => {};
   const chips = createChips("Examples", (/** @type {Example | "edits"} */ picked) => {
+    if (isEditing) restoreEdits = snapshot();
     isEditing = picked === "edits";
+    if (isEditing) restoreEdits();
     onPick(picked === "edits" ? null : picked);
   });
-  /** @type {Example[]} */
-  let offered = [];
-  let [hasEdits, isEditing] = [false, false];
-
-  /** @param {Example[]} examples The first is selected, unless the edits are. */
-  function offer(examples) {
-    offered = examples;
-    const edits = hasEdits ? [{ label: "Your edits", value: /** @type {const} */ ("edits") }] : [];
+  const show = () =>
     chips.offer(
-      [...edits, ...examples.map((value) => ({ label: value.name, value }))],
-      isEditing ? "edits" : examples[0],
+      hasEdits ? [{ label: "Your edits", value: "edits" }, ...choices] : choices,
+      isEditing ? "edits" : choices[0].value,
     );
-  }
 
   return {
     element: chips.element,
-    offer,
+    /** @param {Example[]} examples The first is picked, unless the edits are. */
+    offer(examples) {
+      choices = examples.map((value) => ({ label: value.name, value }));
+      show();
+      onPick(isEditing ? null : examples[0]);
+    },
     selectEdits() {
       if (isEditing) return;
       hasEdits = isEditing = true;
-      offer(offered);
+      show();
     },
   };
 }

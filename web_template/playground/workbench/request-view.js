@@ -51,12 +51,9 @@ export function createRequestView(host, task) {
   let recordings = [];
   /** What the result on show was computed for. */
   let answered = { modelName: "", key: "" };
-  /** Whether the editor holds the person's edits rather than an example. */
-  let editing = false;
-  let restoreEdits = () => {};
 
   const editor = task.createEditor(edited);
-  const picker = createExamplePicker(pick);
+  const picker = createExamplePicker(editor.snapshot, pick);
   const output = createOutputPanel(host, task.heading, run);
 
   function checkStaleness() {
@@ -71,22 +68,17 @@ export function createRequestView(host, task) {
   }
 
   function edited() {
-    editing = true;
     picker.selectEdits();
     checkStaleness();
   }
 
   /** @param {Recording<Request, Result> | null} recording */
   function pick(recording) {
-    if (editing) restoreEdits = editor.snapshot();
-    editing = recording === null;
     output.clearError();
     if (recording) {
       editor.write(recording.request);
       output.showRecorded(task.reportOf(recording.request, recording.result, undefined, shown.meta));
       answered = { modelName: shown.name, key: task.keyOf(recording.request) };
-    } else {
-      restoreEdits();
     }
     checkStaleness();
   }
@@ -120,8 +112,6 @@ export function createRequestView(host, task) {
       shown = description;
       editor.fitTo(description.meta);
       picker.offer(recordings);
-      if (editing) checkStaleness();
-      else pick(recordings[0]);
     },
   };
 }

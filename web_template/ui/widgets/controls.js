@@ -62,11 +62,13 @@ export function bindFormKeys(form, onSubmit, onCancel) {
  * A row of buttons of which one is pressed. A click only asks: the owner calls `show` if the switch succeeds.
  * @template {string} Mode
  * @param {string} label
- * @param {[mode: Mode, text: string][]} modes
+ * @param {Record<Mode, string>} modes The text of each.
  * @param {(mode: Mode) => void} onAsk
  */
 export function modeSwitch(label, modes, onAsk) {
-  const buttons = modes.map(([mode, text]) => button({ value: mode }, text, () => onAsk(mode)));
+  const buttons = /** @type {Mode[]} */ (Object.keys(modes)).map((mode) =>
+    button({ value: mode }, modes[mode], () => onAsk(mode)),
+  );
   return {
     element: element("div", { class: "mode-switch", role: "group", "aria-label": label }, ...buttons),
     /**

@@ -57,19 +57,12 @@ export function createTracePanel(context, session, settings) {
   const end = element("div", { role: "status" });
   const stop = button({ id: "stop", class: "button secondary" }, "Stop", () => session.current()?.stop());
   const exports = exportButtons("trace", () => [session.current()?.run ?? []].flat());
-  const form = modeSwitch(
-    "Show the trace as",
-    [
-      ["steps", "Steps"],
-      ["graph", "Graph"],
-    ],
-    (mode) => {
-      form.show(mode);
-      list.hidden = mode === "graph";
-      graph.hidden = mode === "steps";
-      refresh();
-    },
-  );
+  const form = modeSwitch("Show the trace as", { steps: "Steps", graph: "Graph" }, (mode) => {
+    form.show(mode);
+    list.hidden = mode === "graph";
+    graph.hidden = mode === "steps";
+    refresh();
+  });
   form.show("steps");
   const head = { id: "trace", title: "Trace", actions: [badge, form.element] };
   const box = panel(

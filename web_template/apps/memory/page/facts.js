@@ -47,18 +47,10 @@ export function createFacts(session, showEvent) {
     "aria-label": "Find a fact",
   });
   search.addEventListener("input", show);
-  const filters = modeSwitch(
-    "Facts to show",
-    [
-      ["all", "All"],
-      ["standing", "Standing"],
-      ["removed", "Removed"],
-    ],
-    (mode) => {
-      filter = mode;
-      show();
-    },
-  );
+  const filters = modeSwitch("Facts to show", { all: "All", standing: "Standing", removed: "Removed" }, (mode) => {
+    filter = mode;
+    show();
+  });
   const list = createPagedList({ id: "facts", label: "Facts", empty: "There are no facts to show." }, draw);
 
   function show() {

@@ -25,9 +25,9 @@ const PRESET_HINTS = {
  * @param {Library} library
  */
 export function createJudgeView(context, library) {
-  const presets = /** @type {[Preset, string][]} */ (Object.entries(PRESET_NAMES));
+  const presets = /** @type {Preset[]} */ (Object.keys(PRESET_NAMES));
   const sliders = Object.fromEntries(
-    presets.map(([name]) => [name, context.thresholds(`judge-${name}`, () => query.regate())]),
+    presets.map((name) => [name, context.thresholds(`judge-${name}`, () => query.regate())]),
   );
   /** @type {Preset} */
   let preset = "two";
@@ -57,7 +57,7 @@ export function createJudgeView(context, library) {
   });
 
   const presetHint = element("p", { class: "hint" });
-  const presetSwitch = modeSwitch("How the model is asked", presets, (chosen) => {
+  const presetSwitch = modeSwitch("How the model is asked", PRESET_NAMES, (chosen) => {
     showPreset(chosen);
     query.refresh();
   });
@@ -67,7 +67,7 @@ export function createJudgeView(context, library) {
     preset = chosen;
     presetSwitch.show(chosen);
     presetHint.textContent = PRESET_HINTS[chosen];
-    for (const [name] of presets) sliders[name].element.hidden = name !== chosen;
+    for (const name of presets) sliders[name].element.hidden = name !== chosen;
   }
 
   showPreset(preset);
@@ -80,7 +80,7 @@ export function createJudgeView(context, library) {
   );
   const gate = panel(
     { title: "Gate", hint: "Moving a slider gates the same answer again, with no call to the model." },
-    ...presets.map(([name]) => sliders[name].element),
+    ...presets.map((name) => sliders[name].element),
   );
   const columns = element(
     "div",

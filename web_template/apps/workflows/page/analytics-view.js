@@ -63,17 +63,10 @@ function stripPlot(workflow, runs, threshold) {
  */
 export function createAnalyticsView(context, session, slider) {
   let scope = "all";
-  const scopes = modeSwitch(
-    "Cases counted",
-    [
-      ["all", "All workflows"],
-      ["one", "This workflow"],
-    ],
-    (asked) => {
-      scope = asked;
-      show();
-    },
-  );
+  const scopes = modeSwitch("Cases counted", { all: "All workflows", one: "This workflow" }, (asked) => {
+    scope = asked;
+    show();
+  });
   const [rates, numbers, strips, comparison] = ["rates", "sweep", "strips", "comparison"].map((id) =>
     element("div", { id }),
   );

@@ -49,13 +49,7 @@ export function createRunView(context, session, slider) {
   const caption = element("p", { class: "hint" });
   const [steps, exchange] = [element("div"), element("div")];
   const stepsPanel = panel({ id: "steps", title: "Step by step" }, steps, exchange);
-  /** @type {[keyof typeof CAPTIONS, string][]} */
-  const modeNames = [
-    ["path", "Path"],
-    ["options", "Options"],
-    ["traffic", "Traffic"],
-  ];
-  const modes = modeSwitch("Diagram", modeNames, (asked) => {
+  const modes = modeSwitch("Diagram", { path: "Path", options: "Options", traffic: "Traffic" }, (asked) => {
     mode = asked;
     show();
   });

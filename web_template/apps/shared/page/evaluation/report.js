@@ -33,12 +33,7 @@ export function createReport(context, tuning) {
   /** @type {"all" | "test"} */
   let scope = "all";
 
-  /** @type {["all" | "test", string][]} */
-  const scopes = [
-    ["all", "All rows"],
-    ["test", "Test rows, fitted"],
-  ];
-  const scopeSwitch = modeSwitch("Rows and thresholds", scopes, (asked) => {
+  const scopeSwitch = modeSwitch("Rows and thresholds", { all: "All rows", test: "Test rows, fitted" }, (asked) => {
     scope = asked;
     drawScope();
   });

@@ -96,11 +96,7 @@ export function casesTable(judgements) {
   const holder = element("div", { class: "cases" });
   let [listed, limit] = [judgements, 0];
   const more = button({ class: "button secondary" }, "Show more", extend);
-  /** @type {[string, string][]} */
-  const filters = [
-    ["all", `All ${judgements.length}`],
-    ["wrong", `Wrong ${wrong.length}`],
-  ];
+  const filters = { all: `All ${judgements.length}`, wrong: `Wrong ${wrong.length}` };
   const filter = modeSwitch("Decisions listed", filters, choose);
 
   /** @param {string} mode */

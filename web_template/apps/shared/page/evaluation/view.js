@@ -42,12 +42,7 @@ export function createEvaluationView(context, evaluations, tuning) {
     refresh();
   });
   choice.element.hidden = evaluations.length < 2;
-  /** @type {[Subject["use"], string][]} */
-  const uses = [
-    ["builtIn", "Built in"],
-    ["own", "Yours"],
-  ];
-  const setSwitch = modeSwitch("Labelled set", uses, (use) => {
+  const setSwitch = modeSwitch("Labelled set", { builtIn: "Built in", own: "Yours" }, (use) => {
     subject.use = use;
     refresh();
   });
