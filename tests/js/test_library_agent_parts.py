@@ -59,7 +59,7 @@ def random_grounding(rng: Random) -> tuple[dict[str, Any], dict[str, Any]]:
 @pytest.fixture(scope="module")
 def groundings() -> list[tuple[dict[str, Any], dict[str, Any]]]:
     rng = Random("ground")
-    return [random_grounding(rng) for _ in range(2000)]
+    return [random_grounding(rng) for _ in range(2500)]
 
 
 def test_grounding_is_the_same(groundings: list[Any]) -> None:
@@ -93,8 +93,8 @@ def test_a_call_is_valid_or_names_what_it_lacks(groundings: list[Any]) -> None:
         for label, _, by in grounded["spans"]:
             if by in ("email", "date", "uuid", "ipv4", "ipv6") and isinstance(arguments.get(label), str):
                 assert FormatChecker().conforms(arguments[label], by), case
-    assert 600 < complete < 1500
-    assert nested > 125
+    assert 750 < complete < 1875
+    assert nested > 156
 
 
 def test_a_pattern_that_javascript_cannot_compile_spoils_only_its_own_argument() -> None:
