@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tabship.core.errors import InputError
-from tabship.core.manifest import Compute, Graph, Precision, Variant
-from tabship.exporter.families.protocol import PRESENT, Answer, ExportOptions, Model, RunGraph
+from tabship.core.manifest import Compute, Graph, Precision, Target, Variant
+from tabship.exporter.families.protocol import PRESENT, Answer, ExportOptions, RunGraph
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.tensors import Tensors
@@ -38,7 +38,8 @@ class Rehearsal(NamedTuple):
     """A graph over the same matrices that shows calibration more in a run, and how to put a case to it."""
 
     build: BuildGraph
-    answerer: Callable[[Model, RunGraph], Answer]
+    answerer: Callable[[Any, RunGraph, Target], Answer]
+    """As `Model.answerer`, with the family's own model first."""
 
 
 @dataclass(frozen=True)

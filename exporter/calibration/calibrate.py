@@ -111,10 +111,9 @@ def _observe(
     observer: Observer, model: Model, blueprint: Blueprint, cases: Sequence[Case], label: str, progress: Progress
 ) -> int:
     wanted = itertools.takewhile(lambda _: observer.tokens < MAX_TOKENS, cases)
-    answerer = partial(model.answerer, target=blueprint.options.target)
-    if blueprint.rehearsal:
-        answerer = partial(blueprint.rehearsal.answerer, model)
-    answered, used = answer_in_batches(answerer, wanted, observer.run_together), 0
+    answerer = partial(blueprint.rehearsal.answerer, model) if blueprint.rehearsal else model.answerer
+    target = blueprint.options.target
+    answered, used = answer_in_batches(lambda run: answerer(run, target), wanted, observer.run_together), 0
     # Counted in hundredths of the work, which ends with the tokens or with the cases.
     for percent in progress.track(f"{label}, percent", range(1, 101), 100):
         for case, outcome in answered:

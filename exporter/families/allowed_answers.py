@@ -14,7 +14,7 @@ from tabship.exporter.families.allowed_result import LAST_BITS, ROUNDING, Like, 
 _BUCKETS = {"2": 2, "3-5": 5, "6-10": 10, "11+": math.inf}
 
 
-def wanted_answers(expected: Outcome, found: Outcome, binning: Mapping[str, Any]) -> dict[str, Any]:
+def allowed_answers(expected: Outcome, found: Outcome, binning: Mapping[str, Any]) -> dict[str, Any]:
     assert expected.result
     assert found.result
     given = found.result.get("answers", {})
@@ -36,28 +36,28 @@ def _answer(
         "score": (shifted + LAST_BITS) * (count - 1) + ROUNDING,
         "confidence": room if answer["type"] == "noul" else _entropy_room(shifted + LAST_BITS, count) + ROUNDING,
     }
-    wanted = answer | {key: Near(answer[key], rooms[key]) for key in rooms.keys() & answer.keys()}
+    allowed = answer | {key: Near(answer[key], rooms[key]) for key in rooms.keys() & answer.keys()}
     if "probabilities" in answer:
-        wanted["probabilities"] = {key: Near(p, room) for key, p in answer["probabilities"].items()}
+        allowed["probabilities"] = {key: Near(p, room) for key, p in answer["probabilities"].items()}
     if "choice" in answer and (top_changed(exact, moved) or _is_tied(exact) or _is_tied(moved)):
-        wanted["choice"] = Like(answer["choice"], lambda choice: choice in _likeliest(given.get("probabilities", {})))
+        allowed["choice"] = Like(answer["choice"], lambda choice: choice in _likeliest(given.get("probabilities", {})))
     if "action" in answer:
         act_drift = abs(exact.extras["act_probability"] - moved.extras["act_probability"])
-        wanted["action"] = {"act_probability": Near(answer["action"]["act_probability"], act_drift + ROUNDING)}
+        allowed["action"] = {"act_probability": Near(answer["action"]["act_probability"], act_drift + ROUNDING)}
 
     size = next(name for name, most in _BUCKETS.items() if count <= most)
     bins = binning.get(f"{answer['type']}:{size}") or {}
-    wanted["answer_confidence"] = Near(answer["answer_confidence"], room)
+    allowed["answer_confidence"] = Near(answer["answer_confidence"], room)
     if bins.get("bins"):
         tops = (max(moved.probabilities) + step for step in (-LAST_BITS, LAST_BITS))
         values = [Near(bins["values"][min(bins["bins"] - 1, int(top * bins["bins"]))], ROUNDING) for top in tops]
-        wanted["answer_confidence"] = Like(answer["answer_confidence"], lambda c: any(v.allows(c) for v in values))
+        allowed["answer_confidence"] = Like(answer["answer_confidence"], lambda c: any(v.allows(c) for v in values))
     if "abstention" in answer and isinstance(confidence := given.get("answer_confidence"), int | float):
         # A confidence that moved across the threshold is `--threshold`'s to count. The marks must follow it.
-        wanted.pop("low_confidence", None)
+        allowed.pop("low_confidence", None)
         is_low = confidence < answer["abstention_threshold"]
-        wanted |= {"abstention": "abstained", "low_confidence": True} if is_low else {"abstention": "passed"}
-    return wanted
+        allowed |= {"abstention": "abstained", "low_confidence": True} if is_low else {"abstention": "passed"}
+    return allowed
 
 
 def _entropy_room(shifted: float, count: int) -> float:

@@ -43,30 +43,30 @@ class Departure(NamedTuple):
     found: Any
 
 
-def departures(wanted: Any, found: Any, path: str = "result") -> Iterator[Departure]:
-    """Where `found` is not what `wanted` allows. Keys may be neither missing nor added."""
-    if isinstance(wanted, Near | Like):
-        if not wanted.allows(found):
-            yield Departure(path, wanted.value, found)
-    elif isinstance(wanted, dict) and isinstance(found, dict):
-        for key in wanted | found:
-            if key in wanted and key in found:
-                yield from departures(wanted[key], found[key], f"{path}.{key}")
+def departures(allowed: Any, found: Any, path: str = "result") -> Iterator[Departure]:
+    """Where `found` is not what is `allowed`. Keys may be neither missing nor added."""
+    if isinstance(allowed, Near | Like):
+        if not allowed.allows(found):
+            yield Departure(path, allowed.value, found)
+    elif isinstance(allowed, dict) and isinstance(found, dict):
+        for key in allowed | found:
+            if key in allowed and key in found:
+                yield from departures(allowed[key], found[key], f"{path}.{key}")
             else:
-                yield Departure(f"{path}.{key}", _plain(wanted.get(key, _ABSENT)), found.get(key, _ABSENT))
-    elif isinstance(wanted, list) and isinstance(found, list) and len(wanted) == len(found):
-        for index, pair in enumerate(zip(wanted, found, strict=True)):
+                yield Departure(f"{path}.{key}", _plain(allowed.get(key, _ABSENT)), found.get(key, _ABSENT))
+    elif isinstance(allowed, list) and isinstance(found, list) and len(allowed) == len(found):
+        for index, pair in enumerate(zip(allowed, found, strict=True)):
             yield from departures(*pair, f"{path}[{index}]")
-    elif wanted != found or isinstance(wanted, bool) != isinstance(found, bool):
-        yield Departure(path, _plain(wanted), found)
+    elif allowed != found or isinstance(allowed, bool) != isinstance(found, bool):
+        yield Departure(path, _plain(allowed), found)
 
 
-def _plain(wanted: Any) -> Any:
-    if isinstance(wanted, dict):
-        return {key: _plain(value) for key, value in wanted.items()}
-    if isinstance(wanted, list):
-        return [_plain(value) for value in wanted]
-    return wanted.value if isinstance(wanted, Near | Like) else wanted
+def _plain(allowed: Any) -> Any:
+    if isinstance(allowed, dict):
+        return {key: _plain(value) for key, value in allowed.items()}
+    if isinstance(allowed, list):
+        return [_plain(value) for value in allowed]
+    return allowed.value if isinstance(allowed, Near | Like) else allowed
 
 
 def drift(expected: list[float], found: list[float]) -> float:

@@ -14,7 +14,7 @@ from tabship.exporter.text.folder import read_object
 from tabship.exporter.text.meta import Pooling
 
 EMBEDDER, RERANKER = "SentenceTransformer", "CrossEncoder"
-TOKENS, VECTOR, SCORES = "token_embeddings", "sentence_embedding", "scores"
+VECTOR, SCORES = "sentence_embedding", "scores"
 _OTHER_MODELS = {
     "SparseEncoder": "gives a weight for each word of its vocabulary",
     "MultiVectorEncoder": "gives a vector for each token",

@@ -79,6 +79,7 @@ def test_known_backbone_answers(name, runs_on, tmp_path):
 
 
 @pytest.mark.parametrize("stored", [True, False], ids=["json", "pytorch"])
+@pytest.mark.transformers4
 def test_known_head_answers(stored, tmp_path):
     checkpoint = known_checkpoint(MODEL_A)
     folder = export(checkpoint, tmp_path).folder

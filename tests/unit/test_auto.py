@@ -1,5 +1,7 @@
 """`--precision auto`."""
 
+import shutil
+
 import pytest
 
 import tabship
@@ -10,9 +12,11 @@ from tabship.core.output import staged_folder
 
 
 @pytest.fixture
-def auto(checkpoint, tmp_path):
+def auto(checkpoint, int8_export, tmp_path):
     def export(name="export", **settings):
-        return tabship.export(checkpoint, tmp_path / name, precision="auto", fp16_compute=False, **settings)
+        """It replaces a copy of another export, and keeps PyTorch's answers from that."""
+        folder = shutil.copytree(int8_export, tmp_path / name)
+        return tabship.export(checkpoint, folder, precision="auto", fp16_compute=False, **settings)
 
     return export
 

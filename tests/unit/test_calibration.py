@@ -8,19 +8,26 @@ import pytest
 
 import tabship
 from support.calibrating import short_calibration, weights_of  # noqa: F401
-from support.files import STATES, assert_refused, editing_graph, write_cases
+from support.files import QUESTIONS, STATES, assert_refused, editing_graph, write_cases
 from tabship.core.manifest import Export
 from tabship.core.progress import SILENT
-from tabship.exporter.calibration import observer
+from tabship.exporter.calibration import calibrate, observer
 from tiny_text import KINDS
 
 OWN_STATES = [f"Parcel {number} went to the wrong depot." for number in range(12)]
 
 
 @pytest.fixture(scope="module")
-def calibrated(checkpoint, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("calibrated") / "export"
+def calibrated(checkpoint, int8_export, tmp_path_factory):
+    """It replaces a copy of another export, and keeps PyTorch's answers from that."""
+    folder = shutil.copytree(int8_export, tmp_path_factory.mktemp("calibrated") / "export")
     return tabship.export(checkpoint, folder, precision="int8,int4", calibrate=True, fp16_compute=False)
+
+
+@pytest.fixture
+def one_batch(monkeypatch):
+    """For tests of which cases are taken, and not of what is learnt from them."""
+    monkeypatch.setattr(calibrate, "MAX_TOKENS", 400)
 
 
 def test_calibrated_int8_is_about_as_small_and_closer_and_int4_is_smaller(calibrated, int8_export, tmp_path):
@@ -95,8 +102,8 @@ def test_the_trained_agent_meets_int4s_limits_on_errors(tmp_path):
     assert max(verdict.metrics.relative_errors.values()) < verdict.limits.max_relative_error
 
 
-def test_parity_cases_are_kept_out_of_calibration(cli, calibrated, checkpoint, few_cases, tmp_path):
-    own = write_cases(tmp_path / "own.jsonl", [*OWN_STATES, *STATES[:2]])
+def test_parity_cases_are_kept_out_of_calibration(cli, calibrated, checkpoint, few_cases, one_batch, tmp_path):
+    own = write_cases(tmp_path / "own.jsonl", [*OWN_STATES, *STATES[:2]], {"only": QUESTIONS["only"]})
     run = cli("export", checkpoint, "--out", tmp_path / "export", "--calibrate", own, "--cases", few_cases)
     assert run.returncode == 0 and "left 2 cases out of calibration" in run.stderr
     assert "12 of them yours" in run.stdout
@@ -105,9 +112,9 @@ def test_parity_cases_are_kept_out_of_calibration(cli, calibrated, checkpoint, f
     assert "12 of the cases" in cli("parity", tmp_path / "export", "--cases", own).stderr
 
 
-def test_runs_too_long_to_learn_from_are_named(checkpoint, monkeypatch, tmp_path):
+def test_runs_too_long_to_learn_from_are_named(checkpoint, one_batch, monkeypatch, tmp_path):
     monkeypatch.setattr(observer, "MAX_RUN_TOKENS", 480)
-    own = write_cases(tmp_path / "own.jsonl", [*OWN_STATES, "word " * 600])
+    own = write_cases(tmp_path / "own.jsonl", [OWN_STATES[0], "word " * 600])
     progress = Mock(wraps=SILENT)
     tabship.export(checkpoint, tmp_path / "export", calibrate=own, progress=progress)
     assert "Calibration learned nothing from" in str(progress.warn.call_args_list)
@@ -118,10 +125,10 @@ def test_the_flag_alone_takes_the_built_in_cases(cli, calibrated, checkpoint, tm
     assert weights_of(Export.open(tmp_path / "export")).items() < weights_of(calibrated).items()
 
 
-def test_an_export_is_kept_until_its_calibration_cases_change(checkpoint, tmp_path):
+def test_an_export_is_kept_until_its_calibration_cases_change(checkpoint, one_batch, tmp_path):
     def written_at(states):
         own = write_cases(tmp_path / "own.jsonl", states)
-        tabship.export(checkpoint, tmp_path / "export", calibrate=own, reuse=True)
+        tabship.export(checkpoint, tmp_path / "export", calibrate=own, fp16_compute=False, reuse=True)
         return (tmp_path / "export/manifest.json").stat().st_mtime_ns
 
     assert written_at(OWN_STATES) == written_at(OWN_STATES) != written_at(OWN_STATES[1:])

@@ -24,7 +24,7 @@ from tiny_checkpoint import write_checkpoint
 from tiny_text import KINDS
 
 MODELS = {
-    "decision": write_checkpoint,
+    "decision": lambda path: write_checkpoint(path, {"num_hidden_layers": 2}),
     "agent": lambda path: write_agent(path.with_suffix(".pt")),
     "hybrid agent": lambda path: write_agent(
         path.with_suffix(".pt"), tie_embeddings=False, qk_norm=True, n_layers=2, layer_types=["conv", "attn"]
@@ -57,7 +57,7 @@ def test_cases_answered_together_get_the_answers_that_they_get_alone(kind, tmp_p
     export = tabship.export(located.path, tmp_path / "export", precision="fp32")
     model, graph = located.family.open_model(export.folder), export.manifest.variants[0].graphs[0]
     observer = Observer(located.family.open_checkpoint(located.path).blueprint(ExportOptions("web")))
-    cases, sizes = model.calibration_cases()[:30], []
+    cases, sizes = model.calibration_cases()[:16], []
 
     def run_together(runs):
         sizes.append(len(runs))

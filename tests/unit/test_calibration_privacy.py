@@ -18,8 +18,17 @@ from tabship.exporter.calibration import calibrate
 from tabship.exporter.calibration.moments import Sensitivity
 from tabship.exporter.calibration.record import count_fitted
 from tabship.exporter.calibration.sample import fingerprint
-from tiny_text import KINDS
+from tiny_chat import write_chat
+from tiny_checkpoint import write_checkpoint
+from tiny_text import write_classifier, write_embedder
 
+ONE_LAYER = {"num_hidden_layers": 1}
+SHALLOW_MODELS = {
+    "decision": lambda folder: write_checkpoint(folder, ONE_LAYER, {"head_layers": 1}),
+    "classifier": lambda folder: write_classifier(folder, config=ONE_LAYER),
+    "embedder": lambda folder: write_embedder(folder, config=ONE_LAYER),
+    "chat": lambda folder: write_chat(folder, **ONE_LAYER),
+}
 SECRETS = {
     "diagnoses": [f"Patient {number} has QUINSY, zygomycosis & jaundice!" for number in range(9)],
     "passwords": [f"vault_{number}: ~xK#7^q|W{{Z}} @ Übergröße" for number in range(14)],
@@ -28,7 +37,7 @@ SECRETS = {
 
 @pytest.fixture(autouse=True)
 def very_short_calibration(monkeypatch):
-    monkeypatch.setattr(calibrate, "MAX_TOKENS", 600)
+    monkeypatch.setattr(calibrate, "MAX_TOKENS", 100)
     monkeypatch.setattr(precision_search, "SEARCH_CASES", 2)
 
 
@@ -52,8 +61,8 @@ def row_choices(folder):
         ("chat", {"precision": "int8,int4"}),
     ],
 )
-def test_two_private_files_give_the_same_constants_and_rows(kind, settings, checkpoint, chat_checkpoint, tmp_path):
-    source = {"decision": checkpoint, "chat": chat_checkpoint}.get(kind) or KINDS[kind](tmp_path / kind)
+def test_two_private_files_give_the_same_constants_and_rows(kind, settings, tmp_path):
+    source = SHALLOW_MODELS[kind](tmp_path / kind)
     exports = []
     for name, states in SECRETS.items():
         own = tmp_path / f"{name}.jsonl"

@@ -47,6 +47,7 @@ def write_rows(path, *rows):
         ("qwen2", "portable", {"num_key_value_heads": 4, "tie_word_embeddings": True, "rope_scaling": YARN}),
     ],
 )
+@pytest.mark.transformers4
 def test_every_precision_gives_transformers_logits(model_type, target, config, few_prompts, monkeypatch, tmp_path):
     # The vocabulary is then cut in two, as a large one is.
     monkeypatch.setattr(formats, "MAX_SHARD_VALUES", 50_000)
@@ -173,6 +174,7 @@ def test_stored_answers_do_not_depend_on_the_day(few_prompts, tmp_path):
     assert ChatModel(exported.folder).prompter.decode(first.tokens).startswith("Today is Wednesday 01 Jan 2025. ")
 
 
+@pytest.mark.transformers4
 def test_a_model_without_a_template_continues_text(few_prompts, cli, tmp_path):
     checkpoint = write_chat(tmp_path / "model", template=None)
     run = cli("export", checkpoint, "--out", tmp_path / "export", "--precision", "fp32")

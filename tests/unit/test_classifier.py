@@ -64,6 +64,7 @@ def pipeline_scores(checkpoint, states, **options):
         ("regression", "portable", {"function_to_apply": "none"}),
     ],
 )
+@pytest.mark.transformers4
 def test_results_are_those_of_the_transformers_pipeline(kind, target, options, tmp_path):
     checkpoint = KINDS[kind](tmp_path / kind)
     before = hashes(checkpoint)
@@ -97,12 +98,14 @@ def test_portable_graphs_are_standard_onnx(nli, tmp_path):
         ({"classifier_activation": "gelu_new", "attention_bias": True, "mlp_bias": True}, {"dtype": torch.float16}),
     ],
 )
+@pytest.mark.transformers4
 def test_shards_half_precision_files_and_other_heads(config, saving, tmp_path):
     checkpoint = write_classifier(tmp_path / "model", config=config, **saving)
     assert (len(list(checkpoint.glob("*.safetensors"))) > 1) == ("max_shard_size" in saving)
     assert_passes(tabship.export(checkpoint, tmp_path / "export", precision="fp32").folder, TEXTS)
 
 
+@pytest.mark.transformers4
 def test_files_saved_by_either_major_version_of_transformers(nli, tmp_path):
     def exported(name, keys, tokenizer_keys):
         checkpoint = shutil.copytree(nli, tmp_path / name)
@@ -145,6 +148,7 @@ def test_labels_decide_the_problem_where_the_config_does_not_say(labels, problem
 
 
 @pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.transformers4
 def test_pairs_are_truncated_as_transformers_does(side, nli, tmp_path, monkeypatch, cli):
     monkeypatch.setattr(text_checkpoint, "MAX_TOKENS", 12)
     checkpoint = shutil.copytree(nli, tmp_path / "model")

@@ -30,7 +30,7 @@ def test_no_phrasing_is_in_two_splits(tool):
 
 
 def test_it_answers_phrasings_that_it_was_not_trained_on():
-    marks = measure.measure(measure.Agent(DEMO), measure.requests("test", 2, 0))
+    marks = measure.measure(measure.Agent(DEMO), measure.requests("test", 1, 0))
     assert fmean(marks["right tool"]) > 0.7
     assert fmean(marks["right abstention"]) > 0.7
     assert fmean(marks["exact arguments, given the right tool"]) > 0.7

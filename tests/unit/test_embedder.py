@@ -77,6 +77,7 @@ def test_pooling_on_both_targets(pooling, tmp_path):
     np.testing.assert_allclose(on_the_left, on_the_right, atol=1e-4)
 
 
+@pytest.mark.transformers4
 def test_dense_layer_prompt_lower_case_and_length(tmp_path):
     prompts = {"query": "Find: ", "document": ""}
     checkpoint = write_embedder(tmp_path / "model", "modernbert", dense=24, prompts=prompts, default_prompt="query")
@@ -104,6 +105,7 @@ def test_newer_spellings_of_the_settings(tmp_path):
     np.testing.assert_array_equal(vectors(checkpoint), expected)
 
 
+@pytest.mark.transformers4
 def test_older_layout_and_tensor_names(embedder, tmp_path):
     checkpoint = shutil.copytree(embedder, tmp_path / "model")
     expected = vectors(checkpoint)

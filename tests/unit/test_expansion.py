@@ -79,9 +79,9 @@ def test_predict_gives_the_cpus_answers(cli, site, few_cases):
 
 
 def test_a_wrong_expansion_fails_its_own_verdict_alone(int8_site):
-    source = int8_site / "lib" / "expand.js"
+    source = int8_site / "lib/engines/onnxruntime/dequantize.js"
     source.write_text(source.read_text().replace("2 ** (bits - 1)", "100"))
-    report = tabship.check(int8_site, backend="wasm", budget=5, chromium_flags=SOFTWARE_FLAGS)
+    report = tabship.check(int8_site, backend="wasm", budget=0.001, chromium_flags=SOFTWARE_FLAGS)
     assert {verdict.weights: verdict.status for verdict in report.verdicts} == {
         "packed": "passed",
         "expanded": "failed",
@@ -110,7 +110,7 @@ class TestInAPage:
         assert loaded(weights="expanded")["weights"] == "expanded"
 
     def test_an_expansion_that_misses_the_probe_gives_way_to_packed_weights(self, loaded, int8_site):
-        source = int8_site / "lib" / "expand.js"
+        source = int8_site / "lib/engines/onnxruntime/dequantize.js"
         source.write_text(source.read_text().replace("2 ** (bits - 1)", "100"))
         info = loaded()
         assert info["weights"] == "packed" and any("expanded) was given up" in note for note in info["notes"])

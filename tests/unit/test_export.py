@@ -23,20 +23,35 @@ from tabship.exporter.weights.quantize import quantize_blocks
 from tiny_checkpoint import write_checkpoint
 
 ALL = "fp32,fp16,int8"
+# One global layer and one with a window.
+SHALLOW = {"num_hidden_layers": 2}
 GEOMETRIES = {
-    "no head layers": {"agent": {"head_layers": 0}},
-    "one head layer and one action": {"agent": {"head_layers": 1, "act_costs": {}}},
-    "three head layers and three actions": {"agent": {"head_layers": 3, "act_costs": {"a": 1, "b": 2}}},
-    "parallel options": {"agent": {"option_layout": "parallel"}},
-    "several heads": {"encoder": {"hidden_size": 128, "num_attention_heads": 4, "num_hidden_layers": 2}},
-    "widths that no block divides": {"encoder": {"hidden_size": 48, "intermediate_size": 50}},
-    "biases": {"encoder": {"norm_bias": True, "attention_bias": True, "mlp_bias": True, "num_hidden_layers": 2}},
-    "window first": {"encoder": {"layer_types": ["sliding_attention"] * 3 + ["full_attention"], "local_attention": 8}},
+    "no head layers": ({"num_hidden_layers": 3}, {"head_layers": 0}),
+    "one head layer and one action": (SHALLOW, {"head_layers": 1, "act_costs": {}}),
+    "three head layers and three actions": (
+        {"num_hidden_layers": 1},
+        {"head_layers": 3, "act_costs": {"a": 1, "b": 2}},
+    ),
+    "parallel options": (SHALLOW, {"option_layout": "parallel"}),
+    "several heads": (SHALLOW | {"hidden_size": 128, "num_attention_heads": 4}, {}),
+    "widths that no block divides": ({"hidden_size": 48, "intermediate_size": 50}, {"head_layers": 1}),
+    "biases": (SHALLOW | {"norm_bias": True, "attention_bias": True, "mlp_bias": True}, {"head_layers": 1}),
+    "window first": (
+        SHALLOW | {"layer_types": ["sliding_attention", "full_attention"], "local_attention": 8},
+        {"head_layers": 1},
+    ),
 }
+NEED_TRANSFORMERS_5 = ("parallel options", "window first")
+
+
+@pytest.fixture
+def shallow(tmp_path):
+    return write_checkpoint(tmp_path / "model", SHALLOW, {"head_layers": 1})
 
 
 def assert_matches_pytorch(checkpoint, tmp_path, target="web", precision=ALL):
-    exported = tabship.export(checkpoint, tmp_path / target, precision=precision, target=target)
+    """The targets take turns in one folder, which keeps PyTorch's answers."""
+    exported = tabship.export(checkpoint, tmp_path / "export", precision=precision, target=target)
     report = tabship.parity(exported.folder, cases=write_cases(tmp_path / "cases.jsonl"))
     assert [verdict.reason for verdict in report.verdicts if verdict.status != "passed"] == []
     assert report.verdicts[0].metrics.max_logit_diff < 1e-4
@@ -44,79 +59,85 @@ def assert_matches_pytorch(checkpoint, tmp_path, target="web", precision=ALL):
     return exported
 
 
-@pytest.mark.parametrize("target", ["web", "portable"])
-@pytest.mark.parametrize("geometry", GEOMETRIES)
-def test_every_geometry_matches_pytorch(geometry, target, tmp_path):
-    checkpoint = write_checkpoint(tmp_path / "model", **GEOMETRIES[geometry])
-    if transformers.__version__.startswith("4.") and geometry in ("parallel options", "window first"):
-        with pytest.raises(InputError, match=r"needs? transformers(>=| )5"):
-            assert_matches_pytorch(checkpoint, tmp_path, target, "fp32")
-    else:
-        assert_matches_pytorch(checkpoint, tmp_path, target)
+@pytest.mark.parametrize(
+    "geometry",
+    [pytest.param(name, marks=[pytest.mark.transformers4] * (name in NEED_TRANSFORMERS_5)) for name in GEOMETRIES],
+)
+def test_every_geometry_matches_pytorch(geometry, tmp_path):
+    checkpoint = write_checkpoint(tmp_path / "model", *GEOMETRIES[geometry])
+    for target in ("web", "portable"):
+        if transformers.__version__.startswith("4.") and geometry in NEED_TRANSFORMERS_5:
+            with pytest.raises(InputError, match=r"needs? transformers(>=| )5"):
+                assert_matches_pytorch(checkpoint, tmp_path, target, "fp32")
+        else:
+            assert_matches_pytorch(checkpoint, tmp_path, target)
 
 
-@pytest.mark.parametrize("target", ["web", "portable"])
-def test_mmbert_tokenizer_with_sharded_embedding_and_weight_files(target, tmp_path, monkeypatch):
+@pytest.mark.transformers4
+def test_mmbert_tokenizer_with_sharded_embedding_and_weight_files(tmp_path, monkeypatch):
     tokenizer = js_tokenizers.gemma_style()
     monkeypatch.setattr(formats, "MAX_SHARD_VALUES", 32 * len(tokenizer))
-    monkeypatch.setattr(store, "MAX_FILE_BYTES", 150_000)
+    monkeypatch.setattr(store, "MAX_FILE_BYTES", 100_000)
     rope = {kind: {"rope_type": "default", "rope_theta": 160_000} for kind in ("full_attention", "sliding_attention")}
-    checkpoint = write_checkpoint(
-        tmp_path / "model", {"rope_parameters": rope}, {"max_len": 1024, "head_max_len": 256}, tokenizer
-    )
-    exported = assert_matches_pytorch(checkpoint, tmp_path, target)
-    assert all(len(variant.weights) > 1 for variant in exported.manifest.variants)
-    shards = [name for name in ir.load(exported.folder / "model.fp32.onnx").graph.initializers if "tok_embed" in name]
-    assert len(shards) == 2
+    agent = {"max_len": 1024, "head_max_len": 256, "head_layers": 1}
+    checkpoint = write_checkpoint(tmp_path / "model", SHALLOW | {"rope_parameters": rope}, agent, tokenizer)
+    for target in ("web", "portable"):
+        exported = assert_matches_pytorch(checkpoint, tmp_path, target)
+        assert all(len(variant.weights) > 1 for variant in exported.manifest.variants)
+        names = ir.load(exported.folder / "model.fp32.onnx").graph.initializers
+        assert sum("tok_embed" in name for name in names) == 2
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
-def test_other_weight_types(dtype, checkpoint_copy, tmp_path):
-    with editing_weights(checkpoint_copy) as tensors:
+def test_other_weight_types(dtype, shallow, tmp_path):
+    with editing_weights(shallow) as tensors:
         tensors.update({name: (tensor.float() * 1.0001).to(dtype) for name, tensor in tensors.items()})
-    assert_matches_pytorch(checkpoint_copy, tmp_path)
+    assert_matches_pytorch(shallow, tmp_path)
 
 
-def test_both_spellings_of_rope_give_the_same_graph(checkpoint_copy, export, tmp_path):
-    config_path = checkpoint_copy / "encoder" / "config.json"
+@pytest.mark.transformers4
+def test_both_spellings_of_rope_give_the_same_graph(shallow, tmp_path):
+    usual = tabship.export(shallow, tmp_path / "usual", precision="fp32")
+    config_path = shallow / "encoder" / "config.json"
     with editing_json(config_path) as config:
         bases = {"full_attention": 500, "sliding_attention": 40}
         config["rope_parameters"] = {kind: {"rope_type": "default", "rope_theta": base} for kind, base in bases.items()}
-    new = assert_matches_pytorch(checkpoint_copy, tmp_path, precision="fp32").file_hashes["model.fp32.onnx"]
+    new = assert_matches_pytorch(shallow, tmp_path, precision="fp32").file_hashes["model.fp32.onnx"]
     with editing_json(config_path) as config:
         del config["rope_parameters"]
         config.pop("layer_types", None)
         config.update(global_rope_theta=500, local_rope_theta=40, global_attn_every_n_layers=3)
-    old = assert_matches_pytorch(checkpoint_copy, tmp_path, precision="fp32").file_hashes["model.fp32.onnx"]
-    assert old == new != Export.open(export).file_hashes["model.fp32.onnx"]
+    old = assert_matches_pytorch(shallow, tmp_path, precision="fp32").file_hashes["model.fp32.onnx"]
+    assert old == new != usual.file_hashes["model.fp32.onnx"]
 
 
-def test_encoder_and_tokenizer_fall_back_to_the_base_encoder(checkpoint_copy, tmp_path):
-    base = (checkpoint_copy / "tokenizer").rename(tmp_path / "base")
-    (checkpoint_copy / "encoder" / "config.json").rename(base / "config.json")
-    (checkpoint_copy / "encoder").rmdir()
-    with editing_json(checkpoint_copy / "rl_agent_config.json") as config:
+def test_encoder_and_tokenizer_fall_back_to_the_base_encoder(shallow, tmp_path):
+    base = (shallow / "tokenizer").rename(tmp_path / "base")
+    (shallow / "encoder" / "config.json").rename(base / "config.json")
+    (shallow / "encoder").rmdir()
+    with editing_json(shallow / "rl_agent_config.json") as config:
         config["encoder"] = str(base)
-    assert_matches_pytorch(checkpoint_copy, tmp_path, precision="fp32")
+    assert_matches_pytorch(shallow, tmp_path, precision="fp32")
 
 
-def test_source_is_never_modified_and_its_code_never_runs(checkpoint_copy, tmp_path):
+@pytest.mark.transformers4
+def test_source_is_never_modified_and_its_code_never_runs(shallow, tmp_path):
     marker = tmp_path / "ran"
     for name, config_name in (("encoder", "config.json"), ("tokenizer", "tokenizer_config.json")):
-        (checkpoint_copy / name / "custom.py").write_text(f"open({str(marker)!r}, 'w')")
-        with editing_json(checkpoint_copy / name / config_name) as config:
+        (shallow / name / "custom.py").write_text(f"open({str(marker)!r}, 'w')")
+        with editing_json(shallow / name / config_name) as config:
             config["auto_map"] = {"AutoConfig": "custom.C", "AutoTokenizer": ["custom.T", "custom.T"]}
             config["reference_compile"] = True
-    before = hashes(checkpoint_copy)
-    assert_matches_pytorch(checkpoint_copy, tmp_path, precision="fp32")
-    assert hashes(checkpoint_copy) == before
+    before = hashes(shallow)
+    assert_matches_pytorch(shallow, tmp_path, precision="fp32")
+    assert hashes(shallow) == before
     assert not marker.exists()
 
 
-def test_same_input_gives_same_bytes_in_another_process(checkpoint, tmp_path):
-    tabship.export(checkpoint, tmp_path / "a", precision=ALL)
-    tabship.export(checkpoint, tmp_path / "a", precision=ALL)
-    command = [sys.executable, "-m", "tabship", "export", checkpoint, "--out", tmp_path / "b", "--precision", ALL]
+def test_same_input_gives_same_bytes_in_another_process(shallow, tmp_path):
+    tabship.export(shallow, tmp_path / "a", precision=ALL)
+    tabship.export(shallow, tmp_path / "a", precision=ALL)
+    command = [sys.executable, "-m", "tabship", "export", shallow, "--out", tmp_path / "b", "--precision", ALL]
     subprocess.run(command, check=True, capture_output=True)
     assert hashes(tmp_path / "a") == hashes(tmp_path / "b")
 

@@ -137,6 +137,7 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.transformers4
 def test_a_generation_setting_gives_the_reply_of_generate_in_python_and_in_the_page(name, plain, usual, folder):
     prompt, reply = usual
     settings = SETTINGS[name](prompt, reply, plain.tokenizer.decode)
@@ -151,6 +152,7 @@ def test_a_generation_setting_gives_the_reply_of_generate_in_python_and_in_the_p
     assert tabship.parity(model.export, cases=model.cases({"messages": [ASK]})).passed
 
 
+@pytest.mark.transformers4
 def test_the_page_samples_with_the_odds_that_generate_does(plain, usual):
     prompt, _ = usual
     many = [
@@ -173,6 +175,7 @@ def test_the_page_samples_with_the_odds_that_generate_does(plain, usual):
         assert dict(page["odds"]) == pytest.approx(odds, abs=1e-5)
 
 
+@pytest.mark.transformers4
 def test_a_model_that_samples_is_gated_on_its_likeliest_reply_as_the_pipeline_writes_it(folder):
     model = Shipped(with_settings(folder, do_sample=True, temperature=0.7, top_k=20, repetition_penalty=0.5))
     options = {"do_sample": False, "max_new_tokens": LENGTH, "skip_special_tokens": False}
@@ -188,6 +191,7 @@ def test_a_setting_that_tabship_overlooks_fails_the_gate(usual, folder, monkeypa
     assert not tabship.parity(model.export, cases=model.cases({"messages": [ASK]})).passed
 
 
+@pytest.mark.transformers4
 def test_without_a_generation_config_the_settings_in_the_models_config_count(plain, usual, folder):
     (folder / "generation_config.json").unlink()
     with editing_json(folder / "config.json") as config:
@@ -200,6 +204,7 @@ def test_without_a_generation_config_the_settings_in_the_models_config_count(pla
     assert tabship.parity(model.export).passed
 
 
+@pytest.mark.transformers4
 def test_an_end_that_the_generation_config_does_not_name_ends_no_reply(usual, folder):
     prompt, reply = usual
     with editing_json(folder / "config.json") as config:
@@ -255,6 +260,7 @@ def test_a_compiled_models_weights_give_its_reply(plain, usual, folder):
 
 
 @pytest.mark.parametrize("head", ["its own", "a copy"])
+@pytest.mark.transformers4
 def test_a_stored_head_in_a_tied_model_gives_what_transformers_gives(head, usual, folder):
     with editing_json(folder / "config.json") as config:
         config["tie_word_embeddings"] = True
@@ -276,12 +282,14 @@ def test_a_stored_head_in_a_tied_model_gives_what_transformers_gives(head, usual
         {"rope_scaling": {"rope_type": "dynamic", "factor": 4.0}},
     ],
 )
+@pytest.mark.transformers4
 def test_ropes_settings_give_transformers_logits(changes, folder):
     with editing_json(folder / "config.json") as config:
         config.update(changes)
     assert tabship.parity(Shipped(folder).export).passed
 
 
+@pytest.mark.transformers4
 def test_a_llamas_window_bounds_the_context_since_generate_trims_its_cache(folder):
     with editing_json(folder / "config.json") as config:
         config["sliding_window"] = 130
@@ -303,6 +311,7 @@ def templated(plain, tmp_path_factory):
     return Shipped(folder)
 
 
+@pytest.mark.transformers4
 def test_all_of_a_conversation_reaches_the_template_that_transformers_picks(templated):
     called = {"role": "assistant", "content": None, "tool_calls": [CALL]}
     parts = {"role": "user", "content": [{"type": "text", "text": "Where is "}, {"type": "text", "text": "it?"}]}
@@ -380,6 +389,7 @@ def test_named_templates_without_a_default_are_refused(templated, tmp_path):
         tabship.export(folder, tmp_path / "export")
 
 
+@pytest.mark.transformers4
 def test_without_a_template_a_prompt_is_the_pipelines_text(folder):
     (folder / "chat_template.jinja").unlink()
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
@@ -398,6 +408,7 @@ def test_without_a_template_a_prompt_is_the_pipelines_text(folder):
         model.predict({"messages": [ASK], "tools": [TOOL]})
 
 
+@pytest.mark.transformers4
 def test_an_older_export_is_gated_as_it_was_made(usual, folder):
     (folder / "chat_template.jinja").write_text("{{ strftime_now('%Y') }}" + TEMPLATE)
     model = Shipped(with_settings(folder, suppress_tokens=usual[1]))

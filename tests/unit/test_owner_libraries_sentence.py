@@ -76,6 +76,7 @@ def assert_same_scores(folder, tidy=str, **options):
 
 
 @pytest.mark.parametrize("architecture", ["modernbert", "bert", TRACED])
+@pytest.mark.transformers4
 def test_every_module_with_a_prompt_a_length_and_fewer_dimensions(architecture, encoder, tmp_path):
     modules = [
         encoder(architecture, max_seq_length=40, do_lower_case=True),
@@ -100,6 +101,7 @@ def test_every_module_with_a_prompt_a_length_and_fewer_dimensions(architecture, 
         pytest.param("distilbert", "weightedmean", marks=NEEDS_OPTIMUM),
     ],
 )
+@pytest.mark.transformers4
 def test_a_prompt_that_is_not_pooled(architecture, mode, encoder, tmp_path):
     modules = [encoder(architecture), Pooling(WIDTH, mode, include_prompt=False)]
     folder = saved(SentenceTransformer(modules=modules, **PROMPTS), tmp_path)
@@ -115,6 +117,7 @@ def test_a_prompt_that_is_not_pooled(architecture, mode, encoder, tmp_path):
         {"max_seq_length": 50, "processing_kwargs": {"text": {"max_length": 20, "truncation": True}}},
     ],
 )
+@pytest.mark.transformers4
 def test_settings_written_into_the_encoders_file(settings, encoder, tmp_path):
     folder = saved(SentenceTransformer(modules=[encoder(), Pooling(WIDTH, "cls")]), tmp_path)
     with editing_json(folder / ENCODER) as stored:
@@ -123,6 +126,7 @@ def test_settings_written_into_the_encoders_file(settings, encoder, tmp_path):
 
 
 @pytest.mark.parametrize(("version", "tidy"), [("5.3.0", lambda text: text.strip().lower()), ("5.4.0", str)])
+@pytest.mark.transformers4
 def test_texts_are_tidied_as_by_the_version_that_saved_the_model(version, tidy, encoder, tmp_path):
     """Until 5.4 the library stripped and lowered a text in Python. Today's is given texts that already are."""
     folder = saved(SentenceTransformer(modules=[encoder(), Pooling(WIDTH)]), tmp_path)
@@ -143,6 +147,7 @@ def test_texts_are_tidied_as_by_the_version_that_saved_the_model(version, tidy, 
         pytest.param("bert", ["LABEL_0"], PROMPTS, {}, marks=NEEDS_OPTIMUM),
     ],
 )
+@pytest.mark.transformers4
 def test_rerankers_prompt_length_and_activation(architecture, labels, options, predicting, tmp_path):
     base = write_classifier(tmp_path / "base", architecture, labels)
     assert_same_scores(saved(CrossEncoder(str(base), **options), tmp_path), **predicting)
@@ -157,11 +162,13 @@ def test_rerankers_prompt_length_and_activation(architecture, labels, options, p
         ({"sbert_ce_default_activation_function": "torch.nn.modules.linear.Identity"}, str.strip),
     ],
 )
+@pytest.mark.transformers4
 def test_rerankers_that_keep_their_settings_in_the_config(config, tidy, tmp_path):
     assert_same_scores(write_classifier(tmp_path / "model", labels=["LABEL_0"], config=config), tidy)
 
 
 @pytest.mark.parametrize("architecture", ["modernbert", TRACED])
+@pytest.mark.transformers4
 def test_reranker_whose_head_is_in_its_modules(architecture, encoder, tmp_path):
     modules = [
         encoder(architecture),
@@ -178,6 +185,7 @@ def refused(folder, cause):
         tabship.export(folder, folder.with_name("export"))
 
 
+@pytest.mark.transformers4
 def test_router_and_each_of_its_routes_are_refused(encoder, tmp_path):
     router = Router.for_query_document([encoder(), Pooling(WIDTH)], [encoder(), Pooling(WIDTH, "cls")])
     folder = saved(SentenceTransformer(modules=[router]), tmp_path)
@@ -196,11 +204,13 @@ def test_padding_that_moves_every_text_is_refused(padding, encoder, tmp_path):
     refused(folder, f"`{next(iter(padding))}`.* on the left")
 
 
+@pytest.mark.transformers4
 def test_sparse_encoder_is_refused(encoder, tmp_path):
     model = SparseEncoder(modules=[encoder(transformer_task="fill-mask"), SpladePooling()])
     refused(saved(model, tmp_path), "SparseEncoder, which gives a weight for each word")
 
 
+@pytest.mark.transformers4
 def test_encoder_that_was_a_classifier(tmp_path):
     """Its config may still name that class. modules.json decides, unless the weights have the head as well."""
     base = write_classifier(tmp_path / "base")

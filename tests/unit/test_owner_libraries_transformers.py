@@ -76,6 +76,7 @@ def assert_scores(folder, expected):
         (["a", "b"], {"hidden_activation": "silu"}),
     ],
 )
+@pytest.mark.transformers4
 def test_scores_are_the_pipelines(labels, config, tmp_path):
     folder = write_classifier(tmp_path / "model", labels=labels, config=config)
     assert_scores(folder, pipeline_scores(folder))
@@ -83,6 +84,7 @@ def test_scores_are_the_pipelines(labels, config, tmp_path):
 
 @pytest.mark.parametrize("model_type", ["bert", "modernbert", "llama", "qwen2"])
 @pytest.mark.parametrize("named", [None, "PreTrainedTokenizerFast", "BertTokenizer"])
+@pytest.mark.transformers4
 def test_the_tokenizer_is_the_one_that_autotokenizer_picks(model_type, named, chat_checkpoint, tmp_path):
     is_chat = model_type in ("llama", "qwen2") and named != "BertTokenizer"
     (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
@@ -113,6 +115,7 @@ def test_encoder_settings_that_a_graph_lacks(kind, key, value, checkpoint, tmp_p
         tabship.export(tmp_path / "model", tmp_path / "out")
 
 
+@pytest.mark.transformers4
 def test_a_decision_models_reference_is_in_fp32_whatever_its_config_names(checkpoint_copy, few_cases, tmp_path):
     with editing_json(checkpoint_copy / "encoder/config.json") as config:
         config["dtype"] = "bfloat16"
@@ -120,6 +123,7 @@ def test_a_decision_models_reference_is_in_fp32_whatever_its_config_names(checkp
     assert tabship.parity(export.folder, cases=few_cases).passed
 
 
+@pytest.mark.transformers4
 def test_weights_in_the_file_that_the_config_names(copy, tmp_path):
     folder = copy("classifier")
     stale = pipeline_scores(folder)
@@ -132,6 +136,7 @@ def test_weights_in_the_file_that_the_config_names(copy, tmp_path):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.transformers4
 def test_zero_shot_cuts_only_the_premise_and_finds_its_labels_in_label2id(architecture, tmp_path):
     config = {"label2id": {label: index for index, label in enumerate(NLI_LABELS)}}
     folder = write_classifier(tmp_path / "model", architecture, ["LABEL_0", "LABEL_1", "LABEL_2"], config)
@@ -152,6 +157,7 @@ def with_adapter(folder):
 
 
 @pytest.mark.parametrize("refuses", ["hub"], indirect=True)
+@pytest.mark.transformers4
 def test_adapter_beside_the_weights_is_refused_and_the_remedy_gives_its_answers(copy, refuses, tmp_path):
     folder = copy("classifier")
     plain, model = pipeline_scores(folder), with_adapter(folder)
@@ -238,6 +244,7 @@ def wrap_names(folder):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.transformers4
 def test_shards_of_a_compiled_parallel_classifier(architecture, tmp_path):
     folder = write_classifier(tmp_path / "model", architecture, max_shard_size="200KB")
     expected = pipeline_scores(folder)
@@ -245,6 +252,7 @@ def test_shards_of_a_compiled_parallel_classifier(architecture, tmp_path):
     assert_scores(folder, expected)
 
 
+@pytest.mark.transformers4
 def test_compiled_parallel_decision_model(checkpoint_copy):
     expected = laya.load(str(checkpoint_copy), device="cpu").predict(TEXTS[0], QUESTIONS)["answers"]["desk"]
     wrap_names(checkpoint_copy)
@@ -272,6 +280,7 @@ def test_laya_tokenizer_that_keeps_the_end_of_an_option(checkpoint_copy, tmp_pat
         tabship.export(checkpoint_copy, tmp_path / "out")
 
 
+@pytest.mark.transformers4
 def test_decision_models_answers_are_bound_to_its_tokenizers_settings(checkpoint_copy, few_cases, tmp_path):
     path, out = checkpoint_copy / "tokenizer/tokenizer_config.json", tmp_path / "export"
     with editing_json(path) as config:

@@ -8,7 +8,7 @@ from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
 from tabship.exporter.families.agent import checkpoint_layouts
-from tabship.exporter.families.agent.allowed_result import wanted_plan
+from tabship.exporter.families.agent.allowed_result import allowed_plan
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 # A pointer's scores are unscaled, so its Δp can be large where nothing is decided otherwise. Rounded weights are
@@ -38,7 +38,7 @@ class AgentFamily(Family):
         return {d.name: round(max(d.probabilities), 4) for d in decisions if d.name.split(" ", 2)[-1] == "route"}
 
     def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
-        return wanted_plan(expected, found)
+        return allowed_plan(expected, found)
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.agent.checkpoint import AgentCheckpoint

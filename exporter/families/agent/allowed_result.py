@@ -12,7 +12,7 @@ from tabship.exporter.families.allowed_result import ROUNDING, Like, Near, any_t
 _TOWER_GAIN = 10
 
 
-def wanted_plan(expected: Outcome, found: Outcome) -> dict[str, Any]:
+def allowed_plan(expected: Outcome, found: Outcome) -> dict[str, Any]:
     """Once a decision has changed, PyTorch's plan says nothing of the rest, which must agree with the trace."""
     anchor = found if any_top_changed(expected, found) else expected
     assert anchor.result

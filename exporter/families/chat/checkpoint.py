@@ -16,7 +16,7 @@ from tabship.exporter.families.chat.folder import ChatFolder
 from tabship.exporter.families.chat.generation_settings import read_settings
 from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.families.chat.model import ChatModel
-from tabship.exporter.families.protocol import Answer, ExportOptions, Model, Reference, RunGraph
+from tabship.exporter.families.protocol import ExportOptions, Reference
 from tabship.exporter.text.meta import TokenSlot
 from tabship.exporter.text.tokenizer import TOKENIZER_NAME, special_ids, template_of, write_tokenizer
 from tabship.exporter.variants import Blueprint, Rehearsal
@@ -69,17 +69,12 @@ class ChatCheckpoint:
 
     def blueprint(self, options: ExportOptions) -> Blueprint:
         config, target = self._config, options.target
-
-        def rehearser(model: Model, run: RunGraph) -> Answer:
-            assert isinstance(model, ChatModel)
-            return model.rehearser(run, target)
-
         return Blueprint(
             options,
             self._tensors,
             partial(graph.build, config, target),
             with_cut=config.num_hidden_layers > CUT_LAYERS,
-            rehearsal=Rehearsal(partial(graph.build_rehearsal, config, target), rehearser),
+            rehearsal=Rehearsal(partial(graph.build_rehearsal, config, target), ChatModel.rehearser),
             # With the usual share, SmolLM2-135M is at the edge of int4's limits.
             wide_share_factor=2,
         )
@@ -91,8 +86,9 @@ class ChatCheckpoint:
         from tabship.exporter.families.chat.reference import load_reference
 
         model = ChatModel(assets)
-        # Only an older export's digest may leave the further templates out.
-        if model.meta.generation and self._source.templates().keys() - {"default", *model.meta.named_templates}:
+        # The first release's digest, which is still taken, leaves the further templates out.
+        gained = self._source.templates().keys() - {"default", *model.meta.named_templates}
+        if gained and not model.meta.first_release:
             raise InputError(f"{self._source.path} has gained a chat template since. Run `tabship export` again.")
         return load_reference(self._source, model)
 

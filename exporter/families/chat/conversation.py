@@ -139,8 +139,7 @@ class Prompter:
         return str(self._tokenizer.whole.decode(ids, skip_special_tokens=False))
 
     def _template_for(self, conversation: Conversation) -> str:
-        meta = self._meta
-        templates = {"default": meta.pinned_template or meta.chat_template, **meta.named_templates}
+        templates = {"default": self._meta.chat_template, **self._meta.named_templates}
         usual = "tool_use" if conversation.tools is not None and "tool_use" in templates else "default"
         name = conversation.variables.get("chat_template") or usual
         if not isinstance(name, str) or name not in templates:

@@ -1,6 +1,8 @@
 """A chat model's `meta.json`."""
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from typing import Any
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from tabship.core.documents import Document
 
@@ -49,12 +51,20 @@ class ChatMeta(Document):
     chat_template: str
     named_templates: dict[str, str] = Field(default_factory=dict)
     """The others. `tool_use` takes over when there are tools."""
-    pinned_template: str | None = None
-    """In an older export: the template that its stored answers were made with, if it asks for the date."""
     template_variables: dict[str, str]
     opening_ids: list[int] = Field(default_factory=list)
     closing_ids: list[int] = Field(default_factory=list)
     """What the tokenizer puts around plain text, for a model without a template."""
-    generation: Generation | None = None
-    """An older export has none, and is gated as it was made: by the likeliest token alone."""
+    generation: Generation
     cache_values_per_token: int
+    first_release: bool = Field(default=False, exclude=True)
+    """It is gated as it was made: by its one template and the likeliest token alone, with special tokens written."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, data: Any) -> Any:
+        """The first release kept no settings. It made its answers with `pinned_template`, if they needed a date."""
+        if not isinstance(data, dict) or data.get("generation") is not None:
+            return data
+        template = data.get("pinned_template") or data.get("chat_template")
+        return data | {"first_release": True, "generation": {}, "chat_template": template}

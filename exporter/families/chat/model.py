@@ -14,7 +14,7 @@ from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.chat.builtin_cases import BuiltinCases
 from tabship.exporter.families.chat.conversation import KEYS, Conversation, Prompter
 from tabship.exporter.families.chat.generation_rules import Rules
-from tabship.exporter.families.chat.meta import ChatMeta, Generation
+from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.families.chat.reader import Reader, feeds_for
 from tabship.exporter.families.chat.reply import reply, spread_over
 from tabship.exporter.families.chat.template_cases import template_cases
@@ -32,11 +32,11 @@ class ChatModel:
 
     def rules(self, prompt_length: int, case: Case) -> Rules:
         """A case that asks for no length gets the checkpoint's, if that is shorter than the usual."""
-        settings = self.meta.generation or Generation()
+        settings = self.meta.generation
         own = settings.max_new_tokens or (settings.max_length and max(settings.max_length - prompt_length, 1))
         length = Conversation.of(case.state).max_tokens or min(own or _DEFAULT_REPLY_TOKENS, _DEFAULT_REPLY_TOKENS)
         limit = min(prompt_length + length, self.meta.max_seq_len)
-        unwritten = self.meta.special_tokens if self.meta.generation else ()
+        unwritten = () if self.meta.first_release else self.meta.special_tokens
         return Rules(settings, self.meta.stop_ids, prompt_length, limit, unwritten)
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
@@ -85,9 +85,9 @@ class ChatModel:
         return self._builtin.gated + self.own_cases()
 
     def own_cases(self) -> list[Case]:
-        """An older export's site has a library that reads none of what these add."""
+        """A site of the first release has a library that reads none of what these add."""
         cases = []
-        for case in template_cases(self.meta) if self.meta.generation else []:
+        for case in [] if self.meta.first_release else template_cases(self.meta):
             with suppress(InputError):
                 self._require_answerable(case.state)
                 cases.append(case)

@@ -33,7 +33,7 @@ _PLAINLY: dict[str, Any] = {
 def load_reference(source: ChatFolder, model: ChatModel) -> Reference:
     network, _ = load_pretrained(source, transformers.AutoModelForCausalLM)
     meta = model.meta
-    if meta.generation is None:
+    if meta.first_release:
         network.generation_config = transformers.GenerationConfig(eos_token_id=meta.stop_ids or None)
 
     def answer(case: Case, cut: bool) -> Outcome:
@@ -72,8 +72,8 @@ def load_reference(source: ChatFolder, model: ChatModel) -> Reference:
 def _prompt(source: ChatFolder, model: ChatModel, conversation: Conversation) -> list[int]:
     meta, messages = model.meta, model.prompter.defused(conversation.messages)
     arguments, tokenizer = model.prompter.arguments(conversation), source.tokenizer
-    if meta.generation is None:
-        template = meta.pinned_template or meta.chat_template
+    if meta.first_release:
+        template = meta.chat_template
     elif source.templates():
         name = arguments.get("chat_template") if meta.named_templates else None
         template = pinned(tokenizer.get_chat_template(name or None, conversation.tools))

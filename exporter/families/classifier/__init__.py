@@ -7,8 +7,8 @@ from typing import Any
 from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
-from tabship.exporter.families.allowed_answers import wanted_answers
-from tabship.exporter.families.classifier.allowed_result import wanted_classification
+from tabship.exporter.families.allowed_answers import allowed_answers
+from tabship.exporter.families.classifier.allowed_result import allowed_classification
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 # A confident classifier's probabilities hardly move whatever goes wrong, so its logits have a limit too.
@@ -48,8 +48,8 @@ class ClassifierFamily(Family):
 
     def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         if expected.result and "answers" in expected.result:
-            return wanted_answers(expected, found, {})
-        return wanted_classification(expected, found, meta["labels"])
+            return allowed_answers(expected, found, {})
+        return allowed_classification(expected, found, meta["labels"])
 
     def earlier_sha256(self, checkpoint: Checkpoint) -> str:
         from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint

@@ -8,7 +8,7 @@ from tabship.core.outcomes import Outcome
 from tabship.exporter.families.allowed_result import Near, drift, top_changed
 
 
-def wanted_classification(expected: Outcome, found: Outcome, labels: list[str]) -> dict[str, Any]:
+def allowed_classification(expected: Outcome, found: Outcome, labels: list[str]) -> dict[str, Any]:
     assert expected.result
     pairs = list(zip(expected.decisions, found.decisions, strict=True))
     scores, label = expected.result["scores"], expected.result["label"]

@@ -8,7 +8,7 @@ from tabship.core.limits import Limits
 from tabship.core.manifest import Precision
 from tabship.core.outcomes import Outcome
 from tabship.core.progress import Progress
-from tabship.exporter.families.allowed_answers import wanted_answers
+from tabship.exporter.families.allowed_answers import allowed_answers
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
 _MARKER = "rl_agent_config.json"
@@ -58,7 +58,7 @@ class DecisionFamily(Family):
         return checkpoint.earlier_sha256()
 
     def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
-        return wanted_answers(expected, found, meta["binning_map"])
+        return allowed_answers(expected, found, meta["binning_map"])
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.decision.checkpoint import DecisionCheckpoint
