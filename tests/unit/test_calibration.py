@@ -11,7 +11,8 @@ from support.calibrating import short_calibration, weights_of  # noqa: F401
 from support.files import QUESTIONS, STATES, assert_refused, editing_graph, write_cases
 from tabship.core.manifest import Export
 from tabship.core.progress import SILENT
-from tabship.exporter.calibration import calibrate, observer
+from tabship.exporter.calibration import calibrate
+from tiny_checkpoint import write_checkpoint
 from tiny_text import KINDS
 
 OWN_STATES = [f"Parcel {number} went to the wrong depot." for number in range(12)]
@@ -112,12 +113,12 @@ def test_parity_cases_are_kept_out_of_calibration(cli, calibrated, checkpoint, f
     assert "12 of the cases" in cli("parity", tmp_path / "export", "--cases", own).stderr
 
 
-def test_runs_too_long_to_learn_from_are_named(checkpoint, one_batch, monkeypatch, tmp_path):
-    monkeypatch.setattr(observer, "MAX_RUN_TOKENS", 480)
-    own = write_cases(tmp_path / "own.jsonl", [OWN_STATES[0], "word " * 600])
+def test_runs_too_long_to_learn_from_are_named(one_batch, tmp_path):
+    checkpoint = write_checkpoint(tmp_path / "model", {"num_hidden_layers": 1}, {"max_len": 1100, "head_layers": 0})
+    own = write_cases(tmp_path / "own.jsonl", ["word " * 1200], {"upset": QUESTIONS["upset"]})
     progress = Mock(wraps=SILENT)
     tabship.export(checkpoint, tmp_path / "export", calibrate=own, progress=progress)
-    assert "Calibration learned nothing from" in str(progress.warn.call_args_list)
+    assert "Calibration learned nothing from 1 of" in str(progress.warn.call_args_list)
 
 
 def test_the_flag_alone_takes_the_built_in_cases(cli, calibrated, checkpoint, tmp_path):

@@ -51,7 +51,7 @@ def write_rows(path, *rows):
 def test_every_precision_gives_transformers_logits(model_type, target, config, few_prompts, monkeypatch, tmp_path):
     # The vocabulary is then cut in two, as a large one is.
     monkeypatch.setattr(formats, "MAX_SHARD_VALUES", 50_000)
-    checkpoint = write_chat(tmp_path / "model", model_type, **config)
+    checkpoint = write_chat(tmp_path / "model", model_type, num_hidden_layers=2, **config)
     options = {"precision": "fp32,fp16,int8", "target": target, "fp16_compute": True, "calibrate": False}
     exported = tabship.export(checkpoint, tmp_path / "export", **options)
     report = tabship.parity(exported.folder)

@@ -73,10 +73,10 @@ def test_a_fault_past_two_thousand_tokens_fails_on_the_built_in_cases(monkeypatc
 
 @pytest.mark.parametrize(("model_type", "target"), [("llama", "web"), ("qwen2", "portable")])
 def test_int8_is_calibrated_unasked_head_and_all(model_type, target, cli, monkeypatch, tmp_path):
-    monkeypatch.setattr(calibrate, "MAX_TOKENS", 1500)
+    monkeypatch.setattr(calibrate, "MAX_TOKENS", 1000)
     # The vocabulary is then cut in two, as a large one is.
     monkeypatch.setattr(formats, "MAX_SHARD_VALUES", 50_000)
-    checkpoint = write_chat(tmp_path / "model", model_type)
+    checkpoint = write_chat(tmp_path / "model", model_type, num_hidden_layers=2)
     (cases := tmp_path / "cases.txt").write_text("Where is my parcel?\n")
     errors, heads = [], []
     for name, flags in (("default", []), ("plain", ["--calibrate", "none"])):

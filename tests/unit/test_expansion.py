@@ -102,9 +102,9 @@ class TestInAPage:
     def test_wasm_expands_unless_memory_is_short(self, loaded, int8_site):
         assert (loaded()["weights"], loaded(weights="packed")["weights"]) == ("expanded", "packed")
         with editing_json(int8_site / "site.json") as index:
-            for graph in index["models"][0]["variants"][0]["graphs"]:
-                if graph["expansion"]:
-                    graph["expansion"]["memory_bytes"]["wasm"] = 3.6e9
+            for path in index["models"][0]["paths"]:
+                if path["needs_spare_memory"]:
+                    path["held_bytes"] = 3.6e9
         info = loaded()
         assert info["weights"] == "packed" and any("3.6 GB" in note for note in info["notes"])
         assert loaded(weights="expanded")["weights"] == "expanded"
@@ -114,14 +114,3 @@ class TestInAPage:
         source.write_text(source.read_text().replace("2 ** (bits - 1)", "100"))
         info = loaded()
         assert info["weights"] == "packed" and any("expanded) was given up" in note for note in info["notes"])
-
-    def test_a_site_from_before_expansion_still_loads(self, loaded, int8_site):
-        with editing_json(int8_site / "site.json") as index:
-            (variant,) = index["models"][0]["variants"]
-            variant["graphs"] = [graph for graph in variant["graphs"] if graph.pop("weights") == "packed"]
-            for graph in variant["graphs"]:
-                del graph["expansion"]
-        with editing_json(int8_site / "verdicts.json") as record:
-            record["verdicts"] = [verdict for verdict in record["verdicts"] if verdict.pop("weights") == "packed"]
-        assert loaded()["weights"] == "packed"
-        assert {load.weights for load in tabship.inspect(int8_site).models[0].variants[0].loads} == {"packed"}

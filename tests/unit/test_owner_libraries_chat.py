@@ -86,8 +86,9 @@ def one_prompt(monkeypatch):
 
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
-    """A Llama whose head is its own."""
-    return Shipped(write_chat(tmp_path_factory.mktemp("owner") / "model", tie_word_embeddings=False))
+    """A Llama whose head is its own. With two layers it has no cut graph, for which PyTorch would answer again."""
+    folder = tmp_path_factory.mktemp("owner") / "model"
+    return Shipped(write_chat(folder, tie_word_embeddings=False, num_hidden_layers=2))
 
 
 @pytest.fixture
@@ -100,6 +101,11 @@ def usual(plain):
     """The prompt's tokens, and those that follow when no setting has a say."""
     prompt = plain.prompt([ASK])
     return prompt, plain.generate(prompt, max_new_tokens=LENGTH).sequences[0, len(prompt) :].tolist()
+
+
+@pytest.fixture(scope="module")
+def usual_summary(plain, usual):
+    return plain.reply(usual[0], max_new_tokens=LENGTH)
 
 
 def with_settings(folder, **settings):
@@ -138,12 +144,14 @@ SETTINGS = {
 
 @pytest.mark.parametrize("name", SETTINGS)
 @pytest.mark.transformers4
-def test_a_generation_setting_gives_the_reply_of_generate_in_python_and_in_the_page(name, plain, usual, folder):
+def test_a_generation_setting_gives_the_reply_of_generate_in_python_and_in_the_page(
+    name, plain, usual, usual_summary, folder
+):
     prompt, reply = usual
     settings = SETTINGS[name](prompt, reply, plain.tokenizer.decode)
     model = Shipped(with_settings(folder, **{"max_new_tokens": LENGTH, **settings}))
     expected = model.reply(prompt)
-    assert expected != plain.reply(prompt, max_new_tokens=LENGTH)
+    assert expected != usual_summary
     (found,) = model.predict({"messages": [ASK]})
     assert summary(found) == expected
     assert (found["stop"] == "stop") == (name == "stop_strings")
@@ -192,15 +200,13 @@ def test_a_setting_that_tabship_overlooks_fails_the_gate(usual, folder, monkeypa
 
 
 @pytest.mark.transformers4
-def test_without_a_generation_config_the_settings_in_the_models_config_count(plain, usual, folder):
+def test_without_a_generation_config_the_settings_in_the_models_config_count(usual, usual_summary, folder):
     (folder / "generation_config.json").unlink()
     with editing_json(folder / "config.json") as config:
         config["repetition_penalty"] = 0.4
     model = Shipped(folder)
     (found,) = model.predict({"messages": [ASK], "max_tokens": LENGTH})
-    assert (
-        summary(found) == model.reply(usual[0], max_new_tokens=LENGTH) != plain.reply(usual[0], max_new_tokens=LENGTH)
-    )
+    assert summary(found) == model.reply(usual[0], max_new_tokens=LENGTH) != usual_summary
     assert tabship.parity(model.export).passed
 
 
