@@ -48,6 +48,12 @@ def url(int8_site):
         yield address
 
 
+def at_site(page, url):
+    """A document of the site's origin, which comes far sooner than the playground."""
+    page.goto(url + "site.json")
+    return page
+
+
 def shown_figures(page):
     page.click("#speed-start")
     expect(page.locator("#speed-status")).to_contain_text("calls on", timeout=SLOW_MS)
@@ -68,7 +74,7 @@ def test_the_panel_times_the_model_and_leaves_the_page_working(page, url):
 
 def test_median_and_p95(page, url):
     summarize = "async (values) => (await import(new URL('lib/bench.js', location.href))).summarize(values)"
-    arrive(page, url)
+    at_site(page, url)
     assert page.evaluate(summarize, list(range(100, 0, -1))) == {"medianMs": 50.5, "p95Ms": 95}
     assert page.evaluate(summarize, [10, 9, 200]) == {"medianMs": 10, "p95Ms": 200}
 
@@ -77,7 +83,7 @@ def test_median_and_p95(page, url):
 def test_text_models_are_timed_and_warmed_up(page, kind, tmp_path, tmp_path_factory):
     tabship.bundle(text_export(kind, tmp_path_factory), tmp_path / "site")
     with tabship.serve(tmp_path / "site", port=0) as address:
-        timings = arrive(page, address).evaluate(
+        timings = at_site(page, address).evaluate(
             "async () => (await import(new URL('lib/bench.js', location.href))).benchmark('.', { calls: 2 })"
         )
         assert len(timings["callsMs"]) == 2
@@ -89,7 +95,7 @@ def test_text_models_are_timed_and_warmed_up(page, kind, tmp_path, tmp_path_fact
 
 def test_a_warm_up_leaves_no_shader_for_the_examples_and_gives_way_to_them(page, url):
     page.add_init_script(WATCH_WORKER)
-    arrive(page, url)
+    at_site(page, url)
 
     def shaders_for_examples(options):
         page.evaluate(LOAD, {"backend": "webgpu", **options})
@@ -120,7 +126,7 @@ def test_a_warm_up_leaves_no_shader_for_the_examples_and_gives_way_to_them(page,
 
 def test_an_agent_warms_up_and_disposal_ends_it(page, agent_site):
     with tabship.serve(agent_site, port=0) as address:
-        arrive(page, address).evaluate(LOAD, {"backend": "webgpu", "warmUp": True})
+        at_site(page, address).evaluate(LOAD, {"backend": "webgpu", "warmUp": True})
         assert page.evaluate("model.warmedUp")
         ended = """async () => {
           const { load } = await import(new URL("lib/tabship.js", location.href));

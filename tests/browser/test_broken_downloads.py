@@ -8,11 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support.checks import write_short_example
 from support.files import LFS_POINTER, editing_json
+from support.small_parts import PART_BYTES, bundle_in_small_parts
 from support.static_host import CORS, StaticHost, running
 from support.visitor import Visitor, answer_as_pytorch, arrive, cached_parts, press_run, settle
-from tabship.bundles.site import parts
 from tabship.bundles.site.index import open_site
 from tabship.bundles.site.security_policy import ISOLATION_HEADERS, with_policy
 from tabship.exporter.weights import store
@@ -20,7 +19,6 @@ from tabship.exporter.weights import store
 pytestmark = pytest.mark.slow
 
 WEIGHTS = "model.int8.0.data"
-PART_BYTES = 2**17
 # Tells the host when it may break a connection.
 REPORT_READING = b"""
 const plainFetch = fetch;
@@ -38,16 +36,6 @@ globalThis.fetch = async (...request) => {
   return response;
 };
 """
-
-
-def bundle_in_small_parts(export, folder):
-    """The runtime is cut as usual, which keeps the requests few."""
-    whole_sized = tabship.bundle(export, folder, examples=write_short_example(folder.with_name("example.jsonl")))
-    with pytest.MonkeyPatch.context() as patch, editing_json(folder / "site.json") as index:
-        patch.setattr(parts, "MAX_PART_BYTES", PART_BYTES)
-        for name in (name for variant in whole_sized.models[0].variants for name in variant.weights):
-            index["models"][0]["files"][name] = parts.store(export / name, folder, name).model_dump()
-    return folder
 
 
 @pytest.fixture(scope="module")

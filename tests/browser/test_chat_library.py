@@ -198,7 +198,7 @@ class TestInAPage:
         assert press_run(page) == "Write a message first."
 
     def test_the_playground_counts_the_words_before_a_reply_leaves_pytorchs(self, page, url):
-        arrive(page, url)
+        Visitor(page, url)
         compare = "async (text) => (await import('./playground/chat/view.js')).matchOf(text, 'a b c').text"
         for reply, words in {"x b c": "0 words", "a x c": "1 word.", "a b": "2 words", "a b c d": "3 words"}.items():
             assert f"after {words}" in page.evaluate(compare, reply)

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
+from support.checks import write_short_example
 from support.static_host import GitHubPages, Space, StaticHost, running
 from support.visitor import PRETEND_HARDWARE, SLOW_MS, Visitor, answer_as_pytorch, arrive, settle
 from tabship.bundles.site.security_policy import ISOLATION_HEADERS
@@ -18,6 +19,13 @@ GPUAdapter.prototype.requestDevice = async function (wanted) {
   return (globalThis.device = await ask.call(this, wanted));
 };
 """
+
+
+@pytest.fixture(scope="module")
+def site(export, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gpu-faults")
+    tabship.bundle(export, folder / "site", examples=write_short_example(folder / "example.jsonl"))
+    return folder / "site"
 
 
 @pytest.fixture
@@ -66,7 +74,8 @@ def test_disposing_of_one_model_while_another_loads_is_no_loss(page, host):
     outcome = Visitor(page, host.url).run("""
       const first = await load(url, { backend: "webgpu" });
       const second = await load(url, { backend: "webgpu", variant: "fp32", onProgress: () => first.dispose() });
-      return Promise.race([second.lost.then(String), second.decide("Hi", questions).then(() => "answered")]);
+      const answered = second.decide("Hi", { q: questions.upset }).then(() => "answered");
+      return Promise.race([second.lost.then(String), answered]);
     """)
     assert outcome == "answered"
 
@@ -79,8 +88,8 @@ def test_fp16_arithmetic_without_the_feature_is_refused_before_any_download(page
     assert info["compute"] == "fp32"
 
 
-def test_eight_calls_at_once_to_two_families_with_one_invalid(page, export, agent_export, tmp_path):
-    names = [model.name for model in tabship.bundle([export, agent_export], tmp_path / "site").models]
+def test_eight_calls_at_once_to_two_families_with_one_invalid(page, int8_export, agent_export, tmp_path):
+    names = [model.name for model in tabship.bundle([int8_export, agent_export], tmp_path / "site").models]
     (tmp_path / "site" / "mine.html").write_text("<!doctype html>")
     with tabship.serve(tmp_path / "site", port=0) as url:
         together, serial = Visitor(page, url).run(f"""
@@ -109,8 +118,8 @@ def test_eight_calls_at_once_to_two_families_with_one_invalid(page, export, agen
     ids=["isolated parent", "plain parent", "no headers at all"],
 )
 @pytest.mark.service_worker
-def test_framed_by_another_origin(name, imitation, parent_headers, threaded, page, export, tmp_path):
-    tabship.bundle(export, tmp_path / "site", host=name)
+def test_framed_by_another_origin(name, imitation, parent_headers, threaded, page, int8_export, tmp_path):
+    tabship.bundle(int8_export, tmp_path / "site", host=name)
     with running(imitation(tmp_path / "site")) as host, running(StaticHost(tmp_path, "/", parent_headers)) as parent:
         frame_tag = f'<iframe src="{host.url}" allow="cross-origin-isolated" width="1200" height="700"></iframe>'
         (tmp_path / "index.html").write_text("<!doctype html>" + frame_tag)

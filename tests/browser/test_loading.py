@@ -6,9 +6,10 @@ import pytest
 
 import tabship
 from support.files import LFS_POINTER, QUESTIONS, editing_json
+from support.small_parts import bundle_in_small_parts
 from support.visitor import PRETEND_HARDWARE, Visitor, answer_as_pytorch, arrive, settle
 from tabship.bundles.serving.server import SiteHandler, serving
-from tabship.bundles.site import parts
+from tabship.bundles.site.index import open_site
 
 WEIGHTS = "model.int8.0.data"
 
@@ -77,10 +78,9 @@ def test_overlapping_calls_queue_and_survive_an_invalid_one(backend, page, serve
     assert len({json.dumps(result) for result in together}) == 8
 
 
-def test_parts_are_verified_reported_and_cached(page, export, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "MAX_PART_BYTES", 2**18)
-    site = tmp_path / "repo" / "my site"
-    stored = tabship.bundle(export, site).models[0].files[WEIGHTS]
+def test_parts_are_verified_reported_and_cached(page, int8_export, tmp_path):
+    site = bundle_in_small_parts(int8_export, tmp_path / "repo" / "my site")
+    stored = open_site(site).models[0].files[WEIGHTS]
     (tmp_path / "mine.html").write_text("<!doctype html>")
     damaged = site / stored.parts[1].path
     good = damaged.read_bytes()

@@ -29,8 +29,8 @@ def page_copies(page):
 @pytest.mark.parametrize(
     ("name", "imitation"), [("huggingface", Space), ("github-pages", GitHubPages), ("cloudflare", CloudflarePages)]
 )
-def test_second_visit_fetches_no_weights_and_works_offline(name, imitation, page, export, tmp_path):
-    tabship.bundle(export, tmp_path / "site", host=name)
+def test_second_visit_fetches_no_weights_and_works_offline(name, imitation, page, int8_export, tmp_path):
+    tabship.bundle(int8_export, tmp_path / "site", host=name)
     with running(imitation(tmp_path / "site")) as host:
         assert first_visit(page, host.url)["downloadedBytes"] > 10**7
         host.requests.clear()
@@ -45,16 +45,15 @@ def test_second_visit_fetches_no_weights_and_works_offline(name, imitation, page
     expect(page.context.pages[-1].locator("#loader-notes")).to_contain_text("cannot be reached")
 
 
-def test_agent_plans_offline(page, agent_export, tmp_path):
-    tabship.bundle(agent_export, tmp_path / "site")
-    with tabship.serve(tmp_path / "site", port=0) as url:
+def test_agent_plans_offline(page, agent_site):
+    with tabship.serve(agent_site, port=0) as url:
         first_visit(page, url)
     assert first_visit(page, url)["family"] == "agent"
 
 
-def test_new_weights_under_old_names_replace_the_old_online_and_offline(page, export, checkpoint_copy, tmp_path):
+def test_new_weights_under_old_names_replace_the_old_online_and_offline(page, int8_export, checkpoint_copy, tmp_path):
     site = tmp_path / "site"
-    old = tabship.bundle(export, site, title="Old", host="github-pages").models[0].files[WEIGHTS]
+    old = tabship.bundle(int8_export, site, title="Old", host="github-pages").models[0].files[WEIGHTS]
     with editing_weights(checkpoint_copy) as tensors:
         for name in (name for name in tensors if name.endswith("mlp.Wo.weight")):
             tensors[name] *= -1

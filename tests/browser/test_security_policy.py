@@ -48,8 +48,8 @@ def test_header_from_serve_confines_the_worker(backend, page, site_url, elsewher
     assert_confined(page, elsewhere)
 
 
-def test_header_from_cloudflare_confines_the_worker(page, export, elsewhere, tmp_path):
-    tabship.bundle(export, tmp_path / "site", host="cloudflare")
+def test_header_from_cloudflare_confines_the_worker(page, int8_export, elsewhere, tmp_path):
+    tabship.bundle(int8_export, tmp_path / "site", host="cloudflare")
     page.add_init_script("delete Navigator.prototype.serviceWorker;")
     with running(CloudflarePages(tmp_path / "site")) as host:
         answer_as_pytorch(arrive(page, host.url))

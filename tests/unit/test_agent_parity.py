@@ -32,6 +32,12 @@ def damaged(gated, tmp_path):
     return shutil.copytree(gated[0], tmp_path / "export")
 
 
+@pytest.fixture
+def few_prompts(tmp_path):
+    (tmp_path / "few.txt").write_text("Is it cold in Bergen?\nFind the top 3 kayaks, then show notes/a.txt\nWhat is 3 * 4?")
+    return tmp_path / "few.txt"
+
+
 def verdict_of(report, variant, compute="fp32"):
     (verdict,) = (v for v in report.verdicts if (v.variant, v.compute) == (variant, compute))
     return verdict
@@ -86,20 +92,20 @@ def _negate_logits(graph):
 
 
 @pytest.mark.parametrize("damage", [_half_split_rope, _negate_logits])
-def test_wrong_graph_fails(damage, damaged):
+def test_wrong_graph_fails(damage, damaged, few_prompts):
     for name in ("model.fp32.onnx", "model.int8.onnx"):
         with editing_graph(damaged, name) as graph:
             damage(graph)
-    report = tabship.parity(damaged)
+    report = tabship.parity(damaged, cases=few_prompts)
     assert "max |Δlogit|" in verdict_of(report, "fp32").reason
     assert "the relative error of" in verdict_of(report, "int8").reason
     assert verdict_of(report, "fp16").status == "passed"
 
 
-def test_cache_is_gated_too(damaged):
+def test_cache_is_gated_too(damaged, few_prompts):
     with editing_graph(damaged, "model.fp32.onnx") as graph:
         _forget_the_convolution_cache(graph)
-    assert verdict_of(tabship.parity(damaged), "fp32").status == "failed"
+    assert verdict_of(tabship.parity(damaged, cases=few_prompts), "fp32").status == "failed"
 
 
 @pytest.mark.parametrize(
@@ -111,21 +117,21 @@ def test_cache_is_gated_too(damaged):
         ("heads.json", "pointer_head", "end_W", "end from"),
     ],
 )
-def test_wrong_head_fails(file, head, key, decision, damaged):
+def test_wrong_head_fails(file, head, key, decision, damaged, few_prompts):
     with editing_json(damaged / file) as content:
         content[head][key].reverse()
     reseal(damaged)
-    verdict = verdict_of(tabship.parity(damaged), "fp16")
+    verdict = verdict_of(tabship.parity(damaged, cases=few_prompts), "fp16")
     assert verdict.status == "failed"
     assert decision in verdict.changed[0].decision
 
 
-def test_fp16_overflow_fails_only_fp16_arithmetic(tmp_path):
+def test_fp16_overflow_fails_only_fp16_arithmetic(few_prompts, tmp_path):
     checkpoint = make_checkpoint()
     for name in ("gate", "up"):
         checkpoint["state_dict"][f"blocks.0.ffn.{name}.weight"] *= 500
     torch.save(checkpoint, tmp_path / "agent.pt")
-    report = tabship.parity(tabship.export(tmp_path / "agent.pt", tmp_path / "export").folder)
+    report = tabship.parity(tabship.export(tmp_path / "agent.pt", tmp_path / "export").folder, cases=few_prompts)
     assert "NaN" in verdict_of(report, "fp16", "fp16").reason
     assert verdict_of(report, "fp16").status == "passed"
 

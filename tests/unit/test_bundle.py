@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import urllib.error
 import urllib.request
 from urllib.parse import quote, urlsplit
@@ -36,10 +37,10 @@ def test_same_export_gives_the_same_site(export, site, tmp_path):
     assert hashes(tmp_path / "again") == hashes(site)
 
 
-def test_gates_that_have_not_run_are_recorded_so(checkpoint, site, tmp_path):
+def test_gates_that_have_not_run_are_recorded_so(checkpoint, int8_export, site, few_cases, tmp_path):
     assert statuses(site) == {("cpu", "passed"), ("wasm", "not run"), ("webgpu", "not run")}
-    out = tabship.export(checkpoint, tmp_path / "out").folder
-    tabship.parity(out)
+    out = shutil.copytree(int8_export, tmp_path / "out")
+    tabship.parity(out, cases=few_cases)
     tabship.export(checkpoint, out, precision="fp16")
     tabship.bundle(out, tmp_path / "site")
     assert {status for _, status in statuses(tmp_path / "site")} == {"not run"}

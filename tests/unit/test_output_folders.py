@@ -91,7 +91,9 @@ def test_reports_replace_only_reports_and_stay_out_of_sites(cli, checkpoint, exp
     assert_refused(cli("build", checkpoint, "--out", new, "--json", new / "report.json"), "would be published")
     assert hashes(few_cases.parent) == before
     for _ in range(2):
-        assert cli("parity", export_copy, "--json", few_cases.parent / "report.json").returncode == 0
+        assert (
+            cli("parity", export_copy, "--cases", few_cases, "--json", few_cases.parent / "report.json").returncode == 0
+        )
 
 
 def test_a_rebuild_keeps_the_modes_of_the_users_folders(tmp_path):

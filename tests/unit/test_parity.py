@@ -34,8 +34,8 @@ def test_builtin_cases_cover_the_format(export):
     assert any(row.outcome.result["usage"]["truncated"] and isinstance(row.case.state, list) for row in rows)
 
 
-def test_passing_run_reports_every_figure(cli, export_copy, tmp_path):
-    run = cli("parity", export_copy, "--json", tmp_path / "report.json")
+def test_passing_run_reports_every_figure(cli, export_copy, few_cases, tmp_path):
+    run = cli("parity", export_copy, "--cases", few_cases, "--json", tmp_path / "report.json")
     report = json.loads((tmp_path / "report.json").read_text())
     assert (run.returncode, report["passed"]) == (0, True)
     assert [(v["variant"], v["compute"], v["emulated"]) for v in report["verdicts"]] == [
@@ -51,16 +51,16 @@ def test_passing_run_reports_every_figure(cli, export_copy, tmp_path):
     assert all(heading in run.stdout for heading in ("Same top", "Mean Δp", "Worst Δp", "Max |Δlogit|"))
 
 
-def test_dropped_window_fails(cli, export_copy):
+def test_dropped_window_fails(cli, export_copy, few_cases):
     with editing_graph(export_copy, "model.fp32.onnx") as graph:
         drop_window(graph)
-    run = cli("parity", export_copy)
+    run = cli("parity", export_copy, "--cases", few_cases)
     assert run.returncode == 1
     assert "fp32 on cpu (fp32 compute): failed: worst Δp" in run.stdout
     assert "Next: " in run.stdout
 
 
-def test_corrupted_scale_fails(cli, export_copy):
+def test_corrupted_scale_fails(cli, export_copy, few_cases):
     scales = (
         ir.load(export_copy / "model.int8.onnx").graph.initializers["encoder.layers.0.attn.Wo.weight#2"].const_value
     )
@@ -68,13 +68,13 @@ def test_corrupted_scale_fails(cli, export_copy):
         file.seek(scales.offset)
         file.write((scales.numpy() * -8).tobytes())
     reseal(export_copy)
-    assert cli("parity", export_copy).returncode == 1
+    assert cli("parity", export_copy, "--cases", few_cases).returncode == 1
     failed = failures(Report.read(export_copy / "gate" / "parity.json"))
     assert failed.keys() == {("int8", "fp32"), ("int8", "fp16")}
     assert "--precision fp16" in failed["int8", "fp32"].advice
 
 
-def test_swapped_options_fail(export_copy):
+def test_swapped_options_fail(export_copy, few_cases):
     with editing_graph(export_copy, "model.int8.onnx") as graph:
         index = next(value for value in graph.inputs if value.name == "marker_index")
         (gather,) = index.consumers()
@@ -84,7 +84,7 @@ def test_swapped_options_fail(export_copy):
         reverse = ir.node("Slice", [index, *bounds, bounds[0]])
         graph.insert_before(gather, reverse)
         gather.replace_input_with(1, reverse.outputs[0])
-    failed = failures(tabship.parity(export_copy))
+    failed = failures(tabship.parity(export_copy, cases=few_cases))
     assert failed.keys() == {("int8", "fp32")}
     assert "a top answer changed" in failed["int8", "fp32"].reason
 
