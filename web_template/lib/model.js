@@ -1,6 +1,5 @@
 import { toData } from "./python-json.js";
 
-/** @import { Call } from "./engines/index.js" */
 /** @import { PlanOptions } from "./families/agent/planner.js" */
 /** @import { Outcome } from "./families/agent/trace.js" */
 /** @import { Outcome as Reply } from "./families/chat/trace.js" */
@@ -9,7 +8,7 @@ import { toData } from "./python-json.js";
 /** @import { DecideOptions } from "./families/decision/index.js" */
 /** @import { Embedding, EmbedOptions } from "./families/embedder/index.js" */
 /** @import { Slot } from "./worker/pool.js" */
-/** @import { Decision, ModelInfo } from "./types.js" */
+/** @import { Call, Decision, ModelInfo } from "./types.js" */
 
 /**
  * What every loaded model has. Its family's class, in `families/<name>/model.js`, adds the rest.

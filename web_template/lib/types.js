@@ -23,6 +23,8 @@
  * @returns {Promise<{outputs: Record<string, Tensor>, present: Cache}>}
  */
 
+/** @typedef {[method: string, ...args: unknown[]]} Call Of a method that a family's `create` gives. */
+
 /**
  * What the worker hands to a model family's `create`.
  * @typedef {object} FamilyContext

@@ -5,7 +5,7 @@
 
 /** @import { Adapter } from "../device/gpu-adapter.js" */
 /** @import { Graph, SiteRuntime, StoredFile } from "../site/index.js" */
-/** @import { Backend, ExtendGraph, RunGraph } from "../types.js" */
+/** @import { Backend, Call, ExtendGraph, RunGraph } from "../types.js" */
 /** @import { WeightReader } from "./weight-reader.js" */
 
 /** @typedef {(context: EngineContext) => Promise<Engine>} StartEngine Called once, as the first model downloads. */
@@ -43,8 +43,6 @@
  * @property {ExtendGraph} extend
  * @property {() => Promise<void>} release Frees the weights, and every cache that `extend` gave.
  */
-
-/** @typedef {[method: string, ...args: unknown[]]} Call Of a method that a family's `create` gives. */
 
 /** @type {Readonly<Record<string, () => Promise<{start: StartEngine}>>>} By the name that a site's paths give. */
 export const ENGINES = Object.freeze({

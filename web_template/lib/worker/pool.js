@@ -3,9 +3,8 @@
 import { recordDeviceLoss } from "../device/gpu-adapter.js";
 import { TabshipError } from "../errors.js";
 
-/** @import { Call } from "../engines/index.js" */
 /** @import { Path, Site } from "../site/index.js" */
-/** @import { Amounts, Download } from "../types.js" */
+/** @import { Amounts, Call, Download } from "../types.js" */
 
 /** @typedef {"download" | "start" | "probe" | "call" | "release"} Action */
 /** @typedef {{id: number, slot: number, action: Action, args: any[]}} Request */

@@ -3,7 +3,7 @@
  * probe leaves some out, and the first call that needs one waits for the compiler.
  */
 
-/** @import { Call } from "../index.js" */
+/** @import { Call } from "../../types.js" */
 
 /** @param {number} count Each is one token in any vocabulary that has English in it. */
 const words = (count) => Array(count).fill("a").join(" ");
