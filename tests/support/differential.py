@@ -28,7 +28,8 @@ def run_driver(name: str, cases: Sequence[Any], **job: Any) -> list[Outcome]:
     if node is None or not (REPOSITORY / "node_modules").is_dir():
         pytest.skip("needs Node.js and `npm ci`")
     finished = subprocess.run(
-        [node, REPOSITORY / "tests" / "js" / "drivers" / f"{name}.js"],
+        # A driver ends before the optimizing compiler has paid for itself.
+        [node, "--no-opt", "--single-threaded-gc", REPOSITORY / "tests" / "js" / "drivers" / f"{name}.js"],
         input=json.dumps({"cases": cases, **job}),
         capture_output=True,
         encoding="utf-8",
