@@ -6,7 +6,7 @@ from typing import Any
 from tabship.settings.browser import BrowserGateSettings, LaunchSettings, PageSettings, PathSettings
 from tabship.settings.cases import CaseSettings, ColumnSettings
 from tabship.settings.config_file import CONFIG_NAME, read_settings
-from tabship.settings.declaration import Reported, Settings, flag
+from tabship.settings.declaration import Reported, Settings, flag, required
 from tabship.settings.export import RecipeSettings, VariantSettings
 from tabship.settings.families import FamilySettings
 from tabship.settings.kinds import CHECKPOINT, COUNT, NAMES, NUMBER, PATH, PATHS, SWITCH, TEXT, Names, PathLike, Paths
@@ -19,8 +19,8 @@ _SITE = "A site's folder or address."
 
 
 class Exporting(RecipeSettings, FamilySettings, CaseSettings, LimitSettings, Reported):
-    source: PathLike = flag(CHECKPOINT, _SOURCE, kw_only=False, argument=True)
-    out: PathLike = flag(PATH, "The folder to write.", kw_only=False)
+    source: PathLike = required(CHECKPOINT, _SOURCE, kw_only=False, argument=True)
+    out: PathLike = required(PATH, "The folder to write.", kw_only=False)
 
 
 class Bundling(SiteSettings, ColumnSettings, Reported):
@@ -28,11 +28,11 @@ class Bundling(SiteSettings, ColumnSettings, Reported):
 
 
 class MovedSource(Settings):
-    source: PathLike | None = flag(CHECKPOINT, "The export's checkpoint, if it has moved.", default=None)
+    source: PathLike | None = flag(CHECKPOINT, "The export's checkpoint, if it has moved.")
 
 
 class BuildSettings(Exporting, Bundling, BrowserGateSettings, ReportSettings, ExplainSettings):
-    work: PathLike | None = flag(PATH, "Keeps the export and reports. Default: .tabship/OUT.", default=None)
+    work: PathLike | None = flag(PATH, "Keeps the export and reports. Default: .tabship/OUT.")
 
 
 def read_config(path: PathLike = CONFIG_NAME) -> dict[str, Any]:
@@ -46,17 +46,17 @@ class ExportSettings(Exporting):
 
 
 class ParitySettings(MovedSource, CaseSettings, LimitSettings, ReportSettings, ExplainSettings, Reported):
-    folder: PathLike = flag(PATH, "An export folder.", kw_only=False, argument=True)
+    folder: PathLike = required(PATH, "An export folder.", kw_only=False, argument=True)
 
 
 class BundleSettings(MovedSource, Bundling):
-    folders: Paths = flag(PATHS, "One export folder or several.", kw_only=False, argument=True)
-    out: PathLike = flag(PATH, "The folder to write.", kw_only=False)
+    folders: Paths = required(PATHS, "One export folder or several.", kw_only=False, argument=True)
+    out: PathLike = required(PATH, "The folder to write.", kw_only=False)
 
 
 class CheckSettings(BrowserGateSettings, ReportSettings, Reported):
-    site: PathLike = flag(TEXT, _SITE, kw_only=False, argument=True)
-    reference: PathLike | None = flag(PATH, "An export folder, to use its private cases.", default=None)
+    site: PathLike = required(TEXT, _SITE, kw_only=False, argument=True)
+    reference: PathLike | None = flag(PATH, "An export folder, to use its private cases.")
 
 
 def _switch(help: str) -> Any:
@@ -64,9 +64,9 @@ def _switch(help: str) -> Any:
 
 
 class PublishSettings(BrowserGateSettings, Reported):
-    site: PathLike = flag(PATH, "A site's folder.", kw_only=False, argument=True)
-    space: str = flag(TEXT, "The static Space to create or update, as OWNER/NAME.", kw_only=False)
-    model_repo: str | None = flag(TEXT, "A public model repository for the weights, as OWNER/NAME.", default=None)
+    site: PathLike = required(PATH, "A site's folder.", kw_only=False, argument=True)
+    space: str = required(TEXT, "The static Space to create or update, as OWNER/NAME.", kw_only=False)
+    model_repo: str | None = flag(TEXT, "A public model repository for the weights, as OWNER/NAME.")
     private: bool = _switch("The Space and its page must be private.")
     dry_run: bool = _switch("List what would change, and write nothing.")
     verify: bool = _switch("Run `check` on the Space once it is served.")
@@ -75,29 +75,29 @@ class PublishSettings(BrowserGateSettings, Reported):
 
 
 class PredictSettings(ColumnSettings, PageSettings, Reported):
-    folder: PathLike = flag(PATH, "An export folder or a site.", kw_only=False, argument=True)
-    cases: PathLike = flag(PATH, "The cases (JSON, CSV, Parquet, xlsx or text).", kw_only=False)
-    precision: str | None = flag(TEXT, "The variant to run. Default: the first.", default=None)
+    folder: PathLike = required(PATH, "An export folder or a site.", kw_only=False, argument=True)
+    cases: PathLike = required(PATH, "The cases (JSON, CSV, Parquet, xlsx or text).", kw_only=False)
+    precision: str | None = flag(TEXT, "The variant to run. Default: the first.")
     backend: str = flag(TEXT, "cpu, or for a site, wasm or webgpu.", default="cpu")
-    model: str | None = flag(TEXT, "Which of a site's models. Default: the first.", default=None)
+    model: str | None = flag(TEXT, "Which of a site's models. Default: the first.")
 
 
 class ServeSettings(Settings):
-    site: PathLike = flag(PATH, "A site's folder.", kw_only=False, argument=True)
+    site: PathLike = required(PATH, "A site's folder.", kw_only=False, argument=True)
     port: int = flag(COUNT, "0 picks a free one.", default=8000)
 
 
 class BenchSettings(PathSettings, Reported):
-    site: PathLike = flag(TEXT, _SITE, kw_only=False, argument=True)
-    precision: Names | None = flag(NAMES, "The variants to time, with commas. Default: all.", default=None)
-    model: str | None = flag(TEXT, "Which of the site's models. Default: all.", default=None)
-    example: str | None = flag(TEXT, "Which of its examples to answer. Default: the first.", default=None)
+    site: PathLike = required(TEXT, _SITE, kw_only=False, argument=True)
+    precision: Names | None = flag(NAMES, "The variants to time, with commas. Default: all.")
+    model: str | None = flag(TEXT, "Which of the site's models. Default: all.")
+    example: str | None = flag(TEXT, "Which of its examples to answer. Default: the first.")
     calls: int = flag(COUNT, "Calls to time on each path, after the first.", default=30)
     budget: float = flag(NUMBER, "Seconds for those calls, beyond --timeout. Three are always made.", default=20)
 
 
 class InspectSettings(VariantSettings, FamilySettings, Reported):
-    path: PathLike = flag(TEXT, f"{_SOURCE} Or an export, or a site.", kw_only=False, argument=True)
+    path: PathLike = required(TEXT, f"{_SOURCE} Or an export, or a site.", kw_only=False, argument=True)
 
 
 class DoctorSettings(LaunchSettings):

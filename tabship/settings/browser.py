@@ -22,7 +22,7 @@ def require_seconds(*given: float | None) -> None:
 class LaunchSettings(Settings, panel="Browser"):
     browser: Names = flag(NAMES, "The browsers to use.", default=DEFAULT_BROWSER)
     chromium_flags: Sequence[str] | str | None = flag(
-        WORDS, "Replaces the GPU flags that tabship picks. Repeatable.", default=None, spelling="--chromium-flag"
+        WORDS, "Replaces the GPU flags that tabship picks. Repeatable.", spelling="--chromium-flag"
     )
 
     @cached_property
@@ -31,8 +31,8 @@ class LaunchSettings(Settings, panel="Browser"):
 
 
 class PageSettings(LaunchSettings, panel="Browser"):
-    engine: Names | None = flag(NAMES, "What runs the graph in the page: onnxruntime.", default=None)
-    weights: Names | None = flag(NAMES, "packed or expanded. Default: both; for `predict`, packed.", default=None)
+    engine: Names | None = flag(NAMES, "What runs the graph in the page: onnxruntime.")
+    weights: Names | None = flag(NAMES, "packed or expanded. Default: both; for `predict`, packed.")
     timeout: float = flag(NUMBER, "Seconds allowed for loading the model, and for each case.", default=240)
 
     def __post_init__(self) -> None:
@@ -49,7 +49,7 @@ class PageSettings(LaunchSettings, panel="Browser"):
 
 
 class PathSettings(PageSettings, panel="Browser"):
-    backend: Names | None = flag(NAMES, "webgpu or wasm. Default: both.", default=None)
+    backend: Names | None = flag(NAMES, "webgpu or wasm. Default: both.")
 
     @cached_property
     def backends(self) -> list[Backend]:
@@ -60,13 +60,11 @@ class PathSettings(PageSettings, panel="Browser"):
 
 
 class BrowserGateSettings(PathSettings, LimitSettings, panel="Browser"):
-    require: Names | None = flag(NAMES, "Fail unless every variant passes every case on this backend.", default=None)
-    cut: bool | None = flag(SWITCH, "Gate WebGPU on a few layers. Default: if large and there is no GPU.", default=None)
-    budget: float | None = flag(
-        NUMBER, "Run a sample of this many seconds for each graph. Default: every case.", default=None
-    )
+    require: Names | None = flag(NAMES, "Fail unless every variant passes every case on this backend.")
+    cut: bool | None = flag(SWITCH, "Gate WebGPU on a few layers. Default: if large and there is no GPU.")
+    budget: float | None = flag(NUMBER, "Run a sample of this many seconds for each graph. Default: every case.")
     software_budget: float | None = flag(
-        NUMBER, f"The same for software WebGPU. Default: {SOFTWARE_SAMPLE_S:g}, if WASM is checked too.", default=None
+        NUMBER, f"The same for software WebGPU. Default: {SOFTWARE_SAMPLE_S:g}, if WASM is checked too."
     )
 
     def __post_init__(self) -> None:

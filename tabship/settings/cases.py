@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class ColumnSettings(Settings, panel="Cases"):
-    questions: PathLike | None = flag(PATH, "A JSON file of questions, for rows that have none.", default=None)
+    questions: PathLike | None = flag(PATH, "A JSON file of questions, for rows that have none.")
     text_column: str = flag(TEXT, "The CSV column, or JSON key, that holds the state, prompt or text.", default="text")
     label_column: str = flag(
         TEXT,
@@ -20,7 +20,7 @@ class ColumnSettings(Settings, panel="Cases"):
         default="label",
     )
     pair_column: str | None = flag(
-        TEXT, "The one that holds a pair's second text. Default: text_pair, if there is one.", default=None
+        TEXT, "The one that holds a pair's second text. Default: text_pair, if there is one."
     )
 
     def cases_file(self, path: PathLike | None) -> "CasesFile | None":
@@ -37,5 +37,5 @@ class ColumnSettings(Settings, panel="Cases"):
 
 class CaseSettings(ColumnSettings, panel="Cases"):
     cases: PathLike | None = flag(
-        PATH, "Your cases (JSON, CSV, Parquet, xlsx or text). They stay private, and out of calibration.", default=None
+        PATH, "Your cases (JSON, CSV, Parquet, xlsx or text). They stay private, and out of calibration."
     )

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from functools import cache, cached_property, wraps
 from typing import Any, ClassVar, NamedTuple, ParamSpec, TypeVar, dataclass_transform
 
@@ -45,12 +45,17 @@ def flag_for(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def flag(kind: Kind, help: str, *, default: Any = MISSING, kw_only: bool = True, **more: Any) -> Any:
-    """`more` may hold the `argument` and `spelling` of a `Flag`, and whatever the group itself wants to know."""
-    return field(default=default, kw_only=kw_only, metadata={"kind": kind, "help": help, **more})
+def flag(kind: Kind, help: str, default: Any = None, **more: Any) -> Any:
+    """`more` may hold another `spelling`, and whatever the group itself wants to know."""
+    return field(default=default, metadata={"kind": kind, "help": help, **more})
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(flag,))
+def required(kind: Kind, help: str, *, kw_only: bool, argument: bool = False) -> Any:
+    """Type checkers read `kw_only` from the call, so it has no default."""
+    return field(kw_only=kw_only, metadata={"kind": kind, "help": help, "argument": argument})
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(required,))
 class Settings:
     """A group of settings. A command's own are the groups that it inherits from.
 

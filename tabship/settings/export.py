@@ -18,13 +18,12 @@ class VariantSettings(Settings, panel="Export"):
         NAMES,
         "fp32, fp16, int8 or int4; several with commas. auto finds the smallest that meets the limits. "
         "Default: int8, or fp16 for an agent.",
-        default=None,
     )
     target: str | None = flag(
-        TEXT, "web, the default, is tuned for the browser; portable uses standard operators only.", default=None
+        TEXT, "web, the default, is tuned for the browser; portable uses standard operators only."
     )
-    revision: str | None = flag(TEXT, "A branch, tag or commit of the Hub repository.", default=None)
-    subfolder: str | None = flag(TEXT, "The checkpoint's folder within SOURCE.", default=None)
+    revision: str | None = flag(TEXT, "A branch, tag or commit of the Hub repository.")
+    subfolder: str | None = flag(TEXT, "The checkpoint's folder within SOURCE.")
 
     @cached_property
     def chosen_target(self) -> Target:
@@ -46,13 +45,12 @@ class VariantSettings(Settings, panel="Export"):
 
 class RecipeSettings(VariantSettings, panel="Export"):
     fp16_compute: bool | None = flag(
-        SWITCH, "Write graphs that compute in fp16, for GPUs that can. Default: unless a chat model.", default=None
+        SWITCH, "Write graphs that compute in fp16, for GPUs that can. Default: unless a chat model."
     )
     calibrate: PathLike | bool | None = flag(
         CALIBRATION,
         "Round int8 and int4 weights to suit these cases. Alone: built-in ones, which a chat model gets unless "
         "this is `none`.",
-        default=None,
     )
 
     @cached_property

@@ -19,7 +19,7 @@ _PANEL = "Limits (one value, or one per precision: int8=0.4,fp16=0.05; the defau
 
 def _limit(help: str, *holds: str, highest: float = 1) -> Any:
     """`holds` are the kinds of output on which it has an effect."""
-    return flag(LIMIT, help, default=None, holds=holds, highest=highest)
+    return flag(LIMIT, help, holds=holds, highest=highest)
 
 
 class LimitSettings(Settings, panel=_PANEL):
@@ -42,7 +42,7 @@ class LimitSettings(Settings, panel=_PANEL):
         "Share of equal top answers or nearest neighbours, from 0 to 1.", "probabilities", "embeddings"
     )
     min_cosine: Limit = _limit("Lowest cosine of an embedding with PyTorch's.", "embeddings")
-    max_size: Size = flag(SIZE, "A variant's download, such as 450MB.", default=None)
+    max_size: Size = flag(SIZE, "A variant's download, such as 450MB.")
     threshold: Limit = _limit("Count the decisions whose confidence crosses this. It fails nothing.", "probabilities")
 
     @cached_property

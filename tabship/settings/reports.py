@@ -7,11 +7,11 @@ from tabship.settings.kinds import PATH, SWITCH, PathLike
 class ReportSettings(Settings, panel="Reports"):
     """Each format's flag has the format's name."""
 
-    json: PathLike | None = flag(PATH, "Write the report to this file, as JSON.", default=None)
-    junit: PathLike | None = flag(PATH, "Write it as JUnit XML.", default=None)
-    markdown: PathLike | None = flag(PATH, "Write it as Markdown, as goes to GITHUB_STEP_SUMMARY if set.", default=None)
-    html: PathLike | None = flag(PATH, "Write it as one page, with plots and the worst cases in full.", default=None)
-    baseline: PathLike | None = flag(PATH, "An earlier JSON report. Fail if error or size has grown.", default=None)
+    json: PathLike | None = flag(PATH, "Write the report to this file, as JSON.")
+    junit: PathLike | None = flag(PATH, "Write it as JUnit XML.")
+    markdown: PathLike | None = flag(PATH, "Write it as Markdown, as goes to GITHUB_STEP_SUMMARY if set.")
+    html: PathLike | None = flag(PATH, "Write it as one page, with plots and the worst cases in full.")
+    baseline: PathLike | None = flag(PATH, "An earlier JSON report. Fail if error or size has grown.")
 
 
 class ExplainSettings(Settings, panel="Reports"):

@@ -8,7 +8,7 @@ from tabship.settings.kinds import CHECKPOINT, NAMES, PATH, PATHS, TEXT, Names, 
 
 
 def _app_files(help: str) -> Any:
-    return flag(PATHS, f"{help} A file or a folder; repeatable. They are public.", default=None)
+    return flag(PATHS, f"{help} A file or a folder; repeatable. They are public.")
 
 
 class AppSettings(Settings, panel="Apps"):
@@ -22,7 +22,7 @@ class AppSettings(Settings, panel="Apps"):
     agent_tools: Paths = _app_files("Your tools, for the decision-agent and chat apps.")
     memories: Paths = _app_files("Your starting facts, for the memory app.")
     embedder: PathLike | None = flag(
-        CHECKPOINT, "The checkpoint or export that rag and memory search with. Default: all-MiniLM-L6-v2.", default=None
+        CHECKPOINT, "The checkpoint or export that rag and memory search with. Default: all-MiniLM-L6-v2."
     )
 
     def app_files(self) -> dict[str, list[Path]]:
@@ -32,9 +32,7 @@ class AppSettings(Settings, panel="Apps"):
 
 
 class SiteSettings(AppSettings, panel="Site"):
-    examples: PathLike | None = flag(
-        PATH, "Cases to offer on the page, with PyTorch's answers. They are public.", default=None
-    )
-    title: str | None = flag(TEXT, "The page's title. Default: the models' names.", default=None)
-    license: str | None = flag(TEXT, "The site's licence, and the model's if its checkpoint states none.", default=None)
+    examples: PathLike | None = flag(PATH, "Cases to offer on the page, with PyTorch's answers. They are public.")
+    title: str | None = flag(TEXT, "The page's title. Default: the models' names.")
+    license: str | None = flag(TEXT, "The site's licence, and the model's if its checkpoint states none.")
     host: str = flag(TEXT, "huggingface, github-pages or cloudflare.", default="huggingface")

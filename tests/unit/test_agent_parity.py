@@ -34,7 +34,9 @@ def damaged(gated, tmp_path):
 
 @pytest.fixture
 def few_prompts(tmp_path):
-    (tmp_path / "few.txt").write_text("Is it cold in Bergen?\nFind the top 3 kayaks, then show notes/a.txt\nWhat is 3 * 4?")
+    (tmp_path / "few.txt").write_text(
+        "Is it cold in Bergen?\nFind the top 3 kayaks, then show notes/a.txt\nWhat is 3 * 4?"
+    )
     return tmp_path / "few.txt"
 
 

@@ -24,7 +24,7 @@ COMMANDS = typer.main.get_command(app).commands
 
 
 class Novel(Settings, panel="Novel"):
-    word_list: PathLike | None = flag(PATH, "A list of words.", default=None)
+    word_list: PathLike | None = flag(PATH, "A list of words.")
 
 
 def test_one_declaration_reaches_all_three(tmp_path):
