@@ -29,12 +29,16 @@ class Route(Protocol):
     """Making one validates the folder for it."""
 
     name: RouteName
-    parameters: int
-    multiply_adds_per_token: int
     weight_files: list[Path]
     """With the configuration and the tokenizer, these decide the answers."""
     reference_files: list[Path]
     """What else the reference reads."""
+
+    @property
+    def parameters(self) -> int: ...
+
+    @property
+    def multiply_adds_per_token(self) -> int: ...
 
     def layout(self, target: Target) -> Layout: ...
 

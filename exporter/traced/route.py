@@ -100,7 +100,7 @@ class OptimumRoute:
     def _ends(self) -> LayerEnds:
         return find_layers(self._model.graph)
 
-    @cached_property
+    @property
     def parameters(self) -> int:
         constants = floats(self._model.graph.initializers.values())
         steps = self._task.tensors if isinstance(self._task, Embedding) else []
@@ -109,7 +109,7 @@ class OptimumRoute:
         )
         return traced + sum(tensors.parameters for tensors in steps)
 
-    @cached_property
+    @property
     def multiply_adds_per_token(self) -> int:
         weights = (node.inputs[1] for node in self._model.graph if node.op_type == "MatMul")
         return sum(

@@ -12,7 +12,7 @@ import tiny_text
 from support.files import assert_refused, editing_graph, editing_json, editing_weights, hashes
 from support.optimum_route import NEEDS_OPTIMUM, SINGLE_TEXTS, TEXTS, assert_valid_at_opset_17
 from support.text_models import assert_batches_change_nothing, assert_passes, failure
-from tabship.bundles.check import gate
+from tabship.bundles.check import plan
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.exporter.text.model import TextModel
 from tabship.exporter.traced import route
@@ -163,7 +163,7 @@ def test_in_the_browser(bert, tmp_path, monkeypatch):
         for source, precision in ((bert, "int8"), (embedder, "fp16"))
     ]
     tabship.bundle(exports, tmp_path / "site")
-    monkeypatch.setattr(gate, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
+    monkeypatch.setattr(plan, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
     report = tabship.check(tmp_path / "site", chromium_flags=SOFTWARE_FLAGS)
     found = {(v.family, v.backend, v.cut): v for v in report.verdicts if (v.compute, v.weights) == ("fp32", "packed")}
     assert report.passed

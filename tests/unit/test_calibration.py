@@ -1,6 +1,7 @@
 """`--calibrate` and int4, from the command line to the browser."""
 
 import shutil
+from functools import partial
 from unittest.mock import Mock
 
 import onnx_ir as ir
@@ -8,13 +9,20 @@ import pytest
 
 import tabship
 from support.calibrating import short_calibration, weights_of  # noqa: F401
+from support.checks import write_short_cases
 from support.files import QUESTIONS, STATES, assert_refused, editing_graph, write_cases
 from tabship.core.manifest import Export
 from tabship.core.progress import SILENT
 from tabship.exporter.calibration import calibrate
 from tiny_checkpoint import write_checkpoint
-from tiny_text import KINDS
+from tiny_text import NLI_LABELS, write_classifier, write_embedder
 
+SHALLOW = {"num_hidden_layers": 2}
+SHALLOW_KINDS = {
+    "nli": partial(write_classifier, labels=NLI_LABELS, config=SHALLOW | {"classifier_pooling": "mean"}),
+    "regression": partial(write_classifier, labels=["score"], config=SHALLOW | {"problem_type": "regression"}),
+    "embedder": partial(write_embedder, config=SHALLOW),
+}
 OWN_STATES = [f"Parcel {number} went to the wrong depot." for number in range(12)]
 
 
@@ -71,9 +79,10 @@ def test_int4_without_its_zero_points_fails_the_gate(calibrated, few_cases, tmp_
 
 @pytest.mark.usefixtures("few_builtin_cases")
 @pytest.mark.slow
-def test_int4_passes_in_the_browser_and_the_site_says_nothing_of_the_cases(checkpoint, few_cases, tmp_path):
+def test_int4_passes_in_the_browser_and_the_site_says_nothing_of_the_cases(checkpoint, tmp_path):
     own = write_cases(tmp_path / "own.jsonl", OWN_STATES)
-    built = tabship.build(checkpoint, tmp_path / "site", precision="int4", calibrate=own, cases=few_cases)
+    cases = write_short_cases(tmp_path / "cases.jsonl")
+    built = tabship.build(checkpoint, tmp_path / "site", precision="int4", calibrate=own, cases=cases)
     assert built.passed
     assert {verdict.backend for verdict in built.check.verdicts if verdict.status == "passed"} == {"wasm", "webgpu"}
     published = b"".join(path.read_bytes() for path in built.site.rglob("*.json*"))
@@ -84,7 +93,7 @@ def test_int4_passes_in_the_browser_and_the_site_says_nothing_of_the_cases(check
 @pytest.mark.parametrize("kind", ["nli", "regression", "embedder"])
 @pytest.mark.slow
 def test_classifiers_and_embedders_calibrate(kind, tmp_path):
-    source = KINDS[kind](tmp_path / kind)
+    source = SHALLOW_KINDS[kind](tmp_path / kind)
     tabship.export(source, tmp_path / "web", precision="int8,int4", fp16_compute=False)
     plain, int4 = (verdict.metrics.errors.mean for verdict in tabship.parity(tmp_path / "web").verdicts)
     # Plain rounding's error grows with its step, which is 17 times int8's. 1 − cosine grows with the square.

@@ -38,7 +38,7 @@ def test_classifier_is_held_to_its_own_graph_and_says_so(classifier, cli, tmp_pa
     run = cli("export", classifier, "--out", tmp_path / "export", "--precision", "fp32,fp16,int8")
     assert run.returncode == 0 and "no PyTorch weights" in run.stderr
     run = cli("parity", tmp_path / "export")
-    assert run.returncode == 0 and "against the source's ONNX graph" in run.stdout
+    assert run.returncode == 0 and "matches its source's ONNX graph" in run.stdout
     tabship.bundle(tmp_path / "export", tmp_path / "site")
     verdicts = json.loads((tmp_path / "site" / "verdicts.json").read_text())["verdicts"]
     assert {verdict["reference"] for verdict in verdicts} == {"onnx"}

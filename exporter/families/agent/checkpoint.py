@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -158,15 +158,12 @@ class AgentCheckpoint:
             )
         return names
 
-    @cached_property
-    def _graph_tensors(self) -> Tensors:
-        return graph.with_joined_projections(self._contents.backbone, self._config)
-
     def blueprint(self, options: ExportOptions) -> Blueprint:
         config, single_file = self._config, options.target == "portable"
         with_cut = not single_file and config.schedule(cut=True) != config.schedule()
         build = partial(graph.build, config, options.target)
-        return Blueprint(options, self._graph_tensors, build, with_cut, single_file=single_file)
+        tensors = graph.with_joined_projections(self._contents.backbone, config)
+        return Blueprint(options, tensors, build, with_cut, single_file=single_file)
 
     def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
         return self.blueprint(options).write(folder, precision)

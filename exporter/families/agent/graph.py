@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import reduce
 
-import numpy as np
 import onnx_ir as ir
 
 from tabship.core.manifest import Target
@@ -13,20 +12,20 @@ from tabship.exporter.graph.causal import CachedCausal, Causal, Geometry, Standa
 from tabship.exporter.graph.decoder import Decoder
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.graph.operators import Heads, rope_frequencies
-from tabship.exporter.tensors import Matrix, TensorDict, Tensors
+from tabship.exporter.tensors import Matrix, Tensors, TensorView, sources_in
 
 _JOINED = {"attn.qkv": ("attn.q", "attn.k", "attn.v"), "ffn.gate_up": ("ffn.gate", "ffn.up")}
 
 
 def with_joined_projections(tensors: Tensors, config: BackboneConfig) -> Tensors:
     """Stack the matrices that multiply the same input, as `Decoder` expects."""
-    arrays = {name: tensors.read(name) for name in tensors.shapes}
+    sources = sources_in(tensors)
     for index in range(config.n_layers):
         for joined, parts in _JOINED.items():
             names = [f"blocks.{index}.{part}.weight" for part in parts]
-            if names[0] in arrays:
-                arrays[f"blocks.{index}.{joined}.weight"] = np.concatenate([arrays.pop(name) for name in names])
-    return TensorDict(tensors.path, arrays)
+            if names[0] in sources:
+                sources[f"blocks.{index}.{joined}.weight"] = [(tensors, name) for name in names]
+    return TensorView(tensors.path, sources)
 
 
 def build(config: BackboneConfig, target: Target, layers: Layers, cut: bool) -> None:

@@ -84,10 +84,8 @@ class StoredHeads:
     """The heads from their rounded numbers, in double precision, as a page computes them."""
 
     def __init__(self, assets: Path) -> None:
-        pointer, dispatch = (
-            _HeadsFile.read(assets / HEADS_NAME).pointer_head,
-            _DispatchFile.read(assets / DISPATCH_NAME),
-        )
+        pointer = _HeadsFile.read(assets / HEADS_NAME).pointer_head
+        dispatch = _DispatchFile.read(assets / DISPATCH_NAME)
         route, selector = dispatch.route_head, dispatch.dense_selector
         self._route = np.array(route["weight"]), np.array(route["bias"])
         self._query = np.array(selector["q_proj_weight"]), np.array(selector["q_proj_bias"])
