@@ -1,4 +1,4 @@
-"""The guide and the page about one's own page, typed as they are written."""
+"""The guides to a first site and to one's own page, typed as they are written."""
 
 import json
 import shutil
@@ -15,8 +15,6 @@ from support.files import hashes
 from support.publishing import hub_for_the_client
 from tabship.bundles.check.browsers.chromium import open_chromium
 
-pytestmark = pytest.mark.usefixtures("least_sample")
-
 
 def steps(page, section=None):
     """The commands in order. Each file is saved as the reader comes to it."""
@@ -30,9 +28,11 @@ def steps(page, section=None):
 @pytest.mark.slow
 def test_fine_tune_fails_a_gate_is_cured_and_reaches_a_space(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    train, build, serve, fail, cure, _login, publish = steps("guide")
+    train, build, serve, fail, cure, _login, publish = steps("first-site")
     manual.run(cli, train)
-    assert "accuracy" in manual.run(cli, build).stdout.lower()
+    built = manual.run(cli, build)
+    assert "accuracy" in built.stdout.lower()
+    assert "warning" not in built.stderr
     assert Path(".tabship/site/reports/build.html").is_file()
     assert not [path for path in Path("site").rglob("*.json*") if "wrong address" in path.read_text()]
     with manual.running_server(serve) as url:
@@ -47,21 +47,23 @@ def test_fine_tune_fails_a_gate_is_cured_and_reaches_a_space(cli, tmp_path, monk
 
     with hub_for_the_client(monkeypatch, tmp_path) as hub:
         publish.words[publish.words.index("you/triage")] = "owner/page"
-        assert "PASSED" in manual.run(cli, publish, "--backend", "wasm").stdout
+        assert "PASSED" in manual.run(cli, publish, "--backend", "wasm", "--budget", "0.001").stdout
         assert json.loads(hub.space.files["verdicts.json"])["passed"]
 
 
 @pytest.mark.parametrize("section", ["With no build step", "With Vite"])
 @pytest.mark.slow
-def test_model_answers_in_a_page_of_ones_own(section, cli, checkpoint, packed_only, tmp_path, monkeypatch):
+def test_model_answers_in_a_page_of_ones_own(section, cli, checkpoint, int8_export, tmp_path, monkeypatch):
     shutil.copytree(checkpoint, tmp_path / "project" / "my-checkpoint")
     monkeypatch.chdir(tmp_path / "project")
     manual.write_project()
-    build, *tools, serve = steps("own-page", section)
-    assert "warning" not in manual.run(cli, build, "--backend", "wasm").stderr
+    *tools, serve = steps("own-page", section)
     for command in tools:
         assert "warn" not in manual.run(cli, command).stderr.lower()
-    site = build.words[build.words.index("--out") + 1]
+    # The plain page takes the site for granted.
+    site = "public/site" if tools else "site"
+    if not tools:
+        tabship.bundle(int8_export, site)
     desks = {"type": "choice", "instructions": "Which desk?", "criteria": ["billing", "delivery", "technical"]}
     Path("case.jsonl").write_text(json.dumps({"state": "My card was charged twice.", "questions": {"desk": desks}}))
     (expected,) = tabship.predict(site, "case.jsonl")

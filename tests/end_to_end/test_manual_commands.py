@@ -1,9 +1,9 @@
-"""The commands, Python and settings on the manual's reference pages. `test_journeys.py` has the other two pages."""
+"""The commands, Python and settings in the manual. `test_journeys.py` has the two guides that tell a story."""
 
 import json
 import re
 import shutil
-from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from urllib.request import urlopen
@@ -17,25 +17,24 @@ from support.differential import REPOSITORY
 from support.files import QUESTIONS, write_cases
 from support.optimum_route import NEEDS_OPTIMUM, optimum_cli
 from tabship.commands.apps import prepare_apps
-from tabship.commands.check import CheckPlan
 from tiny_agent import TOOLS, write_agent
 from tiny_text import KINDS
 
-JOURNEYS = ("guide", "own-page")
+JOURNEYS = ("first-site", "own-page")
 LINK = re.compile(r"\]\((?=#|[\w./-]+\.\w+[#)]|LICENSE)([^)#]*)#?([^)]*)\)")
 # What would take minutes as it is written.
 SHORTENED = {
-    "examples/demo_agent/train.py": ["--updates", "1"],
+    "examples/demo_agent/train.py": ["--updates", "1", "--batch-bytes", "1024"],
     "examples/demo_agent/measure.py": ["--per-template", "1", "--plans", "1"],
-    "bench": ["--backend", "wasm", "--calls", "3"],
+    "bench": ["--backend", "wasm", "--weights", "packed", "--calls", "3"],
 }
-FLAG_BY_PAGE = {
-    "app-agent": ("decision-agent", "agent_tools"),
-    "app-chat": ("chat", "agent_tools"),
-    "app-memory": ("memory", "memories"),
-    "app-rag": ("rag", "documents"),
-    "app-workflows": ("workflows", "workflows"),
-}
+APP_FILES = [
+    ("app-agent", "decision-agent", "agent_tools"),
+    ("app-agent", "chat", "agent_tools"),
+    ("app-memory", "memory", "memories"),
+    ("app-rag", "rag", "documents"),
+    ("app-workflows", "workflows", "workflows"),
+]
 
 
 def commands_of(page):
@@ -43,8 +42,8 @@ def commands_of(page):
 
 
 def is_run(command):
-    """`make` would run these tests again, pip is `test_wheel.py`'s, and they have a Chromium already."""
-    return not command.needs_hub and not {"make", "pip", "playwright"} & set(command.words)
+    """`make` would run these tests again, installing is `test_wheel.py`'s, and they have a Chromium already."""
+    return not command.needs_hub and not {"make", "pip", "playwright", "venv", "source"} & set(command.words)
 
 
 RUN_PAGES = [
@@ -53,11 +52,9 @@ RUN_PAGES = [
 
 
 @pytest.fixture
-def provide(request, tmp_path, monkeypatch, least_sample, packed_only):
-    """Makes the files that a command takes for granted, in a folder where the browser check keeps to WASM."""
+def provide(request, tmp_path, monkeypatch):
+    """Makes the files that a command takes for granted."""
     monkeypatch.chdir(tmp_path)
-    plan = CheckPlan.of
-    monkeypatch.setattr(CheckPlan, "of", lambda *settings: replace(plan(*settings), backends=["wasm"]))
     fixture = request.getfixturevalue
     is_traced = request.node.get_closest_marker("optimum")
     makers = {
@@ -109,18 +106,19 @@ def test_commands_that_are_not_run_are_well_formed():
 
 @pytest.mark.parametrize("block", list(manual.blocks(language="python")), ids=lambda block: block.page)
 @pytest.mark.slow
-def test_python_runs(block, provide):
+def test_python_runs(block, provide, monkeypatch):
     provide(*re.findall(r'"(my-checkpoint|test.jsonl)"', block.text))
     names = {}
+    monkeypatch.setattr(tabship, "build", partial(tabship.build, backend="wasm", weights="packed", budget=0.001))
     exec(block.text, names)
     assert names.get("results") or names["agent"].predict("Late.", QUESTIONS)["answers"]
 
 
-@pytest.mark.parametrize("block", list(manual.blocks(language="json")), ids=lambda block: block.page)
-def test_an_apps_file_is_taken(block, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("page_name", "app", "flag"), APP_FILES)
+def test_an_apps_file_is_taken(page_name, app, flag, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (block,) = manual.blocks(page_name, "json")
     block.save()
-    app, flag = FLAG_BY_PAGE[block.page]
     assert prepare_apps(app, **{flag: block.file}) != prepare_apps(app)
 
 
@@ -136,6 +134,14 @@ def test_settings_are_read_and_the_actions_inputs_exist(tmp_path, monkeypatch):
 def test_no_block_is_of_a_kind_that_no_test_reads():
     tested = {"sh", "js", "python", "json", "toml", "yaml", "text"}
     assert {block.language for block in manual.blocks() if block.page not in JOURNEYS} <= tested
+    assert {block.page for block in manual.blocks(language="json")} == {page for page, *_ in APP_FILES}
+
+
+def test_readme_lists_every_page_and_no_two_share_a_name():
+    readme, *pages = manual.PAGES
+    listed = {REPOSITORY / target for target, _ in LINK.findall(readme.read_text(encoding="utf-8"))}
+    assert set(pages) <= listed
+    assert len({page.stem for page in pages}) == len(pages)
 
 
 @pytest.mark.parametrize("path", manual.PAGES, ids=lambda path: path.stem)

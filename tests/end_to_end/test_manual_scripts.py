@@ -14,28 +14,22 @@ from support.text_exports import text_export
 SCRIPTS = [block for block in manual.blocks(language="js") if not block.file and manual.NEEDS_HUB not in block.text]
 # The site that a page, or a section of it, speaks of.
 SITES = {
-    "agents": "agent",
+    "tool-agents": "agent",
     "app-chat": "chat",
     "chat-models": "chat",
-    "engines": "chat",
-    ("library", "Classifiers"): "classifier",
-    ("library", "Embedders"): "embedder",
+    "chat-engines": "chat",
+    ("text-models", "Classifiers"): "classifier",
+    ("text-models", "Embedders"): "embedder",
 }
-ADDRESSES = re.compile(r"https://example.org/site/|\./site/")
-EMBEDDERS = re.compile(r"owner/embedder|sentence-transformers/all-MiniLM-L6-v2")
+ADDRESSES = re.compile(r"\./site/")
+EMBEDDERS = re.compile(r"sentence-transformers/all-MiniLM-L6-v2")
 # What a block takes from the text around it. Each is made only if the block uses the name without declaring it.
 GIVEN = {
-    "load": "library.load",
-    "url": "'/'",
     "model": "await library.load('/')",
-    "engine": "await library.load('/')",
     "models": """(await import('/apps/shared/live.js')).liveModels(
         await library.load('/'), await library.load('/', { model: 'embedder' }))""",
-    "prompt": "'Hello'",
     "text": "'Dogs travel free. A bicycle costs three pounds.'",
     "signal": "new AbortController().signal",
-    "output": "document.body",
-    "onToken": "() => {}",
     "myTools": "new Proxy({}, { get: () => () => 'Done' })",
     "countInStock": "() => '3 in stock'",
     "askThePerson": "() => null",

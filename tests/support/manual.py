@@ -14,8 +14,11 @@ import typer
 from support.differential import REPOSITORY
 from tabship.cli.app import app
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 NEEDS_HUB = "needs the Hub"
+# The browser gate's other paths and cases have tests of their own, and would take most of the time here.
+QUICK_CHECK = ["--backend", "wasm", "--weights", "packed", "--budget", "0.001"]
+VIRTUAL_ENVIRONMENT = (["python3", "-m", "venv", ".venv"], ["source", ".venv/bin/activate"])
 _FENCE = re.compile(r"^## (?P<heading>[^\n]+)|^```(?P<language>\w*) ?(?P<file>\S*)\n(?P<text>.*?)^```", re.M | re.S)
 
 
@@ -70,7 +73,7 @@ def assert_well_formed(words):
         source = (REPOSITORY / words[1]).read_text(encoding="utf-8")
         assert "__main__" in source
     else:
-        assert words[:2] in (["hf", "auth"], ["pip", "install"]), words
+        assert words[:2] in (["hf", "auth"], ["pip", "install"]) or words in VIRTUAL_ENVIRONMENT, words
 
 
 def _program(words):
@@ -83,6 +86,8 @@ def _program(words):
 
 def run(cli, command, *more):
     words = [*command.words, *more]
+    if words[:2] == ["tabship", "build"]:
+        words += QUICK_CHECK
     if words[0] == "tabship":
         done = cli(*words[1:])
     else:
