@@ -25,9 +25,9 @@ ADDRESSES = re.compile(r"\./site/")
 EMBEDDERS = re.compile(r"sentence-transformers/all-MiniLM-L6-v2")
 # What a block takes from the text around it. Each is made only if the block uses the name without declaring it.
 GIVEN = {
-    "model": "await library.load('/')",
-    "models": """(await import('/apps/shared/live.js')).liveModels(
-        await library.load('/'), await library.load('/', { model: 'embedder' }))""",
+    "model": "(globalThis.givenModel ??= await library.load('/'))",
+    "models": """(globalThis.givenModels ??= (await import('/apps/shared/live.js')).liveModels(
+        await library.load('/'), await library.load('/', { model: 'embedder' })))""",
     "text": "'Dogs travel free. A bicycle costs three pounds.'",
     "signal": "new AbortController().signal",
     "myTools": "new Proxy({}, { get: () => () => 'Done' })",
@@ -39,7 +39,8 @@ _DECLARATION = re.compile(r"^(?:const|import) (\{[^}]*\}|\[[^]]*\]|\w+)", re.MUL
 
 
 @pytest.fixture(scope="module")
-def site_url_of(request, tmp_path_factory):
+def page_of(request, browser, tmp_path_factory):
+    """The blocks about one site share a page, so that its runtime starts once."""
     fixture = request.getfixturevalue
 
     def bundled(export):
@@ -54,14 +55,25 @@ def site_url_of(request, tmp_path_factory):
         "classifier": lambda: bundled(text_export("classifier", tmp_path_factory)),
         "embedder": lambda: bundled(text_export("embedder", tmp_path_factory)),
     }
-    with ExitStack() as servers:
-        yield cache(lambda kind: servers.enter_context(tabship.serve(makers[kind](), port=0)))
+
+    @cache
+    def opened(kind):
+        url = stack.enter_context(tabship.serve(makers[kind](), port=0))
+        page = stack.enter_context(browser.new_context()).new_page()
+        page.route(f"{url}mine.html", lambda route: route.fulfill(body="<body>", content_type="text/html"))
+        # As on a machine without a GPU, where a page would spend its time on SwiftShader only if asked to.
+        page.add_init_script("delete Navigator.prototype.gpu")
+        page.goto(f"{url}mine.html")
+        return page
+
+    with ExitStack() as stack:
+        yield opened
 
 
 @pytest.mark.parametrize("block", SCRIPTS, ids=lambda block: f"{block.page}: {block.section}")
 @pytest.mark.slow
-def test_script_runs_and_all_that_it_names_has_a_value(block, page, site_url_of):
-    url = site_url_of(SITES.get((block.page, block.section), SITES.get(block.page, "decision")))
+def test_script_runs_and_all_that_it_names_has_a_value(block, page_of):
+    page = page_of(SITES.get((block.page, block.section), SITES.get(block.page, "decision")))
     declared = [name for names in _DECLARATION.findall(block.text) for name in re.findall(r"\w+", names)]
     used = re.findall(r"\b\w+\b(?!:)", block.text)
     given = [f"const {name} = {value};" for name, value in GIVEN.items() if name in used and name not in declared]
@@ -70,9 +82,6 @@ def test_script_runs_and_all_that_it_names_has_a_value(block, page, site_url_of)
         f"export const unset = {json.dumps(declared)}.filter((name, at) => [{', '.join(declared)}][at] === undefined);"
     )
     module = "\n".join(["import * as library from '/lib/tabship.js';", *given, script, ending])
-    page.route(f"{url}mine.html", lambda route: route.fulfill(body="<body>", content_type="text/html"))
-    page.route(f"{url}mine.js", lambda route: route.fulfill(body=module, content_type="text/javascript"))
-    # As on a machine without a GPU, where a page would spend its time on SwiftShader only if asked to.
-    page.add_init_script("delete Navigator.prototype.gpu")
-    page.goto(f"{url}mine.html")
-    assert page.evaluate("async () => (await import('/mine.js')).unset") == []
+    path = f"/mine-{SCRIPTS.index(block)}.js"
+    page.route(f"**{path}", lambda route: route.fulfill(body=module, content_type="text/javascript"))
+    assert page.evaluate("async (path) => (await import(path)).unset", path) == []
