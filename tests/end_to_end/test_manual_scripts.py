@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import ExitStack
-from functools import cache
+from functools import partial
 
 import pytest
 
@@ -56,18 +56,15 @@ def page_of(request, browser, tmp_path_factory):
         "embedder": lambda: bundled(text_export("embedder", tmp_path_factory)),
     }
 
-    @cache
-    def opened(kind):
-        url = stack.enter_context(tabship.serve(makers[kind](), port=0))
-        page = stack.enter_context(browser.new_context()).new_page()
+    def open_site(page, kind):
+        url = servers.enter_context(tabship.serve(makers[kind](), port=0))
         page.route(f"{url}mine.html", lambda route: route.fulfill(body="<body>", content_type="text/html"))
         # As on a machine without a GPU, where a page would spend its time on SwiftShader only if asked to.
         page.add_init_script("delete Navigator.prototype.gpu")
         page.goto(f"{url}mine.html")
-        return page
 
-    with ExitStack() as stack:
-        yield opened
+    with ExitStack() as servers:
+        yield lambda kind: browser.kept_page(kind, partial(open_site, kind=kind))
 
 
 @pytest.mark.parametrize("block", SCRIPTS, ids=lambda block: f"{block.page}: {block.section}")
