@@ -53,8 +53,8 @@ def test_fine_tune_fails_a_gate_is_cured_and_reaches_a_space(cli, tmp_path, monk
 
 @pytest.mark.parametrize("section", ["With no build step", "With Vite"])
 @pytest.mark.slow
-def test_model_answers_in_a_page_of_ones_own(section, cli, checkpoint, int8_export, tmp_path, monkeypatch):
-    shutil.copytree(checkpoint, tmp_path / "project" / "my-checkpoint")
+def test_model_answers_in_a_page_of_ones_own(section, cli, int8_export, tmp_path, monkeypatch):
+    manual.write_small_checkpoint(tmp_path / "project" / "my-checkpoint")
     monkeypatch.chdir(tmp_path / "project")
     manual.write_project()
     *tools, serve = steps("own-page", section)
@@ -63,7 +63,7 @@ def test_model_answers_in_a_page_of_ones_own(section, cli, checkpoint, int8_expo
     # The plain page takes the site for granted.
     site = "public/site" if tools else "site"
     if not tools:
-        tabship.bundle(int8_export, site)
+        shutil.copytree(int8_export.with_name("site"), site)
     desks = {"type": "choice", "instructions": "Which desk?", "criteria": ["billing", "delivery", "technical"]}
     Path("case.jsonl").write_text(json.dumps({"state": "My card was charged twice.", "questions": {"desk": desks}}))
     (expected,) = tabship.predict(site, "case.jsonl")

@@ -17,6 +17,7 @@ from support.differential import REPOSITORY
 from support.files import QUESTIONS, write_cases
 from support.optimum_route import NEEDS_OPTIMUM, optimum_cli
 from tabship.commands.apps import prepare_apps
+from tabship.settings.site import AppSettings
 from tiny_agent import TOOLS, write_agent
 from tiny_text import KINDS
 
@@ -58,14 +59,14 @@ def provide(request, tmp_path, monkeypatch):
     fixture = request.getfixturevalue
     is_traced = request.node.get_closest_marker("optimum")
     makers = {
-        "my-checkpoint": lambda path: shutil.copytree(fixture("checkpoint"), path),
+        "my-checkpoint": manual.write_small_checkpoint,
         "my-fine-tune": KINDS["bert-classifier" if is_traced else "classifier"],
         "model.pt": write_agent,
         "tools.json": lambda path: path.write_text(json.dumps({"tools": TOOLS})),
         "export": lambda path: shutil.copytree(fixture("app_exports")("workflows")[0], path),
         "decision-export": lambda path: makers["export"](path),
         "chat-export": lambda path: shutil.copytree(fixture("app_exports")("chat")[0], path),
-        "site": lambda path: tabship.bundle(fixture("int8_export"), path),
+        "site": lambda path: shutil.copytree(fixture("int8_export").with_name("site"), path),
         "test.jsonl": write_cases,
         "train.jsonl": lambda path: write_cases(path, [f"Parcel {number} is late." for number in range(20)], QUESTIONS),
         "tickets.csv": lambda path: path.write_text("text,label\nCharged twice.,billing\nIt is lost.,delivery\n"),
@@ -119,7 +120,7 @@ def test_an_apps_file_is_taken(page_name, app, flag, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (block,) = manual.blocks(page_name, "json")
     block.save()
-    assert prepare_apps(app, **{flag: block.file}) != prepare_apps(app)
+    assert prepare_apps(AppSettings(app=app, **{flag: block.file})) != prepare_apps(AppSettings(app=app))
 
 
 def test_settings_are_read_and_the_actions_inputs_exist(tmp_path, monkeypatch):

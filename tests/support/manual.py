@@ -1,23 +1,29 @@
 """The manual's fenced blocks, and a reader who types its commands."""
 
+import io
 import json
 import re
+import runpy
 import shlex
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import typer
 
 from support.differential import REPOSITORY
 from tabship.cli.app import app
+from tiny_checkpoint import write_checkpoint
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 NEEDS_HUB = "needs the Hub"
 # The browser gate's other paths and cases have tests of their own, and would take most of the time here.
 QUICK_CHECK = ["--backend", "wasm", "--weights", "packed", "--budget", "0.001"]
+# These scripts are safe to run in the test's own process, which spares them the import of torch.
+IN_PROCESS = ("examples/support_tickets.py", "examples/demo_agent/measure.py")
 VIRTUAL_ENVIRONMENT = (["python3", "-m", "venv", ".venv"], ["source", ".venv/bin/activate"])
 _FENCE = re.compile(r"^## (?P<heading>[^\n]+)|^```(?P<language>\w*) ?(?P<file>\S*)\n(?P<text>.*?)^```", re.M | re.S)
 
@@ -90,6 +96,10 @@ def run(cli, command, *more):
         words += QUICK_CHECK
     if words[0] == "tabship":
         done = cli(*words[1:])
+    elif words[1] in IN_PROCESS:
+        with patch.object(sys, "argv", words[1:]), redirect_stdout(io.StringIO()) as printed:
+            runpy.run_path(str(REPOSITORY / words[1]), run_name="__main__")
+        done = subprocess.CompletedProcess(words, 0, printed.getvalue(), "")
     else:
         done = subprocess.run(_program(words), capture_output=True, encoding="utf-8", timeout=300)
     assert done.returncode == command.status, f"{shlex.join(words)}\n{done.stdout}{done.stderr}"
@@ -107,6 +117,11 @@ def running_server(command):
             yield next(found[0] for line in lines if (found := re.search(r"http://[\w.]+:\d+/", line)))
         finally:
             server.terminate()
+
+
+def write_small_checkpoint(folder):
+    """The `my-checkpoint` of the pages that do not say where it came from."""
+    return write_checkpoint(folder, {"num_hidden_layers": 2}, {"head_layers": 1})
 
 
 def write_project():
