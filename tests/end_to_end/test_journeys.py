@@ -1,6 +1,7 @@
 """The guides to a first site and to one's own page, typed as they are written."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,7 +22,7 @@ def steps(page, section=None):
     for block in (block for block in manual.blocks(page) if section in (None, block.section)):
         if block.file:
             block.save()
-        else:
+        elif block.language == "sh":
             yield from manual.commands(block)
 
 
@@ -33,6 +34,9 @@ def test_fine_tune_fails_a_gate_is_cured_and_reaches_a_space(cli, tmp_path, monk
     built = manual.run(cli, build)
     assert "accuracy" in built.stdout.lower()
     assert "warning" not in built.stderr
+    (summary,) = manual.blocks("first-site", "text")
+    topics = re.findall(r"(?m)^  \w[\w ]*?  ", summary.text)
+    assert topics == re.findall(r"(?m)^  \w[\w ]*?  ", built.stdout) != []
     assert Path(".tabship/site/reports/build.html").is_file()
     assert not [path for path in Path("site").rglob("*.json*") if "wrong address" in path.read_text()]
     with manual.running_server(serve) as url:
