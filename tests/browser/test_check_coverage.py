@@ -55,7 +55,7 @@ def gated_export(int8_export, tmp_path_factory):
 @pytest.fixture
 def check(cli, gated_export, tmp_path):
     def run(*flags):
-        return cli("check", run.site, *WASM_FLAGS, "--reference", gated_export, *flags)
+        return cli("check", run.site, *WASM_FLAGS, "--reference", gated_export, "--verbose", *flags)
 
     run.site = tmp_path / "site"
     tabship.bundle(gated_export, run.site, examples=write_short_example(tmp_path / "example.jsonl"))
@@ -98,7 +98,7 @@ def test_a_named_budget_is_a_labelled_sample_with_the_cpus_worst_cases(check, ga
     assert {case["number"] for case in verdict["worst_cases"]} <= worst
     assert verdict["tokenizer_strings"] >= 2000
     words = f"sampled {len(worst)} of {COUNT} cases"
-    assert run.stdout.splitlines()[-1] == f"PASSED ({words})"
+    assert words in next(line for line in run.stdout.splitlines() if line.startswith("PASSED"))
     assert [words in reports[kind].read_text() for kind in ("junit", "markdown", "html")] == [True] * 3
     assert objections(check.site) == []
 

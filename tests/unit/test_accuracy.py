@@ -39,7 +39,7 @@ def test_figures_are_those_of_the_results_in_every_format(cli, folder, tmp_path)
     ]
     files = {name: tmp_path / f"report.{name}" for name in ("json", "junit", "markdown", "html")}
     flags = [part for name, path in files.items() for part in (f"--{name}", path)]
-    run = cli("parity", folder, "--cases", labelled(tmp_path / "cases.jsonl", labels), *flags)
+    run = cli("parity", folder, "--cases", labelled(tmp_path / "cases.jsonl", labels), *flags, "--verbose")
     assert run.returncode == 0
     accuracy = Report.read(files["json"]).verdicts[0].accuracy
     assert (accuracy.labels, accuracy.variant.right) == (11, 9)
@@ -78,7 +78,7 @@ def test_new_labels_need_no_checkpoint_and_keep_the_baseline(cli, folder, tmp_pa
 
     labelled(cases, [None, {"desk": "sales", "upset": True}, {"grade": 9, "desk": 1, "upset": 2}, {"grade": 0}])
     for _ in ("fresh", "stored"):
-        run = cli("parity", folder, "--cases", cases)
+        run = cli("parity", folder, "--cases", cases, "--verbose")
         assert run.returncode == 0
         assert f"{cases}, line 2: the label 'sales' is none of the options of 'desk'" in run.stderr
         assert "1 more such labels" in run.stderr

@@ -65,7 +65,7 @@ def test_builtin_cases_cover_every_tool_length_and_kind_of_decision(gated):
 def test_every_changed_decision_is_reported_with_its_margin(gated, damaged, cli):
     rounded = verdict_of(gated[1], "int8")
     assert len(rounded.changed) == rounded.metrics.changed_tops > 0
-    shown = cli("parity", damaged)
+    shown = cli("parity", damaged, "--verbose")
     assert shown.returncode == 0
     assert all(
         f"{d.case}/{d.decision} Δp {d.dp:.2g}, top changed (lead {d.lead:.2g})" in shown.stdout for d in rounded.changed

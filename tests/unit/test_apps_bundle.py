@@ -17,6 +17,7 @@ from tabship.bundles.site.index import open_site
 from tabship.bundles.site.security_policy import policy_of
 from tabship.commands import app_answers, apps
 from tabship.core.errors import InputError
+from tabship.settings.site import AppSettings
 
 QUESTION = {"type": "noul", "instructions": "The writer is upset"}
 WORKFLOW = {
@@ -147,7 +148,7 @@ def test_files_as_people_save_them(saved, tmp_path):
 def test_the_files_that_a_folder_does_not_give_are_counted(tmp_path):
     for name in ("README.md", "a.pdf", "b.PDF", "c.docx", "named.rst", ".hidden"):
         (tmp_path / name).write_text("Some text.")
-    (prepared,) = apps.prepare_apps("rag", documents=[tmp_path, tmp_path / "named.rst"])
+    (prepared,) = apps.prepare_apps(AppSettings(app="rag", documents=[tmp_path, tmp_path / "named.rst"]))
     (warning,) = prepared.warnings
     assert "left out: 2 .pdf, 1 .docx. " in warning
 

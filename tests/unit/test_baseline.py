@@ -46,7 +46,7 @@ def test_rerun_passes_under_other_names(rerun, tmp_path):
     with editing_json(rerun.baseline) as baseline:
         for verdict in baseline["verdicts"]:
             verdict["model"] = "last week's"
-    run = rerun(cases=write_cases(tmp_path / "renamed.jsonl"))
+    run = rerun("--verbose", cases=write_cases(tmp_path / "renamed.jsonl"))
     assert (run.returncode, run.stdout.count("against the baseline: download")) == (0, 2)
     assert "not compared" not in run.stdout
 

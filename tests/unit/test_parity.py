@@ -35,7 +35,7 @@ def test_builtin_cases_cover_the_format(export):
 
 
 def test_passing_run_reports_every_figure(cli, export_copy, few_cases, tmp_path):
-    run = cli("parity", export_copy, "--cases", few_cases, "--json", tmp_path / "report.json")
+    run = cli("parity", export_copy, "--cases", few_cases, "--json", tmp_path / "report.json", "--verbose")
     report = json.loads((tmp_path / "report.json").read_text())
     assert (run.returncode, report["passed"]) == (0, True)
     assert [(v["variant"], v["compute"], v["emulated"]) for v in report["verdicts"]] == [

@@ -29,7 +29,7 @@ def texts(tmp_path):
 
 def test_min_cosine_fails_an_embedder_and_explains_it(cli, exports, texts, tmp_path):
     gate = ("parity", exports["embedder"], "--cases", texts)
-    run = cli(*gate, "--min-cosine", "int8=0.99999999", "--explain", "--threshold", "0.5")
+    run = cli(*gate, "--min-cosine", "int8=0.99999999", "--explain", "--threshold", "0.5", "--verbose")
     assert run.returncode == 1
     assert "under the limit of 0.99999999" in run.stdout
     assert "Layers on" in run.stdout
@@ -44,7 +44,7 @@ def test_min_cosine_fails_an_embedder_and_explains_it(cli, exports, texts, tmp_p
 
 def test_regression_model_is_held_to_its_values(cli, exports, texts):
     gate = ("parity", exports["regression"], "--cases", texts)
-    run = cli(*gate, "--max-relative-error", "1e-7", "--max-worst-dp", "0")
+    run = cli(*gate, "--max-relative-error", "1e-7", "--max-worst-dp", "0", "--verbose")
     assert run.returncode == 1
     assert "the relative error of `values`" in run.stdout
     assert "Δp" not in run.stdout

@@ -38,7 +38,7 @@ def test_counts_are_the_abstentions_that_laya_would_change(cli, checkpoint, tmp_
     assert fell and rose
     files = {flag: tmp_path / f"report.{flag}" for flag in ("junit", "markdown", "html", "json")}
     flags = [f"--{flag}={path}" for flag, path in files.items()]
-    run = cli("parity", folder, "--cases", cases, "--threshold", threshold, "--max-worst-dp=1", *flags)
+    run = cli("parity", folder, "--cases", cases, "--threshold", threshold, "--max-worst-dp=1", "--verbose", *flags)
     (verdict,) = json.loads(files.pop("json").read_text())["verdicts"]
     assert verdict["metrics"]["crossings"] == {"threshold": threshold, "decisions": 48, "fell": fell, "rose": rose}
     widest = verdict["crossed"][0]

@@ -1,13 +1,14 @@
 """A tokenizer that the page would not follow is refused by name."""
 
 import re
+import shutil
 
 import pytest
 from tokenizers import Regex, processors
 
 import tabship
 from support import tokenizer_steps as steps
-from support.files import assert_refused, editing_json
+from support.files import assert_refused, editing_json, reseal
 from support.js_text import Twins
 from support.tokenizer_steps import D, N, P, spelling_out
 from tabship.bundles.site import tokenizer_support
@@ -70,13 +71,16 @@ def test_a_step_from_a_newer_library(tmp_path, monkeypatch):
 
 
 def test_build_stops_before_any_gate_and_bundle_refuses_too(checkpoint_copy, int8_export, tmp_path, cli):
-    with editing_json(checkpoint_copy / "tokenizer" / "tokenizer.json") as definition:
-        definition["normalizer"] = {"type": "Replace", "pattern": {"Regex": r"\R"}, "content": " "}
+    export = shutil.copytree(int8_export, tmp_path / "export")
+    for folder in (checkpoint_copy / "tokenizer", export):
+        with editing_json(folder / "tokenizer.json") as definition:
+            definition["normalizer"] = {"type": "Replace", "pattern": {"Regex": r"\R"}, "content": " "}
+    reseal(export)
     work, site = tmp_path / "work", tmp_path / "site"
     assert_refused(cli("build", checkpoint_copy, "--out", site, "--work", work), "Replace normalizer", r"`\R`")
     assert not list(work.rglob("*.jsonl"))
     with pytest.raises(InputError, match="Replace normalizer"):
-        tabship.bundle([int8_export, work / "export"], site)
+        tabship.bundle([int8_export, export], site)
     assert not site.exists()
 
 
