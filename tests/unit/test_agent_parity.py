@@ -119,11 +119,12 @@ def test_cache_is_gated_too(damaged, few_prompts):
         ("heads.json", "pointer_head", "end_W", "end from"),
     ],
 )
-def test_wrong_head_fails(file, head, key, decision, damaged, few_prompts):
+def test_wrong_head_fails(file, head, key, decision, agent_export, tmp_path):
+    damaged = shutil.copytree(agent_export, tmp_path / "export")
     with editing_json(damaged / file) as content:
         content[head][key].reverse()
     reseal(damaged)
-    verdict = verdict_of(tabship.parity(damaged, cases=few_prompts), "fp16")
+    verdict = verdict_of(tabship.parity(damaged), "fp16")
     assert verdict.status == "failed"
     assert decision in verdict.changed[0].decision
 
