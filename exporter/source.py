@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from tabship.core.errors import InputError
+from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.manifest import Source
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter import hub, partial_checkpoints
 from tabship.exporter.families import FAMILIES
-from tabship.exporter.families.protocol import Family, Fetch
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch
 
 _LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md")
 _DEMO = "demo:"
@@ -102,6 +103,13 @@ def relocate(source: Source, override: str | None, progress: Progress = SILENT) 
     if is_local and not Path(source.location).exists():
         raise InputError(f"{source.location}, the export's checkpoint, is gone. Pass its new place with --source.")
     return locate(source.location, None if is_local else source.revision, source.subfolder, progress)
+
+
+def is_unchanged(checkpoint: Checkpoint, source: Source) -> bool:
+    """Whether an export was made from it, by this release or by the first, which hashed it otherwise."""
+    if source.sha256 == checkpoint.sha256():
+        return True
+    return source.sha256 == sha256_of_json([sha256_of_file(path) for path in checkpoint.first_release_files()])
 
 
 def _demo_path(source: str, progress: Progress) -> Path:

@@ -87,6 +87,9 @@ class Checkpoint(Protocol):
     def sha256(self) -> str:
         """One digest over every file that decides the model's answers."""
 
+    def first_release_files(self) -> list[Path]:
+        """The fewer files, in order, that the digest covers in an export of the first release."""
+
     def side_files(self, options: ExportOptions) -> list[Path]:
         """The other files that an export would read, such as a catalogue of tools. Some may not exist."""
 
@@ -173,12 +176,8 @@ class Family(Protocol):
         """By decision, the figure in the result that an app would hold to a threshold. Not every decision has one."""
         return {}
 
-    def earlier_sha256(self, checkpoint: Checkpoint) -> str | None:
-        """The digest in an export that the first release made of this checkpoint, if it covered fewer files."""
-        return None
-
     def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
-        """What a result must be, in the terms of `wanted.py`, given how far the decisions of `found` have moved."""
+        """What a result must be (see `allowed_result.py`), given how far the decisions of `found` have moved."""
 
     def open_checkpoint(self, path: Path) -> Checkpoint: ...
 

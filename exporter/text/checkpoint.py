@@ -78,10 +78,6 @@ class TextCheckpoint(ABC):
             add_lower_casing(source.tokenizer)
 
     @abstractmethod
-    def earlier_sha256(self) -> str:
-        """See `Family.earlier_sha256`."""
-
-    @abstractmethod
     def _complete_meta(self, shared: dict[str, Any]) -> TextMeta: ...
 
     @property
@@ -96,6 +92,9 @@ class TextCheckpoint(ABC):
         modules = [*self._sentence.files, *self._sentence.normalize_files] if self._sentence else []
         files = [*self._encoder_files, *self._route.reference_files, *modules]
         return sha256_of_json([(path.name, sha256_of_file(path)) for path in files])
+
+    def first_release_files(self) -> list[Path]:
+        return self._encoder_files
 
     def side_files(self, options: ExportOptions) -> list[Path]:
         return []

@@ -17,7 +17,7 @@ from tabship.core.stage_cache import Stages
 from tabship.exporter.calibration.record import count_fitted
 from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Checkpoint, Model
-from tabship.exporter.source import relocate
+from tabship.exporter.source import is_unchanged, relocate
 from tabship.parity.cpu_gate import CpuGate
 from tabship.parity.cpu_session import open_graph
 from tabship.parity.explain import with_explanations
@@ -57,7 +57,7 @@ class OpenedExport:
         source = self.export.manifest.source
         located = relocate(source, str(self._source) if self._source else None, self._progress)
         checkpoint = self.family.open_checkpoint(located.path)
-        if source.sha256 != checkpoint.sha256() and source.sha256 != self.family.earlier_sha256(checkpoint):
+        if not is_unchanged(checkpoint, source):
             raise InputError(
                 f"The checkpoint is not the one that {self.export.folder} was exported from ({source.location}), "
                 "or it has changed since. Run `tabship export` again, or pass the original with --source."

@@ -89,6 +89,9 @@ class AgentCheckpoint:
     def sha256(self) -> str:
         return sha256_of_json([sha256_of_file(path) for path in self._contents.files])
 
+    def first_release_files(self) -> list[Path]:
+        return self._contents.files
+
     def side_files(self, options: ExportOptions) -> list[Path]:
         return [self._catalogue_beside if options.tools is None else _tools_file(options.tools)]
 

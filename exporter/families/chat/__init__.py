@@ -44,12 +44,6 @@ class ChatFamily(Family):
         folder.fetch_weights(path, fetch)
         return True
 
-    def earlier_sha256(self, checkpoint: Checkpoint) -> str:
-        from tabship.exporter.families.chat.checkpoint import ChatCheckpoint
-
-        assert isinstance(checkpoint, ChatCheckpoint)
-        return checkpoint.earlier_sha256()
-
     def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         """After a changed token, a reply goes its own way. Only the prompt's length is then known."""
         assert expected.result

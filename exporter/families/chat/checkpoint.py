@@ -46,10 +46,11 @@ class ChatCheckpoint:
     def sha256(self) -> str:
         """A further template's name decides when it is used."""
         named = [[path.stem, sha256_of_file(path)] for path in self._source.named_template_files]
-        return sha256_of_json([*self._digests(), *named])
+        return sha256_of_json([*map(sha256_of_file, self.first_release_files()), *named])
 
-    def earlier_sha256(self) -> str:
-        return sha256_of_json(self._digests())
+    def first_release_files(self) -> list[Path]:
+        source = self._source
+        return [*source.tensors.files, source.config_path, *source.tokenizer_files, *source.chat_files]
 
     def side_files(self, options: ExportOptions) -> list[Path]:
         return []
@@ -91,11 +92,6 @@ class ChatCheckpoint:
         if gained and not model.meta.first_release:
             raise InputError(f"{self._source.path} has gained a chat template since. Run `tabship export` again.")
         return load_reference(self._source, model)
-
-    def _digests(self) -> list[str]:
-        source = self._source
-        files = [*source.tensors.files, source.config_path, *source.tokenizer_files, *source.chat_files]
-        return [sha256_of_file(path) for path in files]
 
     def _meta(self, progress: Progress) -> ChatMeta:
         config, source, tokenizer = self._config, self._source, self._source.tokenizer

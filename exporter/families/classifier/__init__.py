@@ -51,12 +51,6 @@ class ClassifierFamily(Family):
             return allowed_answers(expected, found, {})
         return allowed_classification(expected, found, meta["labels"])
 
-    def earlier_sha256(self, checkpoint: Checkpoint) -> str:
-        from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint
-
-        assert isinstance(checkpoint, ClassifierCheckpoint)
-        return checkpoint.earlier_sha256()
-
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint
 

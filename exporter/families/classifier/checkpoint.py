@@ -5,7 +5,6 @@ from typing import Any
 
 from tabship.core.documents import validate
 from tabship.core.errors import InputError
-from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.exporter.families.classifier.config import ClassifierConfig
 from tabship.exporter.families.classifier.meta import ClassifierMeta
 from tabship.exporter.families.classifier.model import ClassifierModel
@@ -50,9 +49,6 @@ class ClassifierCheckpoint(TextCheckpoint):
         else:
             self._scoring = config.pipeline_scoring()
         super().__init__(source, pooled or Classification(len(config.labels)), sentence)
-
-    def earlier_sha256(self) -> str:
-        return sha256_of_json([sha256_of_file(path) for path in self._encoder_files])
 
     def _complete_meta(self, shared: dict[str, Any]) -> ClassifierMeta:
         config, (problem, activation) = self._config, self._scoring

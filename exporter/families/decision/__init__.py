@@ -51,12 +51,6 @@ class DecisionFamily(Family):
         answers = outcome.result["answers"] if outcome.result else {}
         return {name: answer["answer_confidence"] for name, answer in answers.items()}
 
-    def earlier_sha256(self, checkpoint: Checkpoint) -> str:
-        from tabship.exporter.families.decision.checkpoint import DecisionCheckpoint
-
-        assert isinstance(checkpoint, DecisionCheckpoint)
-        return checkpoint.earlier_sha256()
-
     def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         return allowed_answers(expected, found, meta["binning_map"])
 

@@ -95,10 +95,9 @@ class DecisionCheckpoint:
         digests[_TOKENIZER_CONFIG] = sha256_of_json(_as_laya_leaves_it(self._json_files[_TOKENIZER_CONFIG]))
         return sha256_of_json([sha256_of_file(self._tensors.path), digests])
 
-    def earlier_sha256(self) -> str:
+    def first_release_files(self) -> list[Path]:
         uncovered = (_TOKENIZER_CONFIG, "tokenizer/added_tokens.json")
-        paths = [path for name, path in self._json_files.items() if name not in uncovered]
-        return sha256_of_json([sha256_of_file(path) for path in (self._tensors.path, *paths)])
+        return [self._tensors.path, *(path for name, path in self._json_files.items() if name not in uncovered)]
 
     def side_files(self, options: ExportOptions) -> list[Path]:
         return [self._folder / _QUESTIONS_NAME, *filter(None, [options.laya_calibration])]

@@ -29,12 +29,6 @@ class EmbedderFamily(Family):
 
         return fetch_kind(path, fetch) == EMBEDDER
 
-    def earlier_sha256(self, checkpoint: Checkpoint) -> str:
-        from tabship.exporter.families.embedder.checkpoint import EmbedderCheckpoint
-
-        assert isinstance(checkpoint, EmbedderCheckpoint)
-        return checkpoint.earlier_sha256()
-
     def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         assert expected.result
         room = drift(expected.decisions[0].vector, found.decisions[0].vector)

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.exporter.families.embedder.meta import EmbedderMeta, Similarity
 from tabship.exporter.families.embedder.model import EmbedderModel
 from tabship.exporter.text.checkpoint import TextCheckpoint
@@ -24,8 +23,8 @@ class EmbedderCheckpoint(TextCheckpoint):
         self._similarity = _SIMILARITIES.get(sentence.settings.similarity_fn_name, "cosine")
         super().__init__(sentence.source, sentence.task, sentence)
 
-    def earlier_sha256(self) -> str:
-        return sha256_of_json([sha256_of_file(path) for path in (*self._encoder_files, *self._module_files)])
+    def first_release_files(self) -> list[Path]:
+        return [*self._encoder_files, *self._module_files]
 
     def _complete_meta(self, shared: dict[str, Any]) -> EmbedderMeta:
         task = self._embedding
