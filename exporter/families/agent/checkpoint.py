@@ -61,6 +61,9 @@ class AgentCheckpoint:
         require_known_framing(contents.rest, contents.rest_path)
         contents.backbone.require_exactly(self._config.shapes(), f"the configuration ({contents.config_origin})")
         self._general = self._read_rest(contents.rest)
+        self.parameters = contents.backbone.parameters
+        blocks = (shape for name, shape in contents.backbone.shapes.items() if name.startswith("blocks."))
+        self.multiply_adds_per_token = self._config.n_loops * sum(map(math.prod, blocks))
 
     def _read_rest(self, rest: dict[str, Any]) -> tuple[Tensors, _Description]:
         path = self._contents.rest_path
@@ -76,15 +79,6 @@ class AgentCheckpoint:
             examples = own.get("examples", rest.get("examples"))
             return self._read_rest(rest | {"dense_selector": own["state_dict"], "examples": examples})
         return self._general
-
-    @property
-    def parameters(self) -> int:
-        return self._contents.backbone.parameters
-
-    @property
-    def multiply_adds_per_token(self) -> int:
-        shapes = self._contents.backbone.shapes
-        return self._config.n_loops * sum(math.prod(shapes[name]) for name in shapes if name.startswith("blocks."))
 
     def sha256(self) -> str:
         return sha256_of_json([sha256_of_file(path) for path in self._contents.files])

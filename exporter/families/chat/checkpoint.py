@@ -33,15 +33,9 @@ class ChatCheckpoint:
         self._source = source = ChatFolder(folder)
         self._config = DecoderConfig.of(source)
         self._tensors = graph.decoder_tensors(source.tensors, self._config, str(source.config_path))
-
-    @property
-    def parameters(self) -> int:
-        return self._tensors.parameters
-
-    @property
-    def multiply_adds_per_token(self) -> int:
-        """The embedding is looked up, unless it is the head too."""
-        return self.parameters - math.prod(self._tensors.shapes.get("head", (0,)))
+        self.parameters = self._tensors.parameters
+        # The embedding is looked up, unless it is the head too.
+        self.multiply_adds_per_token = self.parameters - math.prod(self._tensors.shapes.get("head", (0,)))
 
     def sha256(self) -> str:
         """A further template's name decides when it is used."""

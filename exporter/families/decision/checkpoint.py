@@ -65,6 +65,8 @@ class DecisionCheckpoint:
         self._encoder = EncoderConfig.read(encoder_path)
         expected = {**self._encoder.shapes("encoder."), **self._config.head_shapes(self._encoder.hidden_size)}
         self._tensors.require_exactly(expected, f"the two configuration files ({config_path}, {encoder_path})")
+        self.parameters = self._tensors.parameters
+        self.multiply_adds_per_token = sum(math.prod(shape) for name, shape in expected.items() if ".layers." in name)
 
         self._tokenizer_folder = self._part("tokenizer", list(_TOKENIZER_FILES))
         self._json_files = {_CONFIG_NAME: config_path, _ENCODER_CONFIG: encoder_path}
@@ -81,14 +83,6 @@ class DecisionCheckpoint:
             return hub.download(self._config.encoder, None, files)
         except InputError as error:
             raise InputError(f"{self._folder / name} is missing, so the base encoder's was tried: {error}") from error
-
-    @property
-    def parameters(self) -> int:
-        return self._tensors.parameters
-
-    @property
-    def multiply_adds_per_token(self) -> int:
-        return sum(math.prod(shape) for name, shape in self._tensors.shapes.items() if ".layers." in name)
 
     def sha256(self) -> str:
         digests = {name: sha256_of_file(path) for name, path in self._json_files.items()}
