@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The GitHub Action's work, which any other CI system can run too. docs/ci.md lists the variables.
+# The GitHub Action's work, which any other CI system can run too. docs/guide/ci.md lists the variables.
 #   run.sh [install] [build] [publish]    By default, all three.
 set -euo pipefail
 

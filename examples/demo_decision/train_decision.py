@@ -55,6 +55,7 @@ class Settings:
     rate: float = 1e-3
     rank: int = 16
     dropout: float = 0.0
+    """Two runs with attention dropout and half the batch failed to learn at all."""
     weight_noise: float = 0.008
     generated_share: float = 0.2
     evaluations: int = 5

@@ -29,6 +29,7 @@ def sha256_of_inputs(rows: Iterable[Answered]) -> str:
 
 
 def tag_of(cases_sha256: str) -> str:
+    """A site's record knows a set of cases only by its size and these 16 bits."""
     return hashlib.sha256(cases_sha256.encode()).hexdigest()[:4]
 
 

@@ -24,26 +24,27 @@ def show_report(report: Report, verbose: bool, markdown_file: Path | None = None
     if verbose:
         _show_details(report)
     say(summary.headline(report), "bold green" if report.passed else "bold red")
-    _show_failures(report)
+    _show_failures(report, verbose)
     lines = list(summary.lines(report))
     width = max((len(topic) for topic, _ in lines), default=0)
     for topic, text in lines:
         say(f"  {topic:<{width}}  {text}")
 
 
-def _show_failures(report: Report) -> None:
+def _show_failures(report: Report, verbose: bool) -> None:
     failed = [verdict for verdict in report.verdicts if verdict.status == "failed" or verdict.strays]
+    # The paths of a variant tend to stray alike, so the first speaks for them all.
+    first = {(verdict.model, verdict.variant): verdict for verdict in reversed(failed) if verdict.strays}
+    told = [verdict for verdict in failed if verbose or not verdict.strays or verdict in first.values()]
     for verdict in failed:
         say(f"  {wording.model_prefix(report, verdict.model)}{wording.headline(verdict)}", "red")
-        # Each path of a variant tends to fail on the same cases.
-        is_first = verdict is next(v for v in failed if (v.model, v.variant) == (verdict.model, verdict.variant))
-        for line in islice(wording.named_decisions(verdict), _CASES_IN_BRIEF * is_first):
-            say(f"    {line}")
-        for line in wording.layer_lines(verdict.explanation) if verdict.explanation else []:
-            say(f"    {line}")
+        if verdict in told:
+            cases = islice(wording.named_decisions(verdict), 0 if verbose else _CASES_IN_BRIEF)
+            for line in (*cases, *(wording.layer_lines(verdict.explanation) if verdict.explanation else ())):
+                say(f"    {line}")
     for problem in report.problems:
         say(f"  {problem}", "red")
-    for advice in dict.fromkeys(verdict.advice for verdict in failed if verdict.advice):
+    for advice in dict.fromkeys(verdict.advice for verdict in told if verdict.advice):
         say(f"  Next: {advice}", "bold")
     if any(verdict.backend == "cpu" and verdict.strays and not verdict.explanation for verdict in failed):
         say("  `tabship parity EXPORT --explain` names the layer at which a variant departs.", "dim")
