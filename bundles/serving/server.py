@@ -1,5 +1,6 @@
 """A local static server with the headers that a site wants."""
 
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +9,7 @@ from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, BinaryIO
+from weakref import WeakSet
 
 from tabship.bundles.site.security_policy import ISOLATION_HEADERS, POLICY_HEADER, policy_of
 from tabship.core.errors import InputError
@@ -28,6 +30,9 @@ def _public_file(root: Path, path: Path) -> Path | None:
 class SiteHandler(SimpleHTTPRequestHandler):
     # Windows takes these from the registry, where they are often wrong.
     extensions_map = {".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm"}  # noqa: RUF012
+    # A page has over a hundred modules, and a connection for each would cost more than sending it.
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
     _policy: str | None = None
 
     def send_head(self) -> BinaryIO | None:
@@ -49,6 +54,7 @@ class SiteHandler(SimpleHTTPRequestHandler):
             self.send_header(name, value)
         if self._policy:
             self.send_header(POLICY_HEADER, self._policy)
+        self._policy = None
         super().end_headers()
 
     def handle(self) -> None:
@@ -59,11 +65,29 @@ class SiteHandler(SimpleHTTPRequestHandler):
         pass
 
 
+class _Server(ThreadingHTTPServer):
+    """It stops answering when it is closed, on the connections that browsers keep open too."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self._connections: WeakSet[socket.socket] = WeakSet()
+        super().__init__(*arguments)
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self._connections.add(request)
+        super().process_request(request, client_address)
+
+    def server_close(self) -> None:
+        for connection in self._connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        super().server_close()
+
+
 @contextmanager
 def serving(folder: Path, port: int = 0, handler: type[SiteHandler] = SiteHandler) -> Iterator[str]:
     """Serve `folder` on the loopback interface, and yield its address. Port 0 picks a free one."""
     try:
-        server = ThreadingHTTPServer((_LOOPBACK, port), partial(handler, directory=str(folder)))
+        server = _Server((_LOOPBACK, port), partial(handler, directory=str(folder)))
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
     with server:

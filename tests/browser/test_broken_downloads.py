@@ -57,7 +57,7 @@ def host(parted):
 def breaking_after(host, size, times=100):
     source = REPORT_READING + host.read("lib/download/part.js")
     host.faults["lib/download/part.js"] = lambda request: request.reply(200, source, content_type="text/javascript")
-    host.faults["lib/all-read"] = lambda request: host.all_read.release() or request.reply(200)
+    host.faults["lib/download/all-read"] = lambda request: host.all_read.release() or request.reply(200)
     sizes = iter([size] * times)
     return lambda request: request.send_file(break_after=next(sizes, None))
 
@@ -174,6 +174,7 @@ def test_page_answers_without_a_cache_or_a_service_worker(sabotage, page, host, 
     expect(page.locator("#loader-notes")).to_contain_text("turned off")
 
 
+@pytest.mark.service_worker
 def test_weights_redirected_to_a_second_origin_that_allows_only_plain_requests(page, parted, weight_parts, tmp_path):
     site = shutil.copytree(parted, tmp_path / "site")
     page_text = (site / "index.html").read_text()

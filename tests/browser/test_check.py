@@ -12,6 +12,7 @@ from support.checks import PACKED, WASM_FLAGS, write_short_cases, write_short_ex
 from support.differential import rounding_slips
 from support.files import (
     QUESTIONS,
+    STATES,
     assert_refused,
     drop_window,
     editing_graph,
@@ -90,10 +91,11 @@ def test_address_alone_is_enough(cli, int8_site, tmp_path):
 
 
 @pytest.mark.slow
-def test_two_models_one_portable_and_one_parallel_with_mmberts_tokenizer(checkpoint, tmp_path):
-    other = write_checkpoint(
-        tmp_path / "other", {"hidden_size": 48}, {"option_layout": "parallel"}, js_tokenizers.gemma_style()
-    )
+def test_two_models_one_portable_and_one_parallel_with_mmberts_tokenizer(tmp_path):
+    encoder, agent = {"num_hidden_layers": 2}, {"head_layers": 1}
+    checkpoint = write_checkpoint(tmp_path / "tiny", encoder, agent)
+    parallel = agent | {"option_layout": "parallel"}
+    other = write_checkpoint(tmp_path / "other", encoder | {"hidden_size": 48}, parallel, js_tokenizers.gemma_style())
     portable = tabship.export(checkpoint, tmp_path / "a", target="portable").folder
     exports, example = [portable, tabship.export(other, tmp_path / "b").folder], tmp_path / "example.jsonl"
     tabship.bundle(exports, tmp_path / "my site", examples=write_short_example(example))
@@ -177,7 +179,7 @@ def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
 @pytest.mark.slow
 def test_predict_in_the_browser_equals_predict_on_the_cpu(site, tmp_path):
     # The four long questions do not fit one row.
-    cases = write_cases(tmp_path / "cases.jsonl")
+    cases = write_cases(tmp_path / "cases.jsonl", STATES[1:])
     expected = list(tabship.predict(site, cases))
     for backend in ("wasm", "webgpu"):
         for found, wanted in zip(

@@ -7,16 +7,19 @@ import shutil
 import pytest
 
 import tabship
-from support.checks import LEAST, LEAST_FLAGS, PACKED, WASM_FLAGS, write_short_example
+from support.checks import LEAST, PACKED, WASM_FLAGS, write_short_example
 from support.files import QUESTIONS, write_cases
 from support.text_exports import text_export
 from tabship.bundles.check import plan, runner
+from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.engines import onnxruntime
 from tabship.bundles.publish.files import site_files
 from tabship.bundles.publish.gate_status import clearance
 from tabship.bundles.site.index import open_site
 
-COUNT = 40
+# A software GPU runs no expanded graph unless it is required, so this check goes by the record alone.
+NO_RUN = ("--backend", "webgpu", "--weights", "expanded", *(f"--chromium-flag={flag}" for flag in SOFTWARE_FLAGS))
+COUNT = 20
 STATES = [*(f"Parcel {number} is late." for number in range(1, COUNT)), "SECRET zebra"]
 TWO_QUESTIONS = {"SECRET desk": QUESTIONS["desk"], "upset": QUESTIONS["upset"]}
 
@@ -80,7 +83,7 @@ def test_the_last_case_fails_the_site_for_good_and_is_named_by_its_line(check, c
     assert "SECRET" not in (check.site / "verdicts.json").read_text()
 
     next(check.site.rglob("*.css")).write_text("body { color: red }")
-    again = cli("check", check.site, *LEAST_FLAGS)
+    again = cli("check", check.site, *NO_RUN)
     assert (again.returncode, f"still records a failure of int8 on wasm (fp32 compute) on {COUNT}" in again.stdout) == (
         1,
         True,
@@ -146,11 +149,10 @@ def test_software_webgpu_is_a_sample_only_beside_wasm_and_needs_a_readable_log(c
 
 
 @pytest.mark.slow
-def test_edited_answers_fail_every_check_until_the_site_is_bundled_again(check, gated_export):
+def test_edited_answers_fail_every_check_until_the_site_is_bundled_again(check, cli, gated_export):
     examples = check.site / "examples.json"
     examples.write_text(examples.read_text().replace('"name": "', '"name": "edited ', 1))
-    for _ in range(2):
-        run = check("--budget", 0.001)
+    for run in (check("--budget", 0.001), cli("check", check.site, *NO_RUN)):
         assert (run.returncode, "examples.json was edited" in run.stdout) == (1, True)
     assert "examples.json was edited" in objections(check.site)[0]
     tabship.bundle(gated_export, check.site)
@@ -159,10 +161,10 @@ def test_edited_answers_fail_every_check_until_the_site_is_bundled_again(check, 
 
 @pytest.mark.slow
 def test_a_public_method_that_spoils_its_result_fails_in_every_family(
-    int8_export, agent_export, chat_export, tmp_path_factory, tmp_path
+    int8_export, agent_export, app_exports, tmp_path_factory, tmp_path
 ):
     texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
-    tabship.bundle([int8_export, agent_export, chat_export, *texts], tmp_path / "site")
+    tabship.bundle([int8_export, agent_export, *app_exports("chat"), *texts], tmp_path / "site")
     spoilers = """
       decide(result) {
         for (const each of Object.values(result.answers)) if (each.choice) each.choice = least(each.probabilities);

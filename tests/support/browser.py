@@ -63,7 +63,7 @@ _shared = SharedBrowser()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--browser-timeout", type=float, default=900, help="seconds that a test may keep one browser")
+    parser.addoption("--browser-timeout", type=float, default=120, help="seconds that a test may keep one browser")
 
 
 def pytest_configure(config):

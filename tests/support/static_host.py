@@ -141,6 +141,7 @@ def running(host):
                 self.send_header(name.replace("_", "-"), value)
             super(SiteHandler, self).end_headers()
             self.wfile.write(body[:break_after])
+            self.close_connection |= breaks or not host.lengths
             if breaks:
                 # A browser drops what it has not yet read when the connection breaks.
                 host.all_read.acquire(timeout=60)

@@ -3,6 +3,7 @@ import re
 import shutil
 import urllib.error
 import urllib.request
+from http.client import HTTPConnection
 from urllib.parse import quote, urlsplit
 
 import pytest
@@ -98,3 +99,19 @@ def test_server_listens_on_loopback_alone_and_names_a_port_in_use(cli, site, mon
         port = urlsplit(url).port
         assert [socket.getsockname() for socket in bound] == [("127.0.0.1", port)]
         assert_refused(cli("serve", site, "--port", port), port, "--port")
+
+
+def test_a_connection_is_kept_with_no_header_of_an_earlier_reply_until_the_server_stops(site):
+    def has_policy(name):
+        connection.request("GET", name)
+        with connection.getresponse() as response:
+            response.read()
+            return "content-security-policy" in response.headers
+
+    with tabship.serve(site, port=0) as url:
+        connection = HTTPConnection(urlsplit(url).netloc, timeout=10)
+        assert has_policy("/lib/tabship.js")
+        kept = connection.sock
+        assert (has_policy("/site.json"), kept is not None, connection.sock) == (False, True, kept)
+    with pytest.raises(ConnectionError):
+        has_policy("/site.json")
