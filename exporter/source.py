@@ -9,8 +9,8 @@ from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.manifest import Source
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter import hub, partial_checkpoints
-from tabship.exporter.families import FAMILIES
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch
+from tabship.exporter.families.registry import FAMILIES
 
 _LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md")
 _DEMO = "demo:"
@@ -140,7 +140,9 @@ def _family_of(path: Path, label: str, fetch: Fetch) -> Family:
         remedy = f"Pass the checkpoint's folder, which is probably {path.parent}."
     elif nested:
         remedy = f"Try --subfolder {nested.name}." if nested.is_dir() else f"Try {label}/{nested.name}."
+    elif any(path.glob("*.safetensors")) and not (path / "config.json").exists():
+        raise InputError(f"{label} has weights, but no config.json. Save the model there with `save_pretrained`.")
     else:
         remedy = "Check the name and --subfolder."
-    expected = " and ".join(family.description for family in FAMILIES.values())
-    raise InputError(f"{label} is not a checkpoint that tabship knows. It exports {expected}. {remedy}")
+    expected = "; ".join(family.description for family in FAMILIES.values())
+    raise InputError(f"{label} is not a checkpoint that tabship knows. {remedy} It exports: {expected}.")

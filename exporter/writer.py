@@ -24,17 +24,24 @@ from tabship.core.progress import Progress
 from tabship.core.stage_cache import Stages
 from tabship.core.version import __version__
 from tabship.exporter.draft import Draft, Plan
-from tabship.exporter.families import FAMILIES
 from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Family
+from tabship.exporter.families.registry import FAMILIES
 from tabship.exporter.source import Located
+from tabship.settings.export import VariantSettings
 
 
-def require_applicable(options: ExportOptions, family: Family) -> None:
+def options_for(family: Family, settings: VariantSettings, fp16_compute: bool | None = None) -> ExportOptions:
+    """`settings` holds every family's own too. Another family's is refused."""
+    own = {name: getattr(settings, name) for name in family.settings.flags()}
     for other in FAMILIES.values():
-        for name in set(other.own_options) - set(family.own_options):
-            if getattr(options, name) is not None:
-                flag = "--" + name.replace("_", "-")
-                raise InputError(f"{flag} is for {other.name} checkpoints, not {family.name} ones. Leave it out.")
+        for name, flag in other.settings.flags().items():
+            if name not in own and getattr(settings, name) is not None:
+                raise InputError(
+                    f"{flag.spelling} is for {other.name} checkpoints, not {family.name} ones. Leave it out."
+                )
+    return ExportOptions(
+        settings.chosen_target, family.default_fp16_compute if fp16_compute is None else fp16_compute, own
+    )
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,6 @@ class Recipe:
 
     @cached_property
     def _checkpoint(self) -> Checkpoint:
-        require_applicable(self.options, self.located.family)
         return self.located.family.open_checkpoint(self.located.path)
 
     @cached_property

@@ -33,7 +33,7 @@ class Agent:
         with tempfile.TemporaryDirectory() as scratch:
             assets, tools = Path(scratch), Path(scratch, "tools.json")
             tools.write_text(json.dumps([*torch.load(path, weights_only=True)["tools"], *added]), encoding="utf-8")
-            checkpoint.write_assets(assets, ExportOptions("web", tools=str(tools)), SILENT)
+            checkpoint.write_assets(assets, ExportOptions("web", own={"tools": tools}), SILENT)
             self._answer = checkpoint.reference(assets).whole
 
     def plan(self, prompt: str) -> Calls:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -14,6 +14,7 @@ from tabship.core.limits import Limits
 from tabship.core.manifest import Precision, Target, Variant
 from tabship.core.outcomes import Answered, Case, Outcome
 from tabship.core.progress import Progress
+from tabship.settings.declaration import Settings
 
 if TYPE_CHECKING:
     from tabship.exporter.variants import Blueprint
@@ -70,19 +71,22 @@ class Reference(NamedTuple):
 class ExportOptions:
     target: Target
     fp16_compute: bool = True
-    laya_calibration: Path | None = None
-    tools: str | None = None
-    ptr_args: Sequence[str] | None = None
+    own: Mapping[str, Any] = field(default_factory=dict)
+    """The keywords of the family's own `settings`."""
+
+
+class AppCall(NamedTuple):
+    case: Callable[..., Case]
+    """From the call's arguments."""
+    reply: Callable[[dict[str, Any]], dict[str, Any]]
+    """From the case's result."""
 
 
 class Checkpoint(Protocol):
     """A checkpoint whose files have been validated. Its weights are read only when needed."""
 
-    @property
-    def parameters(self) -> int: ...
-
-    @property
-    def multiply_adds_per_token(self) -> int: ...
+    parameters: int
+    multiply_adds_per_token: int
 
     def sha256(self) -> str:
         """One digest over every file that decides the model's answers."""
@@ -92,6 +96,7 @@ class Checkpoint(Protocol):
 
     def side_files(self, options: ExportOptions) -> list[Path]:
         """The other files that an export would read, such as a catalogue of tools. Some may not exist."""
+        return []
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         """Write `meta.json` and whatever else all variants share. Return the names that a page needs at once."""
@@ -99,7 +104,10 @@ class Checkpoint(Protocol):
     def blueprint(self, options: ExportOptions) -> "Blueprint | None":
         """What calibration works on. A traced model has none."""
 
-    def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant: ...
+    def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
+        blueprint = self.blueprint(options)
+        assert blueprint
+        return blueprint.write(folder, precision)
 
     def reference(self, assets: Path) -> Reference: ...
 
@@ -112,6 +120,7 @@ class Model(Protocol):
 
     def own_cases(self) -> list[Case]:
         """Cases made from what the checkpoint says of its own use. They join the user's cases too."""
+        return []
 
     def calibration_cases(self) -> list[Case]:
         """What `--calibrate` uses when it is given no file. None of them is among the parity cases."""
@@ -135,6 +144,7 @@ class Model(Protocol):
         no option raises `InputError`, whose message quotes it and the options. The caller adds the file and line.
         `labels.py` reads typed questions' labels, and matches names.
         """
+        return {}
 
     def answerer(self, run: RunGraph, target: Target) -> Answer: ...
 
@@ -157,8 +167,10 @@ class Family(Protocol):
     """Those in a site's `vendor/` that its page imports."""
     decodes_tokens: bool = False
     """Whether its page turns token ids back into text, which the tokenizer's gate must then compare."""
-    own_options: tuple[str, ...] = ()
-    """The fields of `ExportOptions` that mean nothing to other families."""
+    settings: type[Settings] = Settings
+    """Those that mean nothing to other families."""
+    app_calls: Mapping[str, AppCall] = {}
+    """What an app may ask of its models while it is bundled, by name."""
 
     @property
     def demo(self) -> Path | Callable[[Progress], Path] | None:

@@ -1,6 +1,6 @@
 """What a classifier's checkpoint and an embedder's do alike."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from tabship.core.manifest import META_NAME, Precision, Target, Variant
 from tabship.core.outcomes import Answered
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
-from tabship.exporter.families.protocol import Arrays, ExportOptions, Reference
+from tabship.exporter.families.protocol import Arrays, Checkpoint, ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
 from tabship.exporter.text import direct
 from tabship.exporter.text.encoding import Entailment, TextEncoder, Texts
@@ -64,7 +64,7 @@ def _pick_route(source: TextFolder, task: Task) -> Route:
     return OptimumRoute(source, task)
 
 
-class TextCheckpoint(ABC):
+class TextCheckpoint(Checkpoint):
     _open_model: Callable[[Path], TextModel[Any]]
 
     def __init__(self, source: TextFolder, task: Task, sentence: SentenceModel | None) -> None:
@@ -72,6 +72,7 @@ class TextCheckpoint(ABC):
         self._skips_prompt = isinstance(task, Embedding) and task.skips_prompt
         _require_steady(source, sentence)
         self._route = _pick_route(source, task)
+        self.parameters, self.multiply_adds_per_token = self._route.parameters, self._route.multiply_adds_per_token
         require_known_class(architecture_at(source.path), source.config_path)
         self._encoder_files = [*self._route.weight_files, source.config_path, *source.tokenizer_files]
         if sentence and sentence.encoder.do_lower_case and not sentence.settings.is_early:
@@ -80,14 +81,6 @@ class TextCheckpoint(ABC):
     @abstractmethod
     def _complete_meta(self, shared: dict[str, Any]) -> TextMeta: ...
 
-    @property
-    def parameters(self) -> int:
-        return self._route.parameters
-
-    @property
-    def multiply_adds_per_token(self) -> int:
-        return self._route.multiply_adds_per_token
-
     def sha256(self) -> str:
         modules = [*self._sentence.files, *self._sentence.normalize_files] if self._sentence else []
         files = [*self._encoder_files, *self._route.reference_files, *modules]
@@ -95,9 +88,6 @@ class TextCheckpoint(ABC):
 
     def first_release_files(self) -> list[Path]:
         return self._encoder_files
-
-    def side_files(self, options: ExportOptions) -> list[Path]:
-        return []
 
     @cached_property
     def _own_max_len(self) -> int:

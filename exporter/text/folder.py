@@ -29,6 +29,7 @@ from tabship.exporter.traced.optimum_extra import require_extra
 CONFIG_NAME = "config.json"
 ONNX_NAME = "model.onnx"
 WEIGHTS_NAME = "model.safetensors"
+_PICKLE_NAME = "pytorch_model.bin"
 _INDEX_SUFFIX = ".index.json"
 _INDEX_NAME = WEIGHTS_NAME + _INDEX_SUFFIX
 _TOKENIZER_SETTINGS = (TOKENIZER_CONFIG_NAME, "special_tokens_map.json", "added_tokens.json")
@@ -61,25 +62,33 @@ def is_classifier(path: Path) -> bool:
 
 
 def fetch_folder(path: Path, fetch: Fetch) -> None:
+    """Faults come in the order in which they can be mended: the model's, the folder's, and then this machine's."""
     fetch([CONFIG_NAME])
-    source = TextFolder(path)
+    source = fetch_tokenizer(path, fetch)
     # Known from the config alone to have no direct builder, so the weights need not be fetched to say so.
     if source.model_type != "modernbert" and (source.model_type != "bert" or is_classifier(path)):
+        source.require_files(with_weights=(path / _PICKLE_NAME).exists() and not source.is_traced)
         require_extra(source.config_path, source.model_type, source.is_traced)
-    if not fetch_weights(path, fetch):
+    if not fetch_weights(source, fetch):
         fetch([ONNX_NAME, f"{ONNX_NAME}_data"])
 
 
-def fetch_weights(path: Path, fetch: Fetch) -> bool:
-    """Fetch one format of the tokenizer, and the safetensors. Say whether there are any."""
+def fetch_tokenizer(path: Path, fetch: Fetch) -> "TextFolder":
+    """In one of its formats. A model that is more than transformers' own class is refused first."""
     require_no_head_beside(path, fetch)
     source = TextFolder(path)
     require_no_code(source.config_path, source.config, source.model_type, fetch)
-    fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS, *map(glob.escape, source.weight_names)])
+    fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS])
     if (settings := path / TOKENIZER_CONFIG_NAME).exists():
         require_no_code(settings, read_object(settings), source.model_type, fetch)
     if not (path / TOKENIZER_NAME).exists():
         fetch(_VOCABULARIES)
+    return source
+
+
+def fetch_weights(source: "TextFolder", fetch: Fetch) -> bool:
+    """Say whether there are any safetensors."""
+    fetch([*map(glob.escape, source.weight_names)])
     if (weights := source.weights_path) and weights.name.endswith(_INDEX_SUFFIX):
         fetch([glob.escape(name) for name in shard_names(weights)])
     return source.has_safetensors
@@ -118,23 +127,33 @@ class TextFolder:
         """As `optimum-cli export onnx` leaves it: with a graph in place of the weights."""
         return not self.has_safetensors and any(self.path.glob("*.onnx"))
 
+    def require_files(self, with_weights: bool) -> None:
+        """Names all that is missing at once, since one more save mends it all."""
+        remedies = {}
+        if with_weights and not self.has_safetensors:
+            remedies[self.weight_names[0]] = (
+                f"Save the model there with `save_pretrained`. tabship does not unpickle a {_PICKLE_NAME}: if you "
+                "have one that you trust, load it with transformers first."
+            )
+        if not any((self.path / name).exists() for name in (TOKENIZER_NAME, *_VOCABULARIES)):
+            remedies[TOKENIZER_NAME] = "Save the tokenizer there, with its own `save_pretrained`."
+        if remedies:
+            raise InputError(f"{self.path} has no {' and no '.join(remedies)}. {' '.join(remedies.values())}")
+
     @cached_property
     def tensors(self) -> TensorFile | TensorShards:
-        if not (path := self.weights_path):
-            raise InputError(
-                f"{self.path} has no {self.weight_names[0]}. tabship does not unpickle a pytorch_model.bin: if you "
-                "trust that file, load it with transformers and call `save_pretrained`, which writes safetensors."
-            )
+        self.require_files(with_weights=True)
+        path = self.weights_path
+        assert path
         tensors = TensorShards(path) if path.name.endswith(_INDEX_SUFFIX) else TensorFile(path)
         require_merged(tensors.shapes, path)
         return tensors
 
     @property
     def tokenizer_files(self) -> list[Path]:
+        self.require_files(with_weights=False)
         own = [TOKENIZER_NAME] if (self.path / TOKENIZER_NAME).exists() else _VOCABULARIES
-        if not (found := [self.path / name for name in own if (self.path / name).exists()]):
-            raise InputError(f"{self.path} has no {TOKENIZER_NAME}. Save the tokenizer there, with `save_pretrained`.")
-        return found + [self.path / name for name in _TOKENIZER_SETTINGS if (self.path / name).exists()]
+        return [self.path / name for name in (*own, *_TOKENIZER_SETTINGS) if (self.path / name).exists()]
 
     @property
     def pad_id(self) -> int:

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -18,7 +18,7 @@ from tabship.core.files import read_json
 from tabship.core.manifest import Target
 from tabship.core.outcomes import Answered, Case, Outcome
 from tabship.exporter.calibration.sample import written_texts
-from tabship.exporter.families.protocol import Answer, Arrays, ReadLayers, RunGraph, tapped
+from tabship.exporter.families.protocol import Answer, Arrays, Model, ReadLayers, RunGraph, tapped
 from tabship.exporter.text.encoding import TextEncoder, Texts
 from tabship.exporter.text.feeds import feeds_for
 from tabship.exporter.text.meta import TextMeta
@@ -45,7 +45,7 @@ def usage(readings: Sequence[Reading]) -> dict[str, Any]:
     }
 
 
-class TextModel(ABC, Generic[Meta]):
+class TextModel(Model, Generic[Meta]):
     output: ClassVar[str]
 
     def __init__(self, assets: Path, meta: Meta) -> None:
@@ -113,9 +113,6 @@ class TextModel(ABC, Generic[Meta]):
         written = [case for case in self._written_cases() if self._has_tokens(case)]
         # A software GPU gets through the first cases only, so one beyond the window comes early.
         return [*written[:1], *sized[-2:-1], *written[1:], *sized[:-2], sized[-1], over]
-
-    def own_cases(self) -> list[Case]:
-        return []
 
     def calibration_cases(self) -> list[Case]:
         return [Case(name=f"calibration-{number}", state=text) for number, text in enumerate(written_texts(), 1)]

@@ -1,14 +1,11 @@
 """Exported models on the CPU, answering the calls of an app that runs without a browser."""
 
-import base64
-import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel
 
 from tabship.bundles.apps.headless import Call
@@ -18,7 +15,7 @@ from tabship.core.files import sha256_of_json
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.stage_cache import Stages
-from tabship.exporter.families.protocol import Answer
+from tabship.exporter.families.protocol import Answer, AppCall
 from tabship.parity.cpu_session import open_graph
 
 _STAGE = "answers"
@@ -42,16 +39,6 @@ class _CpuModel:
         self._fresh_count = 0
         self._saved_at = time.monotonic()
 
-    def decide(self, state_json: str, question_json: str) -> dict[str, Any]:
-        case = Case(name="app", state=json.loads(state_json), questions={"question": json.loads(question_json)})
-        return self._reply(case, lambda result: {"answer": result["answers"]["question"], "usage": result["usage"]})
-
-    def embed(self, text: str) -> dict[str, Any]:
-        def packed(result: dict[str, Any]) -> dict[str, Any]:
-            return {"vector": base64.b64encode(np.array(result["embedding"], "<f4").tobytes()).decode()}
-
-        return self._reply(Case(name="app", state=text), packed)
-
     def keep(self) -> None:
         self._saved_at = time.monotonic()
         if self._fresh_count:
@@ -65,19 +52,19 @@ class _CpuModel:
 
     @cached_property
     def _answer(self) -> Answer:
-        export, graph = self._opened.export, self._variant.graph("fp32")
-        assert graph is not None
+        export, graph = self._opened.export, self._variant.graph()
         return self._opened.model.answerer(open_graph(export.folder, graph), export.manifest.target)
 
-    def _reply(self, case: Case, shape: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+    def reply(self, call: AppCall, *arguments: Any) -> dict[str, Any]:
+        case = call.case(*arguments)
         key = sha256_of_json([case.state, case.questions])
-        reply = self._replies.pop(key) if key in self._replies else self._run(case, shape)
+        reply = self._replies.pop(key) if key in self._replies else self._run(case, call)
         self._replies[key] = reply
         if "refusal" in reply:
             raise InputError(reply["refusal"])
         return reply
 
-    def _run(self, case: Case, shape: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+    def _run(self, case: Case, call: AppCall) -> dict[str, Any]:
         answer = self._answer
         if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
             self.keep()
@@ -87,18 +74,16 @@ class _CpuModel:
             result = answer(case).result
         except (InputError, ValueError) as error:
             return {"refusal": f"The model refused a question: {first_line(error)}."}
-        return shape(result) if result else {"refusal": "The model gives NaN. Run `tabship parity` on its export."}
+        return call.reply(result) if result else {"refusal": "The model gives NaN. Run `tabship parity` on its export."}
 
 
 @contextmanager
 def serving_models(exports: Sequence[OpenedExport], progress: Progress) -> Iterator[dict[str, Call]]:
     """Yield the calls that each family's first model serves. What they answered is kept even if the block fails."""
-    models = {opened.export.manifest.family: _CpuModel(opened, progress) for opened in reversed(exports)}
-    calls: dict[str, Call] = {}
-    if "decision" in models:
-        calls["decide"] = models["decision"].decide
-    if "embedder" in models:
-        calls["embed"] = models["embedder"].embed
+    models = {opened.family: _CpuModel(opened, progress) for opened in reversed(exports)}
+    calls: dict[str, Call] = {
+        name: partial(model.reply, call) for family, model in models.items() for name, call in family.app_calls.items()
+    }
     try:
         yield calls
     finally:

@@ -21,8 +21,8 @@ from tabship.core.errors import InputError, NothingFits
 from tabship.core.files import require_file
 from tabship.core.manifest import TOKENIZER_NAME, Export
 from tabship.core.output import require_outside_sites, require_replaceable, staged_folder, write_text
-from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Family
+from tabship.exporter.families.registry import family_named
 from tabship.parity.cpu_gate import forget_private_cases
 from tabship.parity.gate import run_gate
 from tabship.parity.verdicts.baseline import Baseline
@@ -94,7 +94,7 @@ def _checked_paths(settings: BuildSettings, out: Path) -> Path:
     if baseline and Path(baseline).resolve().is_relative_to(work.resolve()):
         raise InputError(f"--baseline {baseline} is in {work}, where this build would replace it. Copy it elsewhere.")
     settings.require_rows_for_questions(settings.cases, settings.examples, settings.calibration_file)
-    for path in filter(None, (settings.cases, settings.examples, settings.questions, settings.laya_calibration)):
+    for path in filter(None, (settings.cases, settings.examples, settings.questions)):
         require_file(Path(path))
     return work
 

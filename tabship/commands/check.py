@@ -8,7 +8,7 @@ from tabship.commands.report_files import ReportFiles
 from tabship.commands.settings import CheckSettings
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
-from tabship.exporter.families import family_named
+from tabship.exporter.families.registry import family_named
 from tabship.parity.cpu_gate import last_report
 from tabship.parity.gate import run_gate
 from tabship.parity.reference.pytorch_answers import private_answers

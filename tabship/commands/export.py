@@ -8,10 +8,9 @@ from tabship.core.manifest import Export
 from tabship.core.output import require_outside_sites, require_replaceable
 from tabship.exporter.calibration.sample import Sample
 from tabship.exporter.draft import Named, Plan
-from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.source import Located, locate
-from tabship.exporter.writer import Recipe
-from tabship.settings.declaration import command, flag_for, split_names
+from tabship.exporter.writer import Recipe, options_for
+from tabship.settings.declaration import command, flag_for
 from tabship.settings.export import AUTO
 from tabship.settings.kinds import UNCALIBRATED
 
@@ -40,13 +39,7 @@ def recipe_for(settings: Exporting, out: Path) -> Recipe:
         require_outside_sites(Path(settings.cases))
     require_replaceable(out, "export")
     located = locate(str(settings.source), settings.revision, settings.subfolder, settings.progress)
-    options = ExportOptions(
-        target=settings.chosen_target,
-        fp16_compute=located.family.default_fp16_compute if settings.fp16_compute is None else settings.fp16_compute,
-        laya_calibration=Path(settings.laya_calibration) if settings.laya_calibration else None,
-        tools=None if settings.tools is None else str(settings.tools),
-        ptr_args=None if settings.ptr_args is None else split_names(settings.ptr_args),
-    )
+    options = options_for(located.family, settings, settings.fp16_compute)
     return Recipe(located, _plan(settings, located, sample), options)
 
 

@@ -18,7 +18,7 @@ from tabship.core.output import LEDGER_NAME
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.source import Located, locate
-from tabship.exporter.writer import require_applicable
+from tabship.exporter.writer import options_for
 from tabship.parity.cpu_gate import last_report
 from tabship.settings.declaration import command, flag_for
 from tabship.settings.export import AUTO
@@ -63,12 +63,7 @@ def inspect(settings: InspectSettings) -> Inspection:
         if precisions == AUTO or "int4" in precisions:
             raise InputError("The sizes of int4 and auto depend on calibration. Export first, and inspect the export.")
         located = locate(str(settings.path), settings.revision, settings.subfolder, progress)
-        how = ExportOptions(
-            settings.chosen_target,
-            located.family.default_fp16_compute,
-            tools=str(settings.tools) if settings.tools else None,
-        )
-        facts, warnings = _checkpoint_facts(located, precisions, how, progress)
+        facts, warnings = _checkpoint_facts(located, precisions, options_for(located.family, settings), progress)
         models = [facts]
     return Inspection(
         kind=kind, models=models, apps=apps, warnings=[*warnings, *(w for m in models for w in m.warnings())]
@@ -98,14 +93,13 @@ def _checkpoint_facts(
     located: Located, precisions: list[Precision], options: ExportOptions, progress: Progress
 ) -> tuple[ModelFacts, list[str]]:
     family, warnings = located.family, []
-    require_applicable(options, family)
     checkpoint = family.open_checkpoint(located.path)
     with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
         folder = Path(scratch)
         try:
             assets = checkpoint.write_assets(folder, options, progress)
         except InputError as error:
-            if options.tools:
+            if any(options.own.values()):
                 raise
             # The weights can be described all the same, as for an agent whose tools are kept elsewhere.
             assets, warnings = [], [f"The sizes are the graphs' and weights' alone, and `export` would stop: {error}"]

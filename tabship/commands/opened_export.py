@@ -15,8 +15,8 @@ from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.stage_cache import Stages
 from tabship.exporter.calibration.record import count_fitted
-from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Checkpoint, Model
+from tabship.exporter.families.registry import family_named
 from tabship.exporter.source import is_unchanged, relocate
 from tabship.parity.cpu_gate import CpuGate
 from tabship.parity.cpu_session import open_graph

@@ -17,8 +17,8 @@ from tabship.core.errors import InputError
 from tabship.core.manifest import Export, pick_variant
 from tabship.core.output import require_outside_sites
 from tabship.core.run import Backend, Run
-from tabship.exporter.families import family_named
 from tabship.exporter.families.protocol import Answer, Model
+from tabship.exporter.families.registry import family_named
 from tabship.parity.cpu_gate import last_report
 from tabship.parity.cpu_session import open_graph
 from tabship.parity.verdicts.verdict import Report, Verdict

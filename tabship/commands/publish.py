@@ -19,7 +19,7 @@ from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.output import LEDGER_NAME, Ledger
 from tabship.core.progress import Progress
-from tabship.exporter.families import family_named
+from tabship.exporter.families.registry import family_named
 from tabship.parity.gate import run_gate
 from tabship.parity.verdicts.verdict import Report
 from tabship.settings.declaration import command

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from tabship.exporter.families.agent.settings import AgentSettings
+from tabship.exporter.families.decision.settings import DecisionSettings
 from tabship.settings.browser import BrowserGateSettings, LaunchSettings, PageSettings, PathSettings
 from tabship.settings.cases import CaseSettings, ColumnSettings
 from tabship.settings.config_file import CONFIG_NAME, read_settings
 from tabship.settings.declaration import Reported, Settings, flag, required
 from tabship.settings.export import RecipeSettings, VariantSettings
-from tabship.settings.families import FamilySettings
 from tabship.settings.kinds import CHECKPOINT, COUNT, NAMES, NUMBER, PATH, PATHS, SWITCH, TEXT, Names, PathLike, Paths
 from tabship.settings.limits import LimitSettings
 from tabship.settings.reports import ExplainSettings, ReportSettings
@@ -16,6 +17,10 @@ from tabship.settings.site import SiteSettings
 
 _SOURCE = "A folder, a .pt file, a Hub id, demo:decision or demo:agent."
 _SITE = "A site's folder or address."
+
+
+class FamilySettings(DecisionSettings, AgentSettings):
+    pass
 
 
 class Exporting(RecipeSettings, FamilySettings, CaseSettings, LimitSettings, Reported):

@@ -16,7 +16,7 @@ from tabship.bundles.publish.files import site_files
 from tabship.bundles.serving.server import serving
 from tabship.bundles.site.assemble import TEMPLATE
 from tabship.bundles.site.index import open_site
-from tabship.exporter.families import FAMILIES
+from tabship.exporter.families.registry import FAMILIES
 from tabship.parity.verdicts.verdict import Report
 
 ARCHIVES = sorted((Path(__file__).parents[1] / "fixtures").glob("version-*.tar.xz"))

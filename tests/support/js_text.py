@@ -9,9 +9,9 @@ from transformers import PreTrainedTokenizerFast
 
 from support.differential import run_driver
 from tabship.core.outcomes import Case
-from tabship.exporter.families import family_named
 from tabship.exporter.families.classifier.meta import ClassifierMeta
 from tabship.exporter.families.embedder.meta import EmbedderMeta
+from tabship.exporter.families.registry import family_named
 from tabship.exporter.text.tokenizer import template_of
 
 MODULUS = 1000003

@@ -3,7 +3,7 @@
 import tabship
 from support.text_models import predictions
 from tabship.core.outcomes import Case
-from tabship.exporter.families import FAMILIES
+from tabship.exporter.families.registry import FAMILIES
 
 
 def both_sides(checkpoint, states, questions=None, target="web"):

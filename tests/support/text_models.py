@@ -6,7 +6,7 @@ import numpy as np
 
 import tabship
 from tabship.core.manifest import Graph
-from tabship.exporter.families import FAMILIES
+from tabship.exporter.families.registry import FAMILIES
 from tabship.parity.cpu_session import open_graph
 
 

@@ -12,7 +12,7 @@ import tabship
 from support.files import assert_refused, editing_graph, editing_json, reseal
 from tabship.core.manifest import Export
 from tabship.core.outcomes import Decision, Outcome
-from tabship.exporter.families.agent import AgentFamily
+from tabship.exporter.families.agent.family import AgentFamily
 from tabship.parity.compare.comparison import Comparison
 from tabship.parity.reference.answers_file import Answers
 from tabship.parity.verdicts.verdict import Verdict

@@ -8,7 +8,7 @@ from support.files import QUESTIONS, assert_refused
 from tabship.core.cases.file import CasesFile
 from tabship.core.progress import Progress
 from tabship.exporter.calibration.sample import Sample
-from tabship.exporter.families import family_named
+from tabship.exporter.families.registry import family_named
 
 UPSET = {"upset": QUESTIONS["upset"]}
 ROW = json.dumps({"state": "Größe, bitte", "questions": UPSET, "expected": {"upset": True}}, ensure_ascii=False)

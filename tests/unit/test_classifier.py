@@ -14,7 +14,7 @@ import transformers
 import tabship
 from support.files import editing_graph, editing_json, hashes, reseal
 from support.text_models import assert_batches_change_nothing, assert_passes, failure, predictions, write_rows
-from tabship.exporter.families import FAMILIES
+from tabship.exporter.families.registry import FAMILIES
 from tabship.exporter.text import checkpoint as text_checkpoint
 from tiny_text import KINDS, MAX_LEN, NLI_LABELS, write_classifier
 

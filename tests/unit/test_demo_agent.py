@@ -9,8 +9,8 @@ import measure
 import train
 from demo_catalogue import ROUTE_OF, SPLITS, TOOLS
 from demo_requests import NO_CALL, phrasings
-from tabship.exporter.families.agent import AgentFamily
 from tabship.exporter.families.agent.config import NO_TOOL
+from tabship.exporter.families.agent.family import AgentFamily
 
 DEMO = AgentFamily.demo / "model.pt"
 

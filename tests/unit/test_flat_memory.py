@@ -12,7 +12,7 @@ from tabship.core.cases.file import CasesFile
 from tabship.core.limits import Limits
 from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.core.progress import Progress
-from tabship.exporter.families import family_named
+from tabship.exporter.families.registry import family_named
 from tabship.parity.verdicts.verdict import Verdict
 
 

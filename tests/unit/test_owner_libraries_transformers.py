@@ -17,7 +17,7 @@ from support.mock_hub import hub_handler
 from support.optimum_route import NEEDS_OPTIMUM
 from support.owners import both_sides
 from tabship.bundles.serving.server import serving
-from tabship.exporter.families import FAMILIES
+from tabship.exporter.families.registry import FAMILIES
 from tabship.exporter.text.folder import TextFolder
 from tiny_text import KINDS, NLI_LABELS, wordpiece_tokenizer, write_classifier, write_embedder
 

@@ -8,7 +8,7 @@ import pytest
 import tabship
 from support.files import assert_refused, drop_window, editing_graph, editing_json, editing_weights, hashes, reseal
 from tabship.core.outcomes import Decision, Outcome
-from tabship.exporter.families.decision import DecisionFamily
+from tabship.exporter.families.decision.family import DecisionFamily
 from tabship.exporter.graph import layers
 from tabship.parity.compare.comparison import Comparison
 from tabship.parity.reference.answers_file import Answers

@@ -15,8 +15,8 @@ from support.text_exports import text_export
 from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
-from tabship.exporter.families import family_named
 from tabship.exporter.families.agent.tools.definitions import parse_catalogue
+from tabship.exporter.families.registry import family_named
 from tabship.parity.verdicts.baseline import Baseline
 from tiny_agent import TOOLS
 

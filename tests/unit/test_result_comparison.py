@@ -11,7 +11,7 @@ from support.text_exports import text_export
 from tabship.core.files import read_json
 from tabship.core.manifest import Export
 from tabship.core.outcomes import Decision, Outcome
-from tabship.exporter.families import family_named
+from tabship.exporter.families.registry import family_named
 from tabship.parity.compare.public_results import ResultRules
 from tabship.parity.cpu_session import open_graph
 from tabship.parity.reference.answers_file import Answers

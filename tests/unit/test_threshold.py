@@ -9,7 +9,7 @@ import tabship
 from support.files import assert_refused, drop_window, editing_graph, editing_json, reseal, write_cases
 from tabship.core.limits import Limits
 from tabship.core.outcomes import Decision, Outcome
-from tabship.exporter.families import family_named
+from tabship.exporter.families.registry import family_named
 from tabship.parity.reference.answers_file import Answers
 from tabship.parity.verdicts.verdict import Verdict
 from tiny_agent import write_agent

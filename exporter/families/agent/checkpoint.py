@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from tabship.core.documents import validate
 from tabship.core.errors import InputError
 from tabship.core.files import read_json, sha256_of_file, sha256_of_json
-from tabship.core.manifest import META_NAME, Precision, Variant
+from tabship.core.manifest import META_NAME
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter import hub
@@ -23,11 +23,13 @@ from tabship.exporter.families.agent.heads import DISPATCH_NAME, HEADS_NAME, wri
 from tabship.exporter.families.agent.meta import AgentMeta
 from tabship.exporter.families.agent.ngram_hashing import Vector, hash_tool
 from tabship.exporter.families.agent.reference import TorchHeads, load_reference
+from tabship.exporter.families.agent.settings import AgentSettings
 from tabship.exporter.families.agent.tools.definitions import Tool, parse_catalogue
 from tabship.exporter.families.agent.transcript import well_formed
-from tabship.exporter.families.protocol import ExportOptions, Reference
+from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Reference
 from tabship.exporter.tensors import TensorDict, Tensors
 from tabship.exporter.variants import Blueprint
+from tabship.settings.declaration import split_names
 
 _UPSTREAM_TOOLS = "hf://spaces/danelcsb/localagent-webgpu/meta.json"
 _NEEDED_HEADS = ("route_head", "dense_selector", "ptr_head")
@@ -52,7 +54,7 @@ class _Description(BaseModel):
     example_prompts: list[str] = Field(default_factory=list)
 
 
-class AgentCheckpoint:
+class AgentCheckpoint(Checkpoint):
     def __init__(self, path: Path) -> None:
         self._catalogue_beside = (path.parent if path.is_file() else path) / checkpoint_layouts.CATALOGUE_NAME
         self._in_folder = path.is_dir()
@@ -87,10 +89,12 @@ class AgentCheckpoint:
         return self._contents.files
 
     def side_files(self, options: ExportOptions) -> list[Path]:
-        return [self._catalogue_beside if options.tools is None else _tools_file(options.tools)]
+        tools = AgentSettings(**options.own).tools
+        return [self._catalogue_beside if tools is None else _tools_file(str(tools))]
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
-        tools, origin = self._catalogue(options.tools, progress)
+        given = AgentSettings(**options.own)
+        tools, origin = self._catalogue(None if given.tools is None else str(given.tools), progress)
         heads, described = self._serving(tools)
         tools = _told_apart(tools, _hashed_tools(tools, heads, described), origin, progress)
         examples = described.examples or {}
@@ -115,7 +119,7 @@ class AgentCheckpoint:
             max_seq_len=self._config.max_seq_len,
             model_parameters=self.parameters,
             hash_width=_hash_width(heads),
-            pointer_args=self._pointer_args(options.ptr_args),
+            pointer_args=self._pointer_args(None if given.ptr_args is None else split_names(given.ptr_args)),
             sample_requests={name: examples[name][0] for name in names if examples.get(name)},
             example_prompts=described.example_prompts,
         )
@@ -161,9 +165,6 @@ class AgentCheckpoint:
         build = partial(graph.build, config, options.target)
         tensors = graph.with_joined_projections(self._contents.backbone, config)
         return Blueprint(options, tensors, build, with_cut, single_file=single_file)
-
-    def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
-        return self.blueprint(options).write(folder, precision)
 
     def torch_heads(self, meta: AgentMeta) -> TorchHeads:
         heads, described = self._serving(meta.tools)

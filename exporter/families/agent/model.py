@@ -23,7 +23,7 @@ from tabship.exporter.families.agent.tools.argument_slots import Slot
 from tabship.exporter.families.agent.tools.definitions import Tool
 from tabship.exporter.families.agent.tools.schema_validation import Schema
 from tabship.exporter.families.agent.transcript import FRAME_BYTES, Transcript
-from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph
+from tabship.exporter.families.protocol import Answer, Model, ReadLayers, RunGraph
 
 _PROBE_BYTES = 72
 _EXAMPLE_TOOLS = 6
@@ -33,7 +33,7 @@ _CHAIN_LENGTHS = (2, 2, 3, 4, 5)
 _LENGTHS = (64, 65, 129, 256, 513, 1025, 2048, 4097)
 
 
-class AgentModel:
+class AgentModel(Model):
     def __init__(self, assets: Path) -> None:
         self._assets = assets
         self._meta = AgentMeta.read(assets / META_NAME)
@@ -81,9 +81,6 @@ class AgentModel:
         prompts |= self._library["prompts"] | {f"length-{length}": self._of_length(length) for length in lengths}
         own = {f"example-{number}": prompt for number, prompt in enumerate(self._meta.example_prompts, 1)}
         return [Case(name=name, state=self._fitted(prompt)) for name, prompt in (prompts | own).items()]
-
-    def own_cases(self) -> list[Case]:
-        return []
 
     def calibration_cases(self) -> list[Case]:
         """Requests for every tool, worded otherwise than for parity: alone, after talk, and in chains."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_file, sha256_of_json
-from tabship.core.manifest import META_NAME, Precision, Variant
+from tabship.core.manifest import META_NAME
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.chat import graph
@@ -16,7 +16,7 @@ from tabship.exporter.families.chat.folder import ChatFolder
 from tabship.exporter.families.chat.generation_settings import read_settings
 from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.families.chat.model import ChatModel
-from tabship.exporter.families.protocol import ExportOptions, Reference
+from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Reference
 from tabship.exporter.text.meta import TokenSlot
 from tabship.exporter.text.tokenizer import TOKENIZER_NAME, special_ids, template_of, write_tokenizer
 from tabship.exporter.variants import Blueprint, Rehearsal
@@ -28,7 +28,7 @@ _CONTENTS_ALONE = (
 )
 
 
-class ChatCheckpoint:
+class ChatCheckpoint(Checkpoint):
     def __init__(self, folder: Path) -> None:
         self._source = source = ChatFolder(folder)
         self._config = DecoderConfig.of(source)
@@ -45,9 +45,6 @@ class ChatCheckpoint:
     def first_release_files(self) -> list[Path]:
         source = self._source
         return [*source.tensors.files, source.config_path, *source.tokenizer_files, *source.chat_files]
-
-    def side_files(self, options: ExportOptions) -> list[Path]:
-        return []
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         source = self._source
@@ -73,9 +70,6 @@ class ChatCheckpoint:
             # With the usual share, SmolLM2-135M is at the edge of int4's limits.
             wide_share_factor=2,
         )
-
-    def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
-        return self.blueprint(options).write(folder, precision)
 
     def reference(self, assets: Path) -> Reference:
         from tabship.exporter.families.chat.reference import load_reference

@@ -18,13 +18,13 @@ from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.families.chat.reader import Reader, feeds_for
 from tabship.exporter.families.chat.reply import reply, spread_over
 from tabship.exporter.families.chat.template_cases import template_cases
-from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph, layers_over_runs
+from tabship.exporter.families.protocol import Answer, Model, ReadLayers, RunGraph, layers_over_runs
 
 _DEFAULT_REPLY_TOKENS = 64
 _REHEARSED_TOKENS = 384
 
 
-class ChatModel:
+class ChatModel(Model):
     def __init__(self, assets: Path) -> None:
         self.meta = ChatMeta.read(assets / META_NAME)
         self.prompter = Prompter(assets, self.meta)
@@ -76,10 +76,6 @@ class ChatModel:
             except InputError as error:
                 raise InputError(f"{origin}: {error}") from error
             yield case.model_copy(update={"state": state, "questions": None})
-
-    def expected_options(self, case: Case) -> dict[str, int]:
-        """A reply is no choice among labels."""
-        return {}
 
     def builtin_cases(self) -> list[Case]:
         return self._builtin.gated + self.own_cases()

@@ -13,14 +13,15 @@ from tabship.core.cases.file import read_questions
 from tabship.core.documents import validate
 from tabship.core.errors import InputError, first_line
 from tabship.core.files import read_json, sha256_of_file, sha256_of_json
-from tabship.core.manifest import META_NAME, Precision, Variant
+from tabship.core.manifest import META_NAME
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter import hub
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, AgentConfig, DecisionMeta, SpecialTokens
 from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, DecisionGraph
+from tabship.exporter.families.decision.settings import DecisionSettings
 from tabship.exporter.families.decision.temperatures import calibration
-from tabship.exporter.families.protocol import ExportOptions, Reference
+from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
 from tabship.exporter.partial_checkpoints import require_merged
 from tabship.exporter.tensors import TensorFile
@@ -53,7 +54,12 @@ def _as_laya_leaves_it(tokenizer_config: Path) -> dict[str, Any]:
     return {key: config[key] for key in sorted(config) if key not in ("backend", "is_local")}
 
 
-class DecisionCheckpoint:
+def _calibration_file(options: ExportOptions) -> Path | None:
+    path = DecisionSettings(**options.own).laya_calibration
+    return Path(path) if path else None
+
+
+class DecisionCheckpoint(Checkpoint):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         config_path = folder / _CONFIG_NAME
@@ -94,7 +100,7 @@ class DecisionCheckpoint:
         return [self._tensors.path, *(path for name, path in self._json_files.items() if name not in uncovered)]
 
     def side_files(self, options: ExportOptions) -> list[Path]:
-        return [self._folder / _QUESTIONS_NAME, *filter(None, [options.laya_calibration])]
+        return [self._folder / _QUESTIONS_NAME, *filter(None, [_calibration_file(options)])]
 
     @contextmanager
     def _view(self, with_weights: bool = True) -> Iterator[Path]:
@@ -124,7 +130,7 @@ class DecisionCheckpoint:
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         config, tokenizer = self._config, self._tokenizer
-        calibrated = calibration(config, self._raw_config, options.laya_calibration, progress)
+        calibrated = calibration(config, self._raw_config, _calibration_file(options), progress)
         meta = DecisionMeta(
             max_len=config.max_len,
             head_max_len=config.head_max_len,
@@ -170,9 +176,6 @@ class DecisionCheckpoint:
         graph = DecisionGraph(self._config, self._encoder, special_ids(self._tokenizer), options.target)
         with_cut = self._encoder.num_hidden_layers > CUT_ENCODER_LAYERS
         return Blueprint(options, self._tensors, graph.build, with_cut, only_gaps_count=True)
-
-    def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
-        return self.blueprint(options).write(folder, precision)
 
     def reference(self, assets: Path) -> Reference:
         from tabship.exporter.families.decision.laya_agent import load_reference

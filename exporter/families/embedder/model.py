@@ -30,10 +30,6 @@ class EmbedderModel(TextModel[EmbedderMeta]):
         decision = Decision(name="embedding", tokens=reading.tokens, vector=vector)
         return Outcome(result={"embedding": vector, "usage": usage(readings)}, decisions=[decision])
 
-    def expected_options(self, case: Case) -> dict[str, int]:
-        """A file made for a classifier will do: its labels mean nothing here."""
-        return {}
-
     def example_cases(self) -> list[Case]:
         return self._listed("example_neighbours")
 

@@ -78,7 +78,7 @@
  * @property {string[]} special_tokens
  * @property {string} chat_template
  * @property {Record<string, string>} [named_templates]
- * @property {string | null} pinned_template
+ * @property {string | null} [pinned_template]
  * @property {number[]} [opening_ids]
  * @property {number[]} [closing_ids]
  * @property {GenerationSettings | null} [generation]

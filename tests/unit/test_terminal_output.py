@@ -1,6 +1,8 @@
 """What a gate prints for a person, and what a refusal leaves behind."""
 
 import io
+import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,9 +25,9 @@ def report(site):
     index, verdicts = open_site(site), []
     for blank in unjudged(index.models[0], "chromium"):
         on_gpu = blank.backend == "webgpu"
-        verdict = blank.model_copy(update={"software_adapter": on_gpu, "cases_total": 40})
+        verdict = blank.model_copy(update={"software_adapter": on_gpu, "cases_total": 40, "reason": ""})
         if not (on_gpu and (blank.compute, blank.weights) != ("fp32", "packed")):
-            metrics = Metrics(decisions=100, changed_tops=int(blank.variant == "int8"), worst_dp=0.01)
+            metrics = Metrics(decisions=100, changed_tops=int(blank.variant == "int8"), agreement=1)
             verdict = verdict.model_copy(update={"status": "passed", "cases": 9 if on_gpu else 40, "metrics": metrics})
         verdicts.append(verdict)
     visits = list(first_visits(index, site, verdicts))
@@ -92,3 +94,25 @@ def test_a_refusal_leaves_no_work_folder(work, cli, checkpoint, tmp_path, monkey
     Path("cases.csv").write_text("a,b\n1,2\n")
     assert_refused(cli("build", checkpoint, "--out", "site", "--cases", "cases.csv", *work), "no column `text`")
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["cases.csv", "mine"]
+
+
+def test_a_folders_faults_come_in_the_order_in_which_they_can_be_mended(cli, tmp_path, monkeypatch):
+    for module in ("optimum", "optimum.exporters", "optimum.exporters.onnx"):
+        monkeypatch.setitem(sys.modules, module, None)
+    folder = tmp_path / "model"
+    folder.mkdir()
+
+    def refused(*words, **config):
+        if config:
+            (folder / "config.json").write_text(json.dumps({"model_type": "distilbert", **config}))
+        assert_refused(cli("export", folder, "--out", tmp_path / "out"), *words)
+
+    (folder / "model.safetensors").touch()
+    refused("has weights, but no config.json")
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    refused("no sequence-classification head", architectures=["DistilBertForMaskedLM"])
+    refused("no model.safetensors and no tokenizer.json", architectures=["DistilBertForSequenceClassification"])
+    (folder / "model.safetensors").touch()
+    refused("has no tokenizer.json")
+    (folder / "vocab.txt").touch()
+    refused("`optimum` extra")

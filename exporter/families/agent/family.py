@@ -1,0 +1,53 @@
+"""How a checkpoint of the agent family is known, and its defaults."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tabship.core.limits import Limits
+from tabship.core.manifest import Precision
+from tabship.core.outcomes import Outcome
+from tabship.exporter.families.agent import checkpoint_layouts
+from tabship.exporter.families.agent.allowed_result import allowed_plan
+from tabship.exporter.families.agent.settings import AgentSettings
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
+from tabship.settings.declaration import Settings
+
+# A pointer's scores are unscaled, so its Δp can be large where nothing is decided otherwise. Rounded weights are
+# therefore judged by their decisions, and by the backbone's outputs.
+_LIMITS: dict[Precision, Limits] = {
+    "fp32": Limits(max_logit_diff=1e-4, max_relative_error=1e-4, max_worst_dp=1e-3, tie_margin=0, min_agreement=1),
+    "fp16": Limits(tie_margin=0.02, max_relative_error=0.02),
+    "int8": Limits(tie_margin=0.10, max_relative_error=0.1, max_mean_dp=0.03),
+    "int4": Limits(tie_margin=0.25, max_relative_error=0.3, max_mean_dp=0.06),
+}
+
+
+class AgentFamily(Family):
+    name = "agent"
+    description = "LocalAgent checkpoints (a .pt file, or a folder with model.pt or agent_heads.bin)"
+    default_precision: Precision = "fp16"
+    default_limits = _LIMITS
+    settings: type[Settings] = AgentSettings
+    demo: Path | None = Path(__file__).with_name("demo")
+
+    def find(self, path: Path, fetch: Fetch) -> bool:
+        return checkpoint_layouts.find(path, fetch)
+
+    def confidences(self, outcome: Outcome) -> dict[str, float]:
+        """Each step's top route, rounded as in `routes`. A result shows no other probability."""
+        decisions = outcome.decisions if outcome.result else []
+        return {d.name: round(max(d.probabilities), 4) for d in decisions if d.name.split(" ", 2)[-1] == "route"}
+
+    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+        return allowed_plan(expected, found)
+
+    def open_checkpoint(self, path: Path) -> Checkpoint:
+        from tabship.exporter.families.agent.checkpoint import AgentCheckpoint
+
+        return AgentCheckpoint(path)
+
+    def open_model(self, assets: Path) -> Model:
+        from tabship.exporter.families.agent.model import AgentModel
+
+        return AgentModel(assets)
