@@ -17,14 +17,14 @@ from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.families.decision.laya_agent import WeightlessAgent
 from tabship.exporter.families.decision.layer_states import graph_states
 from tabship.exporter.families.labels import typed_options
-from tabship.exporter.families.protocol import Answer, ReadLayers, RunGraph
+from tabship.exporter.families.protocol import Answer, Model, ReadLayers, RunGraph
 
 _PROBE_TOKENS = 72
 _OWN_QUESTION_STATES = 4
 _SHORT_QUESTION = {"late": {"type": "choice", "instructions": "Is it late?", "criteria": ["yes", "no", "unsure"]}}
 
 
-class DecisionModel:
+class DecisionModel(Model):
     def __init__(self, assets: Path) -> None:
         self._meta = DecisionMeta.read(assets / META_NAME)
         self._agent = WeightlessAgent(assets, self._meta)
