@@ -28,6 +28,7 @@ export async function measure(job) {
   const contenders = [];
   for (const [label, files] of Object.entries(job.graphs)) {
     const { run, extend } = await openGraph(runtime, files);
+    /** @type {Record<string, import("../web_template/lib/types.js").Method>} */
     const agent = await create({
       meta: await readJson("meta.json"),
       target: files.target,

@@ -23,6 +23,19 @@
  * @returns {Promise<{outputs: Record<string, Tensor>, present: Cache}>}
  */
 
+/**
+ * A family's `create`. Its methods take whatever a caller sent, and give what the page's class promises.
+ * @template [Page={}]
+ * @typedef {(context: FamilyContext) => Promise<Record<string, Method> & {
+ *   [Name in keyof Page]?: Page[Name] extends (...args: any[]) => infer Result ? Method<Result> : never
+ * }>} Create
+ */
+
+/**
+ * @template [Result=Promise<any>]
+ * @typedef {(...args: unknown[]) => Result} Method
+ */
+
 /** @typedef {[method: string, ...args: unknown[]]} Call Of a method that a family's `create` gives. */
 
 /**
@@ -140,17 +153,12 @@
  * @property {Verdict[]} verdicts Empty when no gate has run.
  */
 
+/** @typedef {Omit<Choice, "bytes"> & LoadFacts} ModelInfo What is really running. */
+
 /**
- * What is really running.
- * @typedef {object} ModelInfo
+ * @typedef {object} LoadFacts
  * @property {string} name
  * @property {string} family
- * @property {string} engine
- * @property {Backend} backend
- * @property {string} variant
- * @property {Compute} compute
- * @property {Weights} weights
- * @property {boolean} cut
  * @property {string | null} adapter
  * @property {number} threads
  * @property {string[]} notes Why a faster backend was passed over or given up, as sentences.

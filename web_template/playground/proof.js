@@ -50,8 +50,21 @@ const EMBEDDINGS = {
   ],
 };
 
-/** @param {Verdict} verdict */
-const isSampled = ({ status, cases, cases_total }) => status === "passed" && cases < cases_total;
+/** @type {[label: string, applies: (verdict: Verdict) => boolean, meaning: string][]} */
+const CAVEATS = [
+  [
+    "sampled",
+    ({ status, cases, cases_total }) => status === "passed" && cases < cases_total,
+    "Only the number of cases shown was run there, not all of them.",
+  ],
+  ["cut", ({ cut }) => cut, "A graph cut to a few layers was judged, not the whole model."],
+  ["emulated", ({ emulated }) => emulated, "The fp16 arithmetic was emulated on a CPU, not run on a GPU."],
+  [
+    "ONNX",
+    ({ reference }) => reference === "onnx",
+    "The source had no PyTorch weights. Where this page says PyTorch, read its own fp32 ONNX graph.",
+  ],
+];
 
 /** @param {Verdict[]} verdicts */
 function measureOf(verdicts) {
@@ -69,32 +82,17 @@ export function showProof(verdicts) {
     return;
   }
   const columns = [...SUBJECT_COLUMNS, ...measure.columns];
-  const head = element("tr", {}, ...columns.map((name) => element("th", { scope: "col" }, name)));
+  const head = element("tr", {}, ...columns.map((name) => element("th", { scope: "col", class: "hint" }, name)));
   const table = element(
     "table",
     {},
     element("thead", {}, head),
     ...verdicts.map((verdict) => rowGroup(verdict, measure)),
   );
-  fill(
-    byId("verdicts"),
-    element("div", { class: "panel" }, table),
-    verdicts.some(isSampled) && legend("sampled", "Only the number of cases shown was run there, not all of them."),
-    verdicts.some((verdict) => verdict.cut) &&
-      legend("cut", "A graph cut to a few layers was judged, not the whole model."),
-    verdicts.some((verdict) => verdict.emulated) &&
-      legend("emulated", "The fp16 arithmetic was emulated on a CPU, not run on a GPU."),
-    verdicts.some((verdict) => verdict.reference === "onnx") &&
-      legend("ONNX", "The source had no PyTorch weights. Where this page says PyTorch, read its own fp32 ONNX graph."),
+  const legends = CAVEATS.filter(([, applies]) => verdicts.some(applies)).map(([label, , meaning]) =>
+    element("p", { class: "hint legend" }, tag(label, "warning"), meaning),
   );
-}
-
-/**
- * @param {string} label
- * @param {string} meaning
- */
-function legend(label, meaning) {
-  return element("p", { class: "hint legend" }, tag(label, "warning"), meaning);
+  fill(byId("verdicts"), element("div", { class: "panel" }, table), ...legends);
 }
 
 /**
@@ -111,13 +109,7 @@ function rowGroup(verdict, measure) {
       aside(`${verdict.compute} compute${verdict.weights === "expanded" ? ", expanded" : ""}`),
     ],
     [BACKEND_NAMES[verdict.backend], verdict.adapter !== null && aside(verdict.adapter)],
-    [
-      tag(status, tone),
-      isSampled(verdict) && tag("sampled", "warning"),
-      verdict.cut && tag("cut", "warning"),
-      verdict.emulated && tag("emulated", "warning"),
-      verdict.reference === "onnx" && tag("ONNX", "warning"),
-    ],
+    [tag(status, tone), ...CAVEATS.map(([label, applies]) => applies(verdict) && tag(label, "warning"))],
   ];
   const figures = metrics && [
     [`${verdict.cases.toLocaleString("en")} of ${verdict.cases_total.toLocaleString("en")}`],
@@ -127,7 +119,7 @@ function rowGroup(verdict, measure) {
     element("td", { "data-column": columns[column] }, ...children),
   );
   /** @param {number} colspan */
-  const reason = (colspan) => element("td", { class: "reason", colspan }, ...withCode(verdict.reason));
+  const reason = (colspan) => element("td", { class: "reason hint", colspan }, ...withCode(verdict.reason));
   return element(
     "tbody",
     { "data-status": status },

@@ -11,14 +11,8 @@ import { figureList } from "../ui/widgets/layout.js";
 
 /** @param {Timings} timings */
 function figuresOf({ coldLoadMs, cachedLoadMs, firstCallMs, medianMs, p95Ms }) {
-  /** @type {[string, number | null][]} */
-  const figures = [
-    ["Cold load", coldLoadMs],
-    ["Cached load", cachedLoadMs],
-    ["First call", firstCallMs],
-    ["Median", medianMs],
-    ["p95", p95Ms],
-  ];
+  const loads = { "Cold load": coldLoadMs, "Cached load": cachedLoadMs };
+  const figures = Object.entries({ ...loads, "First call": firstCallMs, Median: medianMs, p95: p95Ms });
   return figureList(figures.flatMap(([name, ms]) => (ms === null ? [] : [[name, milliseconds(ms)]])));
 }
 

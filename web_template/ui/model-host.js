@@ -1,6 +1,7 @@
 /** Owns the page's model: describes it, loads it on request and disposes of it when the options change. */
 
 import { startServiceWorker, updateOfflineCopy } from "../lib/download/offline.js";
+import { Queue } from "../lib/queue.js";
 import { openSite } from "../lib/site/index.js";
 import { describe, load } from "../lib/tabship.js";
 import { messageOf } from "./format.js";
@@ -43,8 +44,7 @@ export class ModelHost extends EventTarget {
   #prepare;
   #companionsWanted;
   #missingCompanionBytes = 0;
-  /** @type {Promise<unknown>} */
-  #queue = Promise.resolve();
+  #queue = new Queue();
 
   /**
    * @param {URL} siteUrl
@@ -69,7 +69,7 @@ export class ModelHost extends EventTarget {
    */
   configure(options) {
     this.options = options;
-    return this.#enqueue(async () => {
+    return this.#queue.run(async () => {
       const previous = [this.model, ...this.companions];
       this.#set({ state: "starting", model: null, companions: [], error: "", lost: false });
       try {
@@ -94,7 +94,7 @@ export class ModelHost extends EventTarget {
    * @returns {Promise<Result>}
    */
   use(task) {
-    return this.#enqueue(async () => task(this.model ?? (await this.#load())));
+    return this.#queue.run(async () => task(this.model ?? (await this.#load())));
   }
 
   /** @param {LoadOptions} options */
@@ -180,16 +180,6 @@ export class ModelHost extends EventTarget {
 
   async #keepPage() {
     this.#set({ pageKept: await updateOfflineCopy(this.#siteUrl) });
-  }
-
-  /**
-   * @template Result
-   * @param {() => Promise<Result>} task
-   */
-  #enqueue(task) {
-    const result = this.#queue.then(task);
-    this.#queue = result.catch(() => {});
-    return result;
   }
 
   /** @param {Partial<Omit<ModelHost, "missingBytes">>} fields */

@@ -2,6 +2,7 @@
 
 import { TabshipError } from "../../lib/errors.js";
 import { isObject } from "../shared/fields.js";
+import { readAtMost } from "../shared/read-at-most.js";
 import { readPersona } from "./persona.js";
 
 /** @import { Persona } from "./persona.js" */
@@ -33,18 +34,10 @@ export async function writeLink(persona) {
  */
 async function inflate(encoded) {
   const bytes = Uint8Array.from(atob(encoded.replaceAll("-", "+").replaceAll("_", "/")), (byte) => byte.charCodeAt(0));
-  const reader = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate-raw")).getReader();
-  const decoder = new TextDecoder("utf-8", { fatal: true });
-  let [text, size] = ["", 0];
-  for (let next = await reader.read(); !next.done; next = await reader.read()) {
-    size += next.value.length;
-    if (size > MAX_INFLATED_BYTES) {
-      reader.cancel().catch(() => {});
-      throw refusal(`It inflates to more than ${MAX_INFLATED_BYTES / 1024} KiB.`);
-    }
-    text += decoder.decode(next.value, { stream: true });
-  }
-  return text + decoder.decode();
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate-raw"));
+  const inflated = await readAtMost(stream, MAX_INFLATED_BYTES);
+  if (!inflated) throw refusal(`It inflates to more than ${MAX_INFLATED_BYTES / 1024} KiB.`);
+  return new TextDecoder("utf-8", { fatal: true }).decode(await inflated.arrayBuffer());
 }
 
 /**

@@ -1,5 +1,6 @@
 /** Scores each step of a labelled task, given the labelled steps before it. */
 
+import { parametersFor } from "../shared/evaluation/fitting.js";
 import { share } from "../shared/evaluation/metrics.js";
 import { FINISH } from "../tools/conversation.js";
 import { DEFAULT_SETTINGS, gate, NONE, propose, spellCall } from "./policy.js";
@@ -112,36 +113,25 @@ function taskFigures(judgements) {
   );
   const slots = judgements.flatMap((step) => step.slots);
   const asked = slots.filter(({ picked }) => picked !== null);
+  const spanned = slots.filter((slot) => slot.spanned);
+  const unoffered = asked.filter(({ offered }) => !offered);
+  /** @param {(step: Judgement) => boolean} holds */
+  const throughout = (holds) => share(tasks, (steps) => steps.every(holds));
   return [
-    ["Tasks right, model alone", share(tasks, (steps) => steps.every(({ correct }) => correct))],
-    [
-      "Tasks right if held steps are put right",
-      share(tasks, (steps) => steps.every(({ correct, acted }) => correct || !acted)),
-    ],
+    ["Tasks right, model alone", throughout(({ correct }) => correct)],
+    ["Tasks right if held steps are put right", throughout(({ correct, acted }) => correct || !acted)],
     ["Right tool", share(judgements, ({ rightTool }) => rightTool)],
     ["Right argument, given the tool", share(asked, ({ right }) => right)],
-    [
-      "Right span on offer",
-      share(
-        slots.filter(({ spanned }) => spanned),
-        ({ offered }) => offered,
-      ),
-    ],
-    [
-      "NONE when it is not",
-      share(
-        asked.filter(({ offered }) => !offered),
-        ({ picked }) => picked === NONE,
-      ),
-    ],
+    ["Right span on offer", share(spanned, ({ offered }) => offered)],
+    ["NONE when it is not", share(unoffered, ({ picked }) => picked === NONE)],
   ];
 }
 
-const THRESHOLDS = /** @type {const} */ ([
-  ["act", 0, "Score needed to act", "By the tool, and by each of its arguments."],
-  ["stop", 0.5, "Score needed to finish", "By the model's belief that the goal is met."],
-  ["risk", 0, "Risk that holds a read-only tool", "A goal that changes something may call for another tool."],
-]).map(([name, min, label, hint]) => ({ name, label, hint, min, max: 1, step: 0.01, value: DEFAULT_SETTINGS[name] }));
+const THRESHOLDS = parametersFor(DEFAULT_SETTINGS, {
+  act: { label: "Score needed to act", hint: "By the tool, and by each of its arguments." },
+  stop: { label: "Score needed to finish", hint: "By the model's belief that the goal is met.", min: 0.5 },
+  risk: { label: "Risk that holds a read-only tool", hint: "A goal that changes something may call for another tool." },
+});
 
 /** @type {Evaluation[]} */
 export const evaluations = [

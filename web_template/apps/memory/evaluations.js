@@ -1,6 +1,7 @@
 /** Holds the verdict on a fact and an event to its label. */
 
 import { transientStore } from "../retrieval/store.js";
+import { parametersFor } from "../shared/evaluation/fitting.js";
 import { share } from "../shared/evaluation/metrics.js";
 import { Checker } from "../shared/fields.js";
 import { readList } from "../shared/json.js";
@@ -8,8 +9,7 @@ import { readKind, readPair, similarities } from "./event-questions.js";
 import { DEFAULT_THRESHOLDS, screen, weigh } from "./policy.js";
 import { CASE } from "./records.js";
 
-/** @import { Evaluation, Judgement, Parameter, Settings } from "../shared/types.js" */
-/** @import { Thresholds } from "./policy.js" */
+/** @import { Evaluation, Figures, Judge, Judgement } from "../shared/types.js" */
 /** @import { Reading } from "./types.js" */
 
 /** @typedef {{id: string, memory: string, memSource: string, event: string, evSource: string, expected: string}} Case */
@@ -19,26 +19,15 @@ const CLOSING = ["superseded", "contradicted"];
 const DOUBTING = [...CLOSING, "needs_review"];
 const STANDING = ["confirmed", "unrelated"];
 
-/** @type {(name: keyof Thresholds, label: string, range?: Partial<Parameter>) => Parameter} */
-const parameter = (name, label, range) => ({
-  name,
-  label,
-  min: 0,
-  max: 1,
-  step: 0.01,
-  value: DEFAULT_THRESHOLDS[name],
-  ...range,
+export const PARAMETERS = parametersFor(DEFAULT_THRESHOLDS, {
+  stale: { label: "Staleness to close a fact" },
+  review: { label: "Staleness to review it" },
+  votes: { label: "Votes to close it", max: 4, step: 1 },
+  confirms: { label: "Agreement to confirm it" },
+  command: { label: "A command from" },
+  hypothetical: { label: "A question or idea from" },
+  similarity: { label: "Similarity to check a fact" },
 });
-
-export const PARAMETERS = [
-  parameter("stale", "Staleness to close a fact"),
-  parameter("review", "Staleness to review it"),
-  parameter("votes", "Votes to close it", { max: 4, step: 1 }),
-  parameter("confirms", "Agreement to confirm it"),
-  parameter("command", "A command from"),
-  parameter("hypothetical", "A question or idea from"),
-  parameter("similarity", "Similarity to check a fact"),
-];
 
 /** @param {string} verdict */
 const lenient = (verdict) => [DOUBTING, STANDING].find((group) => group.includes(verdict))?.[0] ?? verdict;
@@ -49,12 +38,7 @@ const shouldStand = ({ expected }) => !DOUBTING.includes(expected);
 /** @param {Judgement} judgement */
 const wasClosed = ({ got }) => CLOSING.includes(got);
 
-/**
- * @param {Case} row
- * @param {Observation} observation
- * @param {Settings} settings
- * @returns {Judgement[]}
- */
+/** @type {Judge<Case, Observation>} */
 function judge({ memory, event, expected }, { screening, pair, sim }, settings) {
   const limits = { ...DEFAULT_THRESHOLDS, ...settings };
   const { verdict: kind, p } = screen(screening, limits);
@@ -92,18 +76,12 @@ function judge({ memory, event, expected }, { screening, pair, sim }, settings) 
  * @param {Judgement[]} judgements
  */
 function cost(judgements) {
-  const tests = [
-    (/** @type {Judgement} */ one) => shouldStand(one) && wasClosed(one),
-    (/** @type {Judgement} */ one) => !isLenientlyRight(one),
-    (/** @type {Judgement} */ one) => !one.correct,
-  ];
+  /** @type {((one: Judgement) => boolean)[]} */
+  const tests = [(one) => shouldStand(one) && wasClosed(one), (one) => !isLenientlyRight(one), (one) => !one.correct];
   return tests.reduce((total, test) => total * (judgements.length + 1) + judgements.filter(test).length, 0);
 }
 
-/**
- * @param {Judgement[]} judgements
- * @returns {[string, string][]}
- */
+/** @type {Figures} */
 function figures(judgements) {
   /** @param {Judgement[]} among */
   const closed = (among) => `${among.filter(wasClosed).length} of ${among.length}`;

@@ -93,45 +93,30 @@ export function unjudgedFacts({ facts, ledger }, event) {
   return [...facts.values()].filter((fact) => concerns(event, fact) && !judged.has(fact.id));
 }
 
-/** Asks about one event. It keeps what it hears, so that looking again after another tab's change costs little. */
-export class Examiner {
+/**
+ * Asks about one event. It keeps what it hears, so that looking again after another tab's change costs little.
+ * @param {Models} models
+ * @param {Store} store
+ * @param {Thresholds} limits
+ * @returns {(event: MemoryEvent, facts: Fact[], keeping?: Keeping) => Promise<Findings>} With no `screening` if the
+ *   event already has its class.
+ */
+export function examiner(models, store, limits) {
   /** @type {Reading | null} */
-  #screening = null;
+  let kind = null;
   /** @type {Map<string, Reading>} */
-  #pairs = new Map();
-  #models;
-  #store;
-  #limits;
-
-  /**
-   * @param {Models} models
-   * @param {Store} store
-   * @param {Thresholds} limits
-   */
-  constructor(models, store, limits) {
-    this.#models = models;
-    this.#store = store;
-    this.#limits = limits;
-  }
-
-  /**
-   * @param {MemoryEvent} event
-   * @param {Fact[]} facts
-   * @param {Keeping} [keeping]
-   * @returns {Promise<Findings>} With no `screening` if the event already has its class.
-   */
-  async examine(event, facts, keeping) {
-    if (!event.verdict) this.#screening ??= await readKind(this.#models, event);
-    const screening = event.verdict ? null : this.#screening;
-    const verdict = screening ? screen(screening, this.#limits).verdict : event.verdict;
+  const pairs = new Map();
+  return async (event, facts, keeping) => {
+    if (!event.verdict) kind ??= await readKind(models, event);
+    const screening = event.verdict ? null : kind;
+    const verdict = screening ? screen(screening, limits).verdict : event.verdict;
     if (verdict !== "report") return { event, screening, checks: [] };
     const checks = [];
-    const floor = this.#limits.similarity;
-    for (const near of await mostSimilar(event.text, facts, floor, this.#models, this.#store, keeping)) {
-      const reading = this.#pairs.get(near.fact.id) ?? (await readPair(this.#models, near.fact, event));
-      this.#pairs.set(near.fact.id, reading);
+    for (const near of await mostSimilar(event.text, facts, limits.similarity, models, store, keeping)) {
+      const reading = pairs.get(near.fact.id) ?? (await readPair(models, near.fact, event));
+      pairs.set(near.fact.id, reading);
       checks.push({ ...near, reading });
     }
     return { event, screening, checks };
-  }
+  };
 }

@@ -3,7 +3,7 @@
 import { TabshipError } from "../../lib/errors.js";
 import { transientStore } from "../retrieval/store.js";
 import { readArchive, writeArchive } from "./archive.js";
-import { Examiner, keptFindings, mostSimilar, unjudgedFacts } from "./event-questions.js";
+import { examiner, keptFindings, mostSimilar, unjudgedFacts } from "./event-questions.js";
 import { commit, Draft, recover, replaceAll, stateOf } from "./ledger.js";
 import { act, expire, rule } from "./ledger-rows.js";
 import { DEFAULT_THRESHOLDS } from "./policy.js";
@@ -108,8 +108,8 @@ export class Memory extends EventTarget {
   async preview(given, models) {
     const { state, ts } = await this.#transact((draft) => ({ state: draft.state, ts: draft.nextTime() }));
     const event = newEvent(given, ts);
-    const examiner = new Examiner(models, this.#store, this.thresholds);
-    return examiner.examine(event, unjudgedFacts(state, event), { keepText: false });
+    const examine = examiner(models, this.#store, this.thresholds);
+    return examine(event, unjudgedFacts(state, event), { keepText: false });
   }
 
   /**
@@ -184,7 +184,7 @@ export class Memory extends EventTarget {
    */
   async #judge(eventId, models, only) {
     const limits = { ...this.thresholds };
-    const examiner = new Examiner(models, this.#store, limits);
+    const examine = examiner(models, this.#store, limits);
     /** @param {State} state */
     function caseIn(state) {
       const event = state.events.get(eventId);
@@ -195,7 +195,7 @@ export class Memory extends EventTarget {
     let open = caseIn(await this.read());
     while (open) {
       const { event, facts, key } = open;
-      const findings = await examiner.examine(event, facts);
+      const findings = await examine(event, facts);
       open = await this.#transact((draft) => {
         const current = caseIn(draft.state);
         if (current?.key !== key) return current;

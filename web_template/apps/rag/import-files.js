@@ -141,14 +141,8 @@ function completed(entry, dataset) {
 
 /** @param {string} text */
 function openingOf(text) {
-  const [line] = text
-    .trim()
-    .slice(0, 2 * LONGEST_TITLE)
-    .split("\n");
-  return line.length <= LONGEST_TITLE
-    ? line
-    : `${line
-        .slice(0, LONGEST_TITLE)
-        .replace(/\s\S*$/, "")
-        .toWellFormed()}…`;
+  const [line] = text.trim().split("\n", 1);
+  if (line.length <= LONGEST_TITLE) return line;
+  const wholeWords = line.slice(0, LONGEST_TITLE).replace(/\s\S*$/, "");
+  return `${wholeWords.toWellFormed()}…`;
 }

@@ -1,5 +1,7 @@
 /** What the apps ask of a store, and the one that lives only as long as the page. database.js has the lasting one. */
 
+import { Queue } from "../../lib/queue.js";
+
 /** @typedef {{table: string} & ({key: string, put: unknown} | {remove: string} | {clear: true})} Write */
 
 /**
@@ -16,8 +18,6 @@
 export function transientStore() {
   /** @type {Map<string, Map<string, unknown>>} */
   const tables = new Map();
-  /** @type {Promise<unknown>} */
-  let turn = Promise.resolve();
 
   /** @param {string} name */
   function rowsOf(name) {
@@ -39,11 +39,7 @@ export function transientStore() {
         else rows.clear();
       }
     },
-    exclusively(work) {
-      const result = turn.then(work);
-      turn = result.catch(() => {});
-      return result;
-    },
+    exclusively: new Queue().run,
   };
 }
 

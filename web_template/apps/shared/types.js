@@ -53,6 +53,8 @@
  *   task: (models: Models, checked: any) => Promise<unknown>) => {element: HTMLButtonElement,
  *   press: () => Promise<void>}} modelButton `check` may throw, which spares the download. The task gets what it
  *   returns, since a form can change while the model loads.
+ * @property {(attributes: Record<string, string>, text: string, task: () => unknown) => HTMLButtonElement} button Its
+ *   task is guarded.
  * @property {<Args extends any[]>(task: (...args: Args) => unknown) => (...args: Args) => Promise<void>} guard Shows
  *   the task's error on the page.
  * @property {(evaluationId: string, onChange: (settings: Settings) => void) => Sliders} thresholds Sliders for that
@@ -80,6 +82,12 @@
  */
 
 /**
+ * @template Row, Observation
+ * @typedef {(row: Row, observation: Observation, settings: Settings, content: any) => Judgement[]} Judge
+ */
+/** @typedef {(judgements: Judgement[]) => [label: string, value: string][]} Figures */
+
+/**
  * A labelled set and how to score it. Only `run` may call a model, so that thresholds can move freely afterwards.
  * @typedef {object} Evaluation
  * @property {string} id
@@ -90,9 +98,9 @@
  * @property {(file: UserFile, content: any) => any[]} [readSet] Reads a whole file, in place of `readRow`.
  * @property {(row: any, models: Models, content: any) => Promise<any>} run
  * @property {Parameter[]} parameters
- * @property {(row: any, observation: any, settings: Settings, content: any) => Judgement[]} judge
+ * @property {Judge<any, any>} judge
  * @property {(judgements: Judgement[]) => number} [cost] Lower is better. It replaces the cap on errors.
- * @property {(judgements: Judgement[]) => [label: string, value: string][]} [figures]
+ * @property {Figures} [figures]
  * @property {boolean} [confusion] Whether `expected` and `got` take so few values that a table of them helps.
  */
 

@@ -1,6 +1,6 @@
 /** Tools defined in OpenAI's or MCP's form: each required value becomes a slot, and the slots become arguments again. */
 
-import { Filler } from "../../lib/families/agent/arguments/filling.js";
+import { fillShape } from "../../lib/families/agent/arguments/filling.js";
 import { isNeeded, shapeOf } from "../../lib/families/agent/tools/argument-slots.js";
 import { readCatalogue } from "../../lib/families/agent/tools/definitions.js";
 import { accepts } from "../../lib/families/agent/tools/schema-validation.js";
@@ -134,7 +134,7 @@ export function argumentsOf({ schema, labels }, args) {
     const value = [...values, ...values.map((item) => [item])].find((one) => accepts(place.schema, one, schema));
     return value === undefined ? null : { value, span: { source: 0, start: 0, end: 0 }, by: "slot" };
   };
-  const { value, missing } = new Filler(schema, find).fill(shapeOf(schema, []));
+  const { value, missing } = fillShape(shapeOf(schema, []), schema, find);
   if (missing.length === 0) return value[0];
   const faults = missing.map((label) =>
     texts.has(label) ? `“${texts.get(label)}” does not fit ${label}` : `${label} is needed`,

@@ -1,5 +1,6 @@
 /** The one way in which tools reach a service. */
 
+import { readAtMost } from "../shared/read-at-most.js";
 import { shorten } from "../shared/shorten.js";
 import { ToolError } from "./tool.js";
 
@@ -18,26 +19,6 @@ export function address(base, path, query = {}) {
   const url = new URL(path, base.endsWith("/") ? base : `${base}/`);
   url.search = String(new URLSearchParams(query));
   return url.href;
-}
-
-/**
- * @param {Response} response
- * @param {string} service
- */
-async function readText(response, service) {
-  const reader = response.body?.getReader();
-  /** @type {Uint8Array<ArrayBuffer>[]} */
-  const chunks = [];
-  let bytes = 0;
-  for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
-    bytes += next.value.length;
-    if (bytes > MAX_REPLY_BYTES) {
-      await reader?.cancel();
-      throw new ToolError(`${service} sent more than ${MAX_REPLY_BYTES / 1e6} MB.`);
-    }
-    chunks.push(next.value);
-  }
-  return new Blob(chunks).text();
 }
 
 /** @param {string} text */
@@ -77,7 +58,9 @@ export function jsonClient(service, options, { reasonOf, unread = false } = {}) 
         referrerPolicy: "no-referrer",
         signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
       });
-      reply = parse(await readText(response, service));
+      const body = await readAtMost(response.body, MAX_REPLY_BYTES);
+      if (!body) throw new ToolError(`${service} sent more than ${MAX_REPLY_BYTES / 1e6} MB.`);
+      reply = parse(await body.text());
     } catch (error) {
       signal?.throwIfAborted();
       if (error instanceof ToolError) throw error;

@@ -1,6 +1,7 @@
 /** Holds workflows to labelled cases: as a whole, by their outcomes, and one decision at a time. */
 
 import { TabshipError } from "../../lib/errors.js";
+import { parametersFor } from "../shared/evaluation/fitting.js";
 import { share } from "../shared/evaluation/metrics.js";
 import { Checker, OBJECT, oneOf, optional, TEXT } from "../shared/fields.js";
 import { expectedOutcome, labelProblems, outcomeBy } from "./labels.js";
@@ -9,7 +10,7 @@ import { ask } from "./running.js";
 import { own } from "./templates.js";
 import { decisionsOf, readWorkflow } from "./workflow.js";
 
-/** @import { Evaluation, Judgement, Settings } from "../shared/types.js" */
+/** @import { Evaluation, Judge } from "../shared/types.js" */
 /** @import { Case, DecisionNode, Input, Labels, OutcomeNode, Workflow } from "./types.js" */
 
 /** @typedef {Input & Labels & {id: string, workflow: string}} Row */
@@ -23,15 +24,10 @@ import { decisionsOf, readWorkflow } from "./workflow.js";
  * @property {(workflow: Workflow, row: Labels) => DecisionNode[]} asks
  */
 
-const THRESHOLD = Object.freeze({
-  name: "threshold",
+const THRESHOLD = {
   label: "Take a branch from a probability of",
   hint: "Below this, a decision escalates. A node's own minConfidence comes first.",
-  min: 0,
-  max: 1,
-  step: 0.01,
-  value: DEFAULT_THRESHOLD,
-});
+};
 
 /** @type {WeakMap<object, Workflow>} Fitting judges each row hundreds of times. */
 const readBefore = new WeakMap();
@@ -58,7 +54,7 @@ function find(content, id) {
  */
 function labelledCases({ needs, isLabelled, asks }) {
   return {
-    parameters: [THRESHOLD],
+    parameters: parametersFor({ threshold: DEFAULT_THRESHOLD }, { threshold: THRESHOLD }),
     rows(/** @type {Content} */ content) {
       const examples = content.workflows.map(workflowOf).flatMap(({ id, examples }) => {
         return examples.map((example, i) => ({ ...example, id: `${id}-example-${i + 1}`, workflow: id }));
@@ -106,12 +102,7 @@ function labelledCases({ needs, isLabelled, asks }) {
 const labelledDecisions = (workflow, { answers }) =>
   decisionsOf(workflow).filter(({ id }) => own(answers, id) !== undefined);
 
-/**
- * @param {Row} row
- * @param {Observation} observation
- * @param {Settings} settings
- * @returns {Judgement[]}
- */
+/** @type {Judge<Row, Observation>} */
 function judgeOutcome(row, { definition, asked }, { threshold }) {
   const workflow = workflowOf(definition);
   /** @type {ReturnType<typeof decide>[]} */
@@ -135,12 +126,7 @@ function judgeOutcome(row, { definition, asked }, { threshold }) {
   return [judgement];
 }
 
-/**
- * @param {Row} row
- * @param {Observation} observation
- * @param {Settings} settings
- * @returns {Judgement[]}
- */
+/** @type {Judge<Row, Observation>} */
 function judgeDecisions(row, { definition, asked }, { threshold }) {
   const workflow = workflowOf(definition);
   return labelledDecisions(workflow, row).map((node) => {

@@ -1,7 +1,7 @@
 /** Gets files in verified parts, several at a time, from the cache or else the network. */
 
 import { readCached, writeCached } from "./cache.js";
-import { sha256Of, Transfer } from "./part.js";
+import { fetchPart, sha256Of } from "./part.js";
 
 /** @import { Part, StoredFile } from "../site/index.js" */
 
@@ -24,7 +24,7 @@ async function obtainPart(siteUrl, part, onBytes, signal) {
     onBytes(part.bytes, false);
     return { bytes: new Uint8Array(content), cached };
   }
-  const bytes = await new Transfer(siteUrl, part, (count) => onBytes(count, true)).complete(signal);
+  const bytes = await fetchPart(siteUrl, part, (count) => onBytes(count, true), signal);
   return { bytes, cached: await writeCached(siteUrl, part, bytes) };
 }
 

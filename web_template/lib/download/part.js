@@ -17,110 +17,98 @@ export async function sha256Of(bytes) {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-export class Transfer {
-  #part;
-  #url;
-  #onBytes;
-  #bytes;
-  #received = 0;
+/**
+ * @param {string} siteUrl
+ * @param {Part} part
+ * @param {(bytes: number) => void} onBytes Negative when bytes are taken back.
+ * @param {AbortSignal} signal
+ */
+export async function fetchPart(siteUrl, part, onBytes, signal) {
+  const url = new URL(part.url ?? part.path, siteUrl);
+  const bytes = new Uint8Array(part.bytes);
+  let received = 0;
 
-  /**
-   * @param {string} siteUrl
-   * @param {Part} part
-   * @param {(bytes: number) => void} onBytes Negative when bytes are taken back.
-   */
-  constructor(siteUrl, part, onBytes) {
-    this.#part = part;
-    this.#url = new URL(part.url ?? part.path, siteUrl);
-    this.#onBytes = onBytes;
-    this.#bytes = new Uint8Array(part.bytes);
-  }
-
-  /** @param {AbortSignal} signal */
-  async complete(signal) {
-    let failures = 0;
-    let furthest = 0;
-    for (;;) {
-      try {
-        await this.#attempt(signal);
-        return this.#bytes;
-      } catch (error) {
-        const wrong = error instanceof WrongContent;
-        // However often a poor connection breaks, it is given up only when it stops getting further.
-        if (!wrong && this.#received > furthest) [failures, furthest] = [0, this.#received];
-        if (failures === RETRY_DELAYS_MS.length || signal.aborted) {
-          this.#moveTo(0);
-          throw this.#failure(error, furthest);
-        }
-        await new Promise((resolve) => setTimeout(resolve, RETRY_DELAYS_MS[failures]));
-        failures++;
-        // The last attempt asks for no range, since some hosts refuse them.
-        if (wrong || failures === RETRY_DELAYS_MS.length || this.#received === this.#part.bytes) this.#moveTo(0);
-      }
-    }
-  }
-
-  /** @param {AbortSignal} signal */
-  async #attempt(signal) {
+  async function attempt() {
     const stall = new AbortController();
     let timer = setTimeout(() => stall.abort(), STALL_TIMEOUT_MS);
     try {
-      const response = await fetch(this.#url, {
+      const response = await fetch(url, {
         // Cache Storage keeps the verified copy, so the HTTP cache need not keep a second, or a stale one.
         cache: "no-store",
-        headers: this.#received > 0 ? { range: `bytes=${this.#received}-` } : {},
+        headers: received > 0 ? { range: `bytes=${received}-` } : {},
         signal: AbortSignal.any([signal, stall.signal]),
       });
       if (!response.ok || !response.body) throw new WrongContent(`gave status ${response.status}`);
-      if (response.status !== PARTIAL_CONTENT) this.#moveTo(0);
+      if (response.status !== PARTIAL_CONTENT) moveTo(0);
       const reader = response.body.getReader();
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
         clearTimeout(timer);
         timer = setTimeout(() => stall.abort(), STALL_TIMEOUT_MS);
-        const fitting = chunk.value.subarray(0, this.#part.bytes - this.#received);
-        this.#bytes.set(fitting, this.#received);
-        this.#moveTo(this.#received + fitting.length);
-        if (fitting.length < chunk.value.length) throw this.#mismatch();
+        const fitting = chunk.value.subarray(0, part.bytes - received);
+        bytes.set(fitting, received);
+        moveTo(received + fitting.length);
+        if (fitting.length < chunk.value.length) throw mismatch();
       }
     } finally {
       clearTimeout(timer);
       stall.abort();
     }
-    if (this.#received < this.#part.bytes || (await sha256Of(this.#bytes)) !== this.#part.sha256) {
-      throw this.#mismatch();
+    if (received < part.bytes || (await sha256Of(bytes)) !== part.sha256) {
+      throw mismatch();
     }
   }
 
   /** @param {number} position */
-  #moveTo(position) {
-    if (position !== this.#received) this.#onBytes(position - this.#received);
-    this.#received = position;
+  function moveTo(position) {
+    if (position !== received) onBytes(position - received);
+    received = position;
   }
 
-  #mismatch() {
-    const start = this.#bytes.subarray(0, Math.min(this.#received, 64));
+  function mismatch() {
+    const start = bytes.subarray(0, Math.min(received, 64));
     const text = new TextDecoder().decode(start).trimStart().toLowerCase();
     if (text.startsWith("version https://git-lfs"))
       return new WrongContent("is a Git LFS pointer, not the file itself");
     if (/^<(!doctype|html)/.test(text)) return new WrongContent("is an HTML page, so the host probably lacks it");
-    const short = `is cut short, at ${this.#received} of ${this.#part.bytes} bytes`;
-    return new WrongContent(this.#received < this.#part.bytes ? short : "does not match its SHA-256");
+    const short = `is cut short, at ${received} of ${part.bytes} bytes`;
+    return new WrongContent(received < part.bytes ? short : "does not match its SHA-256");
   }
 
   /**
    * @param {unknown} error
    * @param {number} furthest
    */
-  #failure(error, furthest) {
-    const name = this.#part.url ? `${this.#part.path} from ${this.#url.host}` : this.#part.path;
+  function failure(error, furthest) {
+    const name = part.url ? `${part.path} from ${url.host}` : part.path;
     if (error instanceof WrongContent) {
       const remedy = "Reload the page; if it stays, the site needs uploading anew.";
       return new TabshipError("download", `${name} ${error.message}. ${remedy}`);
     }
-    const extent = furthest > 0 ? ` beyond ${furthest} of its ${this.#part.bytes} bytes` : "";
+    const extent = furthest > 0 ? ` beyond ${furthest} of its ${part.bytes} bytes` : "";
     return new TabshipError(
       "download",
       `${name} could not be downloaded${extent}. Check the connection and try again.`,
     );
+  }
+
+  let failures = 0;
+  let furthest = 0;
+  for (;;) {
+    try {
+      await attempt();
+      return bytes;
+    } catch (error) {
+      const wrong = error instanceof WrongContent;
+      // However often a poor connection breaks, it is given up only when it stops getting further.
+      if (!wrong && received > furthest) [failures, furthest] = [0, received];
+      if (failures === RETRY_DELAYS_MS.length || signal.aborted) {
+        moveTo(0);
+        throw failure(error, furthest);
+      }
+      await new Promise((resolve) => setTimeout(resolve, RETRY_DELAYS_MS[failures]));
+      failures++;
+      // The last attempt asks for no range, since some hosts refuse them.
+      if (wrong || failures === RETRY_DELAYS_MS.length || received === part.bytes) moveTo(0);
+    }
   }
 }

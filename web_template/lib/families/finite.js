@@ -1,4 +1,4 @@
-/** The error for an output that is not a number. */
+/** Finds an output that is not a number, and words the error for it. */
 
 import { TabshipError } from "../errors.js";
 
@@ -19,4 +19,12 @@ export function requireFinite(rows) {
   const broken = rows.findIndex((row) => !row.every(Number.isFinite));
   if (broken < 0) return rows;
   throw notFinite(rows.length === 1 ? "this text" : `the text at index ${broken}`);
+}
+
+/** @param {Float32Array} values */
+export function areFinite(values) {
+  let sum = 0;
+  // A plain loop, since `every` would take a millisecond for each token of a reply.
+  for (let i = 0; i < values.length; i++) sum += values[i];
+  return Number.isFinite(sum);
 }

@@ -7,11 +7,11 @@ import * as decision from "./decision/index.js";
 import * as embedder from "./embedder/index.js";
 
 /** @import { ProbeRule } from "../worker/probe.js" */
-/** @import { FamilyContext } from "../types.js" */
+/** @import { Create } from "../types.js" */
 
 /**
  * @typedef {object} Family
- * @property {(context: FamilyContext) => Promise<any>} create Gives the methods that a model of this family has.
+ * @property {Create} create
  * @property {(meta: any) => ProbeRule} [probeRule] How its probe is judged, if not as logits.
  */
 

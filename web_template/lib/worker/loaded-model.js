@@ -13,7 +13,7 @@ import { Replay } from "./replay.js";
 /** @import { OnBytes } from "../download/files.js" */
 /** @import { Engine, Session } from "../engines/index.js" */
 /** @import { Path, Site } from "../site/index.js" */
-/** @import { Amounts, Download } from "../types.js" */
+/** @import { Amounts, Download, Method } from "../types.js" */
 
 /** @type {Promise<Engine> | undefined} Started by the worker's first model, for all. */
 let sharedEngine;
@@ -28,7 +28,7 @@ export class LoadedModel {
   #weights = new Map();
   /** @type {Session | undefined} */
   #session;
-  /** @type {Record<string, (...args: any[]) => Promise<any>>} */
+  /** @type {Record<string, Method>} */
   #methods = {};
   #probeRule = LOGITS;
   /** @type {Replay | undefined} */

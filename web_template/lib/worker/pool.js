@@ -2,6 +2,7 @@
 
 import { recordDeviceLoss } from "../device/gpu-adapter.js";
 import { TabshipError } from "../errors.js";
+import { Queue } from "../queue.js";
 
 /** @import { Path, Site } from "../site/index.js" */
 /** @import { Amounts, Call, Download } from "../types.js" */
@@ -14,27 +15,16 @@ import { TabshipError } from "../errors.js";
 
 /** @type {Map<string, EngineWorker>} */
 const workers = new Map();
-/** @type {Promise<unknown>} */
-let queueTail = Promise.resolve();
+// Engines are promised that no two calls overlap.
+const queue = new Queue();
 let lastId = 0;
 // Longer than the gap between one call and the next of a page that is at work.
 const QUIET_MS = 150;
 
-/**
- * Engines are promised that no two calls overlap. One that fails does not hold up the next.
- * @template T
- * @param {() => Promise<T>} task
- */
-function enqueue(task) {
-  const result = queueTail.then(task);
-  queueTail = result.catch(() => {});
-  return result;
-}
-
 /** Resolves once the queue has stood empty for a moment. */
 async function idle() {
-  for (let tail; tail !== queueTail; ) {
-    tail = queueTail;
+  for (let tail; tail !== queue.tail; ) {
+    tail = queue.tail;
     await tail;
     await new Promise((resolve) => setTimeout(resolve, QUIET_MS));
   }
@@ -173,7 +163,7 @@ export class Slot {
   async run(action, args, timeoutMs) {
     if (this.#closing) throw new TabshipError("input", "This model has been disposed of. Load it again.");
     const request = { slot: this.#id, action, args };
-    return enqueue(() => {
+    return queue.run(() => {
       const timer = timeoutMs && setTimeout(() => this.#worker.stop(`it hung for ${timeoutMs / 1000} s.`), timeoutMs);
       return this.#worker.send(request).finally(() => clearTimeout(timer));
     });
@@ -195,7 +185,7 @@ export class Slot {
   }
 
   close() {
-    this.#closing ??= enqueue(async () => {
+    this.#closing ??= queue.run(async () => {
       this.#worker.heldBytes -= this.#memoryBytes;
       if (--this.#worker.slots === 0) return this.#worker.stop("its worker was shut down.");
       await this.#worker.send({ slot: this.#id, action: "release", args: [] }).catch(() => {});

@@ -2,7 +2,7 @@
 
 import { element, setText } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
-import { sectionHead } from "../../ui/widgets/controls.js";
+import { editorHead } from "../../ui/widgets/controls.js";
 import { createTextField, dropdown, inlineField } from "../../ui/widgets/fields.js";
 
 /** @import { Request } from "./types.js" */
@@ -49,10 +49,7 @@ export function createPromptEditor(onEdit) {
     element: element(
       "section",
       {},
-      sectionHead(
-        element("h2", {}, element("label", { for: "prompt" }, "Prompt")),
-        element("span", { class: "hint" }, "What you want done"),
-      ),
+      editorHead(["Prompt", "prompt"], "What you want done"),
       area,
       problem,
       markerNote,

@@ -20,20 +20,13 @@ const NOT_EXECUTED = "No tool is really called. Results are simulated; edit one 
  */
 export function reportOf(prompt, plan, results, recorded) {
   const highlights = highlightsOf(plan.steps);
+  const bySource = Map.groupBy(highlights, ({ source }) => source);
+  const byStep = Map.groupBy(highlights, ({ step }) => step);
   /** @type {(text: string, source: number) => (Node | string)[]} */
-  const passage = (text, source) =>
-    highlighted(
-      text,
-      highlights.filter((span) => span.source === source),
-    );
+  const passage = (text, source) => highlighted(text, bySource.get(source) ?? []);
   const cards = plan.steps.map((step, index) => {
     const result = step.result !== null && results.box(step, index, passage(step.result, index + 1));
-    return stepCard(
-      step,
-      index,
-      highlights.filter((span) => span.step === index),
-      result,
-    );
+    return stepCard(step, index, byStep.get(index) ?? [], result);
   });
   const calls = plan.steps.filter(({ call }) => call !== null).length;
   const body = element(

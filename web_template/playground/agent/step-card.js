@@ -4,6 +4,7 @@ import { element } from "../../ui/dom.js";
 import { count, percent, quoted } from "../../ui/format.js";
 import { barList } from "../../ui/widgets/bars.js";
 import { tag } from "../../ui/widgets/controls.js";
+import { hintLine, summaryLine } from "../../ui/widgets/layout.js";
 
 /** @import { Child } from "../../ui/dom.js" */
 /** @import { Highlight } from "./highlights.js" */
@@ -17,16 +18,8 @@ import { tag } from "../../ui/widgets/controls.js";
  */
 export function stepCard(step, index, highlights, result) {
   const complete = step.call !== null;
-  const rows = [
-    ...leaves(step.arguments, step).map(([name, value]) =>
-      argumentRow(
-        name,
-        value,
-        highlights.find(({ argument }) => argument === name),
-      ),
-    ),
-    ...step.missing.map(missingRow),
-  ];
+  const given = leaves(step.arguments, step).map(([name, value]) => valueRow(name, value, highlights));
+  const rows = [...given, ...step.missing.map(missingRow)];
   return element(
     "li",
     { class: "step", "data-kind": complete ? "call" : "incomplete" },
@@ -76,7 +69,7 @@ export function endCard({ steps, stop, last }) {
     { class: "step ending", "data-stop": stop },
     element("span", { class: "step-marker", "aria-hidden": "true" }),
     element("header", { class: "row" }, element("h3", {}, title), abstained && tag("Abstained")),
-    element("p", { class: "hint" }, explanation),
+    hintLine(explanation),
     last && evidence(last, abstained),
   );
 }
@@ -84,32 +77,24 @@ export function endCard({ steps, stop, last }) {
 /**
  * @param {string} name
  * @param {unknown} value
- * @param {Highlight} [highlight]
+ * @param {Highlight[]} highlights
  */
-function argumentRow(name, value, highlight) {
+function valueRow(name, value, highlights) {
+  const highlight = highlights.find(({ argument }) => argument === name);
   const text = typeof value === "string" ? value : JSON.stringify(value);
-  return element(
-    "div",
-    {},
-    element("dt", {}, name),
-    element(
-      "dd",
-      {},
-      element("span", { class: "value", dir: "auto", "data-hue": highlight?.hue ?? false }, text),
-      element("span", { class: "hint" }, highlight ? provenance(highlight) : "set by the schema"),
-    ),
-  );
+  const shown = element("span", { class: "value", dir: "auto", "data-hue": highlight?.hue ?? false }, text);
+  return argumentRow(name, shown, highlight ? provenance(highlight) : "set by the schema");
 }
 
 /** @param {string} name */
 function missingRow(name) {
-  const reason = element("span", { class: "hint" }, "required, but nothing in the text fits");
-  return element(
-    "div",
-    { class: "missing" },
-    element("dt", {}, name),
-    element("dd", {}, tag("Missing", "warning"), reason),
-  );
+  return argumentRow(name, tag("Missing", "warning"), "required, but nothing in the text fits", "missing");
+}
+
+/** @type {(name: string, value: Node, note: string, kind?: string) => HTMLElement} */
+function argumentRow(name, value, note, kind) {
+  const definition = element("dd", {}, value, element("span", { class: "hint" }, note));
+  return element("div", { class: kind ?? false }, element("dt", {}, name), definition);
 }
 
 /** @param {Highlight} highlight */
@@ -138,7 +123,7 @@ function evidence({ route, routes, tool, tools }, open) {
   return element(
     "details",
     { class: "evidence", open },
-    element("summary", {}, element("span", {}, `Route ${route} at ${percent(routes[route])}, and the ranked tools`)),
+    summaryLine(`Route ${route} at ${percent(routes[route])}, and the ranked tools`),
     element(
       "div",
       { class: "charts" },

@@ -6,6 +6,8 @@ import { messageOf } from "../../ui/format.js";
 import { createModelButton } from "../../ui/model-button.js";
 import { bindFormKeys, button, modeSwitch, sectionHead } from "../../ui/widgets/controls.js";
 import { dropdown, labelled } from "../../ui/widgets/fields.js";
+import { hintLine } from "../../ui/widgets/layout.js";
+import { firstRepeat } from "../decision/question-draft.js";
 
 /** @type {Readonly<Record<string, object>>} */
 const KINDS = Object.freeze({
@@ -128,9 +130,7 @@ export function createToolForm(host, onAdd, onCancel) {
       return JSON.parse(json.value);
     }
     if (name.value.trim() === "") throw new Error("Give the tool a name.");
-    const twin = namedArguments()
-      .map((argument) => argument.name)
-      .find((one, index, all) => all.indexOf(one) < index);
+    const twin = firstRepeat(namedArguments().map((argument) => argument.name));
     if (twin) throw new Error(`Two arguments are named “${twin}”. Rename one of them.`);
     return fromFields();
   }
@@ -143,7 +143,7 @@ export function createToolForm(host, onAdd, onCancel) {
     pasted,
     problem,
     element("div", { class: "actions row" }, submit.element, button({ class: "button quiet" }, "Cancel", onCancel)),
-    element("p", { class: "hint" }, TOWER_NOTE),
+    hintLine(TOWER_NOTE),
   );
   bindFormKeys(root, submit.press, onCancel);
   showMode("form");

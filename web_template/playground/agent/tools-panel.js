@@ -4,6 +4,8 @@ import { shapeOfTool } from "../../lib/families/agent/tools/definitions.js";
 import { element, fill, setText } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
 import { button, sectionHead, tag } from "../../ui/widgets/controls.js";
+import { searchField } from "../../ui/widgets/fields.js";
+import { hintLine } from "../../ui/widgets/layout.js";
 import { Catalogue } from "./catalogue.js";
 import { createToolForm } from "./tool-form.js";
 
@@ -25,13 +27,7 @@ export function createToolsPanel(host, onEdit, onTry) {
   const tally = element("span", { id: "tool-count", class: "hint" });
   const status = element("p", { id: "tools-status", class: "hint", role: "status" });
   const list = element("ul", { id: "tools", class: "tool-list" });
-  const filter = element("input", {
-    id: "tool-filter",
-    type: "search",
-    placeholder: "Filter",
-    "aria-label": "Filter the tools",
-  });
-  filter.addEventListener("input", show);
+  const filter = searchField({ id: "tool-filter", label: "Filter the tools", placeholder: "Filter" }, show);
   const opener = button({ id: "add-tool", class: "button quiet add", "aria-controls": "tool-form" }, "Add a tool", () =>
     showForm(form.element.hidden === true),
   );
@@ -101,7 +97,7 @@ export function createToolsPanel(host, onEdit, onTry) {
         "div",
         {},
         element("p", { class: "signature" }, ...signature(tool), status === "added" && tag("Yours", "accent")),
-        element("p", { class: "hint" }, element("bdi", {}, tool.description)),
+        hintLine(element("bdi", {}, tool.description)),
       ),
       sample !== undefined &&
         status !== "removed" &&

@@ -29,10 +29,7 @@ function rowsOf(name, ...values) {
   return [element("dt", { class: "hint" }, name), element("dd", {}, text)];
 }
 
-/**
- * @param {() => void} onEdit
- * @returns {import("../workbench/request-view.js").Editor<Request>}
- */
+/** @type {import("../workbench/request-view.js").CreateEditor<Request>} */
 export function createEditor(onEdit) {
   /** @type {{opening: Message | null, earlier: Message[], last: Message, beside: TemplateOptions}} */
   let example = { opening: null, earlier: [], last: { role: "user", content: "" }, beside: {} };

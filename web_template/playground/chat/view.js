@@ -4,6 +4,7 @@ import { PINNED_DAY } from "../../lib/families/chat/conversation.js";
 import { dumps, parseJson } from "../../lib/python-json.js";
 import { element } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
+import { hintLine } from "../../ui/widgets/layout.js";
 import { createRequestView } from "../workbench/request-view.js";
 import { createEditor, shown } from "./editor.js";
 
@@ -71,7 +72,7 @@ const CHATTING = {
   },
   reportOf(_request, { text, stop, usage, tokensPerSecond }, recorded) {
     const speed = tokensPerSecond ? ` at ${tokensPerSecond.toFixed(1)} a second` : "";
-    const cut = element("p", { class: "hint" }, `Cut off after ${count(usage.output_tokens, "token")}.`);
+    const cut = hintLine(`Cut off after ${count(usage.output_tokens, "token")}.`);
     return {
       size: `${count(usage.input_tokens, "token")} read, ${usage.output_tokens} written${speed}`,
       body: [element("p", { class: "reply", dir: "auto" }, text), ...(stop === "length" ? [cut] : [])],

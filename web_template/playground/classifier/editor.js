@@ -4,6 +4,7 @@ import { parseJson } from "../../lib/tabship.js";
 import { element, setText } from "../../ui/dom.js";
 import { modeSwitch, sectionHead } from "../../ui/widgets/controls.js";
 import { createLabelledField } from "../../ui/widgets/fields.js";
+import { hintLine } from "../../ui/widgets/layout.js";
 import { createQuestionsEditor } from "../decision/questions-editor.js";
 import { createStateEditor } from "../decision/state-editor.js";
 import { snapshotOf } from "../workbench/request-view.js";
@@ -16,10 +17,7 @@ const METHOD =
   "The model tests whether a statement follows from the state. Write a yes/no question as that statement. " +
   "In any other, {} marks where each option goes.";
 
-/**
- * @param {() => void} onEdit
- * @returns {import("../workbench/request-view.js").Editor<Request>}
- */
+/** @type {import("../workbench/request-view.js").CreateEditor<Request>} */
 export function createEditor(onEdit) {
   /** @type {Mode} */
   let mode = "single";
@@ -36,7 +34,7 @@ export function createEditor(onEdit) {
     onEdit();
   });
   const head = sectionHead(element("h2", {}, "Input"), modes.element);
-  const method = element("p", { class: "hint" }, METHOD);
+  const method = hintLine(METHOD);
   const texts = element("section", { class: "texts" }, head, first.element, second.element, method);
   state.write("");
   questions.write(parseJson(FIRST_QUESTIONS));

@@ -3,9 +3,13 @@
 import { element } from "../../ui/dom.js";
 import { count, difference, signed } from "../../ui/format.js";
 import { foldedBars } from "../../ui/widgets/bars.js";
+import { hintLine } from "../../ui/widgets/layout.js";
+import { answerHead } from "../decision/answer-card.js";
 
 /** @import { Report } from "../workbench/output-panel.js" */
 /** @import { Classification, Meta } from "./types.js" */
+
+/** @typedef {(result: Classification, meta: Meta) => HTMLElement} Card */
 
 // A regression has no top answer, so it agrees when it is within this share of the recording, or of 1.
 const AGREEING_VALUE_SHARE = 0.05;
@@ -31,10 +35,7 @@ export function reportOf(result, recorded, meta) {
 /** @param {Classification} result */
 const chosenIn = ({ label }) => [label ?? []].flat();
 
-/**
- * @param {Classification} result
- * @param {Meta} meta
- */
+/** @type {Card} */
 function labelsCard(result, { labels, problem }) {
   const chosen = chosenIn(result);
   const bars = labels.map((label) => ({ label, fraction: result.scores[label], top: chosen.includes(label) }));
@@ -45,21 +46,13 @@ function labelsCard(result, { labels, problem }) {
   return element(
     "article",
     { class: "answer labels" },
-    element(
-      "header",
-      { class: "spread" },
-      element("h3", {}, heading),
-      element("p", { class: "verdict", dir: "auto" }, chosen.join(", ") || "None applies"),
-    ),
-    element("p", { class: "hint" }, meaning),
+    answerHead(heading, chosen.join(", ") || "None applies"),
+    hintLine(meaning),
     ...foldedBars(bars, "label"),
   );
 }
 
-/**
- * @param {Classification} result
- * @param {Meta} meta
- */
+/** @type {Card} */
 function valuesCard({ scores }, { labels, activation }) {
   const scale = activation
     ? `The model's output after a ${activation}, as its own library gives it.`
@@ -76,7 +69,7 @@ function valuesCard({ scores }, { labels, activation }) {
     "article",
     { class: "answer" },
     element("dl", { class: "values" }, ...labels.map(figure)),
-    element("p", { class: "hint" }, scale),
+    hintLine(scale),
   );
 }
 

@@ -25,16 +25,17 @@ export function answerCard(id, question, answer, usage) {
   return element(
     "article",
     { class: "answer", "data-abstention": answer.abstention ?? false },
-    element(
-      "header",
-      { class: "spread" },
-      element("h3", { dir: "auto" }, id),
-      element("p", { class: "verdict", dir: "auto" }, ...verdict),
-    ),
+    answerHead(id, ...verdict),
     element("p", { class: "asked hint", dir: "auto" }, textOf(question.get("instructions"))),
     ...bars(outcomes, answer.type === "choice"),
     element("p", { class: "qualifiers row hint" }, ...qualifiers(id, answer, usage)),
   );
+}
+
+/** @type {(title: string, ...verdict: (Node | string)[]) => HTMLElement} */
+export function answerHead(title, ...verdict) {
+  const words = element("p", { class: "verdict", dir: "auto" }, ...verdict);
+  return element("header", { class: "spread" }, element("h3", { dir: "auto" }, title), words);
 }
 
 /**

@@ -1,5 +1,6 @@
 /** Reads the three types of answer as one shape, a list of outcomes, and compares two results by it. */
 
+import { difference } from "../../ui/format.js";
 import { textOf } from "./question-draft.js";
 
 /** @import { Answer, Result } from "./types.js" */
@@ -36,7 +37,7 @@ function labelledProbabilities({ type, noul = 0, probabilities = {}, legend = {}
  * @param {Result} live
  * @param {Result} recorded For the same request.
  */
-export function compareResults(live, recorded) {
+export function matchOf(live, recorded) {
   let agreeing = 0;
   let worstDp = 0;
   for (const [id, answer] of Object.entries(recorded.answers)) {
@@ -48,5 +49,7 @@ export function compareResults(live, recorded) {
       ...expected.map(({ probability }, at) => Math.abs(probability - actual[at].probability)),
     );
   }
-  return { agreeing, total: Object.keys(recorded.answers).length, worstDp };
+  const total = Object.keys(recorded.answers).length;
+  const text = `${agreeing} of ${total} top answers match PyTorch's recording; worst Δp ${difference(worstDp)}.`;
+  return { agrees: agreeing === total, text };
 }

@@ -4,6 +4,7 @@ import { element, fill, setText } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
 import { button } from "../../ui/widgets/controls.js";
 import { dropdown } from "../../ui/widgets/fields.js";
+import { hintLine } from "../../ui/widgets/layout.js";
 import { optionsOf, textOf } from "./question-draft.js";
 
 /** @import { Draft, Option, QuestionType } from "./question-draft.js" */
@@ -32,7 +33,7 @@ export function questionCard(draft, onEdit, onRemove) {
   });
   showName();
   if (draft.type === null) {
-    card.append(element("p", { class: "hint" }, "The form cannot show this question. Edit it in the JSON view."));
+    card.append(hintLine("The form cannot show this question. Edit it in the JSON view."));
     return card;
   }
 
@@ -57,8 +58,7 @@ export function questionCard(draft, onEdit, onRemove) {
   });
   card.append(instructions, options.element);
   const others = [...draft.source.keys()].filter((key) => !FORM_KEYS.includes(key));
-  if (others.length > 0)
-    card.append(element("p", { class: "hint" }, `Also set in the JSON view: ${others.join(", ")}`));
+  if (others.length > 0) card.append(hintLine(`Also set in the JSON view: ${others.join(", ")}`));
   return card;
 }
 

@@ -127,7 +127,7 @@ function toCriteria({ id, type, source }, options) {
 }
 
 /** @param {string[]} names */
-function firstRepeat(names) {
+export function firstRepeat(names) {
   return names.find((name, index) => names.indexOf(name) < index);
 }
 

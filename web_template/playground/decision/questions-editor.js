@@ -3,7 +3,7 @@
 import { parseJson, pretty } from "../../lib/tabship.js";
 import { element, fill, setText } from "../../ui/dom.js";
 import { messageOf } from "../../ui/format.js";
-import { button, modeSwitch, sectionHead, showProblemOf } from "../../ui/widgets/controls.js";
+import { button, editorHead, modeSwitch, showProblemOf } from "../../ui/widgets/controls.js";
 import { questionCard } from "./question-card.js";
 import { blankDraft, toDraft, toQuestions } from "./question-draft.js";
 
@@ -106,7 +106,7 @@ export function createQuestionsEditor(onEdit) {
     element: element(
       "section",
       {},
-      sectionHead(element("h2", {}, "Questions"), element("span", { class: "hint" }, "What it decides"), modes.element),
+      editorHead("Questions", "What it decides", modes.element),
       refusal,
       form,
       area,

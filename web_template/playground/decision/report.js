@@ -1,9 +1,9 @@
 /** A result as the output panel shows it: a card for each answer, under any notices about truncation. */
 
 import { element } from "../../ui/dom.js";
-import { count, difference, quoted } from "../../ui/format.js";
+import { count, quoted } from "../../ui/format.js";
 import { answerCard } from "./answer-card.js";
-import { compareResults } from "./outcomes.js";
+import { matchOf } from "./outcomes.js";
 
 /** @import { Report } from "../workbench/output-panel.js" */
 /** @import { Request, Result, Usage } from "./types.js" */
@@ -18,22 +18,12 @@ export function reportOf({ questions }, result, recorded) {
   const { answers, usage } = result;
   const notices = usageNotices(usage).map((text) => element("p", { class: "notice warning" }, text));
   const cards = [...questions].map(([id, question]) => answerCard(id, question, answers[id], usage));
-  return { size: tokenSummary(usage), body: [...notices, ...cards], match: recorded && match(result, recorded) };
+  return { size: tokenSummary(usage), body: [...notices, ...cards], match: recorded && matchOf(result, recorded) };
 }
 
 /** @param {Usage} usage */
 function tokenSummary({ input_tokens, windows = 1 }) {
   return count(input_tokens, "token") + (windows > 1 ? ` in ${windows} windows` : "");
-}
-
-/**
- * @param {Result} live
- * @param {Result} recorded
- */
-function match(live, recorded) {
-  const { agreeing, total, worstDp } = compareResults(live, recorded);
-  const text = `${agreeing} of ${total} top answers match PyTorch's recording; worst Δp ${difference(worstDp)}.`;
-  return { agrees: agreeing === total, text };
 }
 
 /** @param {Usage} usage */

@@ -3,7 +3,7 @@
 import { parseJson, pretty } from "../../lib/tabship.js";
 import { element } from "../../ui/dom.js";
 import { messageOf } from "../../ui/format.js";
-import { modeSwitch, sectionHead, showProblemOf } from "../../ui/widgets/controls.js";
+import { editorHead, modeSwitch, showProblemOf } from "../../ui/widgets/controls.js";
 import { createTextField } from "../../ui/widgets/fields.js";
 
 /** @typedef {"text" | "json"} Mode */
@@ -54,11 +54,7 @@ export function createStateEditor(onEdit) {
     element: element(
       "section",
       {},
-      sectionHead(
-        element("h2", {}, element("label", { for: "state" }, "State")),
-        element("span", { class: "hint" }, "What the model reads"),
-        modes.element,
-      ),
+      editorHead(["State", "state"], "What the model reads", modes.element),
       area,
       problem,
     ),

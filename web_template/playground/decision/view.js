@@ -7,7 +7,7 @@ import { reportOf } from "./report.js";
 import { createSettingsEditor } from "./settings-editor.js";
 import { createStateEditor } from "./state-editor.js";
 
-/** @import { Editor, Task } from "../workbench/request-view.js" */
+/** @import { CreateEditor, Task } from "../workbench/request-view.js" */
 /** @import { Example, Request, Result } from "./types.js" */
 
 const USAGE = `const { answers } = await model.decide("I was charged twice.", {
@@ -15,10 +15,7 @@ const USAGE = `const { answers } = await model.decide("I was charged twice.", {
 });
 console.log(answers.refund.noul); // the probability of yes`;
 
-/**
- * @param {() => void} onEdit
- * @returns {Editor<Request>}
- */
+/** @type {CreateEditor<Request>} */
 function createEditor(onEdit) {
   const state = createStateEditor(onEdit);
   const questions = createQuestionsEditor(onEdit);

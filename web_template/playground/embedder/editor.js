@@ -1,15 +1,12 @@
 /** The editor for a query and the passages that are ranked against it. */
 
 import { element, fill } from "../../ui/dom.js";
-import { button, sectionHead } from "../../ui/widgets/controls.js";
+import { button, editorHead } from "../../ui/widgets/controls.js";
 import { createTextField, dropdown, setOptions } from "../../ui/widgets/fields.js";
 
 /** @import { Meta, Request } from "./types.js" */
 
-/**
- * @param {() => void} onEdit
- * @returns {import("../workbench/request-view.js").Editor<Request>}
- */
+/** @type {import("../workbench/request-view.js").CreateEditor<Request>} */
 export function createEditor(onEdit) {
   const query = createTextField({ id: "query", rows: 2, placeholder: "What are you looking for?" }, onEdit);
   const passages = createPassageList(onEdit);
@@ -32,16 +29,10 @@ export function createEditor(onEdit) {
     passagePrompt.write(request.passagePrompt);
   }
 
-  /** @type {(title: Node | string, hint: string, menu: HTMLElement, ...body: HTMLElement[]) => HTMLElement} */
-  const section = (title, hint, menu, ...body) => {
-    const head = [element("h2", {}, title), element("span", { class: "hint" }, hint), menu];
-    return element("section", {}, sectionHead(...head), ...body);
-  };
-
   return {
     sections: [
-      section(element("label", { for: "query" }, "Query"), "What to match", queryPrompt.element, query.element),
-      section("Passages", "What to rank", passagePrompt.element, ...passages.elements),
+      element("section", {}, editorHead(["Query", "query"], "What to match", queryPrompt.element), query.element),
+      element("section", {}, editorHead("Passages", "What to rank", passagePrompt.element), ...passages.elements),
     ],
     read: () => requestWith(passages.read().filter((text) => text.trim() !== "")),
     write,

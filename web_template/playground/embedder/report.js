@@ -1,5 +1,6 @@
 /** A result as the output panel shows it: the passages from nearest to farthest, and then the vectors. */
 
+import { sum } from "../../lib/families/decision/probability.js";
 import { cosine } from "../../lib/tabship.js";
 import { element } from "../../ui/dom.js";
 import { closeness, count, signed } from "../../ui/format.js";
@@ -13,9 +14,6 @@ import { vectorPlot } from "./vector-plot.js";
 // Rounding may swap two passages whose cosines lie this close.
 const NEAR_TIE = 0.02;
 const LEAST_AGREEING_COSINE = 0.99;
-
-/** @param {number[]} values */
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 /**
  * sentence-transformers' measures. It negates a distance, so that higher is always nearer.

@@ -1,9 +1,8 @@
 /** A look at embeddings: each as a strip with a bar for every dimension, and the first one's numbers. */
 
-import { element } from "../../ui/dom.js";
+import { element, svg } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
-
-const SVG = "http://www.w3.org/2000/svg";
+import { hintLine, summaryLine } from "../../ui/widgets/layout.js";
 
 /** @param {[name: string, vector: number[]][]} named All are drawn to one scale. */
 export function vectorPlot(named) {
@@ -14,19 +13,15 @@ export function vectorPlot(named) {
   return element(
     "section",
     { class: "vectors" },
-    element("header", { class: "spread" }, element("h3", {}, "The vector"), element("p", { class: "hint" }, facts)),
+    element("header", { class: "spread" }, element("h3", {}, "The vector"), hintLine(facts)),
     ...named.map(([name, vector]) =>
       element("figure", {}, element("figcaption", { class: "hint" }, name), strip(name, vector, peak)),
     ),
-    element(
-      "p",
-      { class: "hint" },
-      `One bar for each dimension, from −${peak.toPrecision(2)} to ${peak.toPrecision(2)}.`,
-    ),
+    hintLine(`One bar for each dimension, from −${peak.toPrecision(2)} to ${peak.toPrecision(2)}.`),
     element(
       "details",
       {},
-      element("summary", {}, element("span", {}, `The ${firstName.toLowerCase()}'s numbers`)),
+      summaryLine(`The ${firstName.toLowerCase()}'s numbers`),
       element("code", { tabindex: 0 }, numbers),
     ),
   );
@@ -38,16 +33,8 @@ export function vectorPlot(named) {
  * @param {number} peak
  */
 function strip(name, vector, peak) {
-  const path = document.createElementNS(SVG, "path");
-  path.setAttribute("d", vector.map((value, i) => `M${i} 0v${(-value / (peak || 1)).toFixed(3)}h1V0z`).join(""));
-  const svg = document.createElementNS(SVG, "svg");
-  const attributes = {
-    viewBox: `0 -1 ${vector.length} 2`,
-    preserveAspectRatio: "none",
-    role: "img",
-    "aria-label": `${name}: a bar for each of ${count(vector.length, "dimension")}`,
-  };
-  for (const [attribute, value] of Object.entries(attributes)) svg.setAttribute(attribute, value);
-  svg.append(path);
-  return svg;
+  const d = vector.map((value, i) => `M${i} 0v${(-value / (peak || 1)).toFixed(3)}h1V0z`).join("");
+  const scale = { viewBox: `0 -1 ${vector.length} 2`, preserveAspectRatio: "none" };
+  const label = `${name}: a bar for each of ${count(vector.length, "dimension")}`;
+  return svg("svg", { ...scale, role: "img", "aria-label": label }, svg("path", { d }));
 }

@@ -9,7 +9,7 @@ import { createChips } from "../../ui/widgets/chips.js";
  * @param {(example: Example | null) => void} onPick Null stands for the person's edits, which are back by then.
  */
 export function createExamplePicker(snapshot, onPick) {
-  /** @type {{label: string, value: Example | "edits"}[]} */
+  /** @type {Example[]} */
   let choices = [];
   let [hasEdits, isEditing] = [false, false];
   let restoreEdits = () => {};
@@ -19,17 +19,15 @@ export function createExamplePicker(snapshot, onPick) {
     if (isEditing) restoreEdits();
     onPick(picked === "edits" ? null : picked);
   });
-  const show = () =>
-    chips.offer(
-      hasEdits ? [{ label: "Your edits", value: "edits" }, ...choices] : choices,
-      isEditing ? "edits" : choices[0].value,
-    );
+  /** @param {Example | "edits"} choice */
+  const labelOf = (choice) => (choice === "edits" ? "Your edits" : choice.name);
+  const show = () => chips.offer(hasEdits ? ["edits", ...choices] : choices, labelOf, isEditing ? "edits" : choices[0]);
 
   return {
     element: chips.element,
     /** @param {Example[]} examples The first is picked, unless the edits are. */
     offer(examples) {
-      choices = examples.map((value) => ({ label: value.name, value }));
+      choices = examples;
       show();
       onPick(isEditing ? null : examples[0]);
     },

@@ -7,6 +7,7 @@ import { element, fill, setText } from "../../ui/dom.js";
 import { CUT_WARNING, messageOf, milliseconds, runtimeSummary } from "../../ui/format.js";
 import { createModelButton } from "../../ui/model-button.js";
 import { sectionHead, tag } from "../../ui/widgets/controls.js";
+import { hintLine } from "../../ui/widgets/layout.js";
 
 /**
  * @typedef {object} Report
@@ -59,7 +60,7 @@ export function createOutputPanel(host, heading, task) {
       fill(
         origin,
         element("p", {}, tag("Recorded"), element("strong", {}, "From PyTorch, not computed here")),
-        element("p", { class: "hint" }, `${report.size} · Run to compute this in your browser.`),
+        hintLine(`${report.size} · Run to compute this in your browser.`),
       );
       fill(body, ...report.body);
       answers.dataset.source = "recorded";
@@ -74,7 +75,7 @@ export function createOutputPanel(host, heading, task) {
       fill(
         origin,
         element("p", {}, tag("Live", "accent"), element("strong", {}, headline)),
-        element("p", { class: "hint" }, `${report.size} · ${runtimeSummary(info)}`),
+        hintLine(`${report.size} · ${runtimeSummary(info)}`),
         info.cut ? element("p", { class: "notice warning" }, CUT_WARNING) : matchLine(report),
       );
       fill(body, ...report.body);

@@ -19,6 +19,11 @@ import { createOutputPanel } from "./output-panel.js";
  */
 
 /**
+ * @template Request
+ * @typedef {(onEdit: () => void) => Editor<Request>} CreateEditor
+ */
+
+/**
  * @template Request, Result
  * @typedef {{name: string, request: Request, result: Result}} Recording
  */
@@ -30,7 +35,7 @@ import { createOutputPanel } from "./output-panel.js";
  * @property {string} name The class under which its styles stand.
  * @property {string} heading Of the output panel.
  * @property {(meta: any) => string} usage
- * @property {(onEdit: () => void) => Editor<Request>} createEditor
+ * @property {CreateEditor<Request>} createEditor
  * @property {(examples: any[]) => Recording<Request, Result>[]} recordings From the site's `examples.json`.
  * @property {(request: Request) => string} keyOf The same for two requests that the model would read alike.
  * @property {(request: Request) => void} validate Throws if there is nothing to run.

@@ -2,6 +2,7 @@
 
 import { element } from "../dom.js";
 import { count, percent } from "../format.js";
+import { summaryLine } from "./layout.js";
 
 /**
  * @typedef {object} Bar
@@ -16,7 +17,8 @@ const LEADING_BARS = 6;
 
 /** @param {Bar[]} bars */
 export function barList(bars) {
-  return element("ul", { class: "bars" }, ...bars.map(row));
+  const rows = bars.map((bar) => barRow(bar, bar.top && "top", element("span", { dir: "auto" }, bar.label)));
+  return element("ul", { class: "bars" }, ...rows);
 }
 
 /**
@@ -28,7 +30,7 @@ export function foldedBars(bars, noun) {
   if (bars.length <= MOST_BARS_IN_ORDER) return [barList(bars)];
   const ranked = bars.toSorted((a, b) => b.fraction - a.fraction || Number(b.top) - Number(a.top));
   const rest = ranked.splice(Math.max(LEADING_BARS, bars.filter(({ top }) => top).length));
-  const summary = element("summary", {}, element("span", {}, count(rest.length, `less likely ${noun}`)));
+  const summary = summaryLine(count(rest.length, `less likely ${noun}`));
   return [barList(ranked), ...(rest.length > 0 ? [element("details", {}, summary, barList(rest))] : [])];
 }
 
@@ -39,13 +41,12 @@ export function track(fraction) {
   return node;
 }
 
-/** @param {Bar} bar */
-function row({ label, fraction, top, amount = percent(fraction) }) {
-  return element(
-    "li",
-    { class: top && "top" },
-    element("span", {}, element("span", { dir: "auto" }, label)),
-    track(fraction),
-    element("span", { class: "amount" }, amount),
-  );
+/**
+ * @param {Pick<Bar, "fraction" | "amount">} bar
+ * @param {string | false} kind
+ * @param {import("../dom.js").Child[]} label
+ */
+export function barRow({ fraction, amount = percent(fraction) }, kind, ...label) {
+  const figure = element("span", { class: "amount" }, amount);
+  return element("li", { class: kind }, element("span", {}, ...label), track(fraction), figure);
 }

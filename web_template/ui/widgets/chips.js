@@ -51,11 +51,12 @@ export function createChips(label, onPick) {
     ),
     select,
     /**
-     * @param {{label: string, value: Value}[]} choices
+     * @param {Value[]} values
+     * @param {(value: Value) => string} labelOf
      * @param {Value | null} [selected]
      */
-    offer(choices, selected) {
-      chips = choices.map(({ label, value }) => ({ value, ...chip({ name }, () => onPick(value), label) }));
+    offer(values, labelOf, selected) {
+      chips = values.map((value) => ({ value, ...chip({ name }, () => onPick(value), labelOf(value)) }));
       fill(row, ...chips.map((each) => each.element));
       select(selected);
     },

@@ -7,6 +7,17 @@ import { messageOf } from "../format.js";
 export const sectionHead = (...parts) => element("div", { class: "section-head" }, ...parts);
 
 /**
+ * The head of an editor's section.
+ * @param {string | [text: string, fieldId: string]} title With an id, it labels that field.
+ * @param {string} hint
+ * @param {Node[]} controls
+ */
+export function editorHead(title, hint, ...controls) {
+  const heading = typeof title === "string" ? title : element("label", { for: title[1] }, title[0]);
+  return sectionHead(element("h2", {}, heading), element("span", { class: "hint" }, hint), ...controls);
+}
+
+/**
  * @param {Record<string, string>} attributes
  * @param {string} text
  * @param {() => void} onClick

@@ -22,7 +22,7 @@ export function labelled(text, control, hint) {
  * @param {HTMLElement} control It needs an id.
  */
 export const inlineField = (text, control) =>
-  element("div", { class: "field" }, element("label", { for: control.id }, text), control);
+  element("div", { class: "field" }, element("label", { for: control.id, class: "hint" }, text), control);
 
 /**
  * @param {HTMLSelectElement} select
@@ -80,6 +80,17 @@ export function form(attributes, onSubmit, ...children) {
     onSubmit();
   });
   return node;
+}
+
+/**
+ * A field that narrows a list.
+ * @param {{id: string, label: string, placeholder: string}} names
+ * @param {() => void} onEdit
+ */
+export function searchField({ id, label, placeholder }, onEdit) {
+  const input = element("input", { id, type: "search", placeholder, "aria-label": label });
+  input.addEventListener("input", onEdit);
+  return input;
 }
 
 /**

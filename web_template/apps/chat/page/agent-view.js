@@ -2,9 +2,8 @@
 
 import { element, setText } from "../../../ui/dom.js";
 import { count, messageOf } from "../../../ui/format.js";
-import { button } from "../../../ui/widgets/controls.js";
 import { labelled } from "../../../ui/widgets/fields.js";
-import { panel } from "../../../ui/widgets/layout.js";
+import { columns, panel, row } from "../../../ui/widgets/layout.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { writeLink } from "../link.js";
 import { MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
@@ -19,7 +18,7 @@ const TEXT_FIELDS = /** @type {const} */ (["name", "emoji", "system", "greeting"
  * @param {AppContext} context
  * @param {{use: (persona: Persona) => unknown, share: (persona: Persona) => unknown, reset: () => unknown}} actions
  */
-export function createAgentView({ guard }, actions) {
+export function createAgentView(context, actions) {
   const fields = {
     name: element("input", { id: "persona-name", dir: "auto", autocomplete: "off" }),
     emoji: element("input", { id: "persona-emoji", autocomplete: "off" }),
@@ -84,15 +83,9 @@ export function createAgentView({ guard }, actions) {
     labelled("Greeting", fields.greeting),
     sliders.element,
     problem,
-    element(
-      "div",
-      { class: "row" },
-      button(
-        { id: "use-agent", class: "button primary" },
-        "Chat with it",
-        guard(() => actions.use(draft())),
-      ),
-      button({ id: "reset-agent", class: "button quiet" }, "Back to the default agent", guard(actions.reset)),
+    row(
+      context.button({ id: "use-agent", class: "button primary" }, "Chat with it", () => actions.use(draft())),
+      context.button({ id: "reset-agent", class: "button quiet" }, "Back to the default agent", actions.reset),
     ),
   );
   const sharing = panel(
@@ -101,16 +94,11 @@ export function createAgentView({ guard }, actions) {
       hint: "The whole agent is in the link, after the #, which a browser sends to no server. Whoever has the link can read the system prompt. It holds no messages and no tools.",
     },
     labelled("Link", link),
-    element(
-      "div",
-      { class: "row" },
-      button({ id: "copy", class: "button secondary" }, "Copy link", guard(copy)),
-      status,
-    ),
+    row(context.button({ id: "copy", class: "button secondary" }, "Copy link", copy), status),
   );
 
   return {
-    element: element("div", { class: "columns wide-start" }, editor, sharing),
+    element: columns("wide-start", editor, sharing),
     /** @param {Persona} persona */
     show(persona) {
       const { name, emoji, system, greeting, ...settings } = persona;

@@ -4,6 +4,7 @@ import { element, fill, setText } from "../../../ui/dom.js";
 import { createModelButton } from "../../../ui/model-button.js";
 import { button } from "../../../ui/widgets/controls.js";
 import { submitOnEnter } from "../../../ui/widgets/fields.js";
+import { columns } from "../../../ui/widgets/layout.js";
 import { clearError } from "../../shared/page/error-bar.js";
 import { Conversation, readMessage } from "../conversation.js";
 import { DEFAULT_PERSONA } from "../persona.js";
@@ -128,7 +129,7 @@ export function createChatView(context, sizePanel) {
   const composer = element("div", { class: "composer row" }, message, stop, send.element);
   const chat = element("section", { class: "panel card stack chat" }, head, origin, log, examples, composer);
   return {
-    element: element("div", { class: "columns chat-columns" }, chat, toolsPanel.element),
+    element: columns("chat-columns", chat, toolsPanel.element),
     /**
      * Starts a new conversation.
      * @param {Persona} next

@@ -1,7 +1,7 @@
 /** All the runs of this visit: who decided their steps, where they went, and their export. */
 
 import { element, fill } from "../../../ui/dom.js";
-import { emptyNote, figureList, panel, wideTable } from "../../../ui/widgets/layout.js";
+import { emptyNote, figureList, panel, table } from "../../../ui/widgets/layout.js";
 import { sourceBadge } from "../../shared/page/model-answers.js";
 import { tally, toolTaken } from "../trace.js";
 import { exportButtons } from "./export-buttons.js";
@@ -47,7 +47,7 @@ export function createHistoryView(session) {
       ),
       panel(
         { title: "Runs", hint: "The last 100 are kept until this page closes.", actions: [exports] },
-        wideTable(["Goal", "Steps", "End", "Answers"], rows, "Runs"),
+        table(["Goal", "Steps", "End", "Answers"], rows, "Runs", "wide"),
       ),
     );
   }

@@ -5,6 +5,7 @@ import { percent } from "../../../ui/format.js";
 import { chip } from "../../../ui/widgets/chips.js";
 import { button } from "../../../ui/widgets/controls.js";
 import { form, labelled } from "../../../ui/widgets/fields.js";
+import { row } from "../../../ui/widgets/layout.js";
 import { FINISH } from "../../tools/conversation.js";
 import { checkCall, MAX_ARGUMENT_CHARACTERS } from "../../tools/tool.js";
 import { spellCall } from "../policy.js";
@@ -37,9 +38,7 @@ function promptForm({ id, title, accept, decline }, { onAccept, onDecline }, ...
     onAccept,
     element("h3", { id: "prompt-title" }, title),
     ...children,
-    element(
-      "div",
-      { class: "row" },
+    row(
       element("button", { id: "accept", class: "button primary" }, accept),
       button({ id: "decline", class: "button quiet" }, decline, onDecline),
     ),

@@ -3,6 +3,7 @@
 import { element, setText } from "../../../ui/dom.js";
 import { createChips } from "../../../ui/widgets/chips.js";
 import { labelled, submitOnEnter } from "../../../ui/widgets/fields.js";
+import { columns, stack } from "../../../ui/widgets/layout.js";
 import { MAX_GOAL_CHARACTERS, readGoal } from "../step-questions.js";
 import { toolbox } from "../toolbox.js";
 import { createSession } from "./session.js";
@@ -52,10 +53,8 @@ export function createRunView(context, userData) {
 
   function showTools() {
     const all = [...userData.files().flatMap((file) => file.examples), ...recorded];
-    examples.offer(
-      all.map((value) => ({ label: value.title, value })),
-      all.find((example) => example.goal === goal.value),
-    );
+    const typed = all.find((example) => example.goal === goal.value);
+    examples.offer(all, ({ title }) => title, typed);
     const names = toolbox(userData.declarations()).flatMap(({ service }) => (service ? spellService(service) : []));
     setText(
       services,
@@ -81,6 +80,5 @@ export function createRunView(context, userData) {
     unrecorded,
     element("div", { class: "reach row" }, services, controls.networkSwitch),
   );
-  const columns = element("div", { class: "columns wide-start" }, trace.element, controls.element);
-  return { element: element("div", { class: "stack" }, examples.element, asking, columns), session };
+  return { element: stack(examples.element, asking, columns("wide-start", trace.element, controls.element)), session };
 }

@@ -3,6 +3,7 @@
 import { element, fill } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
 import { button, tag } from "../../../ui/widgets/controls.js";
+import { hintLine, row } from "../../../ui/widgets/layout.js";
 import { inspectExchange } from "../../shared/page/model-answers.js";
 import { FINISH } from "../../tools/conversation.js";
 import { isRepeat, saysGoalMet, spellCall } from "../policy.js";
@@ -66,7 +67,7 @@ function engineNote({ output, problem }) {
   return element(
     "div",
     { class: "engine" },
-    element("p", { class: "hint" }, problem ? `The engine's reply was not used. ${problem}` : "The engine writes:"),
+    hintLine(problem ? `The engine's reply was not used. ${problem}` : "The engine writes:"),
     output !== "" && element("pre", { class: "listing", dir: "auto" }, output),
   );
 }
@@ -104,9 +105,7 @@ export function createStepCard(step, { number, context, onReopen }) {
     shown = state;
     card.dataset.decider = decider ?? "";
     reopen.hidden = isWaiting && !decider;
-    const head = element(
-      "div",
-      { class: "row" },
+    const head = row(
       element("h4", {}, element("span", { class: "sr-only" }, `Step ${number}: `), call.tool),
       decider
         ? tag(`Decided by ${DECIDERS[decider]}`, decider === "model" ? "good" : "neutral")
@@ -120,8 +119,7 @@ export function createStepCard(step, { number, context, onReopen }) {
       scoreLine(step),
       ...holds(step, now),
       engine ? engineNote(engine) : null,
-      !!repeated &&
-        element("p", { class: "hint" }, `The choice repeated the previous call exactly, so it became ${FINISH}.`),
+      !!repeated && hintLine(`The choice repeated the previous call exactly, so it became ${FINISH}.`),
       result ? observation(result) : null,
     );
   }

@@ -2,8 +2,8 @@
 
 import { element, fill } from "../../../ui/dom.js";
 import { count, quoted } from "../../../ui/format.js";
-import { button, tag } from "../../../ui/widgets/controls.js";
-import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { tag } from "../../../ui/widgets/controls.js";
+import { columns, emptyNote, hintLine, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { jsonText } from "../../shared/json.js";
 import { createImporter, downloadButton } from "../../shared/page/import-export.js";
 import { STARTER_FILE } from "../starter-file.js";
@@ -23,16 +23,14 @@ function toolItem({ id, whenToUse, slots, sideEffect, service }, isOwn) {
   return element(
     "li",
     { "data-tool": id },
-    element(
-      "div",
-      { class: "row" },
+    row(
       element("code", {}, element("b", {}, id), `(${slots.map(({ name }) => name).join(", ")})`),
       isOwn && tag("Added", "good"),
       !!sideEffect && tag("Asks first", "warning"),
       !!service && tag("Network"),
     ),
     element("p", { class: "hint", dir: "auto" }, whenToUse),
-    !!service && element("p", { class: "hint" }, `Calls ${spellService(service)}`),
+    !!service && hintLine(`Calls ${spellService(service)}`),
   );
 }
 
@@ -42,7 +40,7 @@ function toolItem({ id, whenToUse, slots, sideEffect, service }, isOwn) {
  * @param {string} whenEmpty
  */
 function showRows(holder, rows, whenEmpty) {
-  const items = rows.map((row) => element("li", { class: "spread" }, ...row));
+  const items = rows.map((cells) => element("li", { class: "spread" }, ...cells));
   fill(holder, items.length > 0 ? element("ul", { class: "records" }, ...items) : emptyNote(whenEmpty));
 }
 
@@ -56,7 +54,7 @@ export function createToolsView(context, userData) {
   const text = (/** @type {string} */ words) => element("span", { dir: "auto" }, words);
   /** @type {(name: string, remove: () => unknown) => HTMLElement} */
   const remover = (name, remove) =>
-    button({ class: "button quiet destructive", "aria-label": `Remove ${name}` }, "Remove", context.guard(remove));
+    context.button({ class: "button quiet destructive", "aria-label": `Remove ${name}` }, "Remove", remove);
 
   async function refresh() {
     const own = userData.declarations();
@@ -105,13 +103,10 @@ export function createToolsView(context, userData) {
   userData.changes.addEventListener("change", () => refresh());
   return {
     refresh,
-    element: element(
-      "div",
-      { class: "columns" },
+    element: columns(
+      "even",
       panel({ title: "Tools", hint: "The model picks among these by their descriptions." }, tools),
-      element(
-        "div",
-        { class: "stack" },
+      stack(
         panel({ title: "Your own tools", hint: ownHint, actions: [starter] }, files, importer),
         panel({ title: "Notes", hint: `What live runs search, save and delete. ${kept}` }, notes),
         panel({ title: "Outbox", hint: "Messages are simulated. They go no further than this list." }, outbox),

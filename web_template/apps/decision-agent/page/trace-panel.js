@@ -3,7 +3,7 @@
 import { element, fill, setText } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
 import { button, modeSwitch, tag } from "../../../ui/widgets/controls.js";
-import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { emptyNote, hintLine, panel, row } from "../../../ui/widgets/layout.js";
 import { sourceBadge } from "../../shared/page/model-answers.js";
 import { regate } from "../policy.js";
 import { exportButtons } from "./export-buttons.js";
@@ -28,7 +28,7 @@ function ending(run) {
   return element(
     "div",
     { class: answer ? "ending answered" : "ending" },
-    element("div", { class: "row" }, element("h4", {}, endOf(run)), !!answer?.sample && tag("From sample replies")),
+    row(element("h4", {}, endOf(run)), !!answer?.sample && tag("From sample replies")),
     answer && element("p", { id: "answer", dir: "auto" }, answer.text),
     links.length > 0 && element("p", { class: "row hint" }, ...links),
   );
@@ -100,7 +100,7 @@ export function createTracePanel(context, session, settings) {
       shown.cards[index].update(reasons[index], run.status === "running");
     }
     if (graph.hidden) return;
-    const hint = element("p", { class: "hint" }, "The faint tools were the runners-up. Pick one to go on from there.");
+    const hint = hintLine("The faint tools were the runners-up. Pick one to go on from there.");
     const last = run.steps.at(-1);
     const held = last && !last.decider ? reasonList("Held, because", last.reasons, "then") : null;
     fill(
@@ -136,7 +136,7 @@ export function createTracePanel(context, session, settings) {
     fill(
       about,
       element("p", { class: "goal", dir: "auto" }, run.goal),
-      element("p", { class: "hint" }, `${risk} ${play.example ? PLAYBACK : ""}`),
+      hintLine(`${risk} ${play.example ? PLAYBACK : ""}`),
     );
     showSteps(play, run);
     showPrompt(play);

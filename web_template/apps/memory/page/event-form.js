@@ -5,7 +5,7 @@ import { element } from "../../../ui/dom.js";
 import { createChips } from "../../../ui/widgets/chips.js";
 import { button } from "../../../ui/widgets/controls.js";
 import { labelled } from "../../../ui/widgets/fields.js";
-import { disclosure, panel } from "../../../ui/widgets/layout.js";
+import { disclosure, panel, row } from "../../../ui/widgets/layout.js";
 import { shorten } from "../../shared/shorten.js";
 import { newEvent } from "../records.js";
 
@@ -29,12 +29,8 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
   const remember = element("input", { id: "event-remember", type: "checkbox" });
   const options = disclosure(
     "Source and topic",
-    element(
-      "div",
-      { class: "stack" },
-      element("div", { class: "fields" }, labelled("Source", source), labelled("Topic to check", topic)),
-      element("label", { class: "option" }, remember, "Store a report as a fact, even if it replaces none"),
-    ),
+    element("div", { class: "fields" }, labelled("Source", source), labelled("Topic to check", topic)),
+    element("label", { class: "option" }, remember, "Store a report as a fact, even if it replaces none"),
   );
 
   /** @returns {Written} */
@@ -89,10 +85,8 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     { id: "send", action: "Send", busy: "Judging…", check: read },
     (models, written) => send(written, (task) => task(models)),
   ).element;
-  const sendRecorded = button(
-    { id: "send-recorded", class: "button primary" },
-    "Send",
-    context.guard(() => send(read(), context.attempt)),
+  const sendRecorded = context.button({ id: "send-recorded", class: "button primary" }, "Send", () =>
+    send(read(), context.attempt),
   );
 
   const chips = createChips("Examples", (/** @type {Starter["events"][number]} */ example) => pick(example));
@@ -116,28 +110,19 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     return preview();
   }
 
-  chips.offer(starter.events.map((value) => ({ label: value.title ?? shorten(value.text, LONGEST_CHIP), value })));
+  chips.offer(starter.events, ({ title, text }) => title ?? shorten(text, LONGEST_CHIP));
   setExample(null);
   for (const control of [text, source, topic, remember]) control.addEventListener("input", () => setExample(null));
 
-  const buttons = element(
-    "div",
-    { class: "row" },
+  const buttons = row(
     sendLive,
     sendRecorded,
     button({ id: "preview", class: "button secondary" }, "Preview", preview),
-    button(
-      { id: "send-later", class: "button quiet" },
-      "Keep for later",
-      context.guard(() => log(read())),
-    ),
+    context.button({ id: "send-later", class: "button quiet" }, "Keep for later", () => log(read())),
   );
   return {
     examples: chips.element,
-    element: panel(
-      { title: "Event" },
-      element("div", { class: "stack" }, labelled("What happened", text), options, buttons),
-    ),
+    element: panel({ title: "Event" }, labelled("What happened", text), options, buttons),
     pickFirst: () => pick(starter.events[0]),
   };
 }

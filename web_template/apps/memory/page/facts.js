@@ -3,6 +3,7 @@
 import { element } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
 import { button, modeSwitch } from "../../../ui/widgets/controls.js";
+import { searchField } from "../../../ui/widgets/fields.js";
 import { panel } from "../../../ui/widgets/layout.js";
 import { causeOf } from "../ledger-rows.js";
 import { actionsFor, expiryOf, isOpen, stands } from "../lifecycle.js";
@@ -40,13 +41,7 @@ function inLines(facts) {
 export function createFacts(session, showEvent) {
   /** @type {keyof typeof FILTERS} */
   let filter = "all";
-  const search = element("input", {
-    id: "fact-search",
-    type: "search",
-    placeholder: "Find",
-    "aria-label": "Find a fact",
-  });
-  search.addEventListener("input", show);
+  const search = searchField({ id: "fact-search", label: "Find a fact", placeholder: "Find" }, show);
   const filters = modeSwitch("Facts to show", { all: "All", standing: "Standing", removed: "Removed" }, (mode) => {
     filter = mode;
     show();
@@ -93,10 +88,10 @@ export function createFacts(session, showEvent) {
   function draw(fact) {
     const { text, source, topic, pTrue, ttl, status } = fact;
     const actions = actionsFor(fact).map((action) =>
-      button(
+      session.context.button(
         { class: "button quiet", "data-action": action, "aria-label": `${labelOf(action)}: ${text}` },
         labelOf(action),
-        session.context.guard(() => session.memory.act(fact.id, action)),
+        () => session.memory.act(fact.id, action),
       ),
     );
     const about = details(

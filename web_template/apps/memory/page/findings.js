@@ -2,10 +2,11 @@
 
 import { element } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
-import { track } from "../../../ui/widgets/bars.js";
+import { barRow } from "../../../ui/widgets/bars.js";
+import { hintLine } from "../../../ui/widgets/layout.js";
 import { inspectExchange, probabilityBars } from "../../shared/page/model-answers.js";
 import { KIND_QUESTIONS, kindState, PAIR_QUESTIONS, pairState, screen, weigh } from "../policy.js";
-import { details, labelOf, tagOf } from "./labels.js";
+import { details, headline, labelOf } from "./labels.js";
 
 /** @import { Exchange } from "../../shared/ask-model.js" */
 /** @import { Check } from "../event-questions.js" */
@@ -45,8 +46,8 @@ export function drawScreening(session, event, reading) {
   return element(
     "section",
     { class: "finding", "data-kind": kind },
-    element("div", { class: "headline spread" }, element("h4", {}, "What kind of event is it?"), tagOf(kind)),
-    element("p", { class: "hint" }, reason),
+    headline(element("h4", {}, "What kind of event is it?"), kind),
+    hintLine(reason),
     probabilityBars(p, kind),
     inspection(session, reading, { state: kindState(event), questions: KIND_QUESTIONS }),
   );
@@ -54,21 +55,11 @@ export function drawScreening(session, event, reading) {
 
 /** @param {Weighing} weighing */
 export function drawVotes({ votes, stale }) {
-  /** @type {(name: string, fraction: number, mark: string) => HTMLElement} */
-  const bar = (name, fraction, mark) =>
-    element(
-      "li",
-      { class: mark },
-      element("span", {}, name, mark === "aye" && element("span", { class: "sr-only" }, " (votes stale)")),
-      track(fraction),
-      element("span", { class: "amount" }, percent(fraction)),
-    );
-  return element(
-    "ul",
-    { class: "bars votes" },
-    ...votes.map((vote) => bar(VOTE_NAMES[vote.question], vote.signal, vote.stale ? "aye" : "nay")),
-    bar("Staleness, their mean", stale, "top"),
-  );
+  const rows = votes.map(({ question, signal, stale: isAye }) => {
+    const spoken = isAye && element("span", { class: "sr-only" }, " (votes stale)");
+    return barRow({ fraction: signal }, isAye ? "aye" : "nay", VOTE_NAMES[question], spoken);
+  });
+  return element("ul", { class: "bars votes" }, ...rows, barRow({ fraction: stale }, "top", "Staleness, their mean"));
 }
 
 /**
@@ -82,11 +73,10 @@ export function drawCheck(session, event, { fact, sim, reading }) {
     (row) => row.eventId === event.id && row.memoryId === fact.id && row.reading,
   );
   const differs = written !== undefined && written.verdict !== weighing.verdict;
-  const words = element("span", { class: "words", dir: "auto" }, fact.text);
   return element(
     "section",
     { class: "finding", "data-verdict": weighing.verdict },
-    element("div", { class: "headline spread" }, words, tagOf(weighing.verdict)),
+    headline(fact.text, weighing.verdict),
     details(
       `${percent(Math.max(sim, 0))} similar`,
       differs && `At first: ${labelOf(written.verdict)}`,

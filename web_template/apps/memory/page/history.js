@@ -2,8 +2,8 @@
 
 import { element } from "../../../ui/dom.js";
 import { button, tag } from "../../../ui/widgets/controls.js";
-import { panel } from "../../../ui/widgets/layout.js";
-import { details, labelOf, quotation, tagOf, when } from "./labels.js";
+import { columns, panel } from "../../../ui/widgets/layout.js";
+import { details, headline, labelOf, quotation, when } from "./labels.js";
 import { createPagedList } from "./paged-list.js";
 
 /** @import { MemoryEvent, Row } from "../types.js" */
@@ -18,7 +18,7 @@ export function createHistory(session, showEvent) {
   function drawEvent({ id, ts, type, text, source, topic, pending, verdict }) {
     const words = text ? button({ class: "link", dir: "auto" }, text, () => showEvent(id)) : element("span", {}, type);
     return [
-      element("div", { class: "headline spread" }, words, tagOf(pending ? "waiting" : (verdict ?? "logged"))),
+      headline(words, pending ? "waiting" : (verdict ?? "logged")),
       details(when(ts), source, topic && `topic: ${topic}`),
     ];
   }
@@ -26,13 +26,12 @@ export function createHistory(session, showEvent) {
   /** @param {Row} row */
   function drawRow({ seq, ts, actor, verdict, reason, eventId, memoryId, from, change, reading, recovered }) {
     const [fact, event] = [session.state.facts.get(memoryId ?? ""), session.state.events.get(eventId ?? "")];
-    const words = element("span", { class: "words", dir: "auto" }, fact?.text ?? event?.text ?? reason);
     const to = change?.status ?? null;
     const move = from && to && from !== to && `${labelOf(from)} → ${labelOf(to)}`;
     const cause = fact && event && event.text !== fact.text ? event.text : null;
     const by = reading?.source === "recorded" ? "model (recorded)" : actor;
     return [
-      element("div", { class: "headline spread" }, words, tagOf(verdict)),
+      headline(fact?.text ?? event?.text ?? reason, verdict),
       cause !== null && element("p", { class: "relation" }, "After ", quotation(cause)),
       details(`Row ${seq}`, when(ts), by, move, (fact ?? event) ? reason : null),
       recovered && element("div", { class: "recovered" }, tag("Finished after an interruption", "warning")),
@@ -45,9 +44,8 @@ export function createHistory(session, showEvent) {
     events.show([...state.events.values()].reverse());
     ledger.show(state.ledger.toReversed());
   });
-  return element(
-    "div",
-    { class: "columns wide-start" },
+  return columns(
+    "wide-start",
     panel({ title: "Ledger", hint: "Each row is written before the change that it makes" }, ledger.element),
     panel({ title: "Events" }, events.element),
   );

@@ -4,7 +4,7 @@ import { TabshipError } from "../../../lib/errors.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
 import { button } from "../../../ui/widgets/controls.js";
-import { panel } from "../../../ui/widgets/layout.js";
+import { columns, hintLine, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { createImporter, downloadButton } from "../../shared/page/import-export.js";
 import { factsToAdd, isArchive, readArchive } from "../archive.js";
 import { parseFile, readStarter } from "../starter.js";
@@ -46,9 +46,7 @@ function createConfirmation({ context }, id) {
           node.focus();
         });
       const other = instead && carryOut(instead.task, instead.done);
-      const buttons = element(
-        "div",
-        { class: "row" },
+      const buttons = row(
         other ? button({ id: `${id}-instead`, class: "button secondary" }, instead.action, other) : null,
         button({ id: `${id}-yes`, class: "button secondary destructive" }, action, carryOut(task, done)),
         button({ class: "button quiet" }, "Cancel", () => fill(node)),
@@ -100,7 +98,7 @@ function createImport(session) {
     },
     take,
   );
-  return panel({ title: "Import" }, element("div", { class: "stack" }, importer, confirmation.element));
+  return panel({ title: "Import" }, importer, confirmation.element);
 }
 
 /** @param {Session} session */
@@ -126,17 +124,12 @@ export function createTransfer(session) {
     });
   });
 
-  const stack = (/** @type {Node[]} */ ...children) => element("div", { class: "stack" }, ...children);
-  return element(
-    "div",
-    { class: "columns" },
+  return columns(
+    "even",
     createImport(session),
     stack(
-      panel(
-        { title: "Export" },
-        stack(size, element("p", { class: "hint" }, exportHint), element("div", {}, exporter)),
-      ),
-      panel({ title: "Erase" }, stack(element("div", { class: "row" }, restart, erase), confirmation.element)),
+      panel({ title: "Export" }, size, hintLine(exportHint), exporter),
+      panel({ title: "Erase" }, row(restart, erase), confirmation.element),
     ),
   );
 }

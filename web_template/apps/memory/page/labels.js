@@ -27,6 +27,16 @@ export const tagOf = (name) => tag(labelOf(name), LABELS.get(name)?.[1]);
 /** @param {string} text Somebody's own words, which may run from right to left. */
 export const quotation = (text) => element("q", { dir: "auto" }, text);
 
+/**
+ * What a record says, with its status or verdict at the end of the line.
+ * @param {string | Node} subject
+ * @param {string} name
+ */
+export function headline(subject, name) {
+  const words = typeof subject === "string" ? element("span", { class: "words", dir: "auto" }, subject) : subject;
+  return element("div", { class: "headline spread" }, words, tagOf(name));
+}
+
 /** @param {(string | null | false)[]} parts */
 export const details = (...parts) => element("span", { class: "hint" }, parts.filter(Boolean).join(" · "));
 

@@ -1,6 +1,7 @@
 /** Puts the memory app's views together. */
 
 import { element } from "../../../ui/dom.js";
+import { columns, stack } from "../../../ui/widgets/layout.js";
 import { createEventForm } from "./event-form.js";
 import { createFacts } from "./facts.js";
 import { createHistory } from "./history.js";
@@ -28,14 +29,13 @@ export async function mount(context) {
     report.focus();
   }
 
-  const columns = element(
-    "div",
-    { class: "columns" },
-    element("div", { class: "stack" }, form.element, report.element),
-    element("div", { class: "stack" }, createFacts(session, showEvent), thresholds),
+  const sides = columns(
+    "even",
+    stack(form.element, report.element),
+    stack(createFacts(session, showEvent), thresholds),
   );
   const warning = !session.isLasting && element("p", { id: "not-lasting", class: "notice warning" }, NOT_LASTING);
-  context.addView("memory", "Facts", element("div", { class: "stack" }, warning, form.examples, columns));
+  context.addView("memory", "Facts", stack(warning, form.examples, sides));
   context.addView("review", "Review", review.element);
   context.addView("recall", "Recall", recall.element, recall.onShow);
   context.addView("ledger", "Ledger", createHistory(session, showEvent));

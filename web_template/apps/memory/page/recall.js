@@ -5,9 +5,9 @@ import { element, fill } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
 import { createChips } from "../../../ui/widgets/chips.js";
 import { labelled, submitOnEnter } from "../../../ui/widgets/fields.js";
-import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { columns, emptyNote, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { notRecordedNote, sourceBadge } from "../../shared/page/model-answers.js";
-import { details, quotation, tagOf } from "./labels.js";
+import { details, headline, quotation } from "./labels.js";
 
 /** @import { Models } from "../../shared/types.js" */
 /** @import { Hit } from "../ranking.js" */
@@ -15,14 +15,8 @@ import { details, quotation, tagOf } from "./labels.js";
 
 /** @param {Hit} hit */
 function drawHit({ fact, sim, score }) {
-  const words = element("span", { class: "words", dir: "auto" }, fact.text);
   const sum = `${percent(Math.min(sim, 1))} similar × ${percent(fact.pTrue)} believed = ${score.toFixed(2)}`;
-  return element(
-    "li",
-    {},
-    element("div", { class: "headline spread" }, words, tagOf(fact.status)),
-    details(fact.source, sum),
-  );
+  return element("li", {}, headline(fact.text, fact.status), details(fact.source, sum));
 }
 
 /** @param {Session} session */
@@ -40,7 +34,7 @@ export function createRecall({ context, memory, starter }) {
     const hits = await memory.recall(text, models, { includeReview: doubted.checked });
     if (turn !== turns) return true;
     const list = element("ol", { class: "records" }, ...hits.map(drawHit));
-    const heading = element("div", { class: "row" }, quotation(text), sourceBadge(models.source));
+    const heading = row(quotation(text), sourceBadge(models.source));
     fill(results, heading, hits.length > 0 ? list : emptyNote("No standing fact is close to that."));
     return true;
   }
@@ -59,32 +53,16 @@ export function createRecall({ context, memory, starter }) {
     asked = query.value = text;
     again();
   });
-  chips.offer(starter.queries.map((text) => ({ label: text, value: text })));
+  chips.offer(starter.queries, String);
   chips.element.hidden = starter.queries.length === 0;
-  chips.select(null);
   query.addEventListener("input", () => chips.select(null));
   submitOnEnter(query, search.press);
   doubted.addEventListener("change", again);
 
-  const form = element(
-    "div",
-    { class: "stack" },
-    labelled("Question", query),
-    element("label", { class: "option" }, doubted, "Include facts that need review"),
-    element("div", {}, search.element),
-  );
+  const option = element("label", { class: "option" }, doubted, "Include facts that need review");
+  const form = panel({ title: "Recall" }, labelled("Question", query), option, search.element);
   return {
-    element: element(
-      "div",
-      { class: "stack" },
-      chips.element,
-      element(
-        "div",
-        { class: "columns wide-end" },
-        panel({ title: "Recall" }, form),
-        panel({ title: "Facts found" }, results),
-      ),
-    ),
+    element: stack(chips.element, columns("wide-end", form, panel({ title: "Facts found" }, results))),
     /** The facts may have changed since it was last shown. */
     onShow: again,
   };

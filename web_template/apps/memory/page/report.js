@@ -2,7 +2,7 @@
 
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { emptyNote, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { notRecordedNote, sourceBadge } from "../../shared/page/model-answers.js";
 import { keptFindings } from "../event-questions.js";
 import { waitingEvents } from "../memory.js";
@@ -58,7 +58,7 @@ export function createReport(session) {
       "div",
       { "data-kept": isKept },
       element("p", { class: "event" }, quotation(event.text)),
-      element("div", { class: "row" }, ...badges, details(standing, event.source)),
+      row(...badges, details(standing, event.source)),
       screening && drawScreening(session, event, screening),
       ...near.map((check) => drawCheck(session, event, check)),
       closing !== null && element("p", { class: "finding hint", role: "status" }, closing),
@@ -85,7 +85,7 @@ export function createReport(session) {
 
   session.watch(show);
   return {
-    element: element("div", { class: "stack" }, waiting, panel({ title: "Verdicts" }, body)),
+    element: stack(waiting, panel({ title: "Verdicts" }, body)),
     show,
     focus: () => body.focus(),
     /** @param {string} eventId */

@@ -1,8 +1,7 @@
 /** The facts that the model was unsure of, each with the event that put it in doubt. */
 
 import { element } from "../../../ui/dom.js";
-import { button } from "../../../ui/widgets/controls.js";
-import { panel } from "../../../ui/widgets/layout.js";
+import { columns, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { sourceBadge } from "../../shared/page/model-answers.js";
 import { keptFindings } from "../event-questions.js";
 import { causeOf } from "../ledger-rows.js";
@@ -21,30 +20,22 @@ export function createReview(session) {
 
   /** @param {Fact} fact */
   function draw(fact) {
-    const { row, event } = causeOf(session.state, fact);
+    const { row: cause, event } = causeOf(session.state, fact);
     const check = event && keptFindings(session.state, event).checks.find((one) => one.fact.id === fact.id);
     /** @type {(label: string, action: Action, eventId?: string) => HTMLElement} */
     const choice = (label, action, eventId) =>
-      button(
-        { class: "button secondary" },
-        label,
-        context.guard(() => memory.act(fact.id, action, { eventId })),
-      );
-    const question = element(
-      "div",
-      { class: "stack" },
+      context.button({ class: "button secondary" }, label, () => memory.act(fact.id, action, { eventId }));
+    const question = stack(
       element("p", { class: "words", dir: "auto" }, fact.text),
       !!event && element("p", { class: "relation" }, `Put in doubt by ${event.source}: `, quotation(event.text)),
-      element("div", { class: "row" }, !!check && sourceBadge(check.reading.source), details(row?.reason ?? null)),
-      element(
-        "div",
-        { class: "row" },
+      row(!!check && sourceBadge(check.reading.source), details(cause?.reason ?? null)),
+      row(
         choice("Still true", "keep"),
         !!event?.text && choice("Replace with the event", "stale", event.id),
         choice("No longer true", "stale"),
       ),
     );
-    return [element("div", { class: "columns" }, question, !!check && drawVotes(weigh(check.reading)))];
+    return [columns("even", question, !!check && drawVotes(weigh(check.reading)))];
   }
 
   const empty = "Nothing needs review. A fact comes here when the model's answers are close, or disagree.";

@@ -2,7 +2,6 @@
 
 import { element, fill } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { button } from "../../../ui/widgets/controls.js";
 import { panel } from "../../../ui/widgets/layout.js";
 import { revise } from "../rethreshold.js";
 import { labelOf, quotation } from "./labels.js";
@@ -25,17 +24,10 @@ export function createThresholds(session, onChange) {
   Object.assign(memory.thresholds, sliders.values);
 
   const differences = element("div", { role: "status" });
-  const apply = button(
-    { id: "rejudge", class: "button secondary" },
-    "Apply to the facts",
-    context.guard(() => memory.rejudge()),
+  const apply = context.button({ id: "rejudge", class: "button secondary" }, "Apply to the facts", () =>
+    memory.rejudge(),
   );
-  const notice = element(
-    "div",
-    { id: "revision", class: "notice warning stack" },
-    differences,
-    element("div", {}, apply),
-  );
+  const notice = element("div", { id: "revision", class: "notice warning stack" }, differences, apply);
 
   function show() {
     const { events, facts } = revise(session.state, memory.thresholds);
@@ -57,6 +49,7 @@ export function createThresholds(session, onChange) {
   session.watch(show);
   return panel(
     { title: "Thresholds", hint: "They judge kept answers again, with no model call" },
-    element("div", { class: "stack" }, sliders.element, notice),
+    sliders.element,
+    notice,
   );
 }

@@ -1,5 +1,6 @@
 /** Holds the judge to labelled claims. Each way of asking has its own evaluation, since it needs its own thresholds. */
 
+import { parametersFor } from "../../shared/evaluation/fitting.js";
 import { share } from "../../shared/evaluation/metrics.js";
 import { readRows } from "../import-files.js";
 import { DEFAULT_THRESHOLDS, gate, judge, PRESET_NAMES } from "../judge.js";
@@ -7,31 +8,14 @@ import { libraryOf } from "../library.js";
 import { holdEvidence } from "../search.js";
 import { knownShares } from "./shares.js";
 
-/** @import { Evaluation, Judgement, Models, Parameter, Settings } from "../../shared/types.js" */
+/** @import { Evaluation, Figures, Judgement, Models, Settings } from "../../shared/types.js" */
 /** @import { ClaimRow, Corpus } from "../corpus.js" */
 /** @import { Preset } from "../judge.js" */
 
-/** @type {Parameter[]} */
-const PARAMETERS = [
-  {
-    name: "support",
-    label: "Supported from",
-    hint: "The probability at which the verdict turns.",
-    min: 0.05,
-    max: 0.95,
-    step: 0.01,
-    value: DEFAULT_THRESHOLDS.support,
-  },
-  {
-    name: "confidence",
-    label: "Confidence needed",
-    hint: "With less, the claim is held for a person.",
-    min: 0,
-    max: 1,
-    step: 0.01,
-    value: DEFAULT_THRESHOLDS.confidence,
-  },
-];
+const PARAMETERS = parametersFor(DEFAULT_THRESHOLDS, {
+  support: { label: "Supported from", hint: "The probability at which the verdict turns.", min: 0.05, max: 0.95 },
+  confidence: { label: "Confidence needed", hint: "With less, the claim is held for a person." },
+});
 
 /**
  * @param {Preset} preset
@@ -98,10 +82,7 @@ function score({ claim, label, kind }, { answers, dataset, recalled, recalledEve
 /** @param {string} label */
 const isReason = (label) => label === "contradicted" || label === "not_mentioned";
 
-/**
- * @param {Judgement[]} judgements
- * @returns {[string, string][]}
- */
+/** @type {Figures} */
 function figures(judgements) {
   const sides = ["supported", "not_supported"].map((side) => judgements.filter(({ expected }) => expected === side));
   const recalls = sides.map((side) => side.filter(({ correct }) => correct).length / side.length);

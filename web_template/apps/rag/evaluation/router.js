@@ -1,5 +1,6 @@
 /** Holds the router to labelled questions, from the choice of a knowledge base to the passages served. */
 
+import { parametersFor } from "../../shared/evaluation/fitting.js";
 import { readRows } from "../import-files.js";
 import { libraryOf } from "../library.js";
 import { DEFAULT_THRESHOLDS, explore, NONE, route } from "../router.js";
@@ -12,12 +13,11 @@ import { knownShares } from "./shares.js";
 
 const NOT_FOUND = "not found";
 
-/** @type {[name: keyof typeof DEFAULT_THRESHOLDS, label: string, hint: string][]} */
-const SLIDERS = [
-  ["skip", "Skip retrieval from", "The probability that no search is needed."],
-  ["lead", "Search one base from", "With a smaller share, the runner-up is searched too."],
-  ["answered", "Answered from", "The probability that the passages hold the answer."],
-];
+const PARAMETERS = parametersFor(DEFAULT_THRESHOLDS, {
+  skip: { label: "Skip retrieval from", hint: "The probability that no search is needed." },
+  lead: { label: "Search one base from", hint: "With a smaller share, the runner-up is searched too." },
+  answered: { label: "Answered from", hint: "The probability that the passages hold the answer." },
+});
 
 /** @type {Evaluation} */
 export const routerEvaluation = {
@@ -30,9 +30,7 @@ export const routerEvaluation = {
   rows: (content) => libraryOf(content).corpus.questions,
   readSet: (file, content) => readRows(file, "questions", libraryOf(content).corpus),
   run: observe,
-  parameters: SLIDERS.map(([name, label, hint]) => {
-    return { name, label, hint, min: 0, max: 1, step: 0.01, value: DEFAULT_THRESHOLDS[name] };
-  }),
+  parameters: PARAMETERS,
   judge: (row, observation, settings) => [score(row, observation, settings)],
   cost: (judgements) => judgements.filter(({ correct }) => !correct).length,
   figures,

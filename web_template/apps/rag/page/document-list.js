@@ -3,7 +3,8 @@
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
 import { button, tag } from "../../../ui/widgets/controls.js";
-import { disclosure, emptyNote } from "../../../ui/widgets/layout.js";
+import { searchField } from "../../../ui/widgets/fields.js";
+import { disclosure, emptyNote, hintLine } from "../../../ui/widgets/layout.js";
 import { basesOf } from "../corpus.js";
 import { routeForm } from "./route-form.js";
 
@@ -21,28 +22,22 @@ const MOST_PASSAGES_SHOWN = 200;
  */
 export function createDocumentList(context, library) {
   const totals = element("p", { id: "documents-totals", class: "hint" });
-  const filter = element("input", {
-    id: "documents-filter",
-    type: "search",
-    "aria-label": "Find a document by its title",
-    placeholder: "Find a title",
-  });
+  const filter = searchField(
+    { id: "documents-filter", label: "Find a document by its title", placeholder: "Find a title" },
+    show,
+  );
   const removal = element("p", { id: "documents-removal", class: "notice neutral", role: "status", dir: "auto" });
   const list = element("div", { id: "shelves", class: "stack" });
 
   const remove = context.guard(async (/** @type {Document[]} */ documents) => {
     const removed = await library.remove(documents.map(({ id }) => id));
-    const restore = context.guard(async () => {
+    const undo = context.button({ id: "documents-undo", class: "button quiet" }, "Undo", async () => {
       await library.restore(removed);
       fill(removal);
       filter.focus();
     });
-    const undo = button({ id: "documents-undo", class: "button quiet" }, "Undo", restore);
-    fill(
-      removal,
-      `Removed ${documents.length === 1 ? `“${documents[0].title}”` : count(documents.length, "document")}. `,
-      undo,
-    );
+    const what = documents.length === 1 ? `“${documents[0].title}”` : count(documents.length, "document");
+    fill(removal, `Removed ${what}. `, undo);
     undo.focus();
   });
   const removeAll = button(
@@ -77,7 +72,7 @@ export function createDocumentList(context, library) {
       element("p", { class: "hint", dir: "auto" }, `To the router, this is “${base.description}”.`),
       routeForm(base, `route-${at}`, context, library),
       element("ul", {}, ...rows),
-      more > 0 && element("p", { class: "hint" }, `And ${count(more, "more document")}. Find one by its title.`),
+      more > 0 && hintLine(`And ${count(more, "more document")}. Find one by its title.`),
     );
   }
 
@@ -90,7 +85,6 @@ export function createDocumentList(context, library) {
     fill(list, ...shelves, shelves.every(({ hidden }) => hidden) && emptyNote(nothing));
   }
 
-  filter.addEventListener("input", show);
   return { elements: [totals, filter, removal, list, removeAll], show };
 }
 
@@ -102,11 +96,7 @@ export function createDocumentList(context, library) {
 function documentRow({ title }, passages, onRemove) {
   const list = element("ol", { class: "excerpt" });
   const more = passages.length - MOST_PASSAGES_SHOWN;
-  const details = disclosure(
-    title,
-    list,
-    more > 0 && element("p", { class: "hint" }, `And ${count(more, "more passage")}.`),
-  );
+  const details = disclosure(title, list, more > 0 && hintLine(`And ${count(more, "more passage")}.`));
   details.addEventListener("toggle", () => {
     fill(list, ...passages.slice(0, MOST_PASSAGES_SHOWN).map(({ text }) => element("li", { dir: "auto" }, text)));
   });

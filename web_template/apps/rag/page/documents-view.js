@@ -3,7 +3,7 @@
 import { element, fill } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
 import { labelled, menu, toggle } from "../../../ui/widgets/fields.js";
-import { panel } from "../../../ui/widgets/layout.js";
+import { columns, panel, stack } from "../../../ui/widgets/layout.js";
 import { createImporter, downloadButton } from "../../shared/page/import-export.js";
 import { basesOf, DEFAULT_DATASET, LIMITS, writeCorpus } from "../corpus.js";
 import { createDocumentList } from "./document-list.js";
@@ -24,10 +24,10 @@ export function createDocumentsView(context, library) {
     writeCorpus(library.corpus),
   );
   const list = panel({ title: "Knowledge bases", actions: [exporter] }, ...documentList.elements);
-  const sides = element("div", { class: "stack" }, addingPanel(library), optionsPanel(context, library));
+  const sides = stack(addingPanel(library), optionsPanel(context, library));
   // Counting passages cuts up every document, which waits until someone looks.
   library.addEventListener("change", () => list.checkVisibility() && documentList.show());
-  return { element: element("div", { class: "columns wide-end" }, sides, list), onShow: documentList.show };
+  return { element: columns("wide-end", sides, list), onShow: documentList.show };
 }
 
 /** @param {Library} library */

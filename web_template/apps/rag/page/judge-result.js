@@ -2,6 +2,7 @@
 
 import { element, fill } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
+import { hintLine, stack } from "../../../ui/widgets/layout.js";
 import { probabilitiesOf } from "../../shared/ask-model.js";
 import { inspectExchange, probabilityBars } from "../../shared/page/model-answers.js";
 import { gate, heldBetween } from "../judge.js";
@@ -31,9 +32,7 @@ export function createVerdict(judgment, evidence, thresholds, context) {
   const outcome = createOutcome(judgment.claim, [judgment]);
   const gauge = element("div", { class: "gauge" });
   const options = Object.entries(probabilitiesOf(judgment.answers.verdict));
-  const root = element(
-    "div",
-    { class: "stack" },
+  const root = stack(
     ...outcome.elements,
     gauge,
     probabilityBars(Object.fromEntries(options.map(([label, p]) => [label.replace("_", " "), p]))),
@@ -49,11 +48,7 @@ export function createVerdict(judgment, evidence, thresholds, context) {
     root.dataset.action = action;
     outcome.show(action, TONES[action], action === "HOLD" ? held : `The model finds that ${finding}.`);
     const figures = `Confidence is ${confidence.toFixed(2)}, and the gate needs ${thresholds.confidence.toFixed(2)}.`;
-    const caption = element(
-      "p",
-      { class: "hint" },
-      `The mark is at the probability of support, ${percent(p)}. ${figures}`,
-    );
+    const caption = hintLine(`The mark is at the probability of support, ${percent(p)}. ${figures}`);
     fill(gauge, zones(p, heldBetween(thresholds)), caption);
   }
 

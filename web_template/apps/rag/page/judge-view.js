@@ -82,12 +82,5 @@ export function createJudgeView(context, library) {
     { title: "Gate", hint: "Moving a slider gates the same answer again, with no call to the model." },
     ...presets.map((name) => sliders[name].element),
   );
-  const columns = element(
-    "div",
-    { class: "columns wide-end desk" },
-    input,
-    panel({ title: "Verdict" }, ...query.output),
-    gate,
-  );
-  return { element: element("div", { class: "stack" }, query.examples, columns), onShow: query.onShow };
+  return { element: query.layOut(input, "Verdict", gate), onShow: query.onShow };
 }

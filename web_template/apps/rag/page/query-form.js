@@ -3,7 +3,7 @@
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill } from "../../../ui/dom.js";
 import { createChips } from "../../../ui/widgets/chips.js";
-import { emptyNote } from "../../../ui/widgets/layout.js";
+import { columns, emptyNote, panel, stack } from "../../../ui/widgets/layout.js";
 import { notRecordedNote } from "../../shared/page/model-answers.js";
 
 /** @import { AppContext, Models } from "../../shared/types.js" */
@@ -126,10 +126,7 @@ export function createQueryForm(context, library, { id, noun, action, onExample,
     const kept = examples.find((example) => example[noun] === picked?.[noun]) ?? examples[0];
     if (isUntouched && kept) take(kept);
     else if (isUntouched) area.value = "";
-    chips.offer(
-      examples.map((value) => ({ label: value.title, value })),
-      picked,
-    );
+    chips.offer(examples, ({ title }) => title, picked);
     chips.element.hidden = examples.length === 0;
   }
 
@@ -143,10 +140,11 @@ export function createQueryForm(context, library, { id, noun, action, onExample,
   });
 
   return {
-    examples: chips.element,
     area,
     button: run.element,
-    output: [staleNote, body],
+    /** @type {(input: HTMLElement, resultTitle: string, thresholds: HTMLElement) => HTMLElement} */
+    layOut: (input, title, thresholds) =>
+      stack(chips.element, columns("wide-end desk", input, panel({ title }, staleNote, body), thresholds)),
     edited,
     leaveExample,
     refresh,

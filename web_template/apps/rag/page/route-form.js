@@ -2,7 +2,7 @@
 
 import { element } from "../../../ui/dom.js";
 import { dropdown, form, labelled } from "../../../ui/widgets/fields.js";
-import { disclosure } from "../../../ui/widgets/layout.js";
+import { disclosure, row } from "../../../ui/widgets/layout.js";
 import { LIMITS } from "../corpus.js";
 
 const RETRIEVERS = Object.entries({ dense: "Meaning (dense)", hybrid: "Meaning and exact words (hybrid)" });
@@ -33,7 +33,7 @@ export function routeForm(route, id, context, library) {
     { class: "stack" },
     save,
     labelled("What it covers", description, "The model chooses between the knowledge bases by these words."),
-    element("div", { class: "row" }, labelled("Search by", retriever), labelled("Passages", k)),
+    row(labelled("Search by", retriever), labelled("Passages", k)),
     element("button", { id: `${id}-save`, class: "button secondary" }, "Save"),
   );
   const details = disclosure("Change its routing", fields);

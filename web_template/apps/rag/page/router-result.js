@@ -4,6 +4,7 @@ import { element, fill, setText } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
 import { barList } from "../../../ui/widgets/bars.js";
 import { tag } from "../../../ui/widgets/controls.js";
+import { row, stack } from "../../../ui/widgets/layout.js";
 import { probabilitiesOf } from "../../shared/ask-model.js";
 import { inspectExchange } from "../../shared/page/model-answers.js";
 import { NONE, route } from "../router.js";
@@ -28,13 +29,11 @@ export function createRouting({ exploration, routes, passages }, thresholds, con
   const reason = element("p", { class: "hint", dir: "auto" });
   const blocks = checks.map((check, at) => {
     const status = element("span");
-    const head = element("div", { class: "row" }, heading(`Passages from ${nameOf(check.route)}`), status);
+    const head = row(heading(`Passages from ${nameOf(check.route)}`), status);
     const asked = check.exchange && inspectExchange(check.exchange, { summary: "How they were checked", context });
     return { check, status, block: element("section", { class: "stack check" }, head, passages[at], asked) };
   });
-  const root = element(
-    "div",
-    { class: "stack" },
+  const root = stack(
     ...outcome.elements,
     heading("Where to look"),
     element("div", { class: "probabilities" }, bars),

@@ -1,7 +1,6 @@
 /** The router: a question, and the thresholds of its three steps. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { element } from "../../../ui/dom.js";
 import { labelled } from "../../../ui/widgets/fields.js";
 import { panel } from "../../../ui/widgets/layout.js";
 import { explore } from "../router.js";
@@ -34,12 +33,7 @@ export function createRouterView(context, library) {
 
   const about = "The model picks a knowledge base or skips the search, then checks that what was found is an answer.";
   const replay = "The two leading bases are always checked, so a slider routes again with no call to the model.";
-  const columns = element(
-    "div",
-    { class: "columns wide-end desk" },
-    panel({ title: "Ask", hint: about }, labelled("Question", query.area), query.button),
-    panel({ title: "Route" }, ...query.output),
-    panel({ title: "Thresholds", hint: replay }, sliders.element),
-  );
-  return { element: element("div", { class: "stack" }, query.examples, columns), onShow: query.onShow };
+  const input = panel({ title: "Ask", hint: about }, labelled("Question", query.area), query.button);
+  const thresholds = panel({ title: "Thresholds", hint: replay }, sliders.element);
+  return { element: query.layOut(input, "Route", thresholds), onShow: query.onShow };
 }

@@ -18,6 +18,23 @@ const NOISE = 1e-12;
 export const defaultsOf = (parameters) => Object.fromEntries(parameters.map(({ name, value }) => [name, value]));
 
 /**
+ * A parameter for each entry of `sliders`. Unless it says otherwise, it runs from 0 to 1 in hundredths.
+ * @template {string} Name
+ * @param {Readonly<Record<Name, unknown>>} defaults
+ * @param {{[name in NoInfer<Name>]?: Partial<Parameter> & {label: string}}} sliders
+ * @returns {Parameter[]}
+ */
+export const parametersFor = (defaults, sliders) =>
+  Object.entries(sliders).map(([name, own]) => ({
+    name,
+    min: 0,
+    max: 1,
+    step: 0.01,
+    value: Reflect.get(defaults, name),
+    ...own,
+  }));
+
+/**
  * Asks for the most coverage at which no more than `errorCap` of the decisions acted on are wrong.
  * @param {number} errorCap
  * @returns {(judgements: Judgement[]) => number}

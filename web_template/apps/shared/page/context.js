@@ -1,6 +1,7 @@
 /** Makes the `AppContext` that an app's page is written against. */
 
 import { createModelButton } from "../../../ui/model-button.js";
+import { button } from "../../../ui/widgets/controls.js";
 import { liveModels } from "../live.js";
 import { modelsOver, NotRecorded, replaying } from "../recordings.js";
 import { clearError, guard } from "./error-bar.js";
@@ -50,6 +51,7 @@ export function createContext({ app, recordings, evaluations, host, tabs }) {
       });
       return createModelButton(host, names, press);
     },
+    button: (attributes, text, task) => button(attributes, text, guard(task)),
     guard,
     thresholds: tuning.sliders,
     stored: (name, version) => openStored(`${storageKey} ${name}`, version),

@@ -1,5 +1,7 @@
 /** The text and outlines of a graph's nodes, each centred on the origin. */
 
+import { svg } from "../../../ui/dom.js";
+
 /** @typedef {"box" | "diamond" | "circle" | "pill"} Shape */
 /** @typedef {{x: number, y: number}} Point */
 
@@ -9,18 +11,6 @@ const LINE_HEIGHT = 1.25;
 const MOST_CHARACTERS = 200;
 
 const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
-
-/**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- * @param {(Node | string)[]} children
- */
-export function svg(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
-  node.append(...children);
-  return node;
-}
 
 /**
  * @param {string} text

@@ -1,8 +1,8 @@
 /** Draws a directed graph as SVG, laid out by dagre. Its styles are in styles/graph.css. */
 
-import { element } from "../../../ui/dom.js";
+import { element, svg } from "../../../ui/dom.js";
 import { Graph, layout } from "../../../vendor/dagre.js";
-import { outlineOf, svg, textBlock } from "./graph-nodes.js";
+import { outlineOf, textBlock } from "./graph-nodes.js";
 
 /** @import { Point, Shape } from "./graph-nodes.js" */
 

@@ -4,6 +4,7 @@ import { TabshipError } from "../../../lib/errors.js";
 import { element, setText } from "../../../ui/dom.js";
 import { messageOf } from "../../../ui/format.js";
 import { button } from "../../../ui/widgets/controls.js";
+import { hintLine, row } from "../../../ui/widgets/layout.js";
 import { PASTED } from "../json.js";
 import { guard } from "./error-bar.js";
 
@@ -109,9 +110,9 @@ export function createImporter(options, onFiles) {
     "div",
     { class: "importer labelled" },
     element("label", { for: area.id }, label),
-    hint ? element("p", { class: "hint" }, hint) : null,
+    hint ? hintLine(hint) : null,
     area,
-    element("div", { class: "row" }, add, choose, element("span", { class: "hint drop-hint" }, "or drop it here")),
+    row(add, choose, element("span", { class: "hint drop-hint" }, "or drop it here")),
     ...receiver.messages,
   );
   box.addEventListener("dragover", (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());

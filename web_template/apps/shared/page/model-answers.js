@@ -5,7 +5,7 @@ import { element } from "../../../ui/dom.js";
 import { milliseconds } from "../../../ui/format.js";
 import { foldedBars } from "../../../ui/widgets/bars.js";
 import { button, tag } from "../../../ui/widgets/controls.js";
-import { disclosure, emptyNote } from "../../../ui/widgets/layout.js";
+import { disclosure, emptyNote, hintLine } from "../../../ui/widgets/layout.js";
 import { likeliest, probabilitiesOf } from "../ask-model.js";
 import { isObject } from "../fields.js";
 
@@ -87,7 +87,7 @@ function questionBlock(id, { type, instructions, criteria }, answer) {
     {},
     element("h4", { dir: "auto" }, `${id} · ${type}`),
     element("p", { dir: "auto" }, textOf(instructions)),
-    answer ? probabilityBars(Object.fromEntries(options)) : element("p", { class: "hint" }, "Not asked."),
+    answer ? probabilityBars(Object.fromEntries(options)) : hintLine("Not asked."),
   );
 }
 

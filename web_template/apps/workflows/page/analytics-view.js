@@ -3,13 +3,13 @@
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count, percent } from "../../../ui/format.js";
 import { button, modeSwitch } from "../../../ui/widgets/controls.js";
-import { disclosure, emptyNote, figureList, panel, table } from "../../../ui/widgets/layout.js";
+import { columns, disclosure, emptyNote, figureList, panel, row, stack, table } from "../../../ui/widgets/layout.js";
 import { share } from "../../shared/evaluation/metrics.js";
 import { createChart } from "../../shared/page/chart.js";
 import { branchProbabilities, SWEPT_THRESHOLDS, sweep, tally } from "../analytics.js";
 import { ask } from "../running.js";
 import { MOST_RUNS_KEPT } from "./session.js";
-import { ENDINGS, settingPercent, workflowChips } from "./widgets.js";
+import { ENDINGS, settingPercent } from "./widgets.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Tally } from "../analytics.js" */
@@ -98,12 +98,9 @@ export function createAnalyticsView(context, session, slider) {
     setText(sources, sentences.filter(Boolean).join(" "));
     runRest.element.hidden = left === 0;
     forget.hidden = session.liveCount === 0;
-    const figures = endingsIn([tally(runs)]).map(({ key, label }) => {
-      return /** @type {const} */ ([
-        label,
-        share(runs, ({ outcome }) => (outcome?.disposition ?? "unanswered") === key),
-      ]);
-    });
+    const endings = runs.map(({ outcome }) => outcome?.disposition ?? "unanswered");
+    /** @type {[string, string][]} */
+    const figures = endingsIn([tally(runs)]).map(({ key, label }) => [label, share(endings, (each) => each === key)]);
     fill(rates, runs.length > 0 ? figureList(figures) : emptyNote("No case has been run yet."));
     showSweep(runs.length);
     fill(strips, stripPlot(session.workflow, session.runsOf([session.workflow]), session.threshold));
@@ -146,18 +143,13 @@ export function createAnalyticsView(context, session, slider) {
     { title: "How cases end", actions: [scopes.element] },
     rates,
     slider,
-    element("div", { class: "row" }, sources, forget, runRest.element),
+    row(sources, forget, runRest.element),
   );
   const sweepHint = "The kept answers are routed again at each threshold, with no call to the model.";
   const stripHint =
     "A dot for each case of this workflow, and a rule at the gate. Hollow dots lie off their run's path.";
   const swept = panel({ title: "Threshold sweep", hint: sweepHint }, chart.element, disclosure("As numbers", numbers));
   const spread = panel({ title: "Branch probability at each decision", hint: stripHint }, strips);
-  const columns = element(
-    "div",
-    { class: "columns" },
-    element("div", { class: "stack" }, summary, swept),
-    element("div", { class: "stack" }, spread, panel({ title: "By workflow" }, comparison)),
-  );
-  return { element: element("div", { class: "stack" }, workflowChips(session), columns), show };
+  const sides = columns("even", stack(summary, swept), stack(spread, panel({ title: "By workflow" }, comparison)));
+  return { element: sides, show };
 }

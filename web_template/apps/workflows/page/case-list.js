@@ -19,7 +19,8 @@ export function createCaseList(onPick) {
   function rowOf({ key, input, isExample }) {
     const radio = element("input", { type: "radio", name: "case", class: "sr-only" });
     radio.addEventListener("change", () => onPick(key));
-    const name = element("span", { dir: "auto" }, (input.subject || input.text).slice(0, MOST_CHARACTERS_SHOWN));
+    const opening = (input.subject || input.text).slice(0, MOST_CHARACTERS_SHOWN);
+    const name = element("span", { class: "one-line", dir: "auto" }, opening);
     const ending = element("span");
     return { key, radio, ending, label: element("label", { class: !isExample && "own" }, radio, name, ending) };
   }

@@ -3,9 +3,9 @@
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count, quoted } from "../../../ui/format.js";
-import { button, tag } from "../../../ui/widgets/controls.js";
+import { tag } from "../../../ui/widgets/controls.js";
 import { labelled } from "../../../ui/widgets/fields.js";
-import { panel } from "../../../ui/widgets/layout.js";
+import { columns, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { jsonText, readJson } from "../../shared/json.js";
 import { createImporter, download } from "../../shared/page/import-export.js";
 import { readWorkflowFiles, requireSmall } from "../files.js";
@@ -13,7 +13,6 @@ import { validate } from "../validation/index.js";
 import { readWorkflow } from "../workflow.js";
 import { createDiagram, pathPicture } from "./diagrams.js";
 import { starter } from "./starter.js";
-import { workflowChips } from "./widgets.js";
 
 /** @import { AppContext, UserFile } from "../../shared/types.js" */
 /** @import { Problem, Workflow } from "../types.js" */
@@ -72,7 +71,7 @@ export function createEditorView(context, session) {
   const problemList = element("ul", { id: "problems", class: "workflow-problems" });
   const preview = createDiagram("preview");
   /** @type {(id: string, kind: string, label: string, task: () => unknown) => HTMLButtonElement} */
-  const action = (id, kind, label, task) => button({ id, class: `button ${kind}` }, label, context.guard(task));
+  const action = (id, kind, label, task) => context.button({ id, class: `button ${kind}` }, label, task);
 
   const save = action("save-workflow", "primary", "Save", async () => {
     const { workflow } = check();
@@ -162,14 +161,11 @@ export function createEditorView(context, session) {
   const source = panel(
     { title: "Definition", actions: [create, keep] },
     labelled("JSON", area, "Saving under a new id makes a copy."),
-    element("div", { class: "row" }, save, discard, remove, undo),
+    row(save, discard, remove, undo),
   );
-  const side = element(
-    "div",
-    { class: "stack" },
+  const side = stack(
     panel({ title: "Check" }, status, problemList, preview.element),
     panel({ title: "Load your own" }, importer),
   );
-  const columns = element("div", { class: "columns" }, source, side);
-  return { element: element("div", { class: "stack" }, workflowChips(session), columns), show };
+  return { element: columns("even", source, side), show };
 }

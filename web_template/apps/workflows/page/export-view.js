@@ -3,12 +3,12 @@
 import { element, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
 import { menu } from "../../../ui/widgets/fields.js";
-import { panel } from "../../../ui/widgets/layout.js";
+import { columns, panel, row } from "../../../ui/widgets/layout.js";
 import { downloadButton } from "../../shared/page/import-export.js";
 import { runsAsJson, runsAsJsonLd, runsAsTurtle } from "../exports.js";
 import { LINKS } from "../vocabulary.js";
 import { createDiagram } from "./diagrams.js";
-import { settingPercent, workflowChips } from "./widgets.js";
+import { settingPercent } from "./widgets.js";
 
 /** @import { Session } from "./session.js" */
 
@@ -17,23 +17,14 @@ const FORMATS = Object.freeze([
   { suffix: "jsonld", label: "JSON-LD", write: runsAsJsonLd },
   { suffix: "json", label: "JSON", write: runsAsJson },
 ]);
+const SCOPES = Object.freeze({ one: "This workflow", all: "All workflows" });
 const MOST_CHARACTERS_SHOWN = 60_000;
 
 /** @param {Session} session */
 export function createExportView(session) {
-  const scopes = menu(
-    { id: "export-scope", label: "Runs of" },
-    [
-      ["one", "This workflow"],
-      ["all", "All workflows"],
-    ],
-    show,
-  );
-  const formats = menu(
-    { id: "export-format", label: "Preview" },
-    FORMATS.map(({ label }, i) => [String(i), label]),
-    show,
-  );
+  const scopes = menu({ id: "export-scope", label: "Runs of" }, Object.entries(SCOPES), show);
+  const labels = Object.entries(FORMATS.map(({ label }) => label));
+  const formats = menu({ id: "export-format", label: "Preview" }, labels, show);
   const summary = element("p", { id: "export-summary" });
   const listing = element("pre", { id: "export-preview", class: "listing export-preview", tabindex: 0 });
   const schema = createDiagram("vocabulary");
@@ -62,12 +53,11 @@ export function createExportView(session) {
   const files = panel(
     { title: "Export runs", actions: [scopes.element] },
     summary,
-    element("div", { class: "row" }, ...buttons),
+    row(...buttons),
     formats.element,
     listing,
   );
   const hint =
     "Turtle and JSON-LD hold the same statements. Each decision is followedBy the next, and each kind of node is a Node.";
-  const columns = element("div", { class: "columns" }, files, panel({ title: "Vocabulary", hint }, schema.element));
-  return { element: element("div", { class: "stack" }, workflowChips(session), columns), show };
+  return { element: columns("even", files, panel({ title: "Vocabulary", hint }, schema.element)), show };
 }

@@ -1,10 +1,12 @@
 /** The workflows page. */
 
+import { stack } from "../../../ui/widgets/layout.js";
 import { createAnalyticsView } from "./analytics-view.js";
 import { createEditorView } from "./editor-view.js";
 import { createExportView } from "./export-view.js";
 import { createRunView } from "./run-view.js";
 import { Session } from "./session.js";
+import { workflowChips } from "./widgets.js";
 
 /** @import { AppContext, Settings } from "../../shared/types.js" */
 
@@ -31,7 +33,7 @@ export async function mount(context) {
   follow(sliders[0].values);
 
   for (const [label, view] of views) {
-    context.addView(label.toLowerCase(), label, view.element, view.show);
+    context.addView(label.toLowerCase(), label, stack(workflowChips(session), view.element), view.show);
     session.addEventListener("change", () => view.element.checkVisibility() && view.show());
   }
 }

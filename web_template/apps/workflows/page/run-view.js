@@ -4,13 +4,12 @@ import { TabshipError } from "../../../lib/errors.js";
 import { element, fill, setText } from "../../../ui/dom.js";
 import { modeSwitch } from "../../../ui/widgets/controls.js";
 import { createTextField, labelled } from "../../../ui/widgets/fields.js";
-import { emptyNote, panel } from "../../../ui/widgets/layout.js";
+import { columns, emptyNote, panel, stack } from "../../../ui/widgets/layout.js";
 import { inspectExchange, notRecordedNote } from "../../shared/page/model-answers.js";
 import { requireText, run } from "../running.js";
 import { createCaseList } from "./case-list.js";
 import { createDiagram, optionsPicture, pathPicture, trafficPicture } from "./diagrams.js";
 import { stepList, verdictOf } from "./steps.js";
-import { workflowChips } from "./widgets.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Run } from "../types.js" */
@@ -151,7 +150,6 @@ export function createRunView(context, session, slider) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) runButton.press();
   });
   const result = panel({ id: "result", title: "Result", actions: [modes.element] }, verdict, diagram.element, caption);
-  const side = element("div", { class: "stack" }, form, panel({ title: "Threshold" }, slider));
-  const columns = element("div", { class: "columns run-columns" }, side, result);
-  return { element: element("div", { class: "stack" }, workflowChips(session), about, columns, stepsPanel), show };
+  const side = stack(form, panel({ title: "Threshold" }, slider));
+  return { element: stack(about, columns("run-columns", side, result), stepsPanel), show };
 }

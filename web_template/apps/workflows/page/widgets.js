@@ -3,7 +3,7 @@
 import { createChips } from "../../../ui/widgets/chips.js";
 import { tag } from "../../../ui/widgets/controls.js";
 
-/** @import { Run } from "../types.js" */
+/** @import { Run, Workflow } from "../types.js" */
 /** @import { Session } from "./session.js" */
 
 export const ENDINGS = /** @type {const} */ ({
@@ -24,15 +24,16 @@ export const settingPercent = (fraction) => `${Number((fraction * 100).toFixed(2
 
 /** @param {Session} session */
 export function workflowChips(session) {
-  const chips = createChips("Workflow", (/** @type {string} */ id) => session.select(id));
+  const chips = createChips("Workflow", (/** @type {Workflow} */ { id }) => session.select(id));
   /** @type {unknown} */
   let offered;
-  session.addEventListener("change", () => {
+  function show() {
     // Offering them again would take the focus from the one just chosen.
-    if (offered !== session.workflows)
-      chips.offer(session.workflows.map(({ id, name }) => ({ label: name, value: id })));
+    if (offered !== session.workflows) chips.offer(session.workflows, ({ name }) => name);
     offered = session.workflows;
-    chips.select(session.workflow.id);
-  });
+    chips.select(session.workflow);
+  }
+  session.addEventListener("change", show);
+  show();
   return chips.element;
 }

@@ -28,60 +28,50 @@ import { widenInto } from "./widen.js";
 /** @param {ExpandedMatrix} matrix */
 const endOf = ({ offset, inputs, outputs, half }) => offset + inputs * outputs * (half ? 2 : 4);
 
-export class ExpandedFile {
-  #matrices;
-  #stored;
-  /** Shared by all matrices, since fresh memory costs as much as filling it. */
-  #floats;
-
-  /**
-   * @param {Plan} plan
-   * @param {Map<string, Readable>} stored
-   */
-  constructor({ matrices }, stored) {
-    this.byteLength = Math.max(...matrices.map(endOf));
-    this.#matrices = new Map(matrices.map((matrix) => [matrix.offset, matrix]));
-    this.#stored = stored;
-    this.#floats = new Float32Array(Math.max(...matrices.map(({ inputs, outputs }) => (inputs + BLOCK) * outputs)));
-  }
-
-  /** @type {Readable["read"]} */
-  read(begin, size) {
-    const end = begin + size;
-    const matrix = this.#matrices.get(begin);
-    if (!matrix || endOf(matrix) !== end) throw new RangeError(`No expanded matrix lies at bytes ${begin} to ${end}.`);
-    const { inputs, outputs, bits } = matrix;
-    const scales = this.#scales(matrix);
-    const zeroPoints = matrix.zero_points && this.#read(matrix.zero_points).slice();
-    const { buffer, byteOffset, length } = this.#read(matrix.values);
-    const words = new Int32Array(buffer, byteOffset, length / 4);
-    expandInto({ inputs, outputs, bits, words, scales, zeroPoints }, this.#floats);
-    if (matrix.half) narrowInPlace(this.#floats.subarray(0, inputs * outputs));
-    return new Uint8Array(this.#floats.buffer, 0, size);
-  }
-
-  close() {
-    discard(new Uint8Array(this.#floats.buffer));
-  }
-
+/**
+ * @param {Plan} plan
+ * @param {Map<string, Readable>} stored
+ * @returns {Readable}
+ */
+export function expandedFile({ matrices }, stored) {
+  const byOffset = new Map(matrices.map((matrix) => [matrix.offset, matrix]));
+  // Shared by all matrices, since fresh memory costs as much as filling it.
+  const floats = new Float32Array(Math.max(...matrices.map(({ inputs, outputs }) => (inputs + BLOCK) * outputs)));
   /** @param {Span} span The result lasts until the next call. */
-  #read([file, offset, length]) {
-    return /** @type {Readable} */ (this.#stored.get(file)).read(offset, length);
-  }
+  const bytesAt = ([file, offset, length]) => /** @type {Readable} */ (stored.get(file)).read(offset, length);
 
   /** @param {ExpandedMatrix} matrix */
-  #scales({ inputs, outputs, scales: span, row_scales }) {
+  function scalesOf({ inputs, outputs, scales: span, row_scales }) {
     const blocks = Math.ceil(inputs / BLOCK);
     const scales = new Float32Array(outputs * blocks);
     if (!row_scales) {
-      widenInto(this.#read(span), 0, new Uint8Array(scales.buffer));
+      widenInto(bytesAt(span), 0, new Uint8Array(scales.buffer));
       return scales;
     }
-    scales.set(this.#read(span));
-    const ofRows = new Float32Array(this.#read(row_scales).slice().buffer);
+    scales.set(bytesAt(span));
+    const ofRows = new Float32Array(bytesAt(row_scales).slice().buffer);
     for (let row = 0; row < outputs; row++) {
       for (let index = row * blocks; index < (row + 1) * blocks; index++) scales[index] *= ofRows[row];
     }
     return scales;
   }
+
+  return {
+    byteLength: Math.max(...matrices.map(endOf)),
+    read(begin, size) {
+      const end = begin + size;
+      const matrix = byOffset.get(begin);
+      if (!matrix || endOf(matrix) !== end)
+        throw new RangeError(`No expanded matrix lies at bytes ${begin} to ${end}.`);
+      const { inputs, outputs, bits } = matrix;
+      const scales = scalesOf(matrix);
+      const zeroPoints = matrix.zero_points && bytesAt(matrix.zero_points).slice();
+      const { buffer, byteOffset, length } = bytesAt(matrix.values);
+      const words = new Int32Array(buffer, byteOffset, length / 4);
+      expandInto({ inputs, outputs, bits, words, scales, zeroPoints }, floats);
+      if (matrix.half) narrowInPlace(floats.subarray(0, inputs * outputs));
+      return new Uint8Array(floats.buffer, 0, size);
+    },
+    close: () => discard(new Uint8Array(floats.buffer)),
+  };
 }

@@ -3,9 +3,9 @@
  */
 
 import { describeAdapter } from "../../device/gpu-adapter.js";
-import { ExpandedFile } from "./expanded-file.js";
+import { expandedFile } from "./expanded-file.js";
 import { patchWorker } from "./patches.js";
-import { OrtSession } from "./session.js";
+import { plainSession } from "./session.js";
 import { asExternalData, widened } from "./virtual-files.js";
 import { WARM_UPS } from "./warm-ups.js";
 
@@ -55,7 +55,7 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
       });
       for (const file of files.values()) file.close();
       sessions++;
-      return new OrtSession(ort, session, () => sessions--);
+      return plainSession(ort, session, () => sessions--);
     },
   };
   if (onGpu) {
@@ -78,5 +78,5 @@ function weightFiles({ graph, file, weights }) {
   const files = new Map([...weights].map(([name, reader]) => [name, graph.widen ? widened(reader) : reader]));
   if (!graph.expansion) return files;
   const plan = JSON.parse(new TextDecoder().decode(file(graph.expansion.plan)));
-  return files.set(plan.file, new ExpandedFile(plan, files));
+  return files.set(plan.file, expandedFile(plan, files));
 }

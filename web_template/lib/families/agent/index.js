@@ -1,6 +1,7 @@
 /** The agent family: LocalAgent's byte-level models, which turn a prompt into tool calls without generating text. */
 
 import { TabshipError } from "../../errors.js";
+import { areFinite } from "../finite.js";
 import { Catalogue } from "./catalogue.js";
 import { Heads } from "./heads.js";
 import { readOptions, readPrompt, rollOut } from "./planner.js";
@@ -9,10 +10,10 @@ import { decideStep } from "./step.js";
 import { Trace } from "./trace.js";
 import { frame } from "./transcript.js";
 
-/** @import { FamilyContext } from "../../types.js" */
+/** @import { Create, FamilyContext } from "../../types.js" */
+/** @import { AgentModel } from "./model.js" */
 /** @import { PlanStep, Step } from "./planner.js" */
 /** @import { Tool } from "./tools/definitions.js" */
-/** @import { Outcome } from "./trace.js" */
 
 /** @typedef {{d_model: number, max_seq_len: number, hash_width: number, tools: Tool[]}} Meta */
 
@@ -24,14 +25,7 @@ class NotFiniteError extends TabshipError {
   }
 }
 
-/** @param {Float32Array} values */
-function allFinite(values) {
-  // A plain loop, since `every` would take longer than all of the heads.
-  for (let i = 0; i < values.length; i++) if (!Number.isFinite(values[i])) return false;
-  return true;
-}
-
-/** @param {FamilyContext} context */
+/** @type {Create<AgentModel>} */
 export async function create(context) {
   /** @type {Meta} */
   const meta = context.meta;
@@ -62,7 +56,7 @@ export async function create(context) {
     const { ids, passages } = transcript(prompt, history);
     if (ids.length > meta.max_seq_len) return null;
     const { hidden, logits } = await read(ids, trace !== undefined);
-    const finite = allFinite(hidden) && (!logits || allFinite(logits));
+    const finite = areFinite(hidden) && (!logits || areFinite(logits));
     const features = new Float64Array(hidden.subarray(-meta.d_model));
     if (!finite) features.fill(Number.NaN);
     if (logits) trace?.beginStep(ids, { logits, hidden }, heads.routeLogits(features));
@@ -73,23 +67,13 @@ export async function create(context) {
   }
 
   return {
-    /** @param {unknown} prompt */
-    dispatch: (prompt) => takeStep(prompt, []),
+    // A prompt that passes its check fits.
+    dispatch: (prompt) => /** @type {Promise<Step>} */ (takeStep(prompt, [])),
 
-    /**
-     * The next step of a plan. Nothing is kept between calls, so plans may interleave or be abandoned.
-     * @param {unknown} prompt
-     * @param {PlanStep[]} history
-     */
-    planStep: (prompt, history) => takeStep(prompt, history),
+    /** The next step of a plan. Nothing is kept between calls, so plans may interleave or be abandoned. */
+    planStep: (prompt, history) => takeStep(prompt, /** @type {PlanStep[]} */ (history)),
 
-    /**
-     * A plan with simulated results, and the raw numbers behind it.
-     * @param {unknown} prompt
-     * @param {unknown} [_questions] Only the decision family has them.
-     * @param {unknown} [options]
-     * @returns {Promise<Outcome>}
-     */
+    /** A plan with simulated results, and the raw numbers behind it. */
     async trace(prompt, _questions, options) {
       const settings = readOptions(options, ["maxSteps"]);
       const trace = new Trace();
@@ -101,35 +85,26 @@ export async function create(context) {
       }
     },
 
-    /**
-     * The `tokens` of a trace's first decision, without running the graph.
-     * @param {unknown} prompt
-     */
+    /** The `tokens` of a trace's first decision, without running the graph. */
     tokenIds: async (prompt) => [Array.from(transcript(prompt).ids)],
 
-    /**
-     * The last row of logits and then the last hidden row, neither of which depends on the tools.
-     * @param {unknown} prompt
-     */
+    /** The last row of logits and then the last hidden row, neither of which depends on the tools. */
     async probe(prompt) {
       const { hidden, logits } = await read(transcript(prompt).ids, true);
       return [...(logits?.subarray(-BYTE_VALUES) ?? []), ...hidden.subarray(-meta.d_model)];
     },
 
-    /** @param {string} prompt */
     async warmUp(prompt) {
       await readAside(transcript(prompt).ids, false);
     },
 
     tools: async () => catalogue.tools,
 
-    /** @param {unknown} definition */
     async addTool(definition) {
       await catalogue.add(definition);
       return catalogue.tools;
     },
 
-    /** @param {unknown} name */
     async removeTool(name) {
       catalogue.remove(name);
       return catalogue.tools;

@@ -1,6 +1,7 @@
 /** A conversation as the bytes that the model was trained to read. */
 
-import { dumps } from "../../python-json.js";
+import { toData } from "../../python-json.js";
+import { toJson } from "../chat/template/values.js";
 
 /** @typedef {string | number | boolean | null} Scalar */
 /** @typedef {Scalar | Value[] | {[field: string]: Value}} Value What an argument can be. */
@@ -29,35 +30,11 @@ const SIMULATED_RESULTS = new Map([
 const encoder = new TextEncoder();
 
 /**
- * Python's order, which puts astral characters after U+FFFF, where JavaScript's own puts them before U+E000.
- * @param {string} a
- * @param {string} b
- */
-function byCodePoints(a, b) {
-  let at = 0;
-  while (at < a.length && a.codePointAt(at) === b.codePointAt(at)) at++;
-  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
-}
-
-/**
- * With sorted keys and no spaces.
- * @param {Value} value
- * @returns {string}
- */
-function compact(value) {
-  if (Array.isArray(value)) return `[${value.map(compact).join(",")}]`;
-  if (typeof value !== "object" || value === null) return dumps(value);
-  const names = Object.keys(value).sort(byCodePoints);
-  return `{${names.map((name) => `${dumps(name)}:${compact(value[name])}`).join(",")}}`;
-}
-
-/**
  * @param {string} tool
  * @param {Record<string, Value>} values
  */
 export function canonicalCall(tool, values) {
-  const call = compact({ arguments: values, name: tool });
-  return call.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return toJson(toData({ arguments: values, name: tool }), { ascii: true, separators: [",", ":"], sorted: true });
 }
 
 /**

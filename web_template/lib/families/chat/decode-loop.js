@@ -1,6 +1,6 @@
 /** Writes one reply, and pauses after each run of the graph. */
 
-import { notFinite } from "../finite.js";
+import { areFinite, notFinite } from "../finite.js";
 import { beforeStops, Detokenizer } from "./detokenizer.js";
 import { ownLength, Rules } from "./generation-rules.js";
 import { createSampler } from "./sampling.js";
@@ -28,14 +28,6 @@ const DEFAULT_REPLY_TOKENS = 256;
  * @type {(meta: Meta, token: string) => boolean}
  */
 export const isUnwritten = (meta, token) => Boolean(meta.generation) && meta.special_tokens.includes(token);
-
-/** @param {Float32Array} logits */
-export function areFinite(logits) {
-  let sum = 0;
-  // A plain loop, since `every` would take a millisecond for each token.
-  for (let id = 0; id < logits.length; id++) sum += logits[id];
-  return Number.isFinite(sum);
-}
 
 /**
  * @param {Grammar} grammar

@@ -1,6 +1,7 @@
 import { Model } from "../../model.js";
 import { toData } from "../../python-json.js";
-import { streamReply, turnAfter } from "./stream.js";
+import { unlessAborted } from "../../react/abort.js";
+import { streamReply } from "./stream.js";
 
 /** @import { GenerateOptions, Generation, Prompt, TemplateOptions } from "./types.js" */
 
@@ -19,7 +20,7 @@ export class ChatModel extends Model {
     const { onToken, signal, ...settings } = options;
     const args = [prompt, settings].map((argument) => toData(argument, "An argument of generate()"));
     const begin = () => this.call("generate", ...args);
-    const reply = turnAfter(this.#replies, signal).then(() =>
+    const reply = unlessAborted(this.#replies, signal).then(() =>
       streamReply(begin, () => this.call("writeOn"), { onToken, signal }),
     );
     this.#replies = Promise.allSettled([this.#replies, reply]).then(() => {});

@@ -1,5 +1,6 @@
 /** Puts a sequence to the graph. It keeps a few caches on the device, and reads only what none of them holds. */
 
+import { int64 } from "../batches.js";
 import { cachedFeeds } from "../cached-feeds.js";
 import { sharedLength } from "./prompt.js";
 
@@ -20,11 +21,8 @@ const MIN_LASTING_TOKENS = 32;
  * @returns {Record<string, Tensor>}
  */
 function portableFeeds(ids, start) {
-  const dims = [1, ids.length];
-  return {
-    input_ids: { data: BigInt64Array.from(ids, BigInt), dims },
-    position_ids: { data: BigInt64Array.from(ids, (_, index) => BigInt(start + index)), dims },
-  };
+  const positions = ids.map((_, index) => start + index);
+  return { input_ids: int64(ids, [1, ids.length]), position_ids: int64(positions, [1, ids.length]) };
 }
 
 export class Reader {

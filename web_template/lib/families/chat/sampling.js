@@ -105,15 +105,8 @@ export function oddsOf(scores, { temperature, topK, topP, cutoffs }, isAllowed =
     /** @param {{p: number}} token */
     const oddity = ({ p }) => Math.abs(-Math.log(p) - entropy);
     const typical = odds.toSorted((a, b) => oddity(a) - oddity(b));
-    const most = oddity(
-      typical[
-        Math.min(
-          countUntil(typical, (sum) => sum >= mass),
-          odds.length - 1,
-        )
-      ],
-    );
-    odds = rescaled(odds.filter((token) => oddity(token) <= most));
+    const edge = typical[countUntil(typical, (sum) => sum >= mass)] ?? typical[typical.length - 1];
+    odds = rescaled(odds.filter((token) => oddity(token) <= oddity(edge)));
   }
   if (epsilon > 0 && epsilon < 1) odds = above(odds, epsilon);
   if (eta > 0 && eta < 1) odds = above(odds, Math.min(eta, Math.sqrt(eta) * Math.exp(-entropyOf(odds))));

@@ -34,16 +34,3 @@ export async function streamReply(begin, writeOn, { onToken, signal }) {
     if (step.value) onToken?.(step.value);
   }
 }
-
-/**
- * Resolves with `earlier`, or as soon as the signal is aborted.
- * @param {Promise<unknown>} earlier
- * @param {AbortSignal} [signal]
- */
-export function turnAfter(earlier, signal) {
-  return new Promise((resolve) => {
-    if (signal?.aborted) resolve(undefined);
-    signal?.addEventListener("abort", resolve);
-    earlier.then(resolve).then(() => signal?.removeEventListener("abort", resolve));
-  });
-}

@@ -1,6 +1,7 @@
 /** A greedy reply with a decision for each token, as exporter/families/chat/reply.py makes PyTorch's. */
 
-import { areFinite, isUnwritten } from "./decode-loop.js";
+import { areFinite } from "../finite.js";
+import { isUnwritten } from "./decode-loop.js";
 import { ownLength, Rules } from "./generation-rules.js";
 import { likeliest } from "./sampling.js";
 

@@ -15,11 +15,10 @@ import { readPrompt, tidied } from "../text/prompts.js";
 import * as entailment from "./entailment.js";
 import { toClassification, toDecisions } from "./labels.js";
 
-/** @import { Decision, FamilyContext } from "../../types.js" */
-/** @import { Result } from "../decision/answers.js" */
-/** @import { DecideOptions } from "../decision/index.js" */
-/** @import { PromptOptions } from "../text/prompts.js" */
-/** @import { Classification, Meta } from "./labels.js" */
+/** @import { Create } from "../../types.js" */
+/** @import { Encoded } from "../text/encoding.js" */
+/** @import { Meta } from "./labels.js" */
+/** @import { ClassifierModel } from "./model.js" */
 
 const LABELS_QUOTED = 8;
 
@@ -55,7 +54,7 @@ const isSound = ({ rows }) => rows.flat().every(Number.isFinite);
 /** @param {unknown} questions */
 const hasQuestions = (questions) => readQuestions(questions ?? {}).length > 0;
 
-/** @param {FamilyContext} context */
+/** @type {Create<ClassifierModel>} */
 export async function create(context) {
   /** @type {Meta} */
   const meta = context.meta;
@@ -73,22 +72,12 @@ export async function create(context) {
     return inputs.map(([first, ...second]) => layOut([prompt.text + first, ...second].map(encodeText), meta, prompt));
   }
 
-  /**
-   * @param {string[][]} inputs
-   * @param {unknown} [options]
-   */
-  async function forward(inputs, options) {
-    const texts = encodeAll(inputs, options);
-    return { texts, rows: await runTexts(texts, "logits", context) };
-  }
+  /** @param {Encoded[]} texts */
+  const forward = (texts) => runTexts(texts, "logits", context);
 
-  /**
-   * @param {string[][]} inputs
-   * @param {unknown} options
-   */
-  async function classifyAll(inputs, options) {
-    const { texts, rows } = await forward(inputs, options);
-    return requireFinite(rows).map((logits, i) => toClassification(texts[i], logits, meta));
+  /** @param {Encoded[]} texts */
+  async function classifyAll(texts) {
+    return requireFinite(await forward(texts)).map((logits, i) => toClassification(texts[i], logits, meta));
   }
 
   /**
@@ -117,69 +106,43 @@ export async function create(context) {
    */
   async function ask(state, definitions, options) {
     const { nli, minConfidence, questions, pairs } = readRequest(state, definitions, options);
-    const rows = await runTexts(pairs.flat(), "logits", context);
+    const rows = await forward(pairs.flat());
     const all = questions.map((question, i) => ({ question, pairs: pairs[i], rows: rows.splice(0, pairs[i].length) }));
     const result = all.every(isSound) ? applyThresholds(entailment.toResult(all, nli), questions, minConfidence) : null;
     return { all, result };
   }
 
   return {
-    /** @param {unknown} input */
-    probe: async (input) => (await forward([readInput(input)])).rows[0],
+    probe: async (input) => (await forward(encodeAll([readInput(input)])))[0],
 
-    /**
-     * @param {unknown} input
-     * @param {unknown} [options]
-     */
     async classify(input, options) {
       if (typeof options === "string") {
         throw new TabshipError("input", "A pair of texts is one argument; call classify([text, pair]).");
       }
-      return (await classifyAll([readInput(input)], options))[0];
+      return (await classifyAll(encodeAll([readInput(input)], options)))[0];
     },
 
-    /**
-     * @param {unknown} inputs
-     * @param {PromptOptions} [options]
-     */
-    classifyMany: async (inputs, options) => classifyAll(readList(inputs, "classify", readInput), options),
+    classifyMany: async (inputs, options) => classifyAll(encodeAll(readList(inputs, "classify", readInput), options)),
 
-    /**
-     * @param {unknown} state Text, or anything that JSON can express.
-     * @param {unknown} questions
-     * @param {DecideOptions} [options]
-     * @returns {Promise<Result>}
-     */
     async decide(state, questions, options) {
       const { all, result } = await ask(state, questions, options);
       if (result) return result;
       throw notFinite(`question ${dumps(all.find((judged) => !isSound(judged))?.question.id ?? null)}`);
     },
 
-    /**
-     * `decide` if there are questions and `classify` if not, with the tokens and raw numbers behind the result.
-     * @param {unknown} state
-     * @param {unknown} [questions]
-     * @param {DecideOptions} [options]
-     * @returns {Promise<{result: Result | Classification | null, decisions: Decision[]}>}
-     */
+    /** `decide` if there are questions and `classify` if not, with the tokens and raw numbers behind the result. */
     async trace(state, questions, options) {
       if (hasQuestions(questions)) {
         const { all, result } = await ask(state, questions, options);
         return { result, decisions: all.map((judged) => entailment.toDecision(judged, requireNli(meta))) };
       }
-      const { texts, rows } = await forward([readInput(state)], options);
+      const texts = encodeAll([readInput(state)], options);
+      const rows = await forward(texts);
       const result = rows[0].every(Number.isFinite) ? toClassification(texts[0], rows[0], meta) : null;
       return { result, decisions: toDecisions(texts[0], rows[0], meta) };
     },
 
-    /**
-     * The tokens of each of `trace`'s decisions, without running the graph.
-     * @param {unknown} state
-     * @param {unknown} [questions]
-     * @param {DecideOptions} [options]
-     * @returns {Promise<number[][]>}
-     */
+    /** The tokens of each of `trace`'s decisions, without running the graph. */
     async tokenIds(state, questions, options) {
       if (hasQuestions(questions)) return readRequest(state, questions, options).pairs.map(entailment.tokensOf);
       const anyLogits = meta.labels.map(() => 0);

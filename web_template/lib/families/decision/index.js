@@ -10,10 +10,11 @@ import { readQuestions } from "./questions.js";
 import { mergeWindows, planWindows } from "./scan.js";
 import { buildHead, buildSequence, readState } from "./sequence.js";
 
-/** @import { Decision, FamilyContext } from "../../types.js" */
+/** @import { Create } from "../../types.js" */
 /** @import { Result } from "./answers.js" */
 /** @import { Output } from "./feeds.js" */
 /** @import { Meta } from "./meta.js" */
+/** @import { DecisionModel } from "./model.js" */
 /** @import { Head, State } from "./sequence.js" */
 
 /** @typedef {{minConfidence?: number | Record<string, number> | Map<string, number> | null}} DecideOptions */
@@ -24,7 +25,7 @@ function hasFiniteLogits({ logits, actLogits }) {
   return logits.every(Number.isFinite) && actLogits.every(Number.isFinite);
 }
 
-/** @param {FamilyContext} context */
+/** @type {Create<DecisionModel>} */
 export async function create(context) {
   /** @type {Meta} */
   const meta = context.meta;
@@ -47,21 +48,9 @@ export async function create(context) {
   function readRequest(state, definitions) {
     const questions = readQuestions(definitions);
     const heads = questions.map((question) => buildHead(question, encodeStart, meta));
-    return { state: readState(state, encode), questions, heads };
+    const whole = readState(state, encode);
+    return { state: whole, questions, heads, sequences: heads.map((head) => buildSequence(head, whole, meta)) };
   }
-
-  /**
-   * @param {State[]} states
-   * @param {Head[]} heads
-   */
-  const sequencesOf = (states, heads) =>
-    states.flatMap((state) => heads.map((head) => buildSequence(head, state, meta)));
-
-  /**
-   * @param {State[]} states
-   * @param {Head[]} heads
-   */
-  const forward = (states, heads) => runSequences(sequencesOf(states, heads), context);
 
   /**
    * @param {State[]} states
@@ -69,29 +58,20 @@ export async function create(context) {
    * @returns {Promise<Result[]>} One for each state.
    */
   async function answer(states, heads) {
-    const outputs = await forward(states, heads);
+    const sequences = states.flatMap((state) => heads.map((head) => buildSequence(head, state, meta)));
+    const outputs = await runSequences(sequences, context);
     const broken = outputs.find((output) => !hasFiniteLogits(output));
     if (broken) throw notFinite(`question ${dumps(broken.sequence.head.question.id)}`);
     return states.map((state, i) => toResult(outputs.slice(i * heads.length, (i + 1) * heads.length), state, meta));
   }
 
   return {
-    /**
-     * @param {unknown} state
-     * @param {unknown} questions
-     */
     async probe(state, questions) {
-      const request = readRequest(state, questions);
-      return (await forward([request.state], request.heads)).flatMap(({ logits }) => [...logits]);
+      const outputs = await runSequences(readRequest(state, questions).sequences, context);
+      return outputs.flatMap(({ logits }) => [...logits]);
     },
 
-    /**
-     * Answers like `laya`'s `predict`. A state that does not fit is cut, and `usage` says so.
-     * @param {unknown} state Text, or anything that JSON can express.
-     * @param {unknown} questions An object or Map from id to definition.
-     * @param {DecideOptions} [options]
-     * @returns {Promise<Result>}
-     */
+    /** Answers like `laya`'s `predict`. A state that does not fit is cut, and `usage` says so. */
     async decide(state, questions, options) {
       const { minConfidence } = readOptions(options, ["minConfidence"]);
       const request = readRequest(state, questions);
@@ -99,13 +79,7 @@ export async function create(context) {
       return applyThresholds(result, request.questions, minConfidence);
     },
 
-    /**
-     * Answers like `laya`'s `predict_long`, which reads all of a long state in overlapping windows.
-     * @param {unknown} state
-     * @param {unknown} questions
-     * @param {ScanOptions} [options]
-     * @returns {Promise<Result>}
-     */
+    /** Answers like `laya`'s `predict_long`, which reads all of a long state in overlapping windows. */
     async decideLong(state, questions, options) {
       const settings = readOptions(options, ["window", "stride", "minConfidence"]);
       const request = readRequest(state, questions);
@@ -120,43 +94,26 @@ export async function create(context) {
       return applyThresholds(result, request.questions, settings.minConfidence);
     },
 
-    /**
-     * @param {unknown} state
-     * @param {unknown} questions
-     */
     async sequences(state, questions) {
-      const request = readRequest(state, questions);
-      const textOf = (/** @type {Head} */ head) => tokenizer.decode(buildSequence(head, request.state, meta).tokens);
-      return Object.fromEntries(request.heads.map((head) => [head.question.id, textOf(head)]));
+      const { sequences } = readRequest(state, questions);
+      return Object.fromEntries(sequences.map(({ head, tokens }) => [head.question.id, tokenizer.decode(tokens)]));
     },
 
-    /**
-     * `decide`, with the tokens and raw numbers behind each answer. The result is null when a logit is not finite.
-     * @param {unknown} state
-     * @param {unknown} questions
-     * @param {DecideOptions} [options]
-     * @returns {Promise<{result: Result | null, decisions: Decision[]}>}
-     */
+    /** `decide`, with the tokens and raw numbers behind each answer. The result is null when a logit is not finite. */
     async trace(state, questions, options) {
       const { minConfidence } = readOptions(options, ["minConfidence"]);
       const request = readRequest(state, questions);
-      const outputs = await forward([request.state], request.heads);
+      const outputs = await runSequences(request.sequences, context);
       const result = outputs.every(hasFiniteLogits)
         ? applyThresholds(toResult(outputs, request.state, meta), request.questions, minConfidence)
         : null;
       return { result, decisions: outputs.map((output) => toDecision(output, meta)) };
     },
 
-    /**
-     * The tokens of each of `trace`'s decisions, without running the graph.
-     * @param {unknown} state
-     * @param {unknown} questions
-     * @param {DecideOptions} [options]
-     */
+    /** The tokens of each of `trace`'s decisions, without running the graph. */
     async tokenIds(state, questions, options) {
       readOptions(options, ["minConfidence"]);
-      const request = readRequest(state, questions);
-      return sequencesOf([request.state], request.heads).map(({ tokens }) => tokens);
+      return readRequest(state, questions).sequences.map(({ tokens }) => tokens);
     },
   };
 }

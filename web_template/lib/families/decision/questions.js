@@ -2,6 +2,7 @@
 
 import { TabshipError } from "../../errors.js";
 import { dumps, isScalar, keyText, toData } from "../../python-json.js";
+import { stripped } from "../text/prompts.js";
 
 /** @import { Data, Scalar } from "../../python-json.js" */
 
@@ -17,26 +18,14 @@ import { dumps, isScalar, keyText, toData } from "../../python-json.js";
  * @property {number[]} order Slot `s` shows option `order[s]`.
  */
 
-/** @typedef {Pick<Question, "options" | "outcomes">} Options */
 /** @typedef {(problem: string) => TabshipError} Refusal */
+/** @typedef {(criteria: Data, refusal: Refusal, labels: Data) => Pick<Question, "options" | "outcomes">} ReadOptions */
 
 /** @type {readonly QuestionType[]} A type's index is its id in the model. */
 export const QUESTION_TYPES = Object.freeze(["choice", "score", "noul"]);
 
 const NOUL_KEYS = ["false", "true"];
 const NOUL_DESCRIPTIONS = ["no, the statement does not hold", "yes, the statement holds"];
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: Python counts these four separators as white space.
-const NOT_SPACE = /[^\p{White_Space}\x1c-\x1f]/u;
-const STRIPPED = new RegExp(`${NOT_SPACE.source}(?:.*${NOT_SPACE.source})?`, "su");
-
-/**
- * Python's `str.strip`.
- * @param {string} text
- */
-function strip(text) {
-  return STRIPPED.exec(text)?.[0] ?? "";
-}
 
 /** @param {Data} value */
 function render(value) {
@@ -62,11 +51,7 @@ function labelIdentity(label) {
   return Number.isInteger(Number(label)) ? BigInt(Number(label)) : Number(label);
 }
 
-/**
- * @param {Data} criteria
- * @param {Refusal} refusal
- * @returns {Options}
- */
+/** @type {ReadOptions} */
 function choiceOptions(criteria, refusal) {
   const entries = isScalar(criteria) ? [] : Array.isArray(criteria) ? criteria.map((c) => [c, null]) : [...criteria];
   if (entries.length === 0) {
@@ -93,11 +78,7 @@ function choiceOptions(criteria, refusal) {
   return { options, outcomes };
 }
 
-/**
- * @param {Data} criteria
- * @param {Refusal} refusal
- * @returns {Options}
- */
+/** @type {ReadOptions} */
 function scoreOptions(criteria, refusal) {
   if (!Array.isArray(criteria) || criteria.length === 0) {
     throw refusal('has no levels; set "criteria" to a list that describes them, from lowest to highest');
@@ -114,20 +95,15 @@ function scoreOptions(criteria, refusal) {
 function noulWords(labels, refusal) {
   if (labels === null) return NOUL_KEYS;
   const given = labels instanceof Map && labels.size === 2 ? NOUL_KEYS.map((key) => labels.get(key)) : [];
-  const [no, yes] = given.map((word) => (typeof word === "string" ? strip(word) : ""));
+  const [no, yes] = given.map((word) => (typeof word === "string" ? stripped(word) : ""));
   if (!no || !yes || no === yes) {
     throw refusal('has unusable "labels"; give two different words, as in {"false": "no", "true": "yes"}');
   }
   return [no, yes];
 }
 
-/**
- * @param {Data} criteria
- * @param {Data} labels
- * @param {Refusal} refusal
- * @returns {Options}
- */
-function noulOptions(criteria, labels, refusal) {
+/** @type {ReadOptions} */
+function noulOptions(criteria, refusal, labels) {
   if (criteria !== null && !(criteria instanceof Map)) {
     throw refusal('is a noul, so leave "criteria" out or write them as {"false": description, "true": description}');
   }
@@ -160,7 +136,7 @@ function readOrder(order, count, refusal) {
 
 /** @param {Data} value */
 function isBlank(value) {
-  if (typeof value === "string") return !strip(value);
+  if (typeof value === "string") return !stripped(value);
   return isScalar(value) ? value === null : [...value].length === 0;
 }
 
@@ -182,10 +158,8 @@ function readQuestion(id, definition) {
   if (type !== "noul" && definition.has("labels")) {
     throw refusal(`is a ${type}, and "labels" belongs to a noul; name the options in "criteria"`);
   }
-  const { options, outcomes } =
-    type === "noul"
-      ? noulOptions(field("criteria"), field("labels"), refusal)
-      : (type === "choice" ? choiceOptions : scoreOptions)(field("criteria"), refusal);
+  const readOptions = { choice: choiceOptions, score: scoreOptions, noul: noulOptions }[type];
+  const { options, outcomes } = readOptions(field("criteria"), refusal, field("labels"));
   const order = readOrder(definition.get("option_order"), options.length, refusal);
   return { id, type, instructions: render(field("instructions")), options, outcomes, order };
 }
@@ -202,7 +176,7 @@ export function readQuestions(questions) {
   const ids = new Set();
   return Array.from(definitions, ([key, definition]) => {
     const id = keyText(key);
-    if (!(typeof key === "string" ? strip(key) : Number.isInteger(key)) || ids.has(id)) {
+    if (!(typeof key === "string" ? stripped(key) : Number.isInteger(key)) || ids.has(id)) {
       throw new TabshipError("input", `${dumps(key)} cannot be a question's id; give each question a name of its own.`);
     }
     ids.add(id);

@@ -7,9 +7,10 @@ import { layOut, textReader, usageOf } from "../text/encoding.js";
 import { runTexts } from "../text/feeds.js";
 import { readPrompt, tidied } from "../text/prompts.js";
 
-/** @import { Decision, FamilyContext } from "../../types.js" */
+/** @import { Create } from "../../types.js" */
 /** @import { Encoded, Usage } from "../text/encoding.js" */
 /** @import { TextMeta } from "../text/meta.js" */
+/** @import { EmbedderModel } from "./model.js" */
 
 /**
  * @typedef {object} OwnMeta
@@ -35,7 +36,7 @@ function readText(text, subject = "The text") {
   throw refusal(subject, text, "give a string, or pass a list of them to embedMany()");
 }
 
-/** @param {FamilyContext} context */
+/** @type {Create<EmbedderModel>} */
 export async function create(context) {
   /** @type {Meta} */
   const meta = context.meta;
@@ -50,61 +51,32 @@ export async function create(context) {
     return texts.map((text) => layOut([encode(tidied(prompt.text + text, meta))], meta, prompt));
   }
 
-  /**
-   * @param {string[]} texts
-   * @param {unknown} [options]
-   */
-  async function forward(texts, options) {
-    const encoded = encodeAll(texts, options);
-    return { encoded, vectors: await runTexts(encoded, "sentence_embedding", context) };
-  }
+  /** @param {Encoded[]} texts */
+  const forward = (texts) => runTexts(texts, "sentence_embedding", context);
 
-  /**
-   * @param {{encoded: Encoded[], vectors: number[][]}} output
-   * @returns {Embedding[]}
-   */
-  function toResults({ encoded, vectors }) {
-    return requireFinite(vectors).map((embedding, i) => ({ embedding, usage: usageOf([encoded[i]]) }));
+  /** @param {Encoded[]} texts */
+  async function embedAll(texts) {
+    return requireFinite(await forward(texts)).map((embedding, i) => ({ embedding, usage: usageOf([texts[i]]) }));
   }
 
   return {
-    /** @param {unknown} text */
-    probe: async (text) => (await forward([readText(text)])).vectors[0],
+    probe: async (text) => (await forward(encodeAll([readText(text)])))[0],
 
-    /**
-     * @param {unknown} text
-     * @param {EmbedOptions} [options]
-     */
-    embed: async (text, options) => toResults(await forward([readText(text)], options))[0],
+    embed: async (text, options) => (await embedAll(encodeAll([readText(text)], options)))[0],
 
-    /**
-     * @param {unknown} texts
-     * @param {EmbedOptions} [options]
-     */
-    embedMany: async (texts, options) => toResults(await forward(readList(texts, "embed", readText), options)),
+    embedMany: async (texts, options) => embedAll(encodeAll(readList(texts, "embed", readText), options)),
 
-    /**
-     * `embed`, with the tokens. The result is null when the vector is not finite.
-     * @param {unknown} text
-     * @param {unknown} [_questions] Only models that decide have them.
-     * @param {EmbedOptions} [options]
-     * @returns {Promise<{result: Embedding | null, decisions: Decision[]}>}
-     */
+    /** `embed`, with the tokens. The result is null when the vector is not finite. */
     async trace(text, _questions, options) {
-      const output = await forward([readText(text)], options);
-      const [[{ tokens }], [vector]] = [output.encoded, output.vectors];
+      const texts = encodeAll([readText(text)], options);
+      const [[{ tokens }], [vector]] = [texts, await forward(texts)];
       return {
-        result: vector.every(Number.isFinite) ? toResults(output)[0] : null,
+        result: vector.every(Number.isFinite) ? { embedding: vector, usage: usageOf(texts) } : null,
         decisions: [{ name: "embedding", tokens, logits: [], probabilities: [], extras: {}, vector }],
       };
     },
 
-    /**
-     * The tokens of `trace`'s one decision, without running the graph.
-     * @param {unknown} text
-     * @param {unknown} [_questions]
-     * @param {EmbedOptions} [options]
-     */
+    /** The tokens of `trace`'s one decision, without running the graph. */
     tokenIds: async (text, _questions, options) => encodeAll([readText(text)], options).map(({ tokens }) => tokens),
   };
 }

@@ -12,10 +12,10 @@ import { optionReader, refusal } from "../arguments.js";
 const SPACE = /[\p{White_Space}\x1c-\x1f]/u;
 
 /**
- * A pattern anchored at the end would take quadratic time over many spaces.
+ * Python's `str.strip`. A pattern anchored at the end would take quadratic time over many spaces.
  * @param {string} text
  */
-function stripped(text) {
+export function stripped(text) {
   let [start, end] = [0, text.length];
   while (start < end && SPACE.test(text[start])) start++;
   while (start < end && SPACE.test(text[end - 1])) end--;

@@ -2,9 +2,9 @@
 
 import { element, fill } from "../../../../ui/dom.js";
 import { count, milliseconds } from "../../../../ui/format.js";
-import { button, modeSwitch } from "../../../../ui/widgets/controls.js";
+import { modeSwitch } from "../../../../ui/widgets/controls.js";
 import { menu } from "../../../../ui/widgets/fields.js";
-import { disclosure, emptyNote, figureList, panel } from "../../../../ui/widgets/layout.js";
+import { disclosure, emptyNote, figureList, hintLine, panel, stack } from "../../../../ui/widgets/layout.js";
 import { DEFAULT_ERROR_CAP } from "../../evaluation/fitting.js";
 import { jsonText } from "../../json.js";
 import { createChart } from "../chart.js";
@@ -40,7 +40,7 @@ export function createReport(context, tuning) {
   const caps = ERROR_CAPS_PERCENT.map((cap) => /** @type {[string, string]} */ ([String(cap / 100), `${cap}%`]));
   const errorCap = menu({ id: "error-cap", label: "Errors allowed" }, caps, context.guard(recompute));
   errorCap.select.value = String(DEFAULT_ERROR_CAP);
-  const apply = button({ id: "evaluation-apply", class: "button primary" }, "", context.guard(applyFitted));
+  const apply = context.button({ id: "evaluation-apply", class: "button primary" }, "", applyFitted);
   const save = downloadButton({ id: "evaluation-download", label: "Download", name: "evaluation.json" }, () =>
     jsonText({ ...current?.results, set: current?.shown.name, model: current?.shown.model }),
   );
@@ -50,9 +50,7 @@ export function createReport(context, tuning) {
     element("div", { id: `evaluation-${name}`, class: "stack" }),
   );
   const curveHint = "Decisions are taken most confident first. Further right, the app acts on more of them unasked.";
-  const body = element(
-    "div",
-    { class: "stack" },
+  const body = stack(
     panel({ title: "Results", actions: [scopeSwitch.element, save] }, figures),
     element(
       "div",
@@ -108,7 +106,7 @@ export function createReport(context, tuning) {
     const missed = fitted.errorCap !== null && (fitted.fit.actedAccuracy ?? 0) < 1 - fitted.errorCap - 1e-9;
     fill(
       fitting,
-      element("p", { class: "hint" }, method),
+      hintLine(method),
       missed && element("p", { class: "notice warning" }, "No thresholds were found that act with so few errors."),
       thresholdTable(evaluation.parameters, inForce.thresholds, fitted.thresholds),
       comparisonTable(inForce.test, fitted.test),
@@ -127,7 +125,7 @@ export function createReport(context, tuning) {
       : `${count(rows.fit + rows.test, "row")}, at the thresholds now in the app.`;
     const { median, p95 } = msPerRow;
     const time = median && p95 ? ` A row took ${milliseconds(median)} (median), and ${milliseconds(p95)} at p95.` : "";
-    fill(figures, element("p", { class: "hint" }, basis + time), figureList(headline(summary)), refusalList(refused));
+    fill(figures, hintLine(basis + time), figureList(headline(summary)), refusalList(refused));
     drawCurve(summary);
     fill(groups, ...breakdownTables(summary));
     const { trial } = current.shown;

@@ -3,7 +3,7 @@
 import { element, fill } from "../../../../ui/dom.js";
 import { percent } from "../../../../ui/format.js";
 import { button, modeSwitch, tag } from "../../../../ui/widgets/controls.js";
-import { emptyNote, panel, table, wideTable } from "../../../../ui/widgets/layout.js";
+import { emptyNote, panel, row, stack, table } from "../../../../ui/widgets/layout.js";
 import { spellSetting } from "../sliders.js";
 
 /** @import { Summary } from "../../evaluation/index.js" */
@@ -49,7 +49,7 @@ export function thresholdTable(parameters, inForce, fitted) {
     one.label,
     ...[inForce, fitted].map((set) => spellSetting(one, set[one.name])),
   ]);
-  return paired(table(["Threshold", "Now", "Fitted"], rows, "Thresholds"));
+  return table(["Threshold", "Now", "Fitted"], rows, "Thresholds", "paired");
 }
 
 /**
@@ -59,13 +59,7 @@ export function thresholdTable(parameters, inForce, fitted) {
 export function comparisonTable(inForce, fitted) {
   const after = new Map(rateFigures(fitted));
   const rows = rateFigures(inForce).map(([label, value]) => [label, value, after.get(label) ?? "–"]);
-  return paired(table(["On the test rows", "Now", "Fitted"], rows, "The test rows at both sets of thresholds"));
-}
-
-/** @param {HTMLElement} node */
-function paired(node) {
-  node.classList.add("paired");
-  return node;
+  return table(["On the test rows", "Now", "Fitted"], rows, "The test rows at both sets of thresholds", "paired");
 }
 
 /** @param {Summary} summary */
@@ -119,10 +113,10 @@ export function casesTable(judgements) {
         acted ? "Acted" : "Held",
       ]);
     const headings = ["Result", "Case", "Label", "Answer", "Confidence", "Gate"];
-    fill(holder, rows.length > 0 ? wideTable(headings, rows, "Decisions") : emptyNote("None."));
+    fill(holder, rows.length > 0 ? table(headings, rows, "Decisions", "wide") : emptyNote("None."));
     more.hidden = listed.length <= limit;
   }
 
   choose("all");
-  return element("div", { class: "stack" }, element("div", { class: "row" }, filter.element), holder, more);
+  return stack(row(filter.element), holder, more);
 }

@@ -4,7 +4,7 @@ import { element, setText } from "../../../../ui/dom.js";
 import { count } from "../../../../ui/format.js";
 import { button, modeSwitch } from "../../../../ui/widgets/controls.js";
 import { menu } from "../../../../ui/widgets/fields.js";
-import { disclosure, panel } from "../../../../ui/widgets/layout.js";
+import { disclosure, panel, row } from "../../../../ui/widgets/layout.js";
 import { readLabelledSet, Trial } from "../../evaluation/index.js";
 import { jsonText } from "../../json.js";
 import { createImporter, downloadButton } from "../import-export.js";
@@ -63,7 +63,7 @@ export function createEvaluationView(context, evaluations, tuning) {
   const setUp = panel(
     { title: "How well does this model do here?", actions: [choice.element, setSwitch.element] },
     about,
-    element("div", { class: "row" }, start.element, stop, status),
+    row(start.element, stop, status),
     progress,
     disclosure("Use your own labelled set", importer, template),
   );

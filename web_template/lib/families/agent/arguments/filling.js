@@ -62,30 +62,23 @@ function joined({ isList }, parts) {
   };
 }
 
-export class Filler {
-  #root;
-  #find;
-
-  /**
-   * @param {Schema} root
-   * @param {Find} find
-   */
-  constructor(root, find) {
-    this.#root = root;
-    this.#find = find;
-  }
-
+/**
+ * @param {Slot} shape
+ * @param {Schema} root
+ * @param {Find} find
+ */
+export function fillShape(shape, root, find) {
   /**
    * @param {Slot} slot
    * @param {boolean} withinVital False within an object that the call can do without.
    * @param {Found[]} taken
    * @returns {Filled}
    */
-  fill(slot, withinVital = true, taken = []) {
+  function fill(slot, withinVital = true, taken = []) {
     const vital = withinVital && isNeeded(slot);
-    const candidate = this.#find(slot, vital, taken);
+    const candidate = find(slot, vital, taken);
     if (candidate) return { value: [candidate.value], found: [{ ...candidate, slot }], missing: [] };
-    const best = this.#bestForm(slot, vital, taken);
+    const best = bestForm(slot, vital, taken);
     if (best && (isNeeded(slot) || (best.missing.length === 0 && hasText(best)))) return best;
     if (!slot.required || isNeeded(slot)) return lacking(slot.required ? [slot.label] : []);
     // A copy, since the slot outlives the call.
@@ -94,8 +87,8 @@ export class Filler {
   }
 
   /** @type {(slot: Slot, vital: boolean, taken: Found[]) => Filled | null} */
-  #bestForm(slot, vital, taken) {
-    const tried = slot.forms.map((form) => this.#fillForm(slot, form, vital, taken));
+  function bestForm(slot, vital, taken) {
+    const tried = slot.forms.map((form) => fillForm(slot, form, vital, taken));
     if (tried.length === 0) return null;
     const best = bestOf(tried);
     // Forms that fit equally well may differ in a constant, such as "create" or "delete". That is never guessed.
@@ -108,11 +101,11 @@ export class Filler {
   }
 
   /** @type {(slot: Slot, form: Form, vital: boolean, taken: Found[]) => Filled} */
-  #fillForm(slot, form, vital, taken) {
+  function fillForm(slot, form, vital, taken) {
     /** @type {Part[]} */
     const parts = [];
     for (const inner of form.slots) {
-      parts.push({ ...this.fill(inner, vital, [...taken, ...parts.flatMap(({ found }) => found)]), slot: inner });
+      parts.push({ ...fill(inner, vital, [...taken, ...parts.flatMap(({ found }) => found)]), slot: inner });
     }
     const whole = joined(form, parts);
     // An item's place in a list has a meaning, so a list with a gap is no value.
@@ -121,9 +114,11 @@ export class Filler {
       return lacking([slot.label]);
     // Rules that tie fields together, such as `oneOf`, may be kept by leaving out what is optional.
     const required = parts.filter((part) => part.slot.required);
-    const valid = [whole, joined(form, required)].find(({ value }) => accepts(slot.schema, value[0], this.#root));
+    const valid = [whole, joined(form, required)].find(({ value }) => accepts(slot.schema, value[0], root));
     if (valid) return valid;
     const unfound = parts.filter(({ value }) => value.length === 0).map((part) => part.slot);
     return lacking(([unfound, form.slots].find((slots) => slots.length > 0) ?? [slot]).map(({ label }) => label));
   }
+
+  return fill(shape);
 }

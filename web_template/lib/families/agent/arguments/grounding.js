@@ -4,7 +4,7 @@ import { isExact, isNeeded, MAX_DIGITS } from "../tools/argument-slots.js";
 import { shapeOfTool } from "../tools/definitions.js";
 import { accepts } from "../tools/schema-validation.js";
 import { FURTHER_FORMATS, find, findTail, findWord, STRICT_FORMATS, trimmed } from "./extractors.js";
-import { bestOf, Filler } from "./filling.js";
+import { bestOf, fillShape } from "./filling.js";
 
 /** @import { Candidate, Find, Found, Span } from "./filling.js" */
 /** @import { Value } from "../transcript.js" */
@@ -86,7 +86,7 @@ export function ground(tool, texts, point, usedBefore) {
       for (const found of candidates(search, slot)) if (accepts(slot.schema, found.value, tool.schema)) return found;
       return null;
     };
-    return new Filler(tool.schema, firstValid).fill(shapeOfTool(tool));
+    return fillShape(shapeOfTool(tool), tool.schema, firstValid);
   }
 
   /** @type {Found[]} */

@@ -1,10 +1,10 @@
 /** The places in a tool's call, nested as its schema nests them, and what keeps any of them from being filled. */
 
-import { Budget, NO_VALUE, obstacleTo, optionsOf, Spent } from "./schema-branches.js";
+import { budgetOf, NO_VALUE, obstacleTo, optionsOf, Spent } from "./schema-branches.js";
 import { accepts, get, isObject, itemSchemas, MAX_DEPTH, resolve, same, typesIn } from "./schema-validation.js";
 
 /** @import { Value } from "../transcript.js" */
-/** @import { Option } from "./schema-branches.js" */
+/** @import { Option, Spend } from "./schema-branches.js" */
 /** @import { Schema } from "./schema-validation.js" */
 
 /** @typedef {{isList: boolean, slots: Slot[]}} Form An object or a list that is filled place by place. */
@@ -63,7 +63,7 @@ export function isExact(value) {
 export function shapeOf(schema, args, flat = false) {
   const whole = emptySlot([], "", schema, true);
   try {
-    new Builder(schema, args, flat, new Budget(MAX_TOOL_PARTS)).describe(whole, []);
+    describer(schema, args, flat, budgetOf(MAX_TOOL_PARTS))(whole, []);
     return whole;
   } catch (error) {
     if (!(error instanceof Spent)) throw error;
@@ -71,59 +71,48 @@ export function shapeOf(schema, args, flat = false) {
   }
 }
 
-class Builder {
-  #root;
-  #args;
-  #flat;
-  #budget;
-
-  /**
-   * @param {Schema} root
-   * @param {string[]} args
-   * @param {boolean} flat
-   * @param {Budget} budget
-   */
-  constructor(root, args, flat, budget) {
-    this.#root = root;
-    this.#args = args;
-    this.#flat = flat;
-    this.#budget = budget;
-  }
-
+/**
+ * Makes the function that fills in a slot of one tool.
+ * @param {Schema} root
+ * @param {string[]} args
+ * @param {boolean} flat
+ * @param {Spend} spend
+ */
+function describer(root, args, flat, spend) {
   /**
    * @param {Slot} slot
    * @param {unknown[]} trail What each enclosing form is made of.
    */
-  describe(slot, trail) {
-    const options = this.#options(slot.schema);
-    const obstacles = options.flatMap((option) => this.#take(slot, option, trail) ?? []);
+  function describe(slot, trail) {
+    const options = plainOptions(slot.schema);
+    const obstacles = options.flatMap((option) => take(slot, option, trail) ?? []);
     if (slot.lists.length + slot.forms.length === 0 && slot.scalars.every(({ type }) => type === "null")) {
       slot.obstacle = obstacles[0] ?? null;
     }
-    const described = this.#flat ? [] : [slot.schema, ...options.map(({ schema }) => schema)].filter(isObject);
-    const spare = described.filter((schema) => "default" in schema && isExact(schema.default)).map((s) => s.default);
+    const schemas = flat ? [] : [slot.schema, ...options.map(({ schema }) => schema)].filter(isObject);
+    const spare = schemas.filter((schema) => "default" in schema && isExact(schema.default)).map((s) => s.default);
     // OpenAI's strict mode spells an optional argument as a required one that may be null.
     if (slot.scalars.some((option) => option.enum?.includes(null) ?? option.type === "null")) spare.push(null);
-    if (!this.#flat && obstacles.some(({ cause }) => cause === ENDLESS || cause.startsWith("`maxItems`"))) {
+    if (!flat && obstacles.some(({ cause }) => cause === ENDLESS || cause.startsWith("`maxItems`"))) {
       spare.push([]);
     }
-    if (slot.path.length > 0) slot.fallback = spare.filter((v) => accepts(slot.schema, v, this.#root)).slice(0, 1);
+    if (slot.path.length > 0) slot.fallback = spare.filter((v) => accepts(slot.schema, v, root)).slice(0, 1);
   }
 
   /**
    * @param {unknown} given
    * @returns {Option[]} Each has an obstacle, an `enum` or one `type`.
    */
-  #options(given) {
+  function plainOptions(given) {
     /** @param {string} reference */
-    const follow = (reference) => resolve(reference, this.#root, !this.#flat);
-    return optionsOf(given, follow, this.#budget).flatMap(({ schema, obstacle }) => {
+    const follow = (reference) => resolve(reference, root, !flat);
+    return optionsOf(given, follow, spend).flatMap(({ schema, obstacle }) => {
       if ("const" in schema) return [{ schema: { ...schema, enum: [schema.const] }, obstacle }];
       if (obstacle || "enum" in schema) return [{ schema, obstacle }];
-      const implied = IMPLIED_TYPES.find(([key]) => key in schema && !this.#flat)?.[1] ?? "string";
+      const implied = IMPLIED_TYPES.find(([key]) => key in schema && !flat)?.[1] ?? "string";
       const typed = ("type" in schema ? typesIn(schema) : [implied]).map((type) => ({ ...schema, type }));
       if (typed.length === 0) return [{ schema: {}, obstacle: NO_VALUE }];
-      return typed.map((one) => ({ schema: one, obstacle: this.#flat ? null : obstacleTo(one) }));
+      return typed.map((one) => ({ schema: one, obstacle: flat ? null : obstacleTo(one) }));
     });
   }
 
@@ -131,13 +120,13 @@ class Builder {
    * Adds to the slot what an option offers, or says why it offers nothing.
    * @type {(slot: Slot, option: Option, trail: unknown[]) => Obstacle | null}
    */
-  #take(slot, { schema, obstacle }, trail) {
+  function take(slot, { schema, obstacle }, trail) {
     const { label, path } = slot;
     const kind = "enum" in schema ? null : schema.type;
     if (obstacle) return { label, cause: obstacle };
-    if (kind === "array") return this.#takeList(slot, schema, trail);
-    if (kind === "object" && !(this.#flat && path.length > 0)) return this.#takeObject(slot, schema, trail);
-    if ("enum" in schema && !this.#flat && !Array.from(schema.enum).some((member) => this.#canBeNamed(slot, member))) {
+    if (kind === "array") return takeList(slot, schema, trail);
+    if (kind === "object" && !(flat && path.length > 0)) return takeObject(slot, schema, trail);
+    if ("enum" in schema && !flat && !Array.from(schema.enum).some((member) => canBeNamed(slot, member))) {
       return { label, cause: "none of its values can be named in a prompt" };
     }
     if (path.length === 0) return { label, cause: "the arguments must be an object" };
@@ -146,17 +135,17 @@ class Builder {
   }
 
   /** @type {(slot: Slot, member: unknown) => boolean} */
-  #canBeNamed(slot, member) {
-    this.#budget.spend();
+  function canBeNamed(slot, member) {
+    spend();
     const isScalar = (member === null || typeof member !== "object") && isExact(member);
-    return isScalar && accepts(slot.schema, member, this.#root);
+    return isScalar && accepts(slot.schema, member, root);
   }
 
   /** @type {(slot: Slot, schema: Schema, trail: unknown[]) => Obstacle | null} */
-  #takeList(slot, schema, trail) {
+  function takeList(slot, schema, trail) {
     const [places, rest] = itemSchemas(schema);
-    if (this.#flat) {
-      const items = this.#options(rest).filter((item) => !item.obstacle && item.schema.type !== "array");
+    if (flat) {
+      const items = plainOptions(rest).filter((item) => !item.obstacle && item.schema.type !== "array");
       slot.lists.push(items.map((item) => item.schema));
       return null;
     }
@@ -170,7 +159,7 @@ class Builder {
         yield emptySlot([...slot.path, String(n)], slot.name, n < places.length ? places[n] : rest, true);
       }
     }
-    const found = this.#form(slot, true, items(), [places, rest], trail);
+    const found = form(slot, true, items(), [places, rest], trail);
     if ("cause" in found) return found;
     const [first] = found.slots;
     if (first.scalars.length > 0 && places.length === 0) slot.lists.push(first.scalars);
@@ -179,13 +168,13 @@ class Builder {
   }
 
   /** @type {(slot: Slot, schema: Schema, trail: unknown[]) => Obstacle | null} */
-  #takeObject(slot, schema, trail) {
+  function takeObject(slot, schema, trail) {
     const { label, path } = slot;
     /** @type {{properties?: Schema, required?: string[]}} */
     const { properties: declared = {}, required = [] } = schema;
     const others = get(schema, "additionalProperties", true);
     let names = Object.keys({ ...declared, ...Object.fromEntries(required.map((name) => [name, true])) });
-    if (path.length === 0) names = [...new Set([...this.#args.filter((name) => names.includes(name)), ...names])];
+    if (path.length === 0) names = [...new Set([...args.filter((name) => names.includes(name)), ...names])];
     const undeclared = names.find((name) => !Object.hasOwn(declared, name));
     if (undeclared !== undefined && !isObject(others)) {
       return { label, cause: `\`${undeclared}\` is required, but is not among the properties` };
@@ -199,21 +188,21 @@ class Builder {
     const fields = names.map((key) =>
       emptySlot([...path, key], key, get(declared, key, others), required.includes(key)),
     );
-    const found = this.#form(slot, false, fields, Object.keys(declared).length > 0 ? declared : schema, trail);
+    const found = form(slot, false, fields, Object.keys(declared).length > 0 ? declared : schema, trail);
     if ("cause" in found) return found;
     slot.forms.push(found);
     return null;
   }
 
   /** @type {(slot: Slot, isList: boolean, parts: Iterable<Slot>, make: unknown, trail: unknown[]) => Form | Obstacle} */
-  #form({ label }, isList, parts, make, trail) {
+  function form({ label }, isList, parts, make, trail) {
     if (trail.some((outer) => same(make, outer))) return { label, cause: ENDLESS };
     if (trail.length > MAX_DEPTH) return { label, cause: `it lies more than ${MAX_DEPTH} levels deep` };
     const slots = [];
     for (const part of parts) {
-      const inner = this.#described(part, [...trail, make]);
+      const inner = described(part, [...trail, make]);
       // A flat shape keeps such a form, and its calls name what they lack.
-      if (inner.obstacle && (isNeeded(inner) || isList) && !this.#flat) return inner.obstacle;
+      if (inner.obstacle && (isNeeded(inner) || isList) && !flat) return inner.obstacle;
       slots.push(inner);
     }
     return { isList, slots };
@@ -223,23 +212,22 @@ class Builder {
    * Each argument has a budget of its own, so that a vast optional one does not cost the tool.
    * @type {(slot: Slot, trail: unknown[]) => Slot}
    */
-  #described(slot, trail) {
+  function described(slot, trail) {
     const { path, label, name, schema, required } = slot;
     if (path.length > 1) {
-      this.describe(slot, trail);
+      describe(slot, trail);
       return slot;
     }
     try {
-      new Builder(this.#root, this.#args, this.#flat, new Budget(MAX_ARGUMENT_PARTS, this.#budget)).describe(
-        slot,
-        trail,
-      );
+      describer(root, args, flat, budgetOf(MAX_ARGUMENT_PARTS, spend))(slot, trail);
       return slot;
     } catch (error) {
       if (!(error instanceof Spent)) throw error;
-      this.#budget.spend();
-      const fallback = accepts(schema, null, this.#root) ? [null] : [];
+      spend();
+      const fallback = accepts(schema, null, root) ? [null] : [];
       return { ...emptySlot(path, name, schema, required), fallback, obstacle: { label, cause: TOO_LARGE } };
     }
   }
+
+  return describe;
 }

@@ -11,6 +11,8 @@ import { BEYOND_REACH, faultIn, get, isObject, MAX_DEPTH, same, typesIn } from "
  * @property {string | null} obstacle Why no value can follow it.
  */
 
+/** @typedef {() => void} Spend Takes one from a budget, and throws `Spent` if it had none left. */
+
 export const NO_VALUE = "its schema allows no value";
 const BRANCHING = ["$ref", "anyOf", "oneOf", "allOf"];
 // Validators hold a string to these, and no rule finds one in text.
@@ -21,26 +23,17 @@ const UNFOUND_FORMATS = [
 
 export class Spent extends Error {}
 
-/** A few lines of references can stand for millions of schemas. */
-export class Budget {
-  #left;
-  #whole;
-
-  /**
-   * @param {number} limit
-   * @param {Budget} [whole]
-   */
-  constructor(limit, whole) {
-    this.#left = limit;
-    this.#whole = whole;
-  }
-
-  spend() {
-    this.#left--;
-    this.#whole?.spend();
-    if (this.#left < 0) throw new Spent();
-  }
-}
+/**
+ * A few lines of references can stand for millions of schemas.
+ * @param {number} left
+ * @param {Spend} [ofWhole] Of the budget that this one is a part of.
+ * @returns {Spend}
+ */
+export const budgetOf = (left, ofWhole) => () => {
+  left--;
+  ofWhole?.();
+  if (left < 0) throw new Spent();
+};
 
 /** @type {(obstacle: string | null) => Option[]} */
 const blocked = (obstacle) => [{ schema: {}, obstacle }];
@@ -48,11 +41,11 @@ const blocked = (obstacle) => [{ schema: {}, obstacle }];
 /**
  * @param {unknown} schema
  * @param {(reference: string) => unknown} resolve
- * @param {Budget} budget
+ * @param {Spend} spend
  * @returns {Option[]}
  */
-export function optionsOf(schema, resolve, budget, depth = 0) {
-  budget.spend();
+export function optionsOf(schema, resolve, spend, depth = 0) {
+  spend();
   if (typeof schema === "boolean") return blocked(schema ? null : NO_VALUE);
   if (!isObject(schema)) return blocked('it needs a schema, such as {"type": "string"}');
   if (depth > MAX_DEPTH) return blocked(`its references and branches go more than ${MAX_DEPTH} deep`);
@@ -70,8 +63,8 @@ export function optionsOf(schema, resolve, budget, depth = 0) {
   /** @type {Option[]} */
   let options = [{ schema: own, obstacle: null }];
   for (const branches of choices) {
-    const others = branches.flatMap((branch) => optionsOf(branch, resolve, budget, depth + 1));
-    options = options.flatMap((option) => others.map((other) => both(option, other, budget)));
+    const others = branches.flatMap((branch) => optionsOf(branch, resolve, spend, depth + 1));
+    options = options.flatMap((option) => others.map((other) => both(option, other, spend)));
   }
   return options;
 }
@@ -85,9 +78,9 @@ function uncheckedIn(schema) {
   return typeof get(schema, "$ref", "") === "string" ? null : "`$ref` must be a string";
 }
 
-/** @type {(first: Option, second: Option, budget: Budget) => Option} */
-function both(first, second, budget) {
-  budget.spend();
+/** @type {(first: Option, second: Option, spend: Spend) => Option} */
+function both(first, second, spend) {
+  spend();
   const [one, other] = [first.schema, second.schema];
   const schema = { ...one, ...other };
   if (one.properties && other.properties) {

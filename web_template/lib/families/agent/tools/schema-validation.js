@@ -86,34 +86,23 @@ export function itemSchemas(schema) {
  * @param {Schema} root Resolves references.
  */
 export function accepts(schema, value, root) {
-  const judge = new Judge(root);
-  return judge.verdict(schema, value) === YES && judge.visits <= MAX_VISITS;
-}
-
-class Judge {
-  #root;
-  visits = 0;
-
-  /** @param {Schema} root */
-  constructor(root) {
-    this.#root = root;
-  }
+  let visits = 0;
 
   /** @type {(schema: unknown, value: unknown, depth?: number) => number} */
-  verdict(schema, value, depth = 0) {
-    this.visits++;
+  function verdict(schema, value, depth = 0) {
+    visits++;
     if (typeof schema === "boolean") return schema ? YES : NO;
-    if (!isObject(schema) || depth > MAX_DEPTH || this.visits > MAX_VISITS || faultIn(schema)) return UNSURE;
+    if (!isObject(schema) || depth > MAX_DEPTH || visits > MAX_VISITS || faultIn(schema)) return UNSURE;
     if (!keepsConstraints(schema, value)) return NO;
-    const verdicts = [...this.#ofBranches(schema, value, depth + 1), ...this.#ofParts(schema, value, depth + 1)];
+    const verdicts = [...ofBranches(schema, value, depth + 1), ...ofParts(schema, value, depth + 1)];
     return verdicts.reduce((a, b) => Math.min(a, b), BEYOND_REACH.some((key) => key in schema) ? UNSURE : YES);
   }
 
   /** @type {(schema: Schema, value: unknown, depth: number) => Generator<number>} */
-  *#ofBranches(schema, value, depth) {
+  function* ofBranches(schema, value, depth) {
     /** @param {unknown} branch */
-    const of = (branch) => this.verdict(branch, value, depth);
-    if ("$ref" in schema) yield of(resolve(schema.$ref, this.#root));
+    const of = (branch) => verdict(branch, value, depth);
+    if ("$ref" in schema) yield of(resolve(schema.$ref, root));
     yield* (schema.allOf ?? []).map(of);
     for (const key of ["anyOf", "oneOf"].filter((name) => name in schema)) {
       const [best = NO, second = NO] = Array.from(schema[key], of).sort((a, b) => b - a);
@@ -128,10 +117,10 @@ class Judge {
   }
 
   /** @type {(schema: Schema, whole: unknown, depth: number) => Generator<number>} */
-  *#ofParts(schema, whole, depth) {
+  function* ofParts(schema, whole, depth) {
     if (Array.isArray(whole)) {
       const [places, rest] = itemSchemas(schema);
-      yield* whole.map((item, n) => this.verdict(n < places.length ? places[n] : rest, item));
+      yield* whole.map((item, n) => verdict(n < places.length ? places[n] : rest, item));
     }
     if (!isObject(whole)) return;
     const { properties = {}, patternProperties = {} } = schema;
@@ -142,14 +131,16 @@ class Judge {
         if (!("additionalProperties" in schema) && "unevaluatedProperties" in schema) yield UNSURE;
         own.push(get(schema, "additionalProperties", true));
       }
-      yield* own.map((rule) => this.verdict(rule, value));
-      yield this.verdict(get(schema, "propertyNames", true), name);
+      yield* own.map((rule) => verdict(rule, value));
+      yield verdict(get(schema, "propertyNames", true), name);
       for (const key of DEPENDENCIES.filter((key) => Object.hasOwn(schema[key] ?? {}, name))) {
         const rule = schema[key][name];
-        yield this.verdict(Array.isArray(rule) ? { required: rule } : rule, whole, depth);
+        yield verdict(Array.isArray(rule) ? { required: rule } : rule, whole, depth);
       }
     }
   }
+
+  return verdict(schema, value) === YES && visits <= MAX_VISITS;
 }
 
 /** @param {unknown} value */
