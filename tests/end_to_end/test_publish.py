@@ -62,7 +62,7 @@ def test_nothing_is_sent_twice(cli, hub, gated):
         style.write("/* restyled */")
     as_if_checked_again(gated)
     third = tabship.publish(gated, "owner/page", model_repo="owner/weights")
-    assert third.space.sent == ["ui/styles/theme.css", "tabship-published.json", "verdicts.json"]
+    assert third.space.sent == ["tabship-published.json", "ui/styles/theme.css", "verdicts.json"]
     assert (len(hub.steps("commit")), hub.steps("xorb"), third.model_repo.sent) == (1, [], [])
 
 
