@@ -13,11 +13,7 @@ from support.apps import app_exports, app_site, app_url, open_app  # noqa: F401
 from support.chat_models import chat_checkpoint, chat_export  # noqa: F401
 from support.files import write_cases
 from support.once import made_once, own_copy
-from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Sample
-from tabship.bundles.site import page_graphs
 from tabship.cli import main
-from tabship.exporter.families.agent.model import AgentModel
-from tabship.exporter.families.decision.model import DecisionModel
 from tiny_agent import write_agent
 from tiny_checkpoint import write_checkpoint
 
@@ -146,35 +142,6 @@ def cli(monkeypatch, capsys):
         return subprocess.CompletedProcess(arguments, stopped.value.code, captured.out, captured.err)
 
     return run
-
-
-@pytest.fixture
-def few_builtin_cases(monkeypatch):
-    """Spares PyTorch the answers that a site stores, in a test that is judged on cases of its own."""
-    for model in (AgentModel, DecisionModel):
-        monkeypatch.setattr(model, "builtin_cases", lambda self, every=model.builtin_cases: every(self)[:2])
-
-
-@pytest.fixture
-def least_sample(monkeypatch):
-    """`check` has only the fewest cases that make a pass. A short budget would depend on the machine's load."""
-
-    def rows(sample, every=Sample.__iter__):
-        decisions = 0
-        for row in every(sample):
-            yield row
-            decisions += len(row.outcome.decisions)
-            if decisions >= MIN_SAMPLE_DECISIONS:
-                return
-
-    monkeypatch.setattr(Sample, "__iter__", rows)
-    monkeypatch.setattr(Sample, "__len__", lambda sample: sum(1 for _ in sample))
-
-
-@pytest.fixture
-def packed_only(monkeypatch):
-    """Sites get no expanded graphs, as for a model too large for them, so `check` has one run for each backend."""
-    monkeypatch.setattr(page_graphs, "MAX_WASM_BYTES", 0)
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
-"""Tiny sites with apps, what a visitor does on them, and the apps' unit tests in Node."""
+"""Tiny sites with apps, and what a visitor does on them."""
 
 import json
 import re
-import shutil
-import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -11,7 +9,6 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support.differential import REPOSITORY
 from support.once import own_copy
 from support.text_exports import text_export
 from support.visitor import settle, watch_for_faults
@@ -29,15 +26,6 @@ _COUNT_CALLS = """() => {
   window.modelCalls = 0;
   model.decide = (...args) => (window.modelCalls++, decide(...args));
 }"""
-
-
-def run_js_tests(prefix):
-    """Runs `tests/js/<prefix>*.test.js` under Node's own test runner."""
-    files = sorted((REPOSITORY / "tests" / "js").glob(f"{prefix}*.test.js"))
-    assert files
-    command = [shutil.which("node") or pytest.skip("needs Node.js"), "--test", "--test-concurrency=1", *files]
-    finished = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=240)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
 
 
 def broken_imports(site):

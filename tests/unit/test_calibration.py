@@ -77,7 +77,6 @@ def test_int4_without_its_zero_points_fails_the_gate(calibrated, few_cases, tmp_
     assert int4.explanation.summary and "--precision int8" in int4.advice
 
 
-@pytest.mark.usefixtures("few_builtin_cases")
 @pytest.mark.slow
 def test_int4_passes_in_the_browser_and_the_site_says_nothing_of_the_cases(checkpoint, tmp_path):
     own = write_cases(tmp_path / "own.jsonl", OWN_STATES)
