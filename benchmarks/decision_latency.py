@@ -11,8 +11,8 @@ from harness import Bench, open_bench
 from nan_guards import write_without_guards
 from tabship.bundles.check.browsers.chromium import UNOPTIMIZED_WASM_FLAG
 from tabship.bundles.site.index import SiteModel
-from tabship.core.manifest import META_NAME, Target
-from tabship.core.run import Backend
+from tabship.core.manifest import META_NAME
+from tabship.core.names import Backend, Target
 from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.families.decision.feeds import FEEDS, Question
 from tabship.exporter.families.protocol import Arrays

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from harness import Cost
 from tabship.core.documents import Document
-from tabship.core.manifest import MANIFEST_NAME, Export, Target
+from tabship.core.manifest import MANIFEST_NAME, Export
+from tabship.core.names import Target
 from tabship.core.output import write_text
 from tabship.exporter.families.decision.config import TOKENIZER_NAME
 from traced_decision import GRAPH_NAME, WEIGHTS_NAME

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from tabship.core.errors import InputError
 from tabship.core.limits import Limits
-from tabship.core.manifest import CalibrationRecord, Precision, Variant
+from tabship.core.manifest import CalibrationRecord, Variant
+from tabship.core.names import Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.trials import Trial

@@ -141,7 +141,10 @@ def _family_of(path: Path, label: str, fetch: Fetch) -> Family:
     elif nested:
         remedy = f"Try --subfolder {nested.name}." if nested.is_dir() else f"Try {label}/{nested.name}."
     elif any(path.glob("*.safetensors")) and not (path / "config.json").exists():
-        raise InputError(f"{label} has weights, but no config.json. Save the model there with `save_pretrained`.")
+        raise InputError(
+            f"{label} has weights, but no config.json. Save the model there with `save_pretrained`, "
+            "or for a Laya checkpoint, restore its rl_agent_config.json."
+        )
     else:
         remedy = "Check the name and --subfolder."
     expected = "; ".join(family.description for family in FAMILIES.values())

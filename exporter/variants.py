@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tabship.core.errors import InputError
-from tabship.core.manifest import Compute, Graph, Precision, Target, Variant
+from tabship.core.manifest import Graph, Variant
+from tabship.core.names import Compute, Precision, Target
 from tabship.exporter.families.protocol import PRESENT, Answer, ExportOptions, RunGraph
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.layers import Layers

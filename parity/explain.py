@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabship.core.errors import InputError
-from tabship.core.manifest import Export, Precision, pick_variant
+from tabship.core.manifest import Export, pick_variant
+from tabship.core.names import Precision
 from tabship.core.outcomes import Answered
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, Model, ReadLayers

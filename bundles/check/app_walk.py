@@ -6,8 +6,8 @@ from urllib.parse import urljoin
 from tabship.bundles.check.browsers.interface import Browser, PageFailure, Tab, Unresponsive, text_of
 from tabship.bundles.site.index import SiteApp, WalkStep
 from tabship.core.errors import first_line
+from tabship.core.names import Backend
 from tabship.core.progress import Progress
-from tabship.core.run import Backend
 
 _FAILED_ON_GPU = "app failed on a GPU"
 _FAULTS = "#app-error:not(:empty), #error:not(:empty)"

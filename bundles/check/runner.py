@@ -13,9 +13,9 @@ from tabship.bundles.check.tokenizer_gate import TokenizerComparison, compare_to
 from tabship.bundles.engines import ENGINES
 from tabship.bundles.serving.location import OpenSite
 from tabship.bundles.site.index import SiteModel
-from tabship.core.manifest import TOKENIZER_NAME, Compute, pick_variant
+from tabship.core.manifest import TOKENIZER_NAME, pick_variant
+from tabship.core.names import Backend, Compute
 from tabship.core.progress import Progress
-from tabship.core.run import Backend
 from tabship.exporter.families.protocol import Family
 from tabship.parity.compare.comparison import Comparison
 from tabship.parity.compare.public_results import ResultRules

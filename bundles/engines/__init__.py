@@ -5,7 +5,7 @@ from typing import Protocol
 
 from tabship.bundles.engines import onnxruntime
 from tabship.core.manifest import Graph
-from tabship.core.run import Backend, EngineName
+from tabship.core.names import Backend, EngineName
 
 
 class Engine(Protocol):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tabship.core.manifest import Graph
-from tabship.core.run import Backend
+from tabship.core.names import Backend
 
 # The WebGPU build cannot run the quantized embedding on its CPU path, so WASM has a build of its own.
 RUNTIMES = {

@@ -9,7 +9,7 @@ from tabship.bundles.publish.files import Files, some_of
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, StoredFile
 from tabship.bundles.site.record import changed_files, variants_without_a_pass
 from tabship.core.errors import InputError
-from tabship.core.run import BROWSER_BACKENDS
+from tabship.core.names import BROWSER_BACKENDS
 from tabship.parity.verdicts.verdict import Report
 
 _STALE = "the site changed after this gate ran"

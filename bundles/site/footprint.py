@@ -8,8 +8,7 @@ from pydantic import BaseModel
 
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteVariant
 from tabship.bundles.site.paths import MemoryAllowance, ModelFiles, SitePath, default_path
-from tabship.core.manifest import Compute
-from tabship.core.run import BROWSER_BACKENDS, Backend, Weights
+from tabship.core.names import BROWSER_BACKENDS, Backend, Compute, Weights
 from tabship.parity.verdicts.verdict import FirstVisit, Verdict
 
 PHONE_BYTES = 1_500_000_000

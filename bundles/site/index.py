@@ -15,8 +15,8 @@ from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import read_json, require_file, sha256_of_file, sha256_of_json
 from tabship.core.limits import Limits
-from tabship.core.manifest import Count, FileRecord, Graph, Precision, Provenance, Target, VariantOf, require_consistent
-from tabship.core.run import BROWSER_BACKENDS, Backend, Weights
+from tabship.core.manifest import Count, FileRecord, Graph, Provenance, VariantOf, require_consistent
+from tabship.core.names import BROWSER_BACKENDS, Backend, Precision, Target, Weights
 
 SITE_NAME = "site.json"
 VERDICTS_NAME = "verdicts.json"

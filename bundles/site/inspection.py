@@ -15,8 +15,8 @@ from tabship.bundles.site.footprint import PHONE_BYTES, Footprint, Load
 from tabship.bundles.site.index import VERDICTS_NAME, open_site
 from tabship.bundles.site.page_graphs import page_graphs
 from tabship.bundles.site.paths import ModelFiles
-from tabship.core.manifest import Precision, Provenance, Target, Variant
-from tabship.core.run import BACKEND_NAMES
+from tabship.core.manifest import Provenance, Variant
+from tabship.core.names import BACKEND_NAMES, Precision, Target
 from tabship.parity.verdicts.verdict import Report, Verdict
 
 _FOR_PHONES = {"int8": "int4 needs less.", "int4": "Use a smaller model for phones."}

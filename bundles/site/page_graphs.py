@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tabship.bundles.site.footprint import MAX_WASM_BYTES, expanded_memory_bytes
 from tabship.bundles.site.index import Expansion, SiteGraph, SiteVariant
-from tabship.core.manifest import Precision, Variant
+from tabship.core.manifest import Variant
+from tabship.core.names import Precision
 
 ProbeLogits = Mapping[tuple[Precision, bool], list[float]]
 """By precision, and by whether the graph is cut."""

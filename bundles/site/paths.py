@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from tabship.bundles.engines import ENGINES
 from tabship.core.documents import RelativePath
 from tabship.core.manifest import Count
-from tabship.core.run import BROWSER_BACKENDS, Backend, EngineName, ExecutionPath
+from tabship.core.names import BROWSER_BACKENDS, Backend, EngineName
+from tabship.core.run import ExecutionPath
 from tabship.parity.verdicts.verdict import Verdict
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from pathlib import Path
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteModel, open_site
 from tabship.core.errors import InputError
 from tabship.core.manifest import pick_variant
+from tabship.core.names import BROWSER_BACKENDS, DEFAULT_BROWSER, Backend, BrowserName
 from tabship.core.output import write_text
-from tabship.core.run import BROWSER_BACKENDS, DEFAULT_BROWSER, Backend, BrowserName, ExecutionPath
+from tabship.core.run import ExecutionPath
 from tabship.parity.verdicts.verdict import Report, Verdict
 
 Hashes = Mapping[str, str]

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from tabship.core.errors import InputError
-from tabship.core.manifest import Precision, Variant
+from tabship.core.manifest import Variant
+from tabship.core.names import Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.exporter.calibration.batching import answer_in_batches

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from tabship.core.cases.file import CasesFile
 from tabship.core.limits import Limits
-from tabship.core.manifest import Precision, Target, Variant
+from tabship.core.manifest import Variant
+from tabship.core.names import Precision, Target
 from tabship.core.outcomes import Answered, Case, Outcome
 from tabship.core.progress import Progress
 from tabship.settings.declaration import Settings

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from tabship.core.layer_taps import Tap, note_taps
-from tabship.core.manifest import Compute
+from tabship.core.names import Compute
 from tabship.core.version import __version__
 
 OPSET = 17

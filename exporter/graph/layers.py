@@ -3,7 +3,7 @@
 import numpy as np
 import onnx_ir as ir
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.operators import OPERATORS, Norm
 from tabship.exporter.tensors import Matrix, Tensors

@@ -9,7 +9,7 @@ import numpy as np
 import onnx_ir as ir
 from numpy.typing import NDArray
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
 
 Rotate = Callable[[ir.Value], Sequence[ir.Value]]

@@ -11,7 +11,7 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 from tabship.core.errors import InputError
-from tabship.core.manifest import Precision, Target
+from tabship.core.names import Precision, Target
 from tabship.exporter.graph.builder import INT32, Builder
 from tabship.exporter.graph.editing import Splicer, is_weight, redirect, tidy
 from tabship.exporter.tensors import Floats, Matrix, TensorDict

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_file, sha256_of_json
-from tabship.core.manifest import META_NAME, Precision, Target, Variant
+from tabship.core.manifest import META_NAME, Variant
+from tabship.core.names import Precision, Target
 from tabship.core.outcomes import Answered
 from tabship.core.output import write_text
 from tabship.core.progress import Progress

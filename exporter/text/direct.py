@@ -10,7 +10,8 @@ import onnx_ir as ir
 from pydantic import BaseModel, ValidationError, field_validator
 
 from tabship.core.documents import validate
-from tabship.core.manifest import Precision, RouteName, Target, Variant
+from tabship.core.manifest import RouteName, Variant
+from tabship.core.names import Precision, Target
 from tabship.exporter.families.protocol import ExportOptions
 from tabship.exporter.graph import bert, modernbert
 from tabship.exporter.graph.activations import ACTIVATIONS

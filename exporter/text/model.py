@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.core.outcomes import Answered, Case, Outcome
 from tabship.exporter.calibration.sample import written_texts
 from tabship.exporter.families.protocol import Answer, Arrays, Model, ReadLayers, RunGraph, tapped

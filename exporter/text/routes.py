@@ -5,7 +5,8 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from tabship.core.manifest import Precision, RouteName, Target, Variant
+from tabship.core.manifest import RouteName, Variant
+from tabship.core.names import Precision, Target
 from tabship.exporter.families.protocol import Arrays, ExportOptions
 from tabship.exporter.text.meta import Layout, TextMeta
 from tabship.exporter.text.model import TextModel

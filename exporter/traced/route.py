@@ -10,7 +10,8 @@ import onnx_ir as ir
 from onnx_ir.passes import common
 
 from tabship.core.errors import InputError, first_line
-from tabship.core.manifest import Compute, Precision, RouteName, Target, Variant
+from tabship.core.manifest import RouteName, Variant
+from tabship.core.names import Compute, Precision, Target
 from tabship.exporter.families.protocol import Arrays, ExportOptions
 from tabship.exporter.graph.builder import OPSET
 from tabship.exporter.graph.editing import Splicer, floats, inputs_of, is_weight, tidy

@@ -11,7 +11,7 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 from tabship.core.errors import InputError
-from tabship.core.manifest import Compute, Precision, Target
+from tabship.core.names import Compute, Precision, Target
 from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
 from tabship.exporter.tensors import Floats, Matrix
 from tabship.exporter.weights.grids import GridFor, byte_grid, nibble_grid, row_and_column_grid, row_grid

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tabship.core.run import BACKEND_NAMES, DEFAULT_ENGINE, Backend
+from tabship.core.names import BACKEND_NAMES, DEFAULT_ENGINE, Backend
 from tabship.core.sizes import format_size
 from tabship.parity.reports import wording
 from tabship.parity.reports.numbers import format_cosine

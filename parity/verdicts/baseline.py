@@ -7,7 +7,7 @@ from typing import Self
 
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
-from tabship.core.manifest import Precision
+from tabship.core.names import Precision
 from tabship.parity.compare.findings import AgainstBaseline, Change
 from tabship.parity.compare.metrics import Metrics
 from tabship.parity.reports.wording import describe_change, model_prefix

@@ -7,8 +7,9 @@ from pydantic import Field, computed_field, model_validator
 
 from tabship.core.documents import Document
 from tabship.core.limits import Limits
-from tabship.core.manifest import Count, Precision, ReferenceName
-from tabship.core.run import DEFAULT_BROWSER, ExecutionPath, Run
+from tabship.core.manifest import Count, ReferenceName
+from tabship.core.names import DEFAULT_BROWSER, Precision
+from tabship.core.run import ExecutionPath, Run
 from tabship.core.sizes import format_size
 from tabship.parity.compare.accuracy import Accuracy
 from tabship.parity.compare.comparison import Comparison

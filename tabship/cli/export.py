@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import tabship
 from tabship.cli.flags import Given, with_flags
 from tabship.cli.terminal import TerminalProgress, exit_unless, say, say_table
 from tabship.commands.settings import ExportSettings
-from tabship.core.manifest import Export
 from tabship.core.sizes import format_size
-from tabship.core.trials import Trial
+
+if TYPE_CHECKING:
+    from tabship.core.manifest import Export
+    from tabship.core.trials import Trial
 
 
 @with_flags(ExportSettings)
@@ -20,7 +23,7 @@ def export(given: Given) -> None:
     show_export(exported)
 
 
-def show_export(export: Export) -> None:
+def show_export(export: "Export") -> None:
     manifest = export.manifest
     if manifest.trials:
         _show_trials(manifest.trials)
@@ -42,7 +45,7 @@ def showing_nothing_fits() -> Iterator[None]:
         exit_unless(False)
 
 
-def _show_trials(trials: list[Trial]) -> None:
+def _show_trials(trials: list["Trial"]) -> None:
     rows = [
         (t.recipe, format_size(t.download_bytes), t.figures, "chosen" if t.chosen else "; ".join(t.breaches) or "fits")
         for t in trials

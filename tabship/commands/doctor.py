@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from tabship.commands.settings import DoctorSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
-from tabship.core.run import BrowserName
+from tabship.core.names import BrowserName
 from tabship.core.version import __version__
 from tabship.exporter.traced.optimum_extra import INSTALL, has_extra
 from tabship.settings.declaration import command

@@ -13,7 +13,8 @@ from tabship.commands.settings import InspectSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
-from tabship.core.manifest import MANIFEST_NAME, Export, Manifest, Precision
+from tabship.core.manifest import MANIFEST_NAME, Export, Manifest
+from tabship.core.names import Precision
 from tabship.core.output import LEDGER_NAME
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import ExportOptions

@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from tabship.core.cases.file import CasesFile
 from tabship.core.cases.read_summary import Reading
 from tabship.core.errors import InputError
-from tabship.core.manifest import Export, Precision
+from tabship.core.manifest import Export
+from tabship.core.names import Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.stage_cache import Stages

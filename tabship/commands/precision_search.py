@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from tabship.core.errors import InputError, NothingFits
 from tabship.core.limits import Limits
-from tabship.core.manifest import Precision, Variant
+from tabship.core.manifest import Variant
+from tabship.core.names import Precision
 from tabship.core.outcomes import Answered, Case
 from tabship.core.sizes import format_size
 from tabship.core.trials import Trial

@@ -15,8 +15,9 @@ from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, open_site
 from tabship.commands.settings import PredictSettings
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export, pick_variant
+from tabship.core.names import Backend
 from tabship.core.output import require_outside_sites
-from tabship.core.run import Backend, Run
+from tabship.core.run import Run
 from tabship.exporter.families.protocol import Answer, Model
 from tabship.exporter.families.registry import family_named
 from tabship.parity.cpu_gate import last_report

@@ -11,6 +11,7 @@ from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import require_file, sha256_of_file, sha256_of_json
 from tabship.core.limits import Limits
+from tabship.core.names import Compute, Precision, Target
 from tabship.core.trials import Trial
 
 MANIFEST_NAME = "manifest.json"
@@ -19,9 +20,6 @@ META_NAME = "meta.json"
 TOKENIZER_NAME = "tokenizer.json"
 MODEL_LICENSE_NAME = "MODEL_LICENSE.txt"
 
-Precision = Literal["fp32", "fp16", "int8", "int4"]
-Compute = Literal["fp32", "fp16"]
-Target = Literal["web", "portable"]
 RouteName = Literal["direct", "optimum"]
 ReferenceName = Literal["pytorch", "onnx"]
 Count = Annotated[int, Field(ge=0, lt=2**53)]

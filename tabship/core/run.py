@@ -1,19 +1,19 @@
 """The names of a path: one way to run a model, from its stored weights to the browser."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from tabship.core.manifest import Compute, Precision
-
-Backend = Literal["cpu", "wasm", "webgpu"]
-Weights = Literal["packed", "expanded"]
-EngineName = Literal["onnxruntime"]
-BrowserName = Literal["chromium"]
-BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
-BACKEND_NAMES: dict[Backend, str] = {"webgpu": "WebGPU", "wasm": "WASM", "cpu": "the CPU"}
-DEFAULT_ENGINE: EngineName = "onnxruntime"
-DEFAULT_BROWSER: BrowserName = "chromium"
+from tabship.core.names import (
+    DEFAULT_BROWSER,
+    DEFAULT_ENGINE,
+    Backend,
+    BrowserName,
+    Compute,
+    EngineName,
+    Precision,
+    Weights,
+)
 
 
 class PathKey(NamedTuple):

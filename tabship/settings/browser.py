@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from tabship.core.errors import InputError
-from tabship.core.run import BROWSER_BACKENDS, DEFAULT_BROWSER, Backend, BrowserName, EngineName, ExecutionPath, Weights
+from tabship.core.names import BROWSER_BACKENDS, DEFAULT_BROWSER, Backend, BrowserName, EngineName, Weights
 from tabship.settings.declaration import Settings, choose_many, flag
 from tabship.settings.kinds import NAMES, NUMBER, SWITCH, WORDS, Names
 from tabship.settings.limits import LimitSettings
+
+if TYPE_CHECKING:
+    from tabship.core.run import ExecutionPath
 
 SOFTWARE_SAMPLE_S = 75.0
 """What a software GPU gets when WASM runs every case."""
@@ -55,7 +58,7 @@ class PathSettings(PageSettings, panel="Browser"):
     def backends(self) -> list[Backend]:
         return choose_many("--backend", self.backend, BROWSER_BACKENDS)
 
-    def selects(self, path: ExecutionPath) -> bool:
+    def selects(self, path: "ExecutionPath") -> bool:
         return path.backend in self.backends and path.engine in self.engines and path.weights in self.weight_forms
 
 

@@ -6,8 +6,6 @@ from dataclasses import Field, dataclass, field, fields
 from functools import cache, cached_property, wraps
 from typing import Any, ClassVar, NamedTuple, ParamSpec, TypeVar, dataclass_transform
 
-from pydantic import TypeAdapter, ValidationError
-
 from tabship.core.errors import InputError
 from tabship.core.progress import SILENT, Progress
 from tabship.settings.kinds import Kind, Names
@@ -32,13 +30,18 @@ class Flag(NamedTuple):
 
     def accepts(self, value: object, strict: bool) -> bool:
         try:
-            _adapter(self.annotation).validate_python(value, strict=strict or None)
-        except ValidationError:
+            _validator(self.annotation)(value, strict=strict or None)
+        except ValueError:
             return False
         return True
 
 
-_adapter = cache(TypeAdapter[Any])
+@cache
+def _validator(annotation: Any) -> Callable[..., object]:
+    # Here, so that `--help` does not wait for it.
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(annotation).validate_python
 
 
 def flag_for(name: str) -> str:

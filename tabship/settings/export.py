@@ -6,7 +6,7 @@ from typing import Final, Literal, get_args
 
 from tabship.core.errors import InputError
 from tabship.core.files import require_file
-from tabship.core.manifest import Precision, Target
+from tabship.core.names import Precision, Target
 from tabship.settings.declaration import Settings, choose, choose_many, flag
 from tabship.settings.kinds import BUILTIN, CALIBRATION, NAMES, SWITCH, TEXT, UNCALIBRATED, Names, PathLike
 

@@ -4,10 +4,18 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import StrictFloat, StrictInt
 
+class _Strict:
+    """As pydantic's `Strict`, which `--help` would have to wait for. It keeps true from passing for 1."""
+
+    def __get_pydantic_core_schema__(self, source: type, handler: Callable[[type], dict[str, Any]]) -> dict[str, Any]:
+        return handler(source) | {"strict": True}
+
+
+StrictFloat = Annotated[float, _Strict()]
+StrictInt = Annotated[int, _Strict()]
 PathLike = str | Path
 Paths = PathLike | Sequence[PathLike] | None
 Names = str | Sequence[str]

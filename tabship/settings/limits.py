@@ -4,14 +4,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import fields
 from functools import cached_property
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from tabship.core.errors import InputError
-from tabship.core.limits import Limits
-from tabship.core.manifest import Precision
+from tabship.core.names import Precision
 from tabship.core.sizes import parse_size
 from tabship.settings.declaration import Settings, flag, flag_for
 from tabship.settings.kinds import LIMIT, SIZE, Limit, Size
+
+if TYPE_CHECKING:
+    from tabship.core.limits import Limits
 
 _PRECISIONS = get_args(Precision)
 _PANEL = "Limits (one value, or one per precision: int8=0.4,fp16=0.05; the defaults are in manifest.json)"
@@ -51,7 +53,7 @@ class LimitSettings(Settings, panel=_PANEL):
         given = {name: value for name in LimitSettings.flags() if (value := getattr(self, name)) is not None}
         return {name: _by_precision(name, value) for name, value in given.items()}
 
-    def limits_over(self, defaults: Limits, precision: Precision) -> Limits:
+    def limits_over(self, defaults: "Limits", precision: Precision) -> "Limits":
         given = {name: values[precision] for name, values in self.given_limits.items() if precision in values}
         return defaults.model_copy(update=given)
 

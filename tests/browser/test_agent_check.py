@@ -81,7 +81,7 @@ def test_wrong_javascript_fails(module, right, wrong, reason, hybrid, tmp_path):
     source = tmp_path / "site" / "lib" / "families" / "agent" / module
     assert right in source.read_text()
     source.write_text(source.read_text().replace(right, wrong))
-    report = tabship.check(tmp_path / "site", backend="wasm", reference=hybrid.export.folder, **PACKED)
+    report = tabship.check(tmp_path / "site", backend="wasm", **PACKED)
     exact, rounded = (verdict for verdict in report.verdicts if verdict.compute == "fp32")
     assert (exact.status, rounded.status) == ("failed", "failed")
     assert reason in exact.reason

@@ -112,8 +112,8 @@ def test_a_named_budget_is_a_labelled_sample_with_the_cpus_worst_cases(check, ga
 def test_token_ids_are_compared_beyond_the_sample(check, gated_export, monkeypatch):
     worst = json.loads((gated_export / "gate" / "parity.json").read_text())["verdicts"]
     line = min({*range(1, COUNT)} - {case["number"] for each in worst for case in each["worst_cases"]})
-    spoil = f'readState(state === "{STATES[line - 1]}" ? "other" : state, encode), questions'
-    sabotage(check.site, "families/decision/index.js", "readState(state, encode), questions", spoil)
+    spoil = f'readState(state === "{STATES[line - 1]}" ? "other" : state, encode)'
+    sabotage(check.site, "families/decision/index.js", "readState(state, encode)", spoil)
     monkeypatch.setenv("TABSHIP_HIDE_CASES", "1")
     run = check("--budget", 0.001)
     assert (run.returncode, f"  line {line} was tokenized otherwise" in run.stdout) == (1, True)

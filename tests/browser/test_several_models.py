@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tabship
-from support.checks import LEAST
+from support.checks import LEAST, PACKED
 from support.files import QUESTIONS, assert_refused, editing_json, write_cases
 from support.text_exports import text_export
 
@@ -57,6 +57,6 @@ def test_examples_that_suit_no_model_are_refused_with_each_reason(exports, tmp_p
 @pytest.mark.slow
 def test_each_model_is_checked_by_its_own_measure(tmp_path_factory, tmp_path):
     tabship.bundle([text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")], tmp_path / "site")
-    report = tabship.check(tmp_path / "site", min_cosine=0.99999999, **LEAST)
+    report = tabship.check(tmp_path / "site", min_cosine=0.99999999, backend="wasm", **PACKED)
     assert {v.model: v.status for v in report.verdicts} == {"classifier": "passed", "embedder": "failed"}
     assert "worst cosine" in report.verdicts[1].reason

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from tabship.bundles.check.browsers import chromium
 from tabship.bundles.check.browsers.interface import Browser
-from tabship.core.run import BrowserName
+from tabship.core.names import BrowserName
 from tabship.settings.browser import LaunchSettings
 
 

@@ -18,7 +18,7 @@ from playwright.sync_api import Browser, Error, Playwright, sync_playwright
 from tabship.bundles.check.browsers.interface import Adapter, PageFailure, Unresponsive
 from tabship.bundles.serving.certificates import chromium_flags_for
 from tabship.core.errors import InputError, first_line
-from tabship.core.run import Backend, BrowserName
+from tabship.core.names import Backend, BrowserName
 from tabship.settings.browser import LaunchSettings
 from tabship.settings.kinds import as_list
 

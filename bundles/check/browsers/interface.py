@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from tabship.core.run import Backend, BrowserName
+from tabship.core.names import Backend, BrowserName
 
 
 class PageFailure(Exception):

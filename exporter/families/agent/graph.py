@@ -5,7 +5,7 @@ from functools import reduce
 
 import onnx_ir as ir
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.families.agent.config import BYTE_VALUES, BackboneConfig
 from tabship.exporter.graph.builder import FLOAT
 from tabship.exporter.graph.causal import CachedCausal, Causal, Geometry, StandardCausal

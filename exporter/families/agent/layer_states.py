@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.core.outcomes import Answered
 from tabship.exporter.families.agent.readers import READERS
 from tabship.exporter.families.protocol import Arrays, RunGraph, layers_over_runs

@@ -10,7 +10,8 @@ from typing import Any
 from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
-from tabship.core.manifest import META_NAME, Target
+from tabship.core.manifest import META_NAME
+from tabship.core.names import Target
 from tabship.core.outcomes import Case
 from tabship.exporter.calibration.sample import written_texts
 from tabship.exporter.families.agent.heads import StoredHeads

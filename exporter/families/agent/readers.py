@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.families.agent.planner import Read, Reading
 from tabship.exporter.families.agent.transcript import MARKERS
 from tabship.exporter.families.cached_feeds import cached_feeds

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import onnx_ir as ir
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.families.chat.config import DecoderConfig
 from tabship.exporter.families.chat.tied_weights import HEAD, tables
 from tabship.exporter.graph.builder import FLOAT

@@ -9,7 +9,8 @@ import numpy as np
 
 from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
-from tabship.core.manifest import META_NAME, Target
+from tabship.core.manifest import META_NAME
+from tabship.core.names import Target
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.chat.builtin_cases import BuiltinCases
 from tabship.exporter.families.chat.conversation import KEYS, Conversation, Prompter

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.families.cached_feeds import cached_feeds
 from tabship.exporter.families.chat.generation_rules import Logits
 from tabship.exporter.families.protocol import PAST, PAST_KEY_VALUES, Arrays, RunGraph, carried_over

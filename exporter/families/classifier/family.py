@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tabship.core.limits import Limits
-from tabship.core.manifest import Precision
+from tabship.core.names import Precision
 from tabship.core.outcomes import Outcome
 from tabship.exporter.families.allowed_answers import allowed_answers
 from tabship.exporter.families.classifier.allowed_result import allowed_classification

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tabship.core.limits import Limits
-from tabship.core.manifest import Precision
+from tabship.core.names import Precision
 from tabship.core.outcomes import Case, Outcome
 from tabship.core.progress import Progress
 from tabship.exporter.families.allowed_answers import allowed_answers

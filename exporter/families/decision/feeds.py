@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.families.protocol import Arrays
 from tabship.exporter.text.feeds import groups, table

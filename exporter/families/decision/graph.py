@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import onnx_ir as ir
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.families.decision.config import AgentConfig
 from tabship.exporter.families.decision.inputs import INPUTS, Inputs
 from tabship.exporter.graph import masks, modernbert

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import onnx_ir as ir
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.exporter.families.decision.config import AgentConfig
 from tabship.exporter.graph import masks
 from tabship.exporter.graph.builder import FLOAT, INT32, INT64, Builder

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerFast
 
 from tabship.core.errors import InputError, first_line
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, DecisionMeta
 from tabship.exporter.families.decision.feeds import FEEDS, Question

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabship.core.manifest import Target
+from tabship.core.names import Target
 from tabship.core.outcomes import Answered
 from tabship.exporter.families.protocol import Answer, Arrays, RunGraph, tapped
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabship.core.limits import Limits
-from tabship.core.manifest import Precision
+from tabship.core.names import Precision
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.allowed_result import Near, drift
 from tabship.exporter.families.protocol import AppCall, Checkpoint, Family, Fetch, Model

@@ -1,0 +1,15 @@
+"""The words that settings and stored formats share. It imports nothing that `--help` would have to wait for."""
+
+from typing import Literal
+
+Precision = Literal["fp32", "fp16", "int8", "int4"]
+Compute = Literal["fp32", "fp16"]
+Target = Literal["web", "portable"]
+Backend = Literal["cpu", "wasm", "webgpu"]
+Weights = Literal["packed", "expanded"]
+EngineName = Literal["onnxruntime"]
+BrowserName = Literal["chromium"]
+BROWSER_BACKENDS: tuple[Backend, ...] = ("webgpu", "wasm")
+BACKEND_NAMES: dict[Backend, str] = {"webgpu": "WebGPU", "wasm": "WASM", "cpu": "the CPU"}
+DEFAULT_ENGINE: EngineName = "onnxruntime"
+DEFAULT_BROWSER: BrowserName = "chromium"
