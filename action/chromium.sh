@@ -14,7 +14,8 @@ as_root() {
 }
 
 if ! find_chromium 2>/dev/null; then
-  if ! "$python" -m playwright install --with-deps --no-shell chromium; then
+  # Debian packages a Chromium of its own. Ubuntu's is a snap, which a container cannot run.
+  if grep -qsx ID=debian /etc/os-release || ! "$python" -m playwright install --with-deps --no-shell chromium; then
     as_root apt-get update
     as_root apt-get install -y chromium
   fi

@@ -59,6 +59,7 @@ def download(repo_id: str, revision: str | None, patterns: Sequence[str], kind: 
         ) from error
     except Exception as error:  # The HTTP library beneath, and so its errors, differ by huggingface_hub's version.
         raise InputError(
-            f"{repo_id} could not be downloaded from {constants.ENDPOINT} ({first_line(error.__cause__ or error)}). "
-            "Check the connection and your access, or download it elsewhere and pass its folder."
+            f"{repo_id} is not a folder here, and could not be downloaded from {constants.ENDPOINT} "
+            f"({first_line(error.__cause__ or error)}). "
+            "Check the connection, the name and your access, or download it elsewhere and pass its folder."
         ) from error

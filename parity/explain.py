@@ -103,6 +103,6 @@ def first_departure(layers: list[LayerError], variant: Precision) -> tuple[str |
         steps[layer.name], highest = error - highest, max(highest, error)
     return None, (
         f"No one layer departs from PyTorch. The relative error builds up to {highest:.2g}, and grows most at "
-        f"{max(steps, key=steps.__getitem__)}. If that is too little to explain the answers, the fault is in the "
-        "files around the graph."
+        f"{max(steps, key=steps.__getitem__)}. Rounding does that. If it is too little to explain the answers, "
+        "look at the tokenizer, the temperatures and any heads outside the graph."
     )

@@ -50,7 +50,7 @@ def _listed(words: Iterable[str]) -> str:
 def _visit(visit: FirstVisit) -> str:
     parts = {"model": visit.model_bytes, "runtime": visit.runtime_bytes, "page": visit.page_bytes}
     shares = ", ".join(f"{name} {format_size(size)}" for name, size in parts.items() if size)
-    where = f"{_AUDIENCES[visit.backend]}, {visit.variant} on {BACKEND_NAMES[visit.backend]}"
+    where = f"{_AUDIENCES[visit.backend]}, {visit.variant} weights on {BACKEND_NAMES[visit.backend]}"
     return f"{where}: a first visit is {format_size(sum(parts.values()))} ({shares})"
 
 
@@ -74,7 +74,8 @@ def _coverage(ran: list[Verdict]) -> Iterator[str]:
         fewest = min(verdicts, key=lambda verdict: verdict.cases)
         count = "all" if fewest.cases == fewest.cases_total else f"{fewest.cases:,} of"
         cases = f"{fewest.cases_total:,} {'cases of yours' if fewest.private else 'built-in cases'}"
-        yield f"{count} {cases} {place} ({_listed(verdict.variant for verdict in verdicts)})"
+        why = ", in the time allowed" * fewest.sampled
+        yield f"{count} {cases} {place} ({_listed(verdict.variant for verdict in verdicts)}){why}"
 
 
 def _each_variants_fullest(ran: Iterable[Verdict]) -> Iterable[Verdict]:
@@ -96,6 +97,8 @@ def _agreement(ran: list[Verdict]) -> Iterator[str]:
         else:
             same = f"{m.decisions - m.changed_tops:,} of {m.decisions:,}"
             figures = f"the same top answer in {same} decisions; probabilities differ by at most {m.worst_dp:.2g}"
+            figures += f" (side outputs by {m.worst_extra_dp:.2g})" * (m.worst_extra_dp > m.worst_dp)
+            figures += "; the other answers were near ties" * bool(m.changed_tops and verdict.status == "passed")
         crossings = f"; {wording.describe_crossings(m.crossings)}" if m.crossings else ""
         yield f"{verdict.variant}: {figures}{crossings}"
 

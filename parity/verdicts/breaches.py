@@ -23,7 +23,7 @@ def exceeded(metrics: Metrics, limits: Limits) -> dict[str, str]:
     """The limits that are broken, by name, each with a sentence."""
     broken = {}
     ceilings = [
-        ("max_worst_dp", "the worst Δp of a side output, such as the act head's,", metrics.worst_extra_dp),
+        ("max_worst_dp", "the worst Δp of a side output, such as `act_probability`,", metrics.worst_extra_dp),
         ("max_worst_dp", "worst Δp", metrics.worst_dp),
         ("max_mean_dp", "mean Δp", metrics.mean_dp),
         ("max_logit_diff", "worst |Δvalue|" if metrics.values else "max |Δlogit|", metrics.max_logit_diff),

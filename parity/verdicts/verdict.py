@@ -166,8 +166,8 @@ class Verdict(PublicVerdict):
         flags = " and ".join(flag_for(name) for name in broken)
         other_compute = ", or --no-fp16-compute if only fp16 compute fails" if self.compute == "fp16" else ""
         return (
-            f"Try --precision {_MORE_PRECISE[self.variant]}{other_compute}. "
-            "--precision auto looks for the smallest recipe that passes. "
+            "Try --precision auto, which looks for the smallest recipe that passes, "
+            f"or --precision {_MORE_PRECISE[self.variant]}{other_compute}. "
             f"If your application can bear the worst cases, change {flags}."
         )
 

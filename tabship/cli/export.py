@@ -50,4 +50,5 @@ def _show_trials(trials: list["Trial"]) -> None:
         (t.recipe, format_size(t.download_bytes), t.figures, "chosen" if t.chosen else "; ".join(t.breaches) or "fits")
         for t in trials
     ]
+    say("A recipe must keep within three quarters of each limit on error, so that other cases pass too.", "dim")
     say_table(("Recipe", "Size", "On calibration cases", "Result"), rows, words=4)

@@ -113,3 +113,10 @@ def test_second_build_records_nothing_again(app_exports, cli, tmp_path, monkeypa
     second = cli("build", "--config", tmp_path / "tabship.toml")
     assert (second.returncode, second.stderr.count("Keeping the parity gate's result")) == (0, 2)
     assert hashes(tmp_path / "site") == before
+
+
+def test_wasm_does_not_clear_an_apps_failure_on_a_gpu(int8_export, tmp_path):
+    site = shutil.copytree(int8_export.with_name("site"), tmp_path / "site")
+    with editing_json(site / "verdicts.json") as earlier:
+        earlier["problems"] = ["The rag app failed on a GPU: lost.", "The memory app failed: broken."]
+    assert tabship.check(site, **LEAST).problems == earlier["problems"][:1]

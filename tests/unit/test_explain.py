@@ -99,7 +99,7 @@ def test_fault_outside_the_graph_blames_no_layer_and_a_lost_checkpoint_hides_no_
     reseal(folder)
     (verdict,) = tabship.parity(folder, cases=prompts, explain=True).verdicts
     assert (verdict.status, verdict.explanation.layer) == ("failed", None)
-    assert "around the graph" in verdict.explanation.summary
+    assert "outside the graph" in verdict.explanation.summary
 
     agent.unlink()
     run = cli("parity", folder, "--cases", prompts, "--explain")

@@ -1,7 +1,5 @@
 """What a site's record keeps from one check to the next."""
 
-import shutil
-
 import pytest
 
 import tabship
@@ -77,13 +75,6 @@ def test_software_does_not_clear_a_gpus_failure(record):
     record("failed", backend="webgpu", adapter="nvidia hopper")
     assert record("passed", backend="webgpu", adapter="google swiftshader", software_adapter=True) == ["failed"]
     assert record("passed", backend="webgpu", adapter="nvidia ampere") == ["passed"]
-
-
-def test_wasm_does_not_clear_an_apps_failure_on_a_gpu(int8_export, tmp_path):
-    site = shutil.copytree(int8_export.with_name("site"), tmp_path / "site")
-    with editing_json(site / "verdicts.json") as earlier:
-        earlier["problems"] = ["The rag app failed on a GPU: lost.", "The memory app failed: broken."]
-    assert tabship.check(site, backend="wasm", weights="packed", budget=0.001).problems == earlier["problems"][:1]
 
 
 def test_a_renamed_model_does_not_shed_its_record(site_copy, few_cases):

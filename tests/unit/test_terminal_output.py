@@ -48,8 +48,8 @@ def test_a_pass_is_about_ten_lines(report, shown):
     assert text.startswith("PASSED: tiny matches PyTorch in the browser")
     assert len(text.splitlines()) <= 10 < len(report.verdicts)
     for words in (
-        "with a GPU, int8 on WebGPU: a first visit is",
-        "without one, int8 on WASM",
+        "with a GPU, int8 weights on WebGPU: a first visit is",
+        "without one, int8 weights on WASM",
         "all 40 built-in cases on WASM in Chromium (int8, fp16 and fp32)",
         "9 of 40 built-in cases on software WebGPU",
         "int8: the same top answer in 99 of 100 decisions",

@@ -59,11 +59,11 @@ function qualifiers(id, answer, usage) {
   /** @type {(text: string, title: string) => HTMLElement} */
   const fact = (text, title) => element("span", { title }, text);
   return [
-    fact(`Confidence ${percent(answer.answer_confidence)}`, "answer_confidence, which the gate reads"),
+    fact(`Confidence ${percent(answer.answer_confidence)}`, "answer_confidence, which the threshold applies to"),
     answer.type !== "noul" &&
       fact(`(${percent(answer.confidence)} by entropy)`, "confidence: 1 − entropy / ln(options)"),
     abstention === "abstained" && tag(`Abstained: below ${threshold}`, "warning"),
-    abstention === "passed" && tag(`Clears the ${threshold} gate`, "good"),
+    abstention === "passed" && tag(`Clears the ${threshold} threshold`, "good"),
     !window && (usage.truncated_questions ?? []).includes(id) && tag("State truncated", "warning"),
     collapsed && tag(`Only ${collapsed.distinct} of ${collapsed.total} options stayed distinct`, "warning"),
     window !== undefined &&

@@ -73,7 +73,7 @@ export function createSettingsEditor(onEdit) {
     element: element(
       "section",
       { class: "settings", "aria-label": "Settings" },
-      element("div", {}, element("label", { for: "gate" }, "Confidence gate"), hint),
+      element("div", {}, element("label", { for: "gate" }, "Confidence threshold"), hint),
       element("div", { class: "setting" }, gate, threshold),
       element(
         "div",
