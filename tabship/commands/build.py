@@ -3,7 +3,7 @@
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from tabship.bundles.check.browsers import BROWSERS
@@ -102,8 +102,9 @@ def _checked_paths(settings: BuildSettings, out: Path) -> Path:
 def _vet_assets(settings: BuildSettings, family: Family, assets: Path) -> None:
     if (assets / TOKENIZER_NAME).exists():
         require_supported(assets / TOKENIZER_NAME, f"The {TOKENIZER_NAME} of {settings.source}")
+    model = cache(lambda: family.open_model(assets))
     for file in filter(None, map(settings.cases_file, (settings.cases, settings.examples))):
-        file.reading(family.open_model(assets).read_cases)
+        file.reading(model().read_cases)
 
 
 def _gate_and_bundle(

@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 import tabship
-from support.checks import PACKED
+from support.checks import PACKED, sabotage
 from tabship.bundles.check import plan
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tiny_agent import write_agent
@@ -78,9 +78,7 @@ def test_portable_site_runs_the_four_files_that_localagents_page_takes(tmp_path,
 )
 def test_wrong_javascript_fails(module, right, wrong, reason, hybrid, tmp_path):
     tabship.bundle(hybrid.export.folder, tmp_path / "site")
-    source = tmp_path / "site" / "lib" / "families" / "agent" / module
-    assert right in source.read_text()
-    source.write_text(source.read_text().replace(right, wrong))
+    sabotage(tmp_path / "site", f"families/agent/{module}", right, wrong)
     report = tabship.check(tmp_path / "site", backend="wasm", **PACKED)
     exact, rounded = (verdict for verdict in report.verdicts if verdict.compute == "fp32")
     assert (exact.status, rounded.status) == ("failed", "failed")

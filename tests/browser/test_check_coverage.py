@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import tabship
-from support.checks import LEAST, PACKED, WASM_FLAGS, write_short_example
+from support.checks import LEAST, PACKED, WASM_FLAGS, sabotage, write_short_example
 from support.files import QUESTIONS, write_cases
 from support.text_exports import text_export
 from tabship.bundles.check import plan, runner
@@ -22,12 +22,6 @@ NO_RUN = ("--backend", "webgpu", "--weights", "expanded", *(f"--chromium-flag={f
 COUNT = 20
 STATES = [*(f"Parcel {number} is late." for number in range(1, COUNT)), "SECRET zebra"]
 TWO_QUESTIONS = {"SECRET desk": QUESTIONS["desk"], "upset": QUESTIONS["upset"]}
-
-
-def sabotage(site, module, right, wrong):
-    source = site / "lib" / module
-    assert right in source.read_text()
-    source.write_text(source.read_text().replace(right, wrong))
 
 
 def spoil_results(site, spoilers):

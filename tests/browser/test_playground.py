@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.visitor import SLOW_MS, loaded_page, watch_for_faults
+from support.visitor import SLOW_MS, loaded_page, overflow_px, watch_for_faults
 
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$|tokenizer\.json$")
 MARKUP = "<img src=x><b>bold</b>"
@@ -34,10 +34,6 @@ def write_questions(page, questions):
 def read_questions(page):
     press(page, "Questions view", "JSON")
     return page.input_value("#questions-json")
-
-
-def overflow_px(page):
-    return page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support.visitor import SLOW_MS, loaded_page, watch_for_faults
+from support.visitor import SLOW_MS, loaded_page, overflow_px, watch_for_faults
 
 LARGE_FILE = re.compile(r"\.(onnx|data|bin|wasm)$")
 TOWER = re.compile("tower")
@@ -86,10 +86,6 @@ def keep_only(page, name):
     for other in page.locator("#tools .tool-name").all_text_contents():
         if other != name:
             page.get_by_label(f"Remove {other}", exact=True).dispatch_event("click")
-
-
-def overflow_px(page):
-    return page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
 
 
 @pytest.fixture(scope="module")

@@ -29,3 +29,9 @@ def write_short_example(path):
 def skip_the_browser(monkeypatch):
     """For a test of what `build` does before its check, which no setting turns off."""
     monkeypatch.setattr(BrowserGate, "judge", lambda _: Report(stage="check", passed=True, verdicts=[], files={}))
+
+
+def sabotage(site, module, right, wrong):
+    source = site / "lib" / module
+    assert right in source.read_text()
+    source.write_text(source.read_text().replace(right, wrong))

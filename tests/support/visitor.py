@@ -117,3 +117,7 @@ def kill_spinning_tab(page):
         busy = [process for process, seconds in cpu_seconds().items() if seconds > before.get(process, seconds) + 0.5]
     with page.expect_event("crash"):
         os.kill(busy[0], signal.SIGKILL)
+
+
+def overflow_px(page):
+    return page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")
