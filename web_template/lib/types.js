@@ -24,6 +24,29 @@
  */
 
 /**
+ * How a chat model will pick its next tokens, as far as a GPU follows it.
+ * @typedef {object} Picking
+ * @property {number} tokenCount
+ * @property {number} temperature
+ * @property {number} topK
+ * @property {number} topP
+ * @property {number} minP
+ * @property {number} penalty For each token that is `seen`, or picked.
+ * @property {number[]} seen
+ * @property {number[]} draws The sampler's next random numbers.
+ */
+
+/**
+ * Several runs of a chat model in one wait. Each but the first reads the token that the GPU guessed after the one before,
+ * in place of its own `input_ids`.
+ * @callback ExtendAhead
+ * @param {Cache | null} past
+ * @param {Record<string, Tensor>[]} runs
+ * @param {Picking} picking
+ * @returns {Promise<{logits: Float32Array, guess: number, present: Cache}[]>}
+ */
+
+/**
  * A family's `create`. Its methods take whatever a caller sent, and give what the page's class promises.
  * @template [Page={}]
  * @typedef {(context: FamilyContext) => Promise<Record<string, Method> & {
@@ -45,6 +68,7 @@
  * @property {"web" | "portable"} target
  * @property {RunGraph} run
  * @property {ExtendGraph} extend
+ * @property {() => ExtendAhead | undefined} ahead If the engine has it.
  * @property {(name: string) => Promise<Uint8Array>} fetchAsset Downloads a file that was not needed for loading.
  * @property {(name: string) => Promise<any>} readJson Reads one of the model's files, such as `tokenizer.json`.
  * @property {() => Promise<typeof import("@huggingface/tokenizers")>} importTokenizers
@@ -98,7 +122,7 @@
 
 /**
  * @typedef {object} Choice One way to run a model.
- * @property {string} engine What runs the graph: `onnxruntime`.
+ * @property {string} engine What runs the graph: `kernels` or `onnxruntime`.
  * @property {Backend} backend
  * @property {string} variant `fp32`, `fp16`, `int8` or `int4`.
  * @property {Compute} compute
@@ -110,7 +134,7 @@
 /**
  * @typedef {object} LoadOptions
  * @property {string} [model] Which of the site's models; the first by default.
- * @property {string} [engine] Insist on an engine, such as `onnxruntime`.
+ * @property {string} [engine] Insist on an engine: `kernels` or `onnxruntime`.
  * @property {Backend} [backend] Insist on a backend. Without it, the best one that passes the probe is used.
  * @property {string} [variant] One that failed a gate runs only if it is named here.
  * @property {Compute} [compute]

@@ -32,7 +32,7 @@ async function obtainPart(siteUrl, part, onBytes, signal) {
  * Hands each verified part to `onPart`, in no particular order, with its offset in its file.
  * @param {string} siteUrl
  * @param {Record<string, StoredFile>} files
- * @param {(name: string, offset: number, part: Obtained) => void} onPart
+ * @param {(name: string, offset: number, part: Obtained) => unknown} onPart What it gives is awaited.
  * @param {OnBytes} onBytes
  * @returns {Promise<boolean>} Whether the cache now holds them all.
  */
@@ -50,7 +50,7 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
     for (let next = waiting.shift(); next && !stop.signal.aborted; next = waiting.shift()) {
       const obtained = await obtainPart(siteUrl, next.part, onBytes, stop.signal);
       allCached &&= obtained.cached !== undefined;
-      onPart(next.name, next.offset, obtained);
+      await onPart(next.name, next.offset, obtained);
     }
   };
   await Promise.all(Array.from({ length: PARALLEL_PARTS }, lane)).finally(() => stop.abort());

@@ -18,6 +18,7 @@ import { migrateRecord, migrateSite } from "./migrations.js";
  * @property {boolean} widen
  * @property {Weights} weights
  * @property {Expansion | null} [expansion]
+ * @property {{plan: string, constants: string} | null} [kernels]
  * @property {string[]} cache The outputs that a later run takes back in.
  * @property {number[]} probe_logits
  */
@@ -34,7 +35,7 @@ import { migrateRecord, migrateSite } from "./migrations.js";
  * @property {number} download_bytes The files and the runtime's binary.
  * @property {number} held_bytes About what the loaded model holds.
  * @property {number} largest_tensor_bytes As the device must hold it.
- * @property {boolean} needs_proof Unless `compute` is asked for, it is taken only if a verdict passed on it.
+ * @property {boolean} needs_proof It is taken only if a verdict passed on it, or if what sets it apart is asked for.
  * @property {boolean} on_request It is taken only if `weights` is asked for.
  * @property {boolean} needs_spare_memory Unless `weights` is asked for, it is taken only if `held_bytes` fits.
  */

@@ -2,7 +2,6 @@
 
 import { fetchFile, fetchParts } from "../download/files.js";
 import { ENGINES } from "../engines/index.js";
-import { WeightReader } from "../engines/weight-reader.js";
 import { TabshipError } from "../errors.js";
 import { FAMILIES } from "../families/index.js";
 import { parseJson } from "../python-json.js";
@@ -11,7 +10,7 @@ import { LOGITS, probeFault } from "./probe.js";
 import { Replay } from "./replay.js";
 
 /** @import { OnBytes } from "../download/files.js" */
-/** @import { Engine, Session } from "../engines/index.js" */
+/** @import { Engine, Opening, Session } from "../engines/index.js" */
 /** @import { Path, Site } from "../site/index.js" */
 /** @import { Amounts, Download, Method } from "../types.js" */
 
@@ -22,17 +21,18 @@ let isEngineCached = true;
 export class LoadedModel {
   #site;
   #path;
-  /** @type {Map<string, Uint8Array>} */
+  /** @type {Map<string, Uint8Array<ArrayBuffer>>} All but the weights. */
   #files = new Map();
-  /** @type {Map<string, WeightReader>} */
-  #weights = new Map();
+  /** @type {Promise<Opening> | undefined} */
+  #opening;
+  /** @type {Promise<{meta: any, methods: Record<string, Method>}> | undefined} */
+  #family;
   /** @type {Session | undefined} */
   #session;
   /** @type {Record<string, Method>} */
   #methods = {};
   #probeRule = LOGITS;
-  /** @type {Replay | undefined} */
-  #replay;
+  #replay = new Replay((feeds, outputs) => this.#opened.run(feeds, outputs));
 
   /** @param {{site: Site, path: Path}} plan */
   constructor({ site, path }) {
@@ -46,13 +46,12 @@ export class LoadedModel {
    * @returns {Promise<Download>}
    */
   async download(onProgress, onDeviceLost) {
-    const files = Object.fromEntries(this.#path.files.map((name) => [name, this.#site.model.files[name]]));
-    const { weights } = graphOf(this.#site, this.#path).variant;
-    for (const [name, { bytes }] of Object.entries(files)) {
-      if (weights.includes(name)) this.#weights.set(name, new WeightReader(bytes));
-      else this.#files.set(name, new Uint8Array(bytes));
-    }
-    const ownBytes = Object.values(files).reduce((total, { bytes }) => total + bytes, 0);
+    const { url, model } = this.#site;
+    const { variant, graph } = graphOf(this.#site, this.#path);
+    const files = this.#path.files.map((name) => /** @type {const} */ ([name, model.files[name]]));
+    const [weights, others] = [true, false].map((is) => files.filter(([name]) => variant.weights.includes(name) === is));
+    for (const [name, { bytes }] of others) this.#files.set(name, new Uint8Array(bytes));
+    const ownBytes = files.reduce((total, [, { bytes }]) => total + bytes, 0);
     const totalBytes = sharedEngine ? ownBytes : this.#path.download_bytes;
     let [loadedBytes, networkBytes] = [0, 0];
     /** @type {OnBytes} */
@@ -65,17 +64,24 @@ export class LoadedModel {
       sharedEngine = undefined;
       throw error;
     });
-    const ownFiles = fetchParts(
-      this.#site.url,
-      files,
-      (name, offset, { bytes, cached }) => {
-        this.#files.get(name)?.set(bytes, offset);
-        this.#weights.get(name)?.add(offset, bytes, cached);
-      },
-      count,
-    );
-    const [cached] = await Promise.all([ownFiles, sharedEngine]);
-    return { totalBytes, networkBytes, cached: cached && isEngineCached };
+    const file = this.#file;
+    const gotOthers = fetchParts(url, Object.fromEntries(others), (name, at, { bytes }) => file(name).set(bytes, at), count);
+    const weightBytes = new Map(weights.map(([name, { bytes }]) => [name, bytes]));
+    const opening = Promise.all([sharedEngine, gotOthers]).then(([engine]) => engine.prepare({ graph, file, weightBytes }));
+    this.#opening = opening;
+    // A tokenizer takes a while to build, which it can do while the weights are fetched and hashed.
+    this.#family = opening.then(() => this.#createFamily());
+    this.#family.catch(() => {});
+    const gotWeights = fetchParts(url, Object.fromEntries(weights), async (...part) => (await opening).add(...part), count);
+    const cached = await Promise.all([gotOthers, gotWeights, opening]);
+    return { totalBytes, networkBytes, cached: cached.every(Boolean) && isEngineCached };
+  }
+
+  /** @param {string} name */
+  #file = (name) => /** @type {Uint8Array<ArrayBuffer>} */ (this.#files.get(name));
+
+  get #opened() {
+    return /** @type {Session} */ (this.#session);
   }
 
   /** @type {(onBytes: OnBytes, onDeviceLost: (cause: string) => void) => Promise<Engine>} */
@@ -96,37 +102,39 @@ export class LoadedModel {
     });
   }
 
-  /** @param {boolean} logPlacement */
-  async start(logPlacement) {
+  async #createFamily() {
     const { url, index, model } = this.#site;
     if (!Object.hasOwn(FAMILIES, model.family)) {
       throw new TabshipError("site", `This library does not know "${model.family}" models. Use the site's own lib/.`);
     }
     /** @param {string} name */
-    const file = (name) => /** @type {Uint8Array} */ (this.#files.get(name));
-    /** @param {string} name */
-    const readJson = async (name) => JSON.parse(new TextDecoder().decode(file(name)));
-    const engine = /** @type {Engine} */ (await sharedEngine);
-    const { graph } = graphOf(this.#site, this.#path);
-    this.#session = await engine.open({ graph, file, weights: this.#weights, logPlacement });
-    for (const reader of this.#weights.values()) reader.close();
-
+    const readJson = async (name) => JSON.parse(new TextDecoder().decode(this.#file(name)));
     const meta = await readJson("meta.json");
     const family = FAMILIES[model.family];
     this.#probeRule = family.probeRule?.(meta) ?? LOGITS;
-    this.#replay = new Replay(this.#session.run);
-    this.#methods = await family.create({
+    const methods = await family.create({
       meta,
       target: model.target,
       run: this.#replay.run,
-      extend: this.#session.extend,
+      extend: (...run) => this.#opened.extend(...run),
+      ahead: () => this.#opened.extendAhead,
       readJson,
       fetchAsset: async (name) => (await fetchFile(url, name, model.files[name])).bytes,
       importTokenizers: () => import(/* @vite-ignore */ new URL(index.tokenizers, url).href),
       importLibrary: (name) => import(/* @vite-ignore */ new URL(`vendor/${name}.js`, url).href),
     });
+    return { meta, methods };
+  }
+
+  /** @param {boolean} thorough */
+  async start(thorough) {
+    const [engine, opening, family] = await Promise.all([sharedEngine, this.#opening, this.#family]);
+    if (!engine || !opening || !family) throw new Error("it was started before it was downloaded.");
+    this.#session = await opening.open({ thorough });
+    this.#methods = family.methods;
     this.#files.clear();
-    return { adapter: engine.adapter, threads: engine.threads, warmUps: engine.warmUps(model.family), meta };
+    const warmUps = engine.warmUps(this.#site.model.family);
+    return { adapter: engine.adapter, threads: engine.threads, warmUps, meta: family.meta };
   }
 
   /** Some GPUs and drivers give wrong numbers with no error, so a backend must first reproduce known ones. */
@@ -145,10 +153,11 @@ export class LoadedModel {
    */
   call(method, ...args) {
     const call = () => this.#methods[method](...args);
-    return method === "trace" && this.#replay ? this.#replay.record(call) : call();
+    return method === "trace" ? this.#replay.record(call) : call();
   }
 
   async release() {
-    await this.#session?.release();
+    if (this.#session) await this.#session.release();
+    else await this.#opening?.then((opening) => opening.abandon());
   }
 }

@@ -1,6 +1,6 @@
 /** A weight file that exists nowhere: each of its matrices is expanded from the stored ones as the runtime asks for it. */
 
-import { discard } from "../discard.js";
+import { discard } from "./discard.js";
 import { BLOCK, expandInto } from "./dequantize.js";
 import { narrowInPlace } from "./narrow.js";
 import { widenInto } from "./widen.js";

@@ -8,11 +8,12 @@ import { patchWorker } from "./patches.js";
 import { plainSession } from "./session.js";
 import { asExternalData, widened } from "./virtual-files.js";
 import { WARM_UPS } from "./warm-ups.js";
+import { WeightReader } from "./weight-reader.js";
 
 /** @import * as Ort from "onnxruntime-web" */
 /** @import { SiteRuntime } from "../../site/index.js" */
 /** @import { Backend } from "../../types.js" */
-/** @import { Engine, StartEngine, StoredGraph } from "../index.js" */
+/** @import { Engine, Session, StartEngine, StoredGraph } from "../index.js" */
 /** @import { Readable } from "./virtual-files.js" */
 
 const MAX_THREADS = 8;
@@ -38,26 +39,37 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
     threads: !onGpu && globalThis.crossOriginIsolated ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1,
     warmUps: (family) => (onGpu ? WARM_UPS[family] : []),
 
-    async open(stored) {
-      /** @type {typeof Ort} */
-      const ort = await import(/* @vite-ignore */ script);
-      Object.assign(ort.env.wasm, { wasmPaths: { mjs: loader }, wasmBinary: binary, numThreads: engine.threads });
-      const files = weightFiles(stored);
-      const gpuCache = Object.fromEntries(
-        stored.graph.cache.map((name) => [name, /** @type {const} */ ("gpu-buffer")]),
-      );
-      const session = await ort.InferenceSession.create(stored.file(stored.graph.file), {
-        // A sum over thousands of products loses too much in fp16.
-        executionProviders: [onGpu ? { name: "webgpu", enableMatmulFp32Accumulation: true } : "wasm"],
-        externalData: [...files].map(([path, file]) => ({ path, data: asExternalData(file) })),
-        ...(onGpu && { preferredOutputLocation: gpuCache }),
-        logSeverityLevel: stored.logPlacement ? 0 : 3,
-      });
-      for (const file of files.values()) file.close();
-      sessions++;
-      return plainSession(ort, session, () => sessions--);
+    async prepare(stored) {
+      const readers = new Map([...stored.weightBytes].map(([name, bytes]) => [name, new WeightReader(bytes)]));
+      const abandon = () => {
+        for (const reader of readers.values()) reader.close();
+      };
+      return {
+        add: (name, offset, { bytes, cached }) => readers.get(name)?.add(offset, bytes, cached),
+        open: ({ thorough }) => open(stored, weightFiles(stored, readers), thorough).finally(abandon),
+        abandon,
+      };
     },
   };
+
+  /** @type {(stored: StoredGraph, files: Map<string, Readable>, logsPlacement: boolean) => Promise<Session>} */
+  async function open({ graph, file }, files, logsPlacement) {
+    /** @type {typeof Ort} */
+    const ort = await import(/* @vite-ignore */ script);
+    Object.assign(ort.env.wasm, { wasmPaths: { mjs: loader }, wasmBinary: binary, numThreads: engine.threads });
+    const gpuCache = Object.fromEntries(graph.cache.map((name) => [name, /** @type {const} */ ("gpu-buffer")]));
+    const session = await ort.InferenceSession.create(file(graph.file), {
+      // A sum over thousands of products loses too much in fp16.
+      executionProviders: [onGpu ? { name: "webgpu", enableMatmulFp32Accumulation: true } : "wasm"],
+      externalData: [...files].map(([path, content]) => ({ path, data: asExternalData(content) })),
+      ...(onGpu && { preferredOutputLocation: gpuCache }),
+      logSeverityLevel: logsPlacement ? 0 : 3,
+    });
+    for (const content of files.values()) content.close();
+    sessions++;
+    return plainSession(ort, session, () => sessions--);
+  }
+
   if (onGpu) {
     patchWorker(async (adapter, device) => {
       engine.adapter = describeAdapter(adapter);
@@ -72,8 +84,9 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
 /**
  * The files that the graph names, which may hold fp32 or expanded matrices where the site stores neither.
  * @param {StoredGraph} stored
+ * @param {Map<string, WeightReader>} weights
  */
-function weightFiles({ graph, file, weights }) {
+function weightFiles({ graph, file }, weights) {
   /** @type {Map<string, Readable>} */
   const files = new Map([...weights].map(([name, reader]) => [name, graph.widen ? widened(reader) : reader]));
   if (!graph.expansion) return files;

@@ -1,5 +1,7 @@
 /** One loaded graph, with plain arrays in and out. */
 
+import { Queue } from "../../queue.js";
+
 /** @import * as Ort from "onnxruntime-web" */
 /** @import { Cache, Tensor } from "../../types.js" */
 
@@ -18,6 +20,7 @@ const PRESENT = "present.";
 export function plainSession(ort, session, onRelease) {
   /** @type {Map<Cache, Tensors>} */
   const caches = new Map();
+  const turns = new Queue();
 
   /** @param {Record<string, Tensor>} feeds */
   const toTensors = (feeds) =>
@@ -41,7 +44,7 @@ export function plainSession(ort, session, onRelease) {
 
   return {
     run: async (feeds, outputs = [...session.outputNames]) =>
-      plain(await session.run(toTensors(feeds), outputs), outputs),
+      plain(await turns.run(() => session.run(toTensors(feeds), outputs)), outputs),
 
     async extend(past, feeds, outputs) {
       const pastNames = session.inputNames.filter((name) => PAST.test(name));

@@ -1,9 +1,9 @@
 /** Weight files as onnxruntime-web wants them, without their bytes in memory. */
 
-import { discard } from "../discard.js";
+import { discard } from "./discard.js";
 import { widenInto } from "./widen.js";
 
-/** @import { WeightReader } from "../weight-reader.js" */
+/** @import { WeightReader } from "./weight-reader.js" */
 
 /** @typedef {Pick<WeightReader, "byteLength" | "read" | "close">} Readable */
 

@@ -1,0 +1,93 @@
+/** Compiles every kernel that a plan can need, so that no input compiles anything. */
+
+import { feedsOf, PARAMETER_COUNT, Shader } from "./wgsl/shader.js";
+import { MAX_ROWS, variantsOf } from "./variants.js";
+
+/** @import { Mask, Plan, Step } from "./plan.js" */
+/** @import { Tiles, VariantName } from "./variants.js" */
+/** @import { Binding, Kernel } from "./wgsl/shader.js" */
+
+/**
+ * @typedef {Omit<Kernel, "body"> & {
+ *   name: VariantName, maxRows: number, pipeline: GPUComputePipeline, layout: GPUBindGroupLayout, bindings: Binding[],
+ *   parameters: GPUBufferBinding,
+ * }} Variant
+ */
+
+/**
+ * @typedef {object} Compiled
+ * @property {{step: Step, variants: Variant[]}[]} steps
+ * @property {Mask[]} masks Their spans follow the plan's own feeds, in this order.
+ * @property {GPUBuffer} parameters
+ */
+
+export class Pipelines {
+  #device;
+  /** @type {Map<string, Promise<Pick<Variant, "pipeline" | "layout">>>} By their code. Models share them. */
+  #compiled = new Map();
+
+  /** @param {GPUDevice} device */
+  constructor(device) {
+    this.#device = device;
+  }
+
+  /**
+   * @param {Plan} plan
+   * @param {Tiles} tiles
+   * @returns {Promise<Compiled>}
+   */
+  async forPlan(plan, tiles) {
+    const maskKeys = [...new Set(plan.steps.map(maskKeyOf))].filter((key) => key !== "null");
+    const written = plan.steps.map((step) =>
+      variantsOf(plan, step, tiles).map(([name, write]) => {
+        const shader = new Shader(plan);
+        const { body, ...kernel } = write(shader, feedsOf(plan).length + maskKeys.indexOf(maskKeyOf(step)));
+        const types = shader.bindings.map(({ writes }) => (writes ? "storage" : "read-only-storage"));
+        return { name, kernel, shader, compiled: this.compile(shader.code(body), ["uniform", "uniform", ...types]) };
+      }),
+    );
+    const all = written.flat();
+    const compiled = await Promise.all(all.map((variant) => variant.compiled));
+    const values = new Uint32Array(all.length * PARAMETER_COUNT);
+    const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST;
+    const buffer = this.#device.createBuffer({ size: values.byteLength, usage });
+    let count = 0;
+    const steps = written.map((variants, index) => ({
+      step: plan.steps[index],
+      variants: variants.map(({ name, kernel, shader }) => {
+        values.subarray(count * PARAMETER_COUNT, (count + 1) * PARAMETER_COUNT).set(shader.parameters);
+        const parameters = { buffer, offset: 4 * count * PARAMETER_COUNT, size: 4 * PARAMETER_COUNT };
+        return { ...kernel, ...compiled[count++], name, maxRows: MAX_ROWS[name], bindings: shader.bindings, parameters };
+      }),
+    }));
+    this.#device.queue.writeBuffer(buffer, 0, values);
+    return { steps, masks: maskKeys.map((key) => JSON.parse(key)), parameters: buffer };
+  }
+
+  /**
+   * @param {string} code
+   * @param {GPUBufferBindingType[]} types Of its buffers, in order.
+   */
+  compile(code, types) {
+    const compiling = this.#compiled.get(code) ?? this.#create(code, types);
+    this.#compiled.set(code, compiling);
+    return compiling;
+  }
+
+  /** @type {Pipelines["compile"]} */
+  async #create(code, types) {
+    const device = this.#device;
+    const entries = types.map((type, binding) => ({ binding, visibility: GPUShaderStage.COMPUTE, buffer: { type } }));
+    const [layout, module] = [device.createBindGroupLayout({ entries }), device.createShaderModule({ code })];
+    const descriptor = { layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }), compute: { module } };
+    try {
+      return { layout, pipeline: await device.createComputePipelineAsync(descriptor) };
+    } catch (error) {
+      const cause = (await module.getCompilationInfo()).messages.find(({ type }) => type === "error") ?? error;
+      throw new Error(`a kernel did not compile (${/** @type {Error} */ (cause).message.trim()}).`);
+    }
+  }
+}
+
+/** @param {Step} step */
+const maskKeyOf = (step) => JSON.stringify(step.kind === "attention" ? step.mask : null);
