@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-slow test-all test-js test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision
 .PHONY: bench-search bench-chat bench-held-steps bench-planner lint lint-python lint-js format chromium action-linters
-.PHONY: constraints
+.PHONY: bench-engines constraints
 
 # A worker takes whole files, so that their fixtures are built once, and in the order that tests/conftest.py gives.
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 20 \
@@ -46,7 +46,10 @@ demo: chromium
 	$(BIN)/tabship build demo:agent --out build/demo/site --precision fp16,int8 --title "A tool agent in a tab" --software-budget 8
 	@echo "From this checkout, that is: $(BIN)/tabship serve build/demo/site"
 
-bench: bench-agent bench-chat bench-classifier bench-decision bench-search
+bench: bench-engines bench-agent bench-chat bench-classifier bench-decision bench-search
+
+bench-engines: chromium
+	PYTHONPATH=examples $(BIN)/python benchmarks/engines.py
 
 bench-agent: chromium
 	PYTHONPATH=examples $(BIN)/python benchmarks/agent.py

@@ -1,6 +1,5 @@
-/** One graph that gives `logits`, run directly: its load time, its answers, and its time or dispatches on each load. */
+/** One graph that gives `logits`, run directly: its load time, and its time on each load. */
 
-import { interceptDispatches } from "./dispatches.js";
 import { fetchBytes, medianMs, openGraph, startRuntime } from "./harness.js";
 
 /** @import { Session } from "../web_template/lib/engines/index.js" */
@@ -28,7 +27,7 @@ const tensors = (feeds) =>
   );
 
 /** @param {RuntimeJob & GraphFiles} job */
-export async function open(job) {
+async function open(job) {
   session = await openGraph(await startRuntime(job), job);
 }
 
@@ -73,12 +72,6 @@ export async function openCached(job) {
   };
 }
 
-/** @param {{feeds: PlainFeeds}} job */
-export async function run({ feeds }) {
-  const outputs = Object.entries(await session.run(tensors(feeds)));
-  return Object.fromEntries(outputs.map(([name, { dims, data }]) => [name, { dims, values: [...data] }]));
-}
-
 /**
  * @param {Loads & Repeats} job
  * @returns {Promise<Record<string, number>>} The median milliseconds for each load.
@@ -105,11 +98,4 @@ export async function time(job) {
 export async function measure(job) {
   await open(job);
   return time(job);
-}
-
-/** @param {RuntimeJob & GraphFiles & {feeds: PlainFeeds}} job */
-export async function countDispatches(job) {
-  const count = interceptDispatches();
-  await open(job);
-  return count(() => session.run(tensors(job.feeds)));
 }

@@ -40,7 +40,7 @@ export async function openCached({ site, choice }) {
   if (model.info.downloadedBytes > 0) throw new Error("The browser's cache did not keep the model.");
   return {
     threads: model.info.threads,
-    isDefault: picked.compute === choice.compute && picked.weights === choice.weights,
+    isDefault: picked.engine === choice.engine && picked.compute === choice.compute && picked.weights === choice.weights,
     stagesMs: {
       read: began.start - began.download,
       start: began.probe - began.start,
@@ -49,12 +49,18 @@ export async function openCached({ site, choice }) {
   };
 }
 
+/** @param {Parameters<typeof timeLoads>[1]} job */
+export const time = (job) => timeLoads(model, job);
+
 /**
+ * @param {Model} model
  * @param {{loads: Record<string, number[]>} & Repeats} job A load is the tokens of each question in a call.
+ * @param {() => Promise<unknown>} [before]
  * @returns {Promise<Record<string, number>>} The median milliseconds for each load.
  */
-export async function time(job) {
-  const shortest = (await model.decide(padded(0), { q: question(0) })).usage.input_tokens;
+export async function timeLoads(model, job, before) {
+  const shortest = (await model.tokenIds(padded(0), { q: question(0) }))[0].length;
+  await before?.();
   /** @type {Record<string, number>} */
   const medians = {};
   for (const [name, lengths] of Object.entries(job.loads)) {

@@ -7,8 +7,6 @@ Stages:
   calibrate   tabship's calibrated int8 and int4
   fidelity    each of those that the work folder holds, against PyTorch
   latency     load and call times in Chromium, for the traced int8 and each path of tabship's site
-  dispatches  what one short question sends to WebGPU
-  kernels     other ways to multiply by int8 weights, on a hardware GPU: error and speed
 
 The work folder keeps the models and the figures, so that a later run may repeat some stages only.
 """
@@ -20,7 +18,6 @@ import statistics
 from pathlib import Path
 
 import decision_fidelity
-import decision_kernels
 import decision_latency
 import decision_tables
 from decision_work import INT4, INT8, TRACED, TRACED_INT4, UNCALIBRATED, Work
@@ -30,7 +27,7 @@ from tabship.core.manifest import Export
 from tabship.exporter.source import locate
 
 _MAKES = {"trace": [TRACED], "trace-int4": [TRACED_INT4], "export": [UNCALIBRATED], "calibrate": [INT8, INT4]}
-STAGES = (*_MAKES, "fidelity", "latency", "dispatches", "kernels")
+STAGES = (*_MAKES, "fidelity", "latency")
 _START_UPS = 9
 
 
@@ -54,7 +51,7 @@ def forget(stage: str, work: Work) -> None:
     results.costs.pop(stage, None)
     results.fidelity = {label: found for label, found in results.fidelity.items() if label not in _MAKES[stage]}
     if stage != "trace-int4":
-        results.timings, results.dispatches, results.kernels = [], {}, []
+        results.timings = []
     work.save()
 
 
@@ -77,13 +74,6 @@ def run_stage(stage: str, checkpoint: Path, work: Work, arguments: argparse.Name
         results.cases = ", ".join(path.name for path in arguments.cases) or "the built-in cases"
     elif stage == "latency":
         results.timings = decision_latency.measure(work, arguments.backend, arguments.calls)
-    elif stage == "dispatches":
-        results.dispatches = decision_latency.count_dispatches(work)
-    elif stage == "kernels":
-        kernels = decision_kernels.measure(work, arguments.cases, arguments.calls, arguments.backend == "webgpu")
-        results.kernels = kernels or results.kernels
-        if not kernels:
-            print("The kernels were not compared: this machine has no hardware GPU.\n")
     else:
         forget(stage, work)
         results.costs[stage] = make(stage, checkpoint, work)

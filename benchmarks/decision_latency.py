@@ -6,10 +6,9 @@ from random import Random
 from typing import Any
 
 import tabship
-from decision_work import CLEANED, INT8, TRACED, Entrant, Timing, Work
+from decision_work import CLEANED, TRACED, Entrant, Timing, Work
 from harness import Bench, open_bench
 from nan_guards import write_without_guards
-from tabship.bundles.check.browsers.chromium import UNOPTIMIZED_WASM_FLAG
 from tabship.bundles.site.index import SiteModel
 from tabship.core.manifest import META_NAME
 from tabship.core.names import Backend, Target
@@ -67,7 +66,7 @@ def _time(
     return Timing(
         model=model,
         backend=backend,
-        path=f"{choice['weights']}, {choice['compute']}" if choice else "",
+        path=f"{choice['engine']}, {choice['weights']}, {choice['compute']}" if choice else "",
         default=opened.get("isDefault", True),
         device=bench.device(backend),
         software=backend == "webgpu" and not bench.gpu,
@@ -103,15 +102,3 @@ def measure(work: Work, backend: Backend | None, calls: int | None) -> list[Timi
         backends: list[Backend] = [backend] if backend else ["webgpu", "wasm"] if bench.gpu else ["wasm"]
         fresh = [timing for name in backends for timing in _on_backend(bench, work, model, name, calls)]
     return [timing for timing in work.results.timings if timing.backend not in backends] + fresh
-
-
-def count_dispatches(work: Work) -> dict[str, dict[str, int]]:
-    """For the load *one*, by graph and then by shader. Any adapter serves."""
-    counts = {}
-    with open_bench(work.folder) as bench:
-        bench.chromium = replace(bench.chromium, flags=[UNOPTIMIZED_WASM_FLAG, *bench.chromium.flags])
-        for label, entrant in (_peers(work) | {INT8: work.shipped_int8()}).items():
-            (feeds,) = loads_for(work, entrant.target)["one"]
-            with bench.tab(GRAPH_SCRIPT, "webgpu") as call:
-                counts[label] = call("countDispatches", files_of(bench, entrant) | {"feeds": feeds})
-    return counts

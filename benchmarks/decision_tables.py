@@ -1,6 +1,5 @@
 """The decision benchmark's figures, as Markdown."""
 
-from collections import Counter
 from itertools import groupby
 
 import decision_targets
@@ -11,7 +10,6 @@ from harness import print_table
 _MADE_BY = {TRACED: "trace", UNCALIBRATED: "export", INT8: "calibrate", INT4: "calibrate"}
 _ERRORS = ["Same top", "Mean Δp", "Worst Δp"]
 _LOAD_STAGES = ("read", "start", "probe")
-_SHADERS_NAMED = 8
 
 
 def _cells(milliseconds: dict[str, float], names: tuple[str, ...] = tuple(LOADS)) -> list[str]:
@@ -42,23 +40,9 @@ def _print_timings(timings: list[Timing]) -> None:
         print_table(["", *map(str.capitalize, _LOAD_STAGES), "Ready", *LOADS], rows)
 
 
-def _print_dispatches(dispatches: dict[str, dict[str, int]]) -> None:
-    rows = []
-    for label, counts in dispatches.items():
-        commonest = ", ".join(f"{name} {count}" for name, count in Counter(counts).most_common(_SHADERS_NAMED))
-        rows.append([label, f"{sum(counts.values()):,}", commonest])
-    print_table(["", "WebGPU dispatches for *one*", "Commonest shaders"], rows)
-
-
 def print_all(work: Work) -> None:
     results, megabytes = work.results, work.megabytes()
     _print_models(results, megabytes)
     _print_timings(results.timings)
-    if results.dispatches:
-        _print_dispatches(results.dispatches)
-    if results.kernels:
-        print(f"Kernels for the int8 download. {results.kernels[0].device}. Medians per call, in milliseconds.\n")
-        rows = [[kernel.name, *kernel.fidelity.cells(), *_cells(kernel.median_ms)] for kernel in results.kernels]
-        print_table(["", *_ERRORS, *LOADS], rows)
     print("The targets for sizes and times are set for the 421M stand-in.\n")
     print_table(decision_targets.HEADINGS, decision_targets.judge(results, megabytes))

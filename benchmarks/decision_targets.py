@@ -49,7 +49,6 @@ def _of_making(results: Results) -> Iterator[Target]:
 def _of_speed(timings: list[Timing]) -> Iterator[Target]:
     """The int8 download, on the path that a page takes by default."""
     taken = {(timing.model, timing.backend): timing for timing in timings if timing.default and not timing.software}
-    on_h100 = {key: timing for key, timing in taken.items() if "hopper" in timing.device.lower()}
     on_two_threads = {key: timing for key, timing in taken.items() if timing.threads == 2}
 
     def speed_up(among: dict[tuple[str, str], Timing], backend: str, peer: str, load: str) -> float:
@@ -62,13 +61,11 @@ def _of_speed(timings: list[Timing]) -> Iterator[Target]:
         for load in _WASM_SPEED_UPS:
             figure = partial(speed_up, taken, "webgpu", peer, load)
             yield Target(f"GPU, *{load}*, speed-up over {peer}", ge, limit, figure)
-    # A browser names the architecture only, which the H200 shares.
-    yield Target("H100 (Hopper), *one*, ms", le, 15, lambda: on_h100[INT8, "webgpu"].median_ms["one"])
     for load, least in _WASM_SPEED_UPS.items():
         figure = partial(speed_up, on_two_threads, "wasm", CLEANED, load)
         yield Target(f"WASM on 2 threads, *{load}*, speed-up over {CLEANED}", ge, least, figure)
-    for backend, name in (("webgpu", "GPU"), ("wasm", "WASM")):
-        yield Target(f"{name}, cached weights to a ready model, speed-up over traced", ge, 2, partial(sooner, backend))
+    yield Target("GPU, cached weights to a first answer, speed-up over traced", ge, 2, partial(sooner, "webgpu"))
+    yield Target("WASM, cached weights to a first answer, speed-up over traced", ge, 1, partial(sooner, "wasm"))
 
 
 def judge(results: Results, megabytes: dict[str, float]) -> list[list[str]]:

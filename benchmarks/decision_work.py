@@ -50,13 +50,6 @@ class Timing(BaseModel):
         return sum(self.stages_ms.values())
 
 
-class Kernel(BaseModel):
-    name: str
-    device: str
-    fidelity: Fidelity
-    median_ms: dict[str, float]
-
-
 class Results(Document):
     format: str = "tabship-decision-benchmark"
     version: int = 1
@@ -66,8 +59,6 @@ class Results(Document):
     cases: str = ""
     fidelity: dict[str, Fidelity] = Field(default_factory=dict)
     timings: list[Timing] = Field(default_factory=list)
-    dispatches: dict[str, dict[str, int]] = Field(default_factory=dict)
-    kernels: list[Kernel] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -105,9 +96,6 @@ class Work:
         if not (exports := self.exports()):
             raise SystemExit("This needs one of tabship's exports. Run the stage `export` or `calibrate` first.")
         return exports[-1]
-
-    def shipped_int8(self) -> Entrant:
-        return self.entrants()[self.label(self.shipped(), "int8")]
 
     def entrants(self) -> dict[str, Entrant]:
         """The models that have been made so far."""

@@ -4,11 +4,10 @@ import { summarize } from "../web_template/lib/bench.js";
 import { createEngine } from "../web_template/lib/engines/onnxruntime/index.js";
 
 /** @import { Engine } from "../web_template/lib/engines/index.js" */
-/** @import { Plan } from "../web_template/lib/engines/onnxruntime/expanded-file.js" */
 /** @import { Backend } from "../web_template/lib/types.js" */
 
 /** @typedef {{backend: Backend, runtime: {script: string, stem: string}}} RuntimeJob */
-/** @typedef {{folder: string, graph: string, weights: string[], cache?: string[], plan?: Plan | null}} GraphFiles */
+/** @typedef {{folder: string, graph: string, weights: string[], cache?: string[]}} GraphFiles */
 /** @typedef {{warmUps: number, calls: number}} Repeats */
 
 /** @param {string} path */
@@ -31,21 +30,16 @@ export async function startRuntime({ backend, runtime }, read = fetchBytes) {
  * @param {GraphFiles} files
  * @param {typeof fetchBytes} [read]
  */
-export async function openGraph(engine, { folder, graph, weights, cache = [], plan }, read = fetchBytes) {
-  /** @type {(name: string) => Promise<[string, any]>} Views of memory, so that a peer pays for no copy. */
-  const inMemory = async (name) => {
-    const bytes = await read(folder + name);
-    const view = (offset = 0, length = 0) => bytes.subarray(offset, offset + length);
-    return [name, { byteLength: bytes.length, read: view, close() {} }];
-  };
-  const readers = new Map(await Promise.all(weights.map(inMemory)));
+export async function openGraph(engine, { folder, graph, weights, cache = [] }, read = fetchBytes) {
+  const contents = await Promise.all(weights.map((name) => read(folder + name)));
   const model = await read(folder + graph);
-  return engine.open({
-    graph: { file: graph, cache, widen: false, expansion: plan && /** @type {any} */ ({ plan: "plan" }) },
-    file: (name) => (name === graph ? model : new TextEncoder().encode(JSON.stringify(plan))),
-    weights: readers,
-    logPlacement: false,
+  const opening = await engine.prepare({
+    graph: { file: graph, cache, widen: false },
+    file: () => model,
+    weightBytes: new Map(weights.map((name, index) => [name, contents[index].length])),
   });
+  for (const [index, name] of weights.entries()) opening.add(name, 0, { bytes: contents[index] });
+  return opening.open({ thorough: false });
 }
 
 /**

@@ -23,11 +23,9 @@ BuildGraph = Callable[[Layers, bool], None]
 """Adds a model's inputs, nodes and outputs to `layers.builder`. The flag asks for the cut graph."""
 
 
-def planned_graphs(
-    precision: Precision, computes: Sequence[Compute], options: ExportOptions, with_cut: bool
-) -> list[Graph]:
+def planned_graphs(precision: Precision, computes: Sequence[Compute], with_fp16: bool, with_cut: bool) -> list[Graph]:
     stem = f"model.{precision}"
-    main, *others = (compute for compute in computes if compute != "fp16" or options.fp16_compute)
+    main, *others = (compute for compute in computes if compute != "fp16" or with_fp16)
     graphs = [Graph(file=f"{stem}.onnx", compute=main)]
     graphs += [Graph(file=f"{stem}.compute-{compute}.onnx", compute=compute) for compute in others]
     if with_cut:
@@ -64,7 +62,9 @@ class Blueprint:
         store = WeightStore(folder, f"model.{precision}")
         weights = self.formats[precision, self.options.target](store, tuning)
         computes: Sequence[Compute] = ["fp32"] if self.single_file else weights.computes
-        graphs = planned_graphs(precision, computes, self.options, self.with_cut)
+        # The kernels run every graph for the web, and need no fp16 arithmetic to keep its weights small.
+        asked, is_portable = self.options.fp16_compute, self.options.target != "web"
+        graphs = planned_graphs(precision, computes, is_portable if asked is None else asked, self.with_cut)
         for graph in graphs:
             builder = self.built(weights, graph.compute, graph.cut)
             if self.single_file:

@@ -48,7 +48,9 @@ class BrowserGate:
         on_cpu = {(v.model, v.variant): v.limits for v in reversed(self._earlier.verdicts) if v.backend == "cpu"}
         for model in self.opened.site.models:
             blanks = (blank for name in settings.browsers for blank in unjudged(model, name))
-            for blank in filter(settings.selects, blanks):
+            spare = {path.path for path in model.paths if model.is_spare(path) and settings.engine is None}
+            spare -= {v.path for v in self._earlier.verdicts if (v.model, v.status) == (model.name, "failed")}
+            for blank in (blank for blank in blanks if settings.selects(blank) and blank.path not in spare):
                 limits = settings.limits_over(on_cpu.get((model.name, blank.variant), blank.limits), blank.variant)
                 planned.append(blank.model_copy(update={"limits": limits, **self._samples[model.name].description}))
         return planned

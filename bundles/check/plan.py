@@ -50,16 +50,13 @@ def _on_webgpu(verdict: Verdict, model: SiteModel, adapter: Adapter, settings: B
     obstacles = {
         "the adapter has no shader-f16": lacks_fp16,
         "too slow on a software GPU" if too_slow else "a cut graph was asked for": cuts,
-        "a page takes it only when asked; on a software GPU, `--require webgpu` runs it": (
-            may_spare and verdict.weights == "expanded"
-        ),
         "too slow on a software GPU, and its graph cannot be cut": (
             may_spare and too_slow and uncuttable and settings.cut is None
         ),
     }
     reason = next((reason for reason, applies in obstacles.items() if applies), "")
     yield Step(verdict.skipped(reason), seconds)
-    if cuts and not lacks_fp16 and verdict.weights == "packed":
+    if cuts and not lacks_fp16:
         # It proves no variant, so it gets no more time for being alone.
         seconds = seconds or (SOFTWARE_SAMPLE_S if adapter.software else None)
         yield Step(verdict.model_copy(update={"cut": True, "budget_s": None}), seconds)

@@ -40,11 +40,12 @@ class PathRunner:
 
     def run(self, verdict: Verdict, seconds: float | None) -> Verdict:
         self.progress.note(f"Loading {verdict.label} in {self.browser.name.title()}")
-        variant, comparison = pick_variant(self.model.variants, verdict.variant), None
+        variant, comparison, log_fault = pick_variant(self.model.variants, verdict.variant), None, ""
         try:
             with open_page(self.browser, self.opened.url, verdict, self.timeout_s) as page:
                 if verdict.backend == "webgpu":
-                    cpu_nodes = ENGINES[verdict.engine].cpu_nodes(page.tab.console)
+                    is_built = self.model.target == "web" and variant.route == "direct"
+                    cpu_nodes, log_fault = ENGINES[verdict.engine].read_log(page.tab.console, is_built)
                     verdict = verdict.model_copy(update={"adapter": page.info["adapter"], "cpu_nodes": cpu_nodes})
                 noise = _RERUN_NOISE[verdict.compute] * any(graph.cache for graph in variant.graphs)
                 rules = ResultRules(self.family.allowed_result, page.meta(), noise)
@@ -67,13 +68,8 @@ class PathRunner:
                 f"for PyTorch, such as {json.dumps(tokenizer.differing[0][:60])}",
                 "The tokenizers disagree, and no limit can excuse that. Bundle again; if this stays, report it.",
             )
-        # A traced graph works out its shapes on the CPU. Its nodes there are reported, and are no fault.
-        if verdict.backend == "webgpu" and self.model.target == "web" and variant.route == "direct":
-            advice = "Export and bundle with the same version of tabship."
-            if verdict.cpu_nodes is None:
-                return verdict.failed("the runtime's log does not say which nodes ran on the CPU", advice)
-            if count := len(verdict.cpu_nodes):
-                return verdict.failed(f"{count} nodes ran on the CPU, each a round trip from the GPU", advice)
+        if log_fault:
+            return verdict.failed(log_fault, "Export and bundle with the same version of tabship.")
         if (covered := comparison.metrics.decisions) < MIN_SAMPLE_DECISIONS:
             return verdict.skipped(f"the time covered {covered} decisions; a pass needs {MIN_SAMPLE_DECISIONS}")
         return verdict

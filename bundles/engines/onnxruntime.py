@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from tabship.core.manifest import Graph
+from tabship.bundles.engines.interface import LogFindings
 from tabship.core.names import Backend
+
+if TYPE_CHECKING:
+    from tabship.bundles.site.index import SiteGraph, SiteVariant
 
 # The WebGPU build cannot run the quantized embedding on its CPU path, so WASM has a build of its own.
 RUNTIMES = {
@@ -17,15 +21,33 @@ _PLACEMENT_HEADING = re.compile(r"placed on \[(\w+)\]\. Number of nodes: (\d+)")
 _PLACED_NODE = re.compile(r"VerifyEachNodeIsAssignedToAnEp\]\s+(\w+ \(.*\))")
 
 
-def can_run(graph: Graph, backend: Backend) -> bool:
-    return backend == "webgpu" or graph.compute == "fp32"
+def can_run(graph: "SiteGraph", backend: Backend) -> bool:
+    return graph.weights == "packed" if backend == "webgpu" else graph.compute == "fp32"
 
 
 def runtime_for(backend: Backend) -> str:
     return backend
 
 
-def cpu_nodes(console: Sequence[str]) -> list[str] | None:
+def files_of(graph: "SiteGraph") -> list[str]:
+    return [graph.file, graph.expansion.plan] if graph.expansion else [graph.file]
+
+
+def largest_buffer_bytes(variant: "SiteVariant", graph: "SiteGraph") -> int:
+    return variant.largest_tensor_bytes * (2 if graph.widen else 1)
+
+
+def read_log(console: Sequence[str], is_built: bool) -> LogFindings:
+    """A traced graph works out its shapes on the CPU. Its nodes there are reported, and are no fault."""
+    nodes = _cpu_nodes(console)
+    if not is_built or nodes == []:
+        return LogFindings(nodes)
+    if nodes is None:
+        return LogFindings(nodes, "the runtime's log does not say which nodes ran on the CPU")
+    return LogFindings(nodes, f"{len(nodes)} nodes ran on the CPU, each a round trip from the GPU")
+
+
+def _cpu_nodes(console: Sequence[str]) -> list[str] | None:
     """A node whose line cannot be read still counts."""
     provider, count, nodes = None, 0, []
     for line in console:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteVariant
 from tabship.bundles.site.paths import MemoryAllowance, ModelFiles, SitePath, default_path
-from tabship.core.names import BROWSER_BACKENDS, Backend, Compute, Weights
+from tabship.core.names import BROWSER_BACKENDS, Backend, Compute, EngineName, Weights
 from tabship.parity.verdicts.verdict import FirstVisit, Verdict
 
 PHONE_BYTES = 1_500_000_000
@@ -16,7 +16,8 @@ MAX_WASM_BYTES = MemoryAllowance().max_bytes
 # Peak memory over the size of the weights as the runtime is given them. WebGPU's includes the GPU's own memory,
 # which a phone takes from the same pool.
 _LOADING_FACTOR: dict[Backend, float] = {"webgpu": 2.9, "wasm": 1.35}
-_EXPANDED_FACTOR: dict[Backend, float] = {**_LOADING_FACTOR, "wasm": 1.15}
+_EXPANDED_FACTOR = 1.15
+_KERNELS_FACTOR = 1.25
 # The same, where the runtime itself widens fp16 to fp32 as it loads. Measured from 2.6 up to this.
 _FOLDING_FACTOR = 4.5
 # An allowance for the page and the runtime themselves.
@@ -27,14 +28,15 @@ def _tab_bytes(factor: float, weight_bytes: int) -> int:
     return int(round(_TAB_BYTES + factor * weight_bytes, -7))
 
 
-def expanded_memory_bytes(weight_bytes: int) -> dict[Backend, int]:
-    return {backend: _tab_bytes(factor, weight_bytes) for backend, factor in _EXPANDED_FACTOR.items()}
+def expanded_memory_bytes(weight_bytes: int) -> int:
+    return _tab_bytes(_EXPANDED_FACTOR, weight_bytes)
 
 
 class Load(BaseModel):
     """One graph of a variant on one backend."""
 
     backend: Backend
+    engine: EngineName = "onnxruntime"
     compute: Compute
     weights: Weights = "packed"
     picked: bool
@@ -77,7 +79,9 @@ class Footprint:
     def _memory_bytes(self, variant: SiteVariant, path: SitePath) -> int:
         if path.weights == "expanded":
             return path.held_bytes
-        if any(graph.widen for graph in variant.graphs if graph.file == path.graph):
+        if path.engine == "kernels":
+            factor = _KERNELS_FACTOR
+        elif any(graph.widen for graph in variant.graphs if graph.file == path.graph):
             factor = 2 * _LOADING_FACTOR[path.backend]
         elif (path.variant, path.compute) == ("fp16", "fp32"):
             factor = _FOLDING_FACTOR
@@ -87,9 +91,13 @@ class Footprint:
 
 
 def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterator[FirstVisit]:
-    """The page fetches all of the site's code, for its offline copy."""
-    names = (SITE_NAME, VERDICTS_NAME, *site.code, *(model.examples for model in site.models))
-    page_bytes = sum((folder / name).stat().st_size for name in names)
+    """The page fetches all of the site's code for its offline copy, but for the runtimes that it does not use."""
+
+    def bytes_of(*names: str) -> int:
+        return sum((folder / name).stat().st_size for name in names)
+
+    scripts = {name: bytes_of(runtime.script, runtime.loader) for name, runtime in site.runtimes.items()}
+    page_bytes = bytes_of(SITE_NAME, VERDICTS_NAME, *site.code, *(model.examples for model in site.models))
     for model in site.models:
         verdicts = [verdict for verdict in record if verdict.model == model.name]
         for path in filter(None, (default_path(model.paths, backend, verdicts) for backend in BROWSER_BACKENDS)):
@@ -98,7 +106,7 @@ def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterato
                 **path.path._asdict(),
                 model=model.name,
                 model_bytes=model_bytes,
-                runtime_bytes=path.download_bytes - model_bytes,
-                page_bytes=page_bytes,
+                runtime_bytes=path.download_bytes - model_bytes + scripts.get(path.runtime or "", 0),
+                page_bytes=page_bytes - sum(scripts.values()),
                 checked=any(verdict.path == path.path and verdict.status == "passed" for verdict in verdicts),
             )

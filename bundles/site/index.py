@@ -42,9 +42,16 @@ class StoredFile(FileRecord):
 class Expansion(BaseModel):
     plan: RelativePath
     """The file that says which stored tensors make each expanded matrix."""
-    largest_tensor_bytes: Count
-    memory_bytes: dict[Backend, Count] = Field(min_length=2)
+    memory_bytes: dict[Backend, Count] = Field(min_length=1)
     """An estimate of the tab's peak, by which the page decides whether to expand."""
+
+
+class Kernels(BaseModel):
+    """What the kernels read in place of a graph's file."""
+
+    plan: RelativePath
+    constants: RelativePath
+    largest_buffer_bytes: Count
 
 
 class SiteGraph(Graph):
@@ -54,10 +61,9 @@ class SiteGraph(Graph):
     """What these weights give for the probe in fp32 on a CPU."""
     weights: Weights = "packed"
     expansion: Expansion | None = None
-
-    @property
-    def files(self) -> list[str]:
-        return [self.file, self.expansion.plan] if self.expansion else [self.file]
+    kernels: Kernels | None = None
+    not_lowered: str | None = None
+    """Why a graph that computes in fp32 over packed weights has no `kernels`."""
 
 
 SiteVariant = VariantOf[SiteGraph]
@@ -94,6 +100,10 @@ class SiteModel(BaseModel):
         if unknown := {name for path in self.paths for name in path.files} - self.files.keys():
             raise ValueError(f"{min(unknown)!r} is not among the `files`")
         return self
+
+    def is_spare(self, path: SitePath) -> bool:
+        """Whether the kernels do its work, so that it runs only where onnxruntime is asked for or has passed."""
+        return path.needs_proof and any((p.engine, p.variant) == ("kernels", path.variant) for p in self.paths)
 
 
 class Runtime(BaseModel):

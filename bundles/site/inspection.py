@@ -32,6 +32,8 @@ class VariantFacts(BaseModel):
     """What the page takes on each backend."""
     other_loads: list[Load] = []
     """The same with expanded weights where those have packed ones, and the reverse."""
+    not_lowered: str | None = None
+    """Why the kernels cannot run it."""
 
 
 class ModelFacts(BaseModel):
@@ -117,6 +119,7 @@ def _facts(
             operators=operators[variant.graph().file],
             loads=list(footprint.loads(variant)),
             other_loads=list(footprint.other_loads(variant)),
+            not_lowered=variant.graph().not_lowered,
         )
         for variant in footprint.files.variants
     ]

@@ -1,11 +1,11 @@
-"""The graphs that a site gives the page: an export's own, some of them widened, and those with expanded weights."""
+"""The graphs that a site gives the page: an export's own, widened or expanded, and their plans for the kernels."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tabship.bundles.site.footprint import MAX_WASM_BYTES, expanded_memory_bytes
-from tabship.bundles.site.index import Expansion, SiteGraph, SiteVariant
+from tabship.bundles.site.index import Expansion, Kernels, SiteGraph, SiteVariant
 from tabship.core.manifest import Variant
 from tabship.core.names import Precision
 
@@ -28,6 +28,8 @@ def page_graphs(folder: Path, variants: Sequence[Variant], probe_logits: ProbeLo
             SiteGraph(**graph.model_dump(), widen=False, probe_logits=probe_logits[variant.precision, graph.cut])
             for graph in variant.graphs
         ]
+        for graph in (graph for graph in graphs if graph.compute == "fp32"):
+            _lower(folder, graph, found.files)
         if variant.precision == "fp16":
             _widen(folder, graphs, found.files)
         elif variant.precision != "fp32" and variant.weights:
@@ -36,8 +38,24 @@ def page_graphs(folder: Path, variants: Sequence[Variant], probe_logits: ProbeLo
     return found
 
 
-def _widen(folder: Path, graphs: list[SiteGraph], files: dict[str, bytes]) -> None:
+def _lower(folder: Path, graph: SiteGraph, files: dict[str, bytes]) -> None:
     # Here and below, because onnx_ir takes over a second to import.
+    from tabship.bundles.engines.kernels.expressions import NotLowerable
+    from tabship.bundles.engines.kernels.plan import plan_of
+
+    stem = f"{graph.file.removesuffix('.onnx')}.kernels"
+    try:
+        plan = plan_of(folder / graph.file, f"{stem}.data")
+    except NotLowerable as cause:
+        graph.not_lowered = str(cause)
+        return
+    graph.kernels = Kernels(
+        plan=f"{stem}.json", constants=f"{stem}.data", largest_buffer_bytes=plan.largest_buffer_bytes
+    )
+    files[graph.kernels.plan], files[graph.kernels.constants] = plan.document, plan.constants
+
+
+def _widen(folder: Path, graphs: list[SiteGraph], files: dict[str, bytes]) -> None:
     from tabship.exporter.passes.weight_widening import widened_graph
 
     for graph in graphs:
@@ -49,14 +67,13 @@ def _expanded(folder: Path, graphs: list[SiteGraph], files: dict[str, bytes]) ->
     from tabship.exporter.passes.weight_expansion import expanded_graph
 
     for graph in graphs:
-        if graph.cut or not (expanded := expanded_graph(folder / graph.file)):
+        if graph.cut or graph.compute != "fp32" or not (expanded := expanded_graph(folder / graph.file)):
             continue
         memory_bytes = expanded_memory_bytes(sum(expanded.tensor_bytes))
-        if memory_bytes["wasm"] > MAX_WASM_BYTES:
+        if memory_bytes > MAX_WASM_BYTES:
             continue
         stem = f"{graph.file.removesuffix('.onnx')}.expanded"
-        expansion = Expansion(
-            plan=f"{stem}.json", largest_tensor_bytes=max(expanded.tensor_bytes), memory_bytes=memory_bytes
-        )
+        expansion = Expansion(plan=f"{stem}.json", memory_bytes={"wasm": memory_bytes})
         files[f"{stem}.onnx"], files[expansion.plan] = expanded.graph, expanded.plan.model_dump_json().encode()
-        yield graph.model_copy(update={"file": f"{stem}.onnx", "weights": "expanded", "expansion": expansion})
+        changes = {"weights": "expanded", "expansion": expansion, "kernels": None, "not_lowered": None}
+        yield graph.model_copy(update={"file": f"{stem}.onnx", **changes})

@@ -42,9 +42,8 @@ class SitePath(ExecutionPath):
     """About what the loaded model holds. Packed weights take little more than their download."""
     largest_tensor_bytes: Count
     needs_proof: bool
-    """A GPU sums fp16 products in fp16, which no emulation shows. So such a path must have passed on a real one."""
-    on_request: bool
-    """On WebGPU, expanding gains too little for its memory."""
+    """A page takes it by itself only after a pass. No emulation shows how a GPU sums fp16 products, and `check` leaves
+    onnxruntime's WebGPU out where the kernels do its work."""
     needs_spare_memory: bool
 
 
@@ -61,7 +60,7 @@ class ModelFiles:
         return sum(self.file_bytes[name] for name in names)
 
     def paths(self, engines: Iterable[EngineName] = ENGINES) -> list[SitePath]:
-        """WebGPU first, then the fewest bytes of weights, then expanded ones, then the arithmetic that suits them."""
+        """WebGPU first, then by engine, the fewest bytes of weights, expansion, and the arithmetic that suits."""
         graphs = sorted(((variant, graph) for variant in self.variants for graph in variant.graphs), key=self._rank)
         return [
             self._path(variant, graph, engine, backend)
@@ -73,14 +72,15 @@ class ModelFiles:
 
     def _rank(self, pair: tuple["SiteVariant", "SiteGraph"]) -> tuple[int, bool, bool]:
         variant, graph = pair
-        # fp16 arithmetic halves the GPU memory of fp16 or expanded weights. Over packed int8 it measured slower.
-        suits_fp16 = graph.weights == "expanded" or any(g.widen for g in variant.graphs if g.cut == graph.cut)
+        # Under onnxruntime, fp16 arithmetic halves the GPU memory of fp16 weights. Over int8 it measured slower.
+        suits_fp16 = any(g.widen for g in variant.graphs if g.cut == graph.cut)
         return self.bytes_of(variant.weights), graph.weights == "packed", (graph.compute == "fp16") != suits_fp16
 
     def _path(self, variant: "SiteVariant", graph: "SiteGraph", engine: EngineName, backend: Backend) -> SitePath:
-        runtime, files = ENGINES[engine].runtime_for(backend), [*self.assets, *graph.files, *variant.weights]
+        runtime = ENGINES[engine].runtime_for(backend)
+        files = [*self.assets, *ENGINES[engine].files_of(graph), *variant.weights]
         download_bytes = self.bytes_of(files) + (self.runtime_bytes[runtime] if runtime else 0)
-        expansion, widened_bytes = graph.expansion, variant.largest_tensor_bytes * (2 if graph.widen else 1)
+        is_spare = (engine, backend) == ("onnxruntime", "webgpu") and any(other.kernels for other in variant.graphs)
         return SitePath(
             variant=variant.precision,
             compute=graph.compute,
@@ -92,11 +92,10 @@ class ModelFiles:
             runtime=runtime,
             files=files,
             download_bytes=download_bytes,
-            held_bytes=expansion.memory_bytes[backend] if expansion else download_bytes,
-            largest_tensor_bytes=expansion.largest_tensor_bytes if expansion else widened_bytes,
-            needs_proof=graph.compute == "fp16",
-            on_request=expansion is not None and backend == "webgpu",
-            needs_spare_memory=expansion is not None,
+            held_bytes=graph.expansion.memory_bytes[backend] if graph.expansion else download_bytes,
+            largest_tensor_bytes=ENGINES[engine].largest_buffer_bytes(variant, graph),
+            needs_proof=graph.compute == "fp16" or is_spare,
+            needs_spare_memory=graph.expansion is not None,
         )
 
 
@@ -106,7 +105,7 @@ def default_path(paths: Iterable[SitePath], backend: Backend, verdicts: Sequence
     proved = {verdict.path for verdict in verdicts if verdict.status == "passed"}
     spare_bytes = _COMPUTER_GB * MemoryAllowance().bytes_per_stated_gb
     for path in paths:
-        is_offered = path.backend == backend and not (path.cut or path.on_request or path.variant in failed)
+        is_offered = path.backend == backend and not (path.cut or path.variant in failed)
         fits = not path.needs_spare_memory or path.held_bytes <= spare_bytes
         if is_offered and fits and (not path.needs_proof or path.path in proved):
             return path

@@ -22,8 +22,10 @@ def unjudged(model: SiteModel, browser: BrowserName | None) -> Iterator[Verdict]
         for graph in variant.whole_graphs
         if graph.weights == "packed"
     )
+    spare = {path.path for path in model.paths if model.is_spare(path)}
     for path in (path for path in model.paths if not path.cut) if browser else on_cpu:
         variant = pick_variant(model.variants, path.variant)
+        command = ("check --engine onnxruntime" if path.path in spare else "check") if browser else "parity"
         yield Verdict(
             **path.path._asdict(),
             model=model.name,
@@ -31,7 +33,7 @@ def unjudged(model: SiteModel, browser: BrowserName | None) -> Iterator[Verdict]
             family=model.family,
             reference=variant.reference,
             download_bytes=variant.download_bytes(model.assets, lambda name: model.files[name].bytes),
-            reason=f"`tabship {'check' if browser else 'parity'}` has not run it",
+            reason=f"`tabship {command}` has not run it",
             limits=model.limits[variant.precision],
         )
 
@@ -121,7 +123,9 @@ def standing_failures(folder: Path, site: Site, on_cpu: Sequence[Verdict]) -> li
         for v in record.verdicts
         if v.status == "failed" and (v.model, v.variant) in names and (v.backend != "cpu" or v.private)
     )
-    return [failure for failure in failures if not any(_supersedes(verdict, failure) for verdict in on_cpu)]
+    # One on a path that the site no longer has could never be cleared.
+    paths = {(model.name, path.path) for model in site.models for path in (*model.paths, *unjudged(model, None))}
+    return [v for v in failures if (v.model, v.path) in paths and not any(_supersedes(new, v) for new in on_cpu)]
 
 
 def _variant_hashes(model: SiteModel) -> set[tuple[str, tuple[str, ...]]]:

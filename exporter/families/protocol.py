@@ -71,7 +71,8 @@ class Reference(NamedTuple):
 @dataclass(frozen=True)
 class ExportOptions:
     target: Target
-    fp16_compute: bool = True
+    fp16_compute: bool | None = None
+    """None leaves it to the route."""
     own: Mapping[str, Any] = field(default_factory=dict)
     """The keywords of the family's own `settings`."""
 
@@ -160,7 +161,7 @@ class Family(Protocol):
     description: str
     """What a checkpoint of this family looks like, for the message about one that no family knows."""
     default_precision: Precision = "int8"
-    default_fp16_compute: bool = True
+    default_fp16_compute: bool | None = None
     default_calibrate: bool = False
     """Whether int8 is calibrated unasked, as int4 always is."""
     default_limits: dict[Precision, Limits]

@@ -12,11 +12,10 @@ from onnx_ir.passes.common import RemoveUnusedNodesPass
 from pydantic import BaseModel
 
 from tabship.core.documents import Document
-from tabship.exporter.graph.builder import FLOAT, HALF, serialized
+from tabship.exporter.graph.builder import FLOAT, serialized
 from tabship.exporter.weights.layout import BlockLayout
 
 _FILE_NAME = "expanded.data"
-_BEFORE_ROTATION = ("Add", "Split", "Reshape")
 
 Span = tuple[str, int, int]
 """A weight file, and the first byte and the length of a tensor in it."""
@@ -28,8 +27,6 @@ class ExpandedMatrix(BaseModel):
     offset: int
     inputs: int
     outputs: int
-    half: bool
-    """It is expanded to fp16, and not to fp32."""
     bits: int
     values: Span
     scales: Span
@@ -38,7 +35,7 @@ class ExpandedMatrix(BaseModel):
 
     @property
     def bytes(self) -> int:
-        return self.inputs * self.outputs * (2 if self.half else 4)
+        return self.inputs * self.outputs * 4
 
 
 class Plan(Document):
@@ -57,28 +54,24 @@ class ExpandedGraph:
 
 
 def expanded_graph(path: Path) -> ExpandedGraph | None:
-    """The weights' values stay the same, and an embedding stays packed. None if there is nothing to expand."""
+    """Of a graph that computes in fp32. The weights' values stay the same, and an embedding stays packed. None if there is nothing to expand."""
     model = ir.load(path)
     graph, plan = model.graph, Plan(matrices=[])
     for node in [node for node in graph if node.op_type == "MatMulNBits"]:
         if not (layout := BlockLayout.of(node)):
             continue
-        # Unlike the first input, the scales have a known type in every graph.
-        in_fp16 = node.inputs[2] is not None and node.inputs[2].dtype == HALF
-        half = in_fp16 and not _is_rotated(node.outputs[0])
-        name = f"{layout.values.name}/{'fp16' if half else 'fp32'}"
+        name = f"{layout.values.name}/fp32"
         if name not in graph.initializers:
             matrix = ExpandedMatrix(
                 offset=sum(earlier.bytes for earlier in plan.matrices),
                 inputs=node.attributes["K"].as_int(),
                 outputs=node.attributes["N"].as_int(),
-                half=half,
                 bits=layout.bits,
                 **{part: value and _span(value) for part, value in layout._asdict().items()},
             )
             plan.matrices.append(matrix)
             graph.register_initializer(_weight(name, matrix))
-        _multiply_plainly(graph, node, graph.initializers[name], widens=in_fp16 and not half)
+        _multiply_plainly(graph, node, graph.initializers[name])
     if not plan.matrices:
         return None
     RemoveUnusedNodesPass()(model)
@@ -93,30 +86,14 @@ def _span(stored: ir.Value) -> Span:
     return str(tensor.location), tensor.offset or 0, tensor.nbytes
 
 
-def _is_rotated(value: ir.Value) -> bool:
-    """Whether it holds queries and keys. A GPU sums plain fp16 products in fp16, which costs these the most."""
-    return any(
-        node.op_type == "RotaryEmbedding" or (node.op_type in _BEFORE_ROTATION and any(map(_is_rotated, node.outputs)))
-        for node in value.consumers()
-    )
-
-
 def _weight(name: str, matrix: ExpandedMatrix) -> ir.Value:
-    dtype, shape = HALF if matrix.half else FLOAT, ir.Shape((matrix.inputs, matrix.outputs))
-    tensor = ir.ExternalTensor(_FILE_NAME, matrix.offset, matrix.bytes, dtype, shape=shape, name=name)
-    return ir.val(name, dtype, shape, const_value=tensor)
+    shape = ir.Shape((matrix.inputs, matrix.outputs))
+    tensor = ir.ExternalTensor(_FILE_NAME, matrix.offset, matrix.bytes, FLOAT, shape=shape, name=name)
+    return ir.val(name, FLOAT, shape, const_value=tensor)
 
 
-def _multiply_plainly(graph: ir.Graph, product: ir.Node, weight: ir.Value, widens: bool) -> None:
-    def add(op_type: str, *inputs: ir.Value | None, **attributes: int) -> ir.Value:
-        name = f"{product.name}/{op_type}{attributes.get('to', '')}"
-        graph.insert_before(product, node := ir.node(op_type, inputs, attributes, outputs=[ir.val(name)], name=name))
-        return node.outputs[0]
-
-    x, (result,) = product.inputs[0], product.outputs
-    if widens:
-        plain = add("Cast", add("MatMul", add("Cast", x, to=int(FLOAT)), weight), to=int(HALF))
-    else:
-        plain = add("MatMul", x, weight)
+def _multiply_plainly(graph: ir.Graph, product: ir.Node, weight: ir.Value) -> None:
+    graph.insert_before(product, node := ir.node("MatMul", [product.inputs[0], weight], name=f"{product.name}/MatMul"))
+    (plain,), (result,) = node.outputs, product.outputs
     plain.name, plain.type, plain.shape = result.name, result.type, result.shape
     result.replace_all_uses_with(plain, replace_graph_outputs=True)

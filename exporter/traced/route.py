@@ -143,7 +143,9 @@ class OptimumRoute:
         self._require_running(whole, folder, samples[-1])
         self._require_padding_ignored(samples[-1])
 
-        graphs = planned_graphs(precision, _COMPUTES[precision], options, with_cut=bool(self._ends))
+        graphs = planned_graphs(
+            precision, _COMPUTES[precision], options.fp16_compute is not False, with_cut=bool(self._ends)
+        )
         for graph in graphs:
             try:
                 if graph.cut:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tabship.core.names import BACKEND_NAMES, DEFAULT_ENGINE, Backend
+from tabship.core.names import BACKEND_NAMES, Backend
 from tabship.core.sizes import format_size
 from tabship.parity.reports import wording
 from tabship.parity.reports.numbers import format_cosine
@@ -62,7 +62,7 @@ def _place(verdict: Verdict) -> str:
     if verdict.browser is None:
         return "on the CPU"
     backend = "software " * verdict.software_adapter + BACKEND_NAMES[verdict.backend]
-    engine = f" with {verdict.engine}" * (verdict.engine != DEFAULT_ENGINE)
+    engine = f" with {verdict.engine}" * (verdict.backend == "webgpu")
     return f"on {backend}{engine} in {verdict.browser.title()}" + ", on a few layers only" * verdict.cut
 
 
@@ -122,7 +122,6 @@ def _gaps(report: Report, verdicts: list[Verdict], visits: list[FirstVisit]) -> 
     others = [
         *("a real GPU" for verdict in verdicts if verdict.software_adapter),
         *("fp16 arithmetic on WebGPU (unused until it passes there)" for v in skipped if v.compute == "fp16"),
-        *("expanded weights on WebGPU (used only on request)" for v in skipped if v.weights == "expanded"),
     ]
     if others:
         yield "; ".join(dict.fromkeys(others))

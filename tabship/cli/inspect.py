@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tabship.bundles.site.inspection import ModelFacts
 
 _WIDTH = 100
-_HEADINGS = ("Variant", "Weights", "Backend", "Compute", "Held", "Download", "Memory (estimate)", "")
+_HEADINGS = ("Variant", "Weights", "Backend", "Engine", "Compute", "Held", "Download", "Memory (estimate)", "")
 
 
 @with_flags(InspectSettings)
@@ -41,7 +41,14 @@ def _show_model(model: "ModelFacts", kind: str) -> None:
     say(f"Licence: {model.license or 'not stated'}.{revision} Shared files: {format_size(model.asset_bytes)}.")
     rows = [
         (
-            *(variant.precision, format_size(variant.weight_bytes), load.backend, load.compute, load.weights),
+            *(
+                variant.precision,
+                format_size(variant.weight_bytes),
+                load.backend,
+                load.engine,
+                load.compute,
+                load.weights,
+            ),
             *(format_size(load.download_bytes), format_size(load.estimated_memory_bytes)),
             "the page's pick" * (load.picked and (len(model.variants) > 1 or bool(variant.other_loads))),
         )
@@ -57,4 +64,6 @@ def _show_model(model: "ModelFacts", kind: str) -> None:
         say(f"{variant.precision}: {nodes:,} nodes, and a largest tensor of {largest}")
         for line in textwrap.wrap(", ".join(f"{name}×{n}" for name, n in variant.operators.items()), _WIDTH):
             say(f"  {line}")
+        if variant.not_lowered:
+            say(f"  It needs onnxruntime on WebGPU too: {variant.not_lowered}.")
     say()

@@ -65,7 +65,15 @@ class SiteDraft:
         contents = [self._contents(opened, file) for opened, file in zip_longest(self._models, examples)]
         apps = record_apps(self.apps, self._models, settings.progress)
         settings.progress.note("Writing the site")
-        return lambda folder, old: assemble(folder, contents, settings.title, settings.license, self._host, apps, old)
+
+        def write(folder: Path, old: Path | None) -> Site:
+            site = assemble(folder, contents, settings.title, settings.license, self._host, apps, old)
+            for model in site.models:
+                if cause := next(filter(None, (variant.graph().not_lowered for variant in model.variants)), None):
+                    settings.progress.note(f"{model.name} needs onnxruntime on WebGPU too: {cause}")
+            return site
+
+        return write
 
     def _contents(self, opened: OpenedExport, examples: CasesFile | None) -> Contents:
         example_answers, builtin_answers = opened.example_answers(examples), opened.builtin_answers()

@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from tabship.core.names import (
     DEFAULT_BROWSER,
-    DEFAULT_ENGINE,
     Backend,
     BrowserName,
     Compute,
@@ -33,7 +32,7 @@ class ExecutionPath(BaseModel):
     weights: Weights = "packed"
     """Whether the engine is given them as they are stored, or the page first expands quantized matrices to floats."""
     cut: bool = False
-    engine: EngineName = DEFAULT_ENGINE
+    engine: EngineName = "onnxruntime"
     backend: Backend
 
     @property
@@ -54,6 +53,6 @@ class Run(ExecutionPath):
 
     @property
     def place(self) -> str:
-        """Where it runs. The default engine and browser go without saying."""
-        engine = f" with {self.engine}" * (self.engine != DEFAULT_ENGINE)
+        """Where it runs. Only WebGPU has a choice of engines, and the default browser goes without saying."""
+        engine = f" with {self.engine}" * (self.backend == "webgpu")
         return f"{self.backend}{engine}" + f" in {self.browser}" * (self.browser not in (None, DEFAULT_BROWSER))

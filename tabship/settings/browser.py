@@ -34,7 +34,7 @@ class LaunchSettings(Settings, panel="Browser"):
 
 
 class PageSettings(LaunchSettings, panel="Browser"):
-    engine: Names | None = flag(NAMES, "What runs the graph in the page: onnxruntime.")
+    engine: Names | None = flag(NAMES, "kernels or onnxruntime. Default: those that a page takes by itself.")
     weights: Names | None = flag(NAMES, "packed or expanded. Default: both; for `predict`, packed.")
     timeout: float = flag(NUMBER, "Seconds allowed for loading the model, and for each case.", default=240)
 

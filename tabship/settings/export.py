@@ -45,7 +45,7 @@ class VariantSettings(Settings, panel="Export"):
 
 class RecipeSettings(VariantSettings, panel="Export"):
     fp16_compute: bool | None = flag(
-        SWITCH, "Write graphs that compute in fp16, for GPUs that can. Default: unless a chat model."
+        SWITCH, "Write graphs that compute in fp16, for onnxruntime. Default: where the kernels cannot run the model."
     )
     calibrate: PathLike | bool | None = flag(
         CALIBRATION,

@@ -70,7 +70,11 @@ def multiply(b, rng, x, form, depth, columns):
     row_scales = (rng.uniform(0.5, 1, (columns, 1)) / (50 * 2**bits * depth**0.5)).astype(np.float32)
     pack = paired if bits == 4 else np.asarray
     scales = b.op("Mul", b.cast(b.constant(codes, np.uint8)), b.constant(row_scales))
-    operands = (b.constant(pack(levels), np.uint8), scales, None if zeros is None else b.constant(pack(zeros), np.uint8))
+    operands = (
+        b.constant(pack(levels), np.uint8),
+        scales,
+        None if zeros is None else b.constant(pack(zeros), np.uint8),
+    )
     y = b.op("MatMulNBits", x, *operands, domain=MICROSOFT, K=depth, N=columns, bits=bits, block_size=32)
     centred = levels.astype(np.float64) - (2 ** (bits - 1) if zeros is None else zeros[..., None])
     return y, (centred * codes[..., None] * row_scales[..., None]).reshape(columns, -1)[:, :depth].T
@@ -128,7 +132,9 @@ def test_products(gpu, tmp_path, form, depth, columns, ending):
 def test_norms(gpu, tmp_path, width):
     rng, b = np.random.default_rng(width), Builder("fp32")
     gain, bias = floats(rng, width), floats(rng, width)
-    y = FusedOperators(b).norm(b.input("x", FLOAT, [1, "tokens", width]), Norm(b.constant(gain), b.constant(bias), 1e-5))
+    y = FusedOperators(b).norm(
+        b.input("x", FLOAT, [1, "tokens", width]), Norm(b.constant(gain), b.constant(bias), 1e-5)
+    )
     # With a mean far above the spread, the mean square less the squared mean would be noise.
     inputs = [with_massive_channel(rng, 5, width), floats(rng, 1, 1, width) * 8 + 1000, np.zeros((1, 2, width), "f")]
     wide = [x.astype(np.float64) for x in inputs]
@@ -186,7 +192,14 @@ def marks_of(rng, lengths, grouped):
 
 @pytest.mark.parametrize(
     ("count", "width", "radius", "grouped"),
-    [(2, 64, 16, False), (3, 32, None, True), (2, 6, 3, True), (1, 12, 0, False), (1, 80, 31, False), (1, 256, None, False)],
+    [
+        (2, 64, 16, False),
+        (3, 32, None, True),
+        (2, 6, 3, True),
+        (1, 12, 0, False),
+        (1, 80, 31, False),
+        (1, 256, None, False),
+    ],
 )
 def test_an_encoders_attention(gpu, tmp_path, count, width, radius, grouped):
     rng, b, heads = np.random.default_rng(width), Builder("fp32"), Heads(count, width)
@@ -213,7 +226,8 @@ def test_an_encoders_attention(gpu, tmp_path, count, width, radius, grouped):
 
 
 @pytest.mark.parametrize(
-    ("count", "shared", "width", "interleaved"), [(3, 1, 16, False), (4, 2, 8, True), (2, 2, 6, True), (2, 1, 72, False)]
+    ("count", "shared", "width", "interleaved"),
+    [(3, 1, 16, False), (4, 2, 8, True), (2, 2, 6, True), (2, 1, 72, False)],
 )
 def test_a_decoders_attention_over_caches_that_grow_and_branch(gpu, tmp_path, count, shared, width, interleaved):
     rng, b, heads = np.random.default_rng(width), Builder("fp32"), Heads(count, width)

@@ -1,27 +1,8 @@
 """The parts of the decision benchmark that could mislead without failing."""
 
-import onnx_ir as ir
-import pytest
 
-from decision_fidelity import compare, pytorch_answers
-from decision_kernels import split_into_nibbles
 from decision_targets import judge
 from decision_work import CLEANED, INT8, TRACED, Results, Timing
-from tabship.core.manifest import Export, Graph
-from tabship.exporter.families.decision.model import DecisionModel
-from tabship.parity.cpu_session import open_graph
-
-
-def test_two_4_bit_products_give_the_8_bit_ones_answers(int8_export, tmp_path):
-    model = ir.load(int8_export / "model.int8.onnx")
-    split_into_nibbles(model.graph)
-    assert {node.attributes["bits"].value for node in model.graph if node.op_type == "MatMulNBits"} == {4}
-    ir.save(model, tmp_path / "model.int8.onnx", external_data="nibbles.data")
-    rows = pytorch_answers(Export.open(int8_export), [], tmp_path)[:4]
-    graph, answerer = Graph(file="model.int8.onnx", compute="fp32"), DecisionModel(int8_export).answerer
-    whole, split = (compare(answerer(open_graph(folder, graph), "web"), rows) for folder in (int8_export, tmp_path))
-    assert split.mean_dp == pytest.approx(whole.mean_dp, abs=1e-5)
-    assert split.worst_dp == pytest.approx(whole.worst_dp, abs=1e-5)
 
 
 def timing(model, backend, one_ms, **changes):

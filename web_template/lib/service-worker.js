@@ -105,31 +105,41 @@ async function hashOf(content) {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+/**
+ * A runtime's scripts, unless the library has its binary. They are of no use without it.
+ * @param {import("./site/index.js").SiteRuntime} runtime
+ */
+async function unusedScripts({ script, loader, binary }) {
+  return (await caches.match(`${ROOT}?part=${binary.parts[0].sha256}`)) ? [] : [script, loader];
+}
+
 /** A copy holds one version of the site, whole, so that scripts of two versions never meet. */
 async function updateCopy() {
   const index = await download(INDEX).catch(() => null);
   if (!index) return (await Promise.all((await copyNames()).map(isWhole))).includes(true);
-  /** @type {{code: string[], models: {examples: string}[]}} */
-  const { code, models } = JSON.parse(await index.text());
+  /** @type {import("./site/index.js").SiteIndex} */
+  const { code, models, runtimes } = JSON.parse(await index.text());
   // A host may add to a page, so pages are not held to their hashes.
   const pages = code.filter((name) => name.endsWith(".html"));
   const documentNames = [VERDICTS, ...pages, ...models.map((model) => model.examples)];
   const documents = await Promise.all(documentNames.map(download));
   const cacheName = COPY_PREFIX + (await hashOf(new Blob([index, ...documents])));
-  if (await isWhole(cacheName)) return true;
-
-  await Promise.all((await copyNames()).map((name) => caches.delete(name)));
+  const wasWhole = await isWhole(cacheName);
+  if (!wasWhole) await Promise.all((await copyNames()).map((name) => caches.delete(name)));
   const cache = await caches.open(cacheName);
   /** @type {(name: string, content: Blob) => Promise<void>} */
   const store = (name, content) =>
     cache.put(ROOT + name, new Response(content, { headers: { "x-offline-copy": "1" } }));
   const judged = JSON.parse(await documents[0].text()).files;
+  const kept = (await cache.keys()).map(({ url }) => url.slice(ROOT.length));
+  const left = [...pages, ...kept, ...(await Promise.all(Object.values(runtimes).map(unusedScripts))).flat()];
   // One at a time, to leave the connections to the page.
-  for (const name of code.filter((name) => !pages.includes(name) && OWN_FILE.test(name))) {
+  for (const name of code.filter((name) => !left.includes(name) && OWN_FILE.test(name))) {
     const content = await download(name);
     if ((await hashOf(content)) !== judged[name]) throw new Error(`${name} is not the file that ${VERDICTS} lists.`);
     await store(name, content);
   }
+  if (wasWhole) return true;
   for (const [position, name] of documentNames.entries()) await store(name, documents[position]);
   await store(INDEX, index);
   return true;

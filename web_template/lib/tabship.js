@@ -85,7 +85,7 @@ export async function load(url, options = {}) {
       downloadedBytes += networkBytes;
       const timeoutMs = choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined;
       report("start", complete);
-      const { adapter, threads, warmUps, meta } = await slot.run("start", [options.logPlacement ?? false], timeoutMs);
+      const { adapter, threads, warmUps, meta } = await slot.run("start", [options.thorough ?? false], timeoutMs);
       report("probe", complete);
       await slot.run("probe", [], timeoutMs);
       await pruneCache(site);
@@ -100,7 +100,8 @@ export async function load(url, options = {}) {
       // Another backend would not mend a broken download or site.
       if (!(error instanceof TabshipError) || error.code !== "backend") throw error;
       const expanded = choice.weights === "expanded" ? ", expanded" : "";
-      const what = `${BACKEND_NAMES[choice.backend]} (${choice.variant}, ${choice.compute} compute${expanded})`;
+      const engine = choice.backend === "webgpu" ? ` with ${choice.engine}` : "";
+      const what = `${BACKEND_NAMES[choice.backend]}${engine} (${choice.variant}, ${choice.compute} compute${expanded})`;
       notes.push(`${what} was given up: ${error.message}`);
     }
   }

@@ -141,7 +141,7 @@
  * @property {Weights} [weights] Without it, they are expanded on WASM where memory allows.
  * @property {boolean} [cut]
  * @property {boolean} [warmUp] Let the engine prepare for other inputs while the page is idle. By default, on a hardware GPU.
- * @property {boolean} [logPlacement] Have the engine log which nodes run on which device.
+ * @property {boolean} [thorough] For `tabship check`: the engine tries every kernel, or logs where its nodes run.
  * @property {(progress: Progress) => void} [onProgress]
  */
 

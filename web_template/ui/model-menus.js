@@ -27,7 +27,7 @@ export function connectModelMenus(host, { ofOneModel = false } = {}) {
     model?.show(description.models, description.name, description.models.length > 1);
     backend.show([AUTOMATIC, ["webgpu", BACKEND_NAMES.webgpu], ["wasm", BACKEND_NAMES.wasm]], "", hasAdapter);
     variant.show([AUTOMATIC, ...description.variants], "", description.variants.length > 1);
-    weights.show([AUTOMATIC, ["packed", "Packed"], ["expanded", "Expanded"]], "", description.expandable);
+    weights.show([AUTOMATIC, ["packed", "Packed"], ["expanded", "Expanded"]], "", description.expandable && description.choice.backend === "wasm");
   }
 
   host.addEventListener("change", show);
@@ -48,14 +48,10 @@ export function connectModelMenus(host, { ofOneModel = false } = {}) {
 function optionMenu(host, option, text) {
   const { select, element: field } = menu({ id: option, label: text }, [], () => {
     // `engine`, `compute` and `cut` have no menu and may not suit the new choice; nor may one model's variant suit another,
-    // or one variant's weights.
-    const { model, backend, variant, weights, logPlacement } = host.options;
-    const kept = { model, backend, variant: option === "model" ? undefined : variant, logPlacement };
-    const options = {
-      ...kept,
-      weights: option === "backend" ? weights : undefined,
-      [option]: select.value || undefined,
-    };
+    // or one variant's or backend's weights.
+    const { model, backend, variant, thorough } = host.options;
+    const kept = { model, backend, variant: option === "model" ? undefined : variant, thorough };
+    const options = { ...kept, [option]: select.value || undefined };
     writeQuery(options);
     host.configure(options);
   });

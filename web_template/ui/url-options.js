@@ -5,7 +5,7 @@
 const NAMED = /** @type {const} */ (["model", "engine", "backend", "variant", "compute", "weights"]);
 const FLAGS = /** @type {const} */ ([
   ["cut", "cut"],
-  ["placement", "logPlacement"],
+  ["placement", "thorough"],
 ]);
 
 /**

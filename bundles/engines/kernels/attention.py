@@ -28,7 +28,9 @@ def _by_head(x: Op | str) -> Op:
 
 
 # An encoder turns a token's query, key and value as three rows, the last by an angle of 0.
-_TURNED = Op("RotaryEmbedding", Op("Reshape", "x", "parts"), [0], _for_each_part("cos", 1.0), _for_each_part("sin", 0.0))
+_TURNED = Op(
+    "RotaryEmbedding", Op("Reshape", "x", "parts"), [0], _for_each_part("cos", 1.0), _for_each_part("sin", 0.0)
+)
 _ALL_ROTATED = Op("Split", Op("Reshape", _TURNED, "tokens"), axis=-1)
 _ROTATED = Op("RotaryEmbedding", "x", "positions", "cos", "sin")
 _KEYS, _VALUES = (Op("Concat", f"past {name}", _by_head(name), axis=2) for name in ("k", "v"))

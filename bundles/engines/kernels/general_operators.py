@@ -175,7 +175,8 @@ def _gather_blocks(
 
 
 _FUNCTIONS = {"GreaterOrEqual": "at_least"} | {
-    name: name.lower() for name in "Abs Add Div Gelu Log Mul Neg Relu Sigmoid Sqrt Sub Tanh".split()
+    name: name.lower()
+    for name in ["Abs", "Add", "Div", "Gelu", "Log", "Mul", "Neg", "Relu", "Sigmoid", "Sqrt", "Sub", "Tanh"]
 }
 OPERATORS: dict[str, Operator] = {
     **{name: partial(elementwise, function) for name, function in _FUNCTIONS.items()},

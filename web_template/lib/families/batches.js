@@ -2,6 +2,9 @@
 
 /** @import { Tensor } from "../types.js" */
 
+// Each holds its feeds and a buffer for its results.
+const MAX_RUNS_UNDER_WAY = 256;
+
 /** @type {(values: number[], dims: number[]) => Tensor} */
 export const int32 = (values, dims) => ({ data: Int32Array.from(values), dims });
 /** @type {(values: number[], dims: number[]) => Tensor} */
@@ -36,4 +39,26 @@ export function groupsOf(items, fits) {
     else groups.push([item]);
   }
   return groups;
+}
+
+/**
+ * Starts each run without waiting for the one before, so that a GPU is never idle and is waited for once.
+ * @template Group, Result
+ * @param {Group[]} groups
+ * @param {(group: Group) => Promise<Result>} run
+ * @returns {Promise<Result[]>} It settles only when every run is over.
+ */
+export async function runAll(groups, run) {
+  /** @type {Promise<Result>[]} */
+  const runs = [];
+  try {
+    for (const [index, group] of groups.entries()) {
+      if (index >= MAX_RUNS_UNDER_WAY) await runs[index - MAX_RUNS_UNDER_WAY];
+      runs.push(run(group));
+      runs[index].catch(() => {});
+    }
+    return await Promise.all(runs);
+  } finally {
+    await Promise.allSettled(runs);
+  }
 }

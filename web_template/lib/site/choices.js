@@ -114,9 +114,9 @@ function soundVariants(site, variants) {
  * @param {LoadOptions} options
  */
 function isWanted({ verdicts }, path, options) {
-  if (path.cut !== (options.cut ?? false) || (path.on_request && !options.weights)) return false;
+  if (path.cut !== (options.cut ?? false)) return false;
   if (NAMING.some((key) => path[key] !== (options[key] ?? path[key]))) return false;
-  if (!path.needs_proof || options.compute) return true;
+  if (!path.needs_proof || (path.compute === "fp16" ? options.compute : options.engine)) return true;
   return verdicts.some((verdict) => verdict.status === "passed" && !verdict.cut && areOnePath(path, verdict));
 }
 
@@ -132,7 +132,7 @@ function nothingFor(paths, variants, { engine, backend, variant, compute, weight
   }
   const asked = JSON.stringify({ engine, backend, variant, compute, weights, cut });
   const offer = `The variants are ${variants.join(", ")}; the backends are webgpu and wasm, which computes in fp32.`;
-  const forms = weights ? ' Weights are "packed", or for most quantized variants "expanded".' : "";
+  const forms = weights ? ' Weights are "packed", or on wasm for most quantized variants "expanded".' : "";
   return new TabshipError("input", `The site has nothing for ${asked}. ${offer}${forms}`);
 }
 

@@ -4,12 +4,12 @@ import { EDITION } from "../edition.js";
 import { TabshipError } from "../errors.js";
 import { migrateRecord, migrateSite } from "./migrations.js";
 
-/** @import { Backend, Choice, Compute, Description, Verdict, Weights } from "../types.js" */
+/** @import { Choice, Compute, Description, Verdict, Weights } from "../types.js" */
 
 /** @typedef {{path: string, url?: string | null, bytes: number, sha256: string}} Part */
 /** @typedef {{bytes: number, sha256: string, parts: Part[]}} StoredFile */
 /** @typedef {{script: string, loader: string, binary: StoredFile}} SiteRuntime */
-/** @typedef {{plan: string, largest_tensor_bytes: number, memory_bytes: Record<Backend, number>}} Expansion */
+/** @typedef {{plan: string, memory_bytes: {wasm: number}}} Expansion */
 /**
  * @typedef {object} Graph
  * @property {string} file
@@ -36,7 +36,6 @@ import { migrateRecord, migrateSite } from "./migrations.js";
  * @property {number} held_bytes About what the loaded model holds.
  * @property {number} largest_tensor_bytes As the device must hold it.
  * @property {boolean} needs_proof It is taken only if a verdict passed on it, or if what sets it apart is asked for.
- * @property {boolean} on_request It is taken only if `weights` is asked for.
  * @property {boolean} needs_spare_memory Unless `weights` is asked for, it is taken only if `held_bytes` fits.
  */
 

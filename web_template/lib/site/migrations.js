@@ -46,7 +46,7 @@ function pathsOn(backend, model, runtimeBytes) {
   const bytesOf = (names) => names.reduce((total, name) => total + model.files[name].bytes, 0);
   return model.variants
     .flatMap((variant) => variant.graphs.map((graph) => ({ variant, graph })))
-    .filter(({ graph }) => backend === "webgpu" || graph.compute === "fp32")
+    .filter(({ graph }) => (backend === "webgpu" ? graph.weights === "packed" : graph.compute === "fp32"))
     .sort(
       (a, b) =>
         bytesOf(a.variant.weights) - bytesOf(b.variant.weights) ||
@@ -67,21 +67,20 @@ function pathsOn(backend, model, runtimeBytes) {
         runtime: backend,
         files,
         download_bytes: downloadBytes,
-        held_bytes: expansion?.memory_bytes[backend] ?? downloadBytes,
-        largest_tensor_bytes: expansion?.largest_tensor_bytes ?? variant.largest_tensor_bytes * (widen ? 2 : 1),
+        held_bytes: expansion?.memory_bytes.wasm ?? downloadBytes,
+        largest_tensor_bytes: variant.largest_tensor_bytes * (widen ? 2 : 1),
         needs_proof: compute === "fp16",
-        on_request: weights === "expanded" && backend === "webgpu",
         needs_spare_memory: weights === "expanded",
       };
     });
 }
 
 /**
- * fp16 arithmetic suits fp16 weights, which another graph widens, and expanded ones.
+ * fp16 arithmetic suits fp16 weights, which another graph widens.
  * @param {Variant} variant
  * @param {Graph} graph
  */
-function hasBestCompute({ graphs }, { compute, weights, cut }) {
-  const suitsFp16 = weights === "expanded" || graphs.some((other) => other.cut === cut && other.widen);
+function hasBestCompute({ graphs }, { compute, cut }) {
+  const suitsFp16 = graphs.some((other) => other.cut === cut && other.widen);
   return (compute === "fp16") === suitsFp16;
 }

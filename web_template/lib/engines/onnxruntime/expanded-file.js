@@ -2,7 +2,6 @@
 
 import { discard } from "./discard.js";
 import { BLOCK, expandInto } from "./dequantize.js";
-import { narrowInPlace } from "./narrow.js";
 import { widenInto } from "./widen.js";
 
 /** @import { Readable } from "./virtual-files.js" */
@@ -15,7 +14,6 @@ import { widenInto } from "./widen.js";
  * @property {number} offset
  * @property {number} inputs
  * @property {number} outputs
- * @property {boolean} half
  * @property {number} bits
  * @property {Span} values
  * @property {Span} scales
@@ -26,7 +24,7 @@ import { widenInto } from "./widen.js";
 /** @typedef {{file: string, matrices: ExpandedMatrix[]}} Plan */
 
 /** @param {ExpandedMatrix} matrix */
-const endOf = ({ offset, inputs, outputs, half }) => offset + inputs * outputs * (half ? 2 : 4);
+const endOf = ({ offset, inputs, outputs }) => offset + inputs * outputs * 4;
 
 /**
  * @param {Plan} plan
@@ -69,7 +67,6 @@ export function expandedFile({ matrices }, stored) {
       const { buffer, byteOffset, length } = bytesAt(matrix.values);
       const words = new Int32Array(buffer, byteOffset, length / 4);
       expandInto({ inputs, outputs, bits, words, scales, zeroPoints }, floats);
-      if (matrix.half) narrowInPlace(floats.subarray(0, inputs * outputs));
       return new Uint8Array(floats.buffer, 0, size);
     },
     close: () => discard(new Uint8Array(floats.buffer)),

@@ -70,6 +70,11 @@ function cachedReader(context) {
       previous.ids.length < ids.length &&
       (previous.logits !== null || !withLogits) &&
       previous.ids.every((id, position) => id === ids[position]);
+    // Before the run if it can be, so that the run may take over its memory.
+    if (!continues) {
+      previous?.cache.dispose();
+      latest = undefined;
+    }
     latest = await readOn(continues ? previous : opening, ids, withLogits);
     previous?.cache.dispose();
     return { hidden: latest.hidden, logits: latest.logits };

@@ -3,6 +3,7 @@
 import { areFinite, notFinite } from "../finite.js";
 import { beforeStops, Detokenizer } from "./detokenizer.js";
 import { ownLength, Rules } from "./generation-rules.js";
+import { MAX_TOKENS_AHEAD } from "./lookahead.js";
 import { createSampler } from "./sampling.js";
 import { outlook } from "./schema.js";
 
@@ -56,12 +57,22 @@ function allowedBy(grammar, detokenizer, { meta, encode, decode }) {
 export async function* write(writer, prompt, settings) {
   const { meta, reader, decode } = writer;
   const { grammar } = settings;
-  const [ids, detokenizer, sample] = [[...prompt.ids], new Detokenizer(decode), createSampler(settings)];
+  const [ids, detokenizer, { sample, nextDraws }] = [[...prompt.ids], new Detokenizer(decode), createSampler(settings)];
   const isAllowed = grammar ? allowedBy(grammar, detokenizer, writer) : undefined;
   const [promptTokens, cachedTokens] = [ids.length, reader.known(ids)];
   const maxTokens = settings.maxTokens ?? ownLength(meta, promptTokens) ?? DEFAULT_REPLY_TOKENS;
   const rules = new Rules(meta, prompt.ids, { ...settings, maxTokens });
   let shown = 0;
+
+  const likelyPicks = () => ({
+    ...settings,
+    tokenCount: meta.token_count,
+    minP: settings.cutoffs.min_p ?? 0,
+    penalty: rules.penalty,
+    seen: ids,
+    draws: nextDraws(MAX_TOKENS_AHEAD),
+    room: Math.max(rules.limit - ids.length, 1),
+  });
 
   /** @param {string} text @param {Written["stop"]} stop */
   const written = (text, stop) => ({ text, stop, promptTokens, cachedTokens, tokens: ids.length - promptTokens });
@@ -74,7 +85,7 @@ export async function* write(writer, prompt, settings) {
   }
 
   for (;;) {
-    const logits = await reader.readOn(ids, prompt.lasting);
+    const logits = await reader.readOn(ids, prompt.lasting, likelyPicks);
     if (!logits) {
       yield null;
       continue;

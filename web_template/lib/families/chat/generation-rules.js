@@ -32,7 +32,6 @@ export class Rules {
   #settings;
   #stopIds;
   #prompt;
-  #penalty;
 
   /**
    * @param {Meta} meta
@@ -43,7 +42,7 @@ export class Rules {
     this.#settings = meta.generation ?? {};
     this.#stopIds = meta.stop_ids;
     this.#prompt = prompt;
-    this.#penalty = repetitionPenalty ?? this.#settings.repetition_penalty ?? 1;
+    this.penalty = repetitionPenalty ?? this.#settings.repetition_penalty ?? 1;
     /** The length of `ids` at which the reply is cut. */
     this.limit = Math.min(prompt.length + maxTokens, meta.max_seq_len);
   }
@@ -70,7 +69,7 @@ export class Rules {
       if (endsWith(ids, sequence.slice(0, -1))) scores[sequence[sequence.length - 1]] += bias;
     }
     penalize(this.#prompt, 1 / (settings.encoder_repetition_penalty ?? 1));
-    penalize(ids, this.#penalty);
+    penalize(ids, this.penalty);
     ruleOut(this.#ruledOut(ids));
 
     const atOpening = ids.length === 1 && opening !== null ? [opening] : [];

@@ -2,9 +2,12 @@
 
 import { int64 } from "../batches.js";
 import { cachedFeeds } from "../cached-feeds.js";
+import { Lookahead } from "./lookahead.js";
 import { sharedLength } from "./prompt.js";
 
 /** @import { Cache, FamilyContext, Tensor } from "../../types.js" */
+
+/** @import { Outlook } from "./lookahead.js" */
 
 /** @typedef {{ids: number[], cache: Cache, lasting: boolean}} Kept One that is not lasting gives way to its successor. */
 
@@ -29,8 +32,9 @@ export class Reader {
   #context;
   /** @type {Kept[]} The least recently used first. */
   #kept = [];
+  #lookahead = new Lookahead();
 
-  /** @param {Pick<FamilyContext, "meta" | "target" | "extend">} context */
+  /** @param {Pick<FamilyContext, "meta" | "target" | "extend" | "ahead">} context */
   constructor(context) {
     this.#context = context;
   }
@@ -47,18 +51,26 @@ export class Reader {
    * One run of the graph.
    * @param {number[]} ids The whole sequence.
    * @param {number} [lasting] So many of them are likely to begin later sequences too.
+   * @param {() => Outlook} [outlook] Lets the engine go on to the tokens that are likely to follow.
    * @returns {Promise<Float32Array | null>} The logits after the last, or null if there is more to read.
    */
-  async readOn(ids, lasting = 0) {
-    const { meta, target, extend } = this.#context;
+  async readOn(ids, lasting = 0, outlook) {
+    const { meta, target, extend, ahead } = this.#context;
     const earlier = this.#longestBefore(ids);
     const start = earlier?.ids.length ?? 0;
     const pause = lasting >= start + MIN_LASTING_TOKENS ? lasting : ids.length;
     const end = Math.min(start + CHUNK_TOKENS, pause);
-    const feeds = (target === "web" ? cachedFeeds : portableFeeds)(ids.slice(start, end), start);
-    const { outputs, present } = await extend(earlier?.cache ?? null, feeds, ["logits"]);
+    const [past, fresh] = [earlier?.cache ?? null, ids.slice(start, end)];
+    const extendAhead = outlook && fresh.length === 1 && end === ids.length && ahead();
+    const { logits, present } =
+      this.#lookahead.take(past, fresh) ??
+      (extendAhead
+        ? await this.#lookahead.read(extendAhead, past, ids, outlook())
+        : await extend(past, (target === "web" ? cachedFeeds : portableFeeds)(fresh, start), ["logits"]).then(
+            ({ outputs, present }) => ({ logits: /** @type {Float32Array} */ (outputs.logits.data), present }),
+          ));
     this.#keep({ ids: ids.slice(0, end), cache: present, lasting: end === lasting }, earlier);
-    return end < ids.length ? null : /** @type {Float32Array} */ (outputs.logits.data).subarray(0, meta.token_count);
+    return end < ids.length ? null : logits.subarray(0, meta.token_count);
   }
 
   /**
@@ -71,6 +83,7 @@ export class Reader {
   }
 
   forget() {
+    this.#lookahead.drop();
     for (const { cache } of this.#kept.splice(0)) cache.dispose();
   }
 

@@ -44,17 +44,14 @@ function likeliestAllowed(logits, count, isAllowed) {
 }
 
 /**
- * Numbers from 0 up to 1: a counter through an integer hash, so that neighbouring seeds share nothing.
- * @param {number} seed
+ * From 0 up to 1: a counter through an integer hash, so that neighbouring seeds share nothing.
+ * @type {(seed: number, index: number) => number}
  */
-function randomNumbers(seed) {
-  let counter = seed | 0;
-  return () => {
-    counter = (counter + 0x9e3779b9) | 0;
-    let bits = Math.imul(counter ^ (counter >>> 16), 0x85ebca6b);
-    bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
-    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
-  };
+function randomNumber(seed, index) {
+  const counter = ((seed | 0) + Math.imul(index + 1, 0x9e3779b9)) | 0;
+  let bits = Math.imul(counter ^ (counter >>> 16), 0x85ebca6b);
+  bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
+  return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
 }
 
 /** @type {(odds: Odds) => Odds} So that they add up to 1. */
@@ -113,17 +110,19 @@ export function oddsOf(scores, { temperature, topK, topP, cutoffs }, isAllowed =
   return odds;
 }
 
-/**
- * @param {Sampling & {seed: number}} settings
- * @returns {(scores: Float32Array, isAllowed?: (id: number) => boolean) => number | undefined} It gives nothing if no
- *   token is allowed.
- */
+/** @param {Sampling & {seed: number}} settings */
 export function createSampler(settings) {
-  const random = randomNumbers(settings.seed);
-  return (scores, isAllowed) => {
-    const odds = oddsOf(scores, settings, isAllowed);
-    if (odds.length < 2) return odds[0]?.id;
-    const drawn = random();
-    return (odds[countUntil(odds, (sum) => sum > drawn)] ?? odds[0]).id;
+  let draws = 0;
+  return {
+    /** @type {(scores: Float32Array, isAllowed?: (id: number) => boolean) => number | undefined} If any is allowed. */
+    sample(scores, isAllowed) {
+      const odds = oddsOf(scores, settings, isAllowed);
+      if (odds.length < 2) return odds[0]?.id;
+      const drawn = randomNumber(settings.seed, draws++);
+      return (odds[countUntil(odds, (sum) => sum > drawn)] ?? odds[0]).id;
+    },
+
+    /** @param {number} count */
+    nextDraws: (count) => Array.from({ length: count }, (_, index) => randomNumber(settings.seed, draws + index)),
   };
 }

@@ -1,6 +1,6 @@
 /** Groups sequences into runs of the graph, builds each run's inputs and reads its outputs. */
 
-import { groupsOf, int32, int64, longest, pad, rowOf, tokenCount } from "../batches.js";
+import { groupsOf, int32, int64, longest, pad, rowOf, runAll, tokenCount } from "../batches.js";
 
 /** @import { FamilyContext, Tensor } from "../../types.js" */
 /** @import { Meta } from "./meta.js" */
@@ -106,13 +106,13 @@ const PORTABLE = {
  */
 export async function runSequences(sequences, { meta, target, run }) {
   const { fits, feeds } = target === "web" ? WEB : PORTABLE;
-  const outputs = [];
-  for (const group of groupsOf(sequences, (some) => fits(some, meta))) {
+  const groups = groupsOf(sequences, (some) => fits(some, meta));
+  const outputs = await runAll(groups, async (group) => {
     const results = await run(feeds(group, meta));
-    for (const [i, sequence] of group.entries()) {
+    return group.map((sequence, i) => {
       const logits = rowOf(results.logits, i).slice(0, sequence.head.markers.length);
-      outputs.push({ sequence, logits, actLogits: rowOf(results.act_logits, i) });
-    }
-  }
-  return outputs;
+      return { sequence, logits, actLogits: rowOf(results.act_logits, i) };
+    });
+  });
+  return outputs.flat();
 }

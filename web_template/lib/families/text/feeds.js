@@ -1,7 +1,7 @@
 /** Puts encoded texts through a classifier's or an embedder's graph, in runs of bounded size. */
 
 import { TabshipError } from "../../errors.js";
-import { groupsOf, int32, int64, longest, pad, rowOf, tokenCount } from "../batches.js";
+import { groupsOf, int32, int64, longest, pad, rowOf, runAll, tokenCount } from "../batches.js";
 
 /** @import { FamilyContext, Tensor } from "../../types.js" */
 /** @import { Encoded } from "./encoding.js" */
@@ -98,9 +98,10 @@ export async function runTexts(texts, output, { meta, run }) {
   const members = (group) => group.map((index) => texts[index]);
   /** @type {number[][]} */
   const rows = Array(texts.length);
-  for (const group of groupsOf(order, (some) => size(members(some)) <= meta.row_len)) {
+  const groups = groupsOf(order, (some) => size(members(some)) <= meta.row_len);
+  await runAll(groups, async (group) => {
     const results = await run(feeds(members(group), meta), [output]);
     for (const [i, index] of group.entries()) rows[index] = rowOf(results[output], i);
-  }
+  });
   return rows;
 }

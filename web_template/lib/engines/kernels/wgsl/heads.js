@@ -38,7 +38,7 @@ export function headAccess(shader, step) {
   }`;
   return `
 fn queryCount() -> u32 { return ${shader.index(step.rows)}; }
-fn past() -> u32 { return ${shader.index(["size", PAST])}; }
+fn past() -> u32 { return ${kept ? shader.index(["size", PAST]) : "0"}; }
 fn new_query${signature} -> vec4f { ${reading(shader, queries, width, rotation)} }
 fn new_key${signature} -> vec4f { ${reading(shader, keys, width, rotation)} }
 fn new_value${signature} -> vec4f { ${reading(shader, values, width, null)} }
