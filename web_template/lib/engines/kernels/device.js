@@ -54,3 +54,24 @@ export function roomFor({ limits }, bytes) {
   const sizes = `${Math.ceil(bytes / 2 ** 20)} MiB, and this GPU allows ${Math.floor(limit / 2 ** 20)}`;
   throw new TabshipError("input", `This input needs a buffer of ${sizes}. Shorten it, or use the wasm backend.`);
 }
+
+export const HURRY = { ms: 30, how: "scope" };
+
+/**
+ * A browser looks for finished work only now and then, or when it is sent a command. So for as long as a short call
+ * takes, it is sent empty ones.
+ * @param {GPUDevice} device
+ * @param {Promise<unknown>} waiting
+ */
+export async function hurried(device, waiting) {
+  let isOver = false;
+  const over = waiting.finally(() => {
+    isOver = true;
+  });
+  for (const end = performance.now() + HURRY.ms; !isOver && performance.now() < end; ) {
+    device.pushErrorScope("validation");
+    if (HURRY.how === "submit") device.queue.submit([]);
+    await Promise.race([device.popErrorScope(), over]);
+  }
+  await over;
+}

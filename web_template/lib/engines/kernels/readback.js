@@ -1,6 +1,6 @@
 /** Bringing a call's results back, all in one wait. */
 
-import { roomFor } from "./device.js";
+import { hurried, roomFor } from "./device.js";
 
 /** @import { Tensor } from "../../types.js" */
 /** @import { Submissions } from "./submissions.js" */
@@ -41,7 +41,7 @@ export class Readbacks {
       /** @returns {Promise<Tensor[]>} */
       read: async () => {
         submissions.send();
-        await buffer.mapAsync(GPUMapMode.READ, 0, end);
+        await hurried(this.#device, buffer.mapAsync(GPUMapMode.READ, 0, end));
         const mapped = buffer.getMappedRange(0, end);
         const tensors = added.map(({ start, dims }) => ({
           data: new Float32Array(mapped.slice(start, start + bytesOf(dims))),

@@ -28,10 +28,13 @@ export function attention(shader, step, spansFeed) {
   const keys = vectors <= 16 ? 32 : vectors <= 32 ? 16 : 8;
   const [queries, quads] = [keys / 2, keys / 8];
   const [threads, owned] = [quads * keys, Math.ceil(vectors / keys)];
-  /** @param {string} read */
-  const stage = (read) => `for (var at = t; at < ${keys * vectors}; at += ${threads}) {
-      staged[at / ${vectors} * ${vectors + 1} + at % ${vectors}] = ${read}(min(first + at / ${vectors}, span.y - 1), head, at % ${vectors});
-    }`;
+  const share = Math.ceil((keys * vectors) / threads);
+  /** @type {(name: string, first: string) => string} */
+  const fetch = (name, first) =>
+    each(share, (i) => `${name}${i} = ${name}(min(${first} + (t + ${i * threads}) / ${vectors}, span.y - 1), head, (t + ${i * threads}) % ${vectors});`);
+  /** @param {string} name */
+  const stage = (name) =>
+    each(share, (i) => `{ let at = t + ${i * threads}; if (at < ${keys * vectors}) { staged[at + at / ${vectors}] = ${name}${i}; } }`);
   /** @type {(write: (j: number, vector: string) => string) => string} */
   const eachOwned = (write) =>
     each(owned, (j) => `if (lane + ${j * keys} < ${vectors}) { ${write(j, `lane + ${j * keys}`)} }`);
@@ -45,6 +48,9 @@ ${entry(threads)}
   let top = group.y * ${queries};
   let quad = t / ${keys} % ${quads};
   let lane = t % ${keys};
+  let span = spanFrom(top);
+  ${each(share, (i) => `var key${i}: vec4f; var value${i}: vec4f;`)}
+  ${fetch("key", "span.x")}
   for (var at = t; at < ${queries * vectors}; at += ${threads}) {
     let token = top + at / ${vectors};
     asked[at] = query(min(token, queryCount() - 1), head, at % ${vectors});
@@ -52,12 +58,12 @@ ${entry(threads)}
   }
   let tokens = top + quad * 4 + vec4u(0, 1, 2, 3);
   let marks = marksOf(min(tokens, vec4u(queryCount() - 1)));
-  let span = spanFrom(top);
   var highest = vec4f(${HIDDEN});
   var total = vec4f();
   ${each(owned, (j) => `var sums${j} = mat4x4f();`)}
   for (var first = span.x; first < span.y; first += ${keys}) {
     ${stage("key")}
+    ${fetch("value", "first")}
     let isSeen = sees(marks, min(first + lane, span.y - 1)) & vec4(first + lane < span.y);
     workgroupBarrier();
     var score = vec4f();
@@ -68,8 +74,9 @@ ${entry(threads)}
     scores[t] = score;
     workgroupBarrier();
     ${stage("value")}
+    if (first + ${keys} < span.y) { ${fetch("key", `first + ${keys}`)} }
     var higher = highest;
-    for (var key = 0u; key < ${keys}; key++) { higher = max(higher, scores[quad * ${keys} + key]); }
+    for (var at = 0u; at < ${keys}; at++) { higher = max(higher, scores[quad * ${keys} + at]); }
     workgroupBarrier();
     scores[t] = select(vec4f(), exp(score - higher), isSeen);
     let shrink = exp(highest - higher);
@@ -78,10 +85,10 @@ ${entry(threads)}
     ${each(owned, (j) => each(4, (i) => `sums${j}[${i}] *= shrink[${i}];`))}
     workgroupBarrier();
     if (lane < ${vectors}) {
-      for (var key = 0u; key < ${keys}; key++) {
-        let share = scores[quad * ${keys} + key];
+      for (var at = 0u; at < ${keys}; at++) {
+        let share = scores[quad * ${keys} + at];
         total += share;
-        ${eachOwned((j, vector) => `let given = staged[key * ${vectors + 1} + ${vector}]; ${each(4, (i) => `sums${j}[${i}] += share[${i}] * given;`)}`)}
+        ${eachOwned((j, vector) => `let given = staged[at * ${vectors + 1} + ${vector}]; ${each(4, (i) => `sums${j}[${i}] += share[${i}] * given;`)}`)}
       }
     }
     workgroupBarrier();
@@ -127,8 +134,36 @@ fn spanFrom(top: u32) -> vec2u {
  * @type {(shader: Shader, step: AttentionStep) => Kernel}
  */
 export function loneAttention(shader, step) {
-  const { vectors } = headSizes(step);
+  const { vectors, sharing } = headSizes(step);
   const [threads, slices] = [LONE_THREADS, Math.floor(LONE_THREADS / vectors)];
+  const turns = Math.ceil(threads / slices);
+  /**
+   * Its reads are written out and have no branches, so that they overlap.
+   * @type {(origin: "old_" | "", from: string, end: string) => string}
+   */
+  const attendTo = (origin, from, end) => `for (var first = ${from}; first < ${end}; first += ${threads}) {
+    var score = ${HIDDEN};
+    if (first + t < ${end}) {
+      score = 0.0;
+      ${origin ? each(vectors, (v) => `score += dot(asked[${v}], old_key(first + t, head, ${v}));`) : `for (var v = 0u; v < ${vectors}; v++) { score += dot(asked[v], new_key(first + t - past(), head / ${sharing}, v)); }`}
+    }
+    let higher = max(highest, largest(score, t));
+    shares[t] = exp(score - higher);
+    let shrink = exp(highest - higher);
+    highest = higher;
+    total *= shrink;
+    sum *= shrink;
+    workgroupBarrier();
+    for (var start = t / ${vectors}; start < min(${threads}, ${end} - first); start += ${(origin ? Math.min(turns, 8) : 1) * slices}) {
+      ${each(origin ? Math.min(turns, 8) : 1, (i) => `{
+        let at = start + ${i * slices};
+        let share = select(0, shares[at % ${threads}], at < ${threads});
+        total += share;
+        sum += share * ${origin}value(min(first + at, ${end} - 1), head, t % ${vectors});
+      }`)}
+    }
+    workgroupBarrier();
+  }`;
   const body = `${headAccess(shader, step)}
 ${joining("largest", { threads, type: "f32", join: (a, b) => `max(${a}, ${b})` })}
 var<workgroup> asked: array<vec4f, ${vectors}>;
@@ -143,25 +178,8 @@ ${entry(threads)}
   var highest = ${HIDDEN};
   var total = 0.0;
   var sum = vec4f();
-  for (var first = 0u; first < end; first += ${threads}) {
-    var score = ${HIDDEN};
-    if (first + t < end) {
-      score = 0.0;
-      for (var vector = 0u; vector < ${vectors}; vector++) { score += dot(asked[vector], key(first + t, head, vector)); }
-    }
-    let higher = max(highest, largest(score, t));
-    shares[t] = exp(score - higher);
-    let shrink = exp(highest - higher);
-    highest = higher;
-    total *= shrink;
-    sum *= shrink;
-    workgroupBarrier();
-    for (var at = t / ${vectors}; at < min(${threads}, end - first); at += ${slices}) {
-      total += shares[at];
-      sum += shares[at] * value(first + at, head, t % ${vectors});
-    }
-    workgroupBarrier();
-  }
+  ${attendTo("", "past()", "end")}
+  ${attendTo("old_", "0u", "past()")}
   sums[t] = sum;
   shares[t] = total;
   workgroupBarrier();

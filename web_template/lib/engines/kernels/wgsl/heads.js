@@ -28,8 +28,9 @@ export function headAccess(shader, step) {
   const keptAt = (token, part) =>
     `${kept}[((${token} * 2 + ${part}) * ${step.shared_heads} + head / ${sharing}) * ${vectors} + vector]`;
   /** @type {(name: string, part: number) => string} */
-  const withCache = (name, part) => `fn ${name}${signature} -> vec4f {
-  ${kept ? `if (token < past()) { return ${keptAt("token", part)}; }` : ""}
+  const withCache = (name, part) => `${kept ? `fn old_${name}${signature} -> vec4f { return ${keptAt("token", part)}; }` : ""}
+fn ${name}${signature} -> vec4f {
+  ${kept ? `if (token < past()) { return old_${name}(token, head, vector); }` : ""}
   return new_${name}(token - past(), head / ${sharing}, vector);
 }`;
   const keep = `if (head % ${sharing} == 0) {

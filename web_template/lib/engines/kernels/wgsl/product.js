@@ -20,7 +20,7 @@ import { each, entry, float, list } from "./text.js";
  * @property {boolean} [sliceFirst] Neighbouring threads differ in depth, and not in column.
  */
 
-/** @typedef {{byColumn: boolean, halves: number, isNormed: boolean}} Traits `byColumn`: neighbours in memory. */
+/** @typedef {{byColumn: boolean, halves: number, isNormed: boolean, batch: number}} Traits */
 
 // WebGPU promises 16 kB.
 const MAX_SHARED_VECTORS = 1024;
@@ -33,7 +33,14 @@ export function product(shader, step, tile) {
   const { columns, depth, halves, norm, matrix } = step;
   const { height, width } = sizesOf(tile);
   const isRagged = depth % (4 * (tile.staged ?? tile.unit)) !== 0;
-  const traits = { byColumn: matrix.kind === "floats" && matrix.column_stride === 1, halves, isNormed: norm !== null };
+  const value = shader.value(step.value);
+  const traits = {
+    byColumn: matrix.kind === "floats" && matrix.column_stride === 1,
+    halves,
+    isNormed: norm !== null,
+    // Results are worked out several at a time, so that their reads overlap. A loop has reads enough of its own.
+    batch: value.includes("loop") ? 1 : (tile.batch ?? 8),
+  };
   const key = JSON.stringify([tile, traits]);
   if (!bodies.has(key)) bodies.set(key, main(tile, traits));
   const size = shader.parameter(depth);
@@ -48,7 +55,8 @@ fn vectorCount() -> u32 { return (${size} + 3) / 4; }
 ${inputReader(shader, step, isRagged)}
 ${matrixReader(shader, step, tile.unit)}
 ${normed || ""}
-fn finish(row: u32, column: u32, products: vec2f) { ${shader.store(step.target, "row", "column", shader.value(step.value))} }
+fn finished(row: u32, column: u32, products: vec2f) -> f32 { return ${value}; }
+fn store(row: u32, column: u32, value: f32) { ${shader.store(step.target, "row", "column", "value")} }
 ${bodies.get(key)}`;
   return {
     body,
@@ -73,6 +81,11 @@ function main(tile, traits) {
     ? [tile.slices, tile.slices * across, 1]
     : [1, across, across * down];
   const own = width / traits.halves;
+  const [roundRows, rowsAtOnce] = [rowsPerRound * down, threads / own];
+  const batch = Math.min(traits.batch, Math.ceil(roundRows / rowsAtOnce));
+  /** @param {number} i */
+  const result = (i) => `let local${i} = at + ${i * rowsAtOnce};
+      let result${i} = finished(min(first + local${i}, rowCount() - 1), inside, scales * vec2f(${list(traits.halves, (half) => `summed(local${i}, t % ${own} + ${half * own})`)}));`;
   return `
 var<workgroup> tile: array<vec4f, ${shared}>;
 fn matrixColumn(group: u32, local: u32) -> u32 {
@@ -91,16 +104,17 @@ ${entry(threads)}
   let slice = t / ${sliceStep} % ${tile.slices};
   ${eachSum(tile, (sum) => `var ${sum} = vec4f();`)}
   ${tile.staged ? stagedSums(tile, tile.staged, traits) : directSums(tile, traits)}
-  for (var pass_ = 0u; pass_ < ${ownRows / rowsPerRound}; pass_++) {
+  let column = group.x * ${own} + t % ${own};
+  let inside = min(column, columnCount() - 1);
+  let scales = vec2f(${list(traits.halves, (half) => `columnScale(inside + ${half} * columnCount())`)});
+  for (var turn = 0u; turn < ${ownRows / rowsPerRound}; turn++) {
     workgroupBarrier();
-    ${eachSum(tile, (sum, i, j) => `if (pass_ == ${Math.floor(i / rowsPerRound)}) { tile[${(i % rowsPerRound) * perRow + j * threads} + t] = ${sum}; }`)}
+    ${eachSum(tile, (sum, i, j) => `if (turn == ${Math.floor(i / rowsPerRound)}) { tile[${(i % rowsPerRound) * perRow + j * threads} + t] = ${sum}; }`)}
     workgroupBarrier();
-    for (var at = t; at < ${rowsPerRound * down * own}; at += ${threads}) {
-      let row = top + pass_ * ${rowsPerRound * down} + at / ${own};
-      let column = group.x * ${own} + at % ${own};
-      if (row < rowCount() && column < columnCount()) {
-        finish(row, column, vec2f(${list(traits.halves, (half) => `summed(at / ${own}, at % ${own} + ${half * own}) * columnScale(column + ${half} * columnCount())`)}));
-      }
+    let first = top + turn * ${roundRows};
+    for (var at = t / ${own}; at < ${roundRows} && first + at < rowCount(); at += ${batch * rowsAtOnce}) {
+      ${each(batch, result)}
+      ${each(batch, (i) => `if (first + local${i} < rowCount() && column == inside) { store(first + local${i}, column, result${i}); }`)}
     }
   }
 }`;
@@ -151,43 +165,53 @@ function directSums(tile, { isNormed }) {
 
 /** @type {(tile: Tile, depth: number, traits: Traits) => string} */
 function stagedSums(tile, depth, { byColumn, isNormed }) {
-  const [[down], [across]] = [tile.rows, tile.columns];
+  const [[down], [across, ownColumns]] = [tile.rows, tile.columns];
   const { height, width, threads } = sizesOf(tile);
-  const units = depth / tile.unit;
+  const [units, pairs] = [depth / tile.unit, width / 2];
   // With fewer loads than threads, some threads repeat another's.
-  const [inputs, fetches] = [height * depth, width * units].map((count) => Math.ceil(count / threads));
+  const [inputs, fetches] = [height * depth, pairs * units].map((count) => Math.ceil(count / threads));
   // Each row's vectors are rotated, so that neighbouring threads meet in no bank of the memory.
   /** @type {(row: string, vector: string) => string} */
   const inputAt = (row, vector) => `${row} * ${depth} + (${vector} + ${row} % ${down}) % ${depth}`;
   /** @type {(local: string, vector: string) => string} */
   const weightsAt = (local, vector) => `${height * depth} + ${local} * ${depth} + (${vector} + ${local} % ${across}) % ${depth}`;
   /** @param {string} first */
-  const fetch = (first) => `
-    ${each(inputs, (i) => `fetched${i} = fetchInput(min(top + row${i}, rowCount() - 1), ${first} + t % ${depth});`)}
-    ${each(fetches, (j) => `unit${j} = fetchUnit(column${j}, ${first} / ${tile.unit} + place${j});`)}`;
+  const fetchInputs = (first) => each(inputs, (i) => `fetched${i} = fetchInput(min(top + row${i}, rowCount() - 1), ${first} + t % ${depth});`);
+  /** @type {(name: string, first: string) => string} */
+  const fetchUnits = (name, first) => each(fetches, (j) => each(2, (n) => `${name}${j}_${n} = fetchUnit(column${j}_${n}, (${first}) / ${tile.unit} + place${j});`));
+  const deep = tile.deep;
+  const woven = tile.woven ?? true;
   /** @param {number} k */
   const vector = (k) => `{
     let inputs = ${inputAt("y", `slice + ${k * tile.slices}`)};
     let columns = ${weightsAt("x", `slice + ${k * tile.slices}`)};
+    ${each(ownColumns, (j) => `let staged${j} = tile[columns + ${j * across * depth}];`)}
     ${multiplyAndAdd(
       tile,
       (i) => `tile[inputs + ${i * down * depth}]`,
-      (j) => `tile[columns + ${j * across * depth}]`,
+      (j) => (!woven ? `staged${j}` : j % 2 ? `vec4f(staged${j - 1}.yw, staged${j}.yw)` : `vec4f(staged${j}.xz, staged${j + 1}.xz)`),
     )}
   }`;
+  // Two columns are interleaved, so that a sum meets weights from one bank of registers only.
   /** @type {(j: number, part: number) => string} */
-  const stageWeights = (j, part) =>
-    `tile[${weightsAt(`local${j}`, `place${j} * ${tile.unit} + ${part}`)}] = weights(unit${j}, column${j}, first / ${tile.unit} + place${j}, ${part});`;
+  const stageWeights = (j, part) => `{
+      let at = ${weightsAt(`local${j}`, `place${j} * ${tile.unit} + ${part}`)};
+      ${each(2, (n) => `let ${"ab"[n]} = weights(unit${j}_${n}, column${j}_${n}, first / ${tile.unit} + place${j}, ${part});`)}
+      tile[at] = ${woven ? "vec4f(a.x, b.x, a.y, b.y)" : "a"};
+      tile[at + ${across * depth}] = ${woven ? "vec4f(a.z, b.z, a.w, b.w)" : "b"};
+    }`;
   return `
   ${each(inputs, (i) => `let row${i} = (t + ${i * threads}) / ${depth} % ${height}; var fetched${i}: vec4f; ${isNormed ? `var squares${i} = vec4f();` : ""}`)}
   ${each(
     fetches,
-    (j) => `let local${j} = (t + ${j * threads}) / ${byColumn ? 1 : units} % ${width};
-  let place${j} = (t + ${j * threads}) / ${byColumn ? width : 1} % ${units};
-  let column${j} = matrixColumn(group.x, local${j});
-  var unit${j}: Unit;`,
+    (j) => `let pair${j} = (t + ${j * threads}) / ${byColumn ? 1 : units} % ${pairs};
+  let place${j} = (t + ${j * threads}) / ${byColumn ? pairs : 1} % ${units};
+  let local${j} = pair${j} / ${across} * ${2 * across} + pair${j} % ${across};
+  ${each(2, (n) => `let column${j}_${n} = matrixColumn(group.x, local${j} + ${n * across}); var unit${j}_${n}: Unit; var later${j}_${n}: Unit;`)}`,
   )}
-  ${fetch("0u")}
+  ${fetchInputs("0u")}
+  ${fetchUnits("unit", "0u")}
+  ${deep ? fetchUnits("later", `${depth}u`) : ""}
   for (var first = 0u; first < vectorCount(); first += ${depth}) {
     let vector = first + t % ${depth};
     ${each(
@@ -196,11 +220,13 @@ function stagedSums(tile, depth, { byColumn, isNormed }) {
     ${isNormed ? `squares${i} += given${i} * given${i};` : ""}
     if (t + ${i * threads} < ${height * depth}) { tile[${inputAt(`row${i}`, "t")}] = given${i}${isNormed ? " * gain(vector)" : ""}; }`,
     )}
-    ${each(fetches, (j) => `if (t + ${j * threads} < ${width * units}) { ${each(tile.unit, (part) => stageWeights(j, part))} }`)}
-    workgroupBarrier();
+    ${each(fetches, (j) => `if (t + ${j * threads} < ${pairs * units}) { ${each(tile.unit, (part) => stageWeights(j, part))} }`)}
+    ${tile.early ? "" : "workgroupBarrier();"}
     let next = select(first, first + ${depth}, first + ${depth} < vectorCount());
-    ${fetch("next")}
-    ${each(depth / tile.slices, vector)}
+    ${fetchInputs("next")}
+    ${deep ? each(fetches, (j) => each(2, (n) => `unit${j}_${n} = later${j}_${n};`)) + fetchUnits("later", `next + ${depth}`) : fetchUnits("unit", "next")}
+    ${tile.early ? "workgroupBarrier();" : ""}
+    ${tile.rolled ? `for (var k = 0u; k < ${depth}; k += ${tile.slices}) ${vector(0).replaceAll("slice + 0", "slice + k")}` : each(depth / tile.slices, vector)}
     workgroupBarrier();
   }
   ${isNormed ? each(inputs, (i) => `if (t + ${i * threads} < ${height * depth}) { tile[t + ${i * threads}] = squares${i}; }`) + scaledRows(tile, depth) : ""}`;

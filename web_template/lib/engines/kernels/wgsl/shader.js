@@ -3,7 +3,7 @@
  * so one pipeline, serves every layer.
  */
 
-import { float } from "./text.js";
+import { each, float } from "./text.js";
 
 /** @import { Expression, Index, MemoryId, Plan, Rows } from "../plan.js" */
 
@@ -60,6 +60,7 @@ const TAIL = `fn tail(t: f32) -> f32 {
 
 /** @type {Readonly<Record<string, string>>} */
 const INDEX_OPERATORS = Object.freeze({ add: "+", mul: "*", quotient: "/", remainder: "%" });
+const MAX_UNROLLED = 16;
 const COUNTERS = Object.freeze(["row", "column", "inner"]);
 
 /** @type {(array: string, index: number) => string} */
@@ -204,12 +205,20 @@ export class Shader {
   /** @type {(kind: "sum" | "largest", length: Index, value: Expression) => string} */
   #loop(kind, length, value) {
     const [term, name] = [this.value(value), `loop${this.#functions.size}`];
-    const [start, joined] = kind === "sum" ? ["0.0", `whole + ${term}`] : ["-3e38", `max(whole, ${term})`];
+    const [start, join] = kind === "sum" ? ["0.0", "whole + ("] : ["-3e38", "max(whole, "];
+    /** @param {string} inner */
+    const joined = (inner) => `whole = ${join}${name}_term(row, column, ${inner}));`;
+    // Several terms at a time, so that their reads overlap.
+    const atOnce = typeof length === "number" && length <= MAX_UNROLLED ? length : MAX_UNROLLED / 2;
     this.#functions.set(
       name,
-      `fn ${name}(row: u32, column: u32) -> f32 {
+      `fn ${name}_term(row: u32, column: u32, inner: u32) -> f32 { return ${term}; }
+      fn ${name}(row: u32, column: u32) -> f32 {
+        let length = ${this.#fixed(length)};
         var whole = ${start};
-        for (var inner = 0u; inner < ${this.#fixed(length)}; inner++) { whole = ${joined}; }
+        var inner = 0u;
+        for (; inner + ${atOnce} <= length; inner += ${atOnce}) { ${each(atOnce, (i) => joined(`inner + ${i}`))} }
+        for (; inner < length; inner++) { ${joined("inner")} }
         return whole;
       }`,
     );
