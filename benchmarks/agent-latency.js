@@ -34,6 +34,7 @@ export async function measure(job) {
       target: files.target,
       run,
       extend,
+      ahead: () => undefined,
       readJson,
       fetchAsset: (name) => fetchBytes(job.assets + name),
       importTokenizers: () => Promise.reject(new Error("An agent has no tokenizer.")),

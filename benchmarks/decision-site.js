@@ -40,7 +40,8 @@ export async function openCached({ site, choice }) {
   if (model.info.downloadedBytes > 0) throw new Error("The browser's cache did not keep the model.");
   return {
     threads: model.info.threads,
-    isDefault: picked.engine === choice.engine && picked.compute === choice.compute && picked.weights === choice.weights,
+    isDefault:
+      picked.engine === choice.engine && picked.compute === choice.compute && picked.weights === choice.weights,
     stagesMs: {
       read: began.start - began.download,
       start: began.probe - began.start,

@@ -34,7 +34,9 @@ const FAMILIES = {
     for (const [name, temperature] of Object.entries({ "tokens a second": 0, "tokens a second, sampled": 0.7 })) {
       const speeds = [];
       for (let seed = 0; seed <= LONG_CALLS.calls; seed++) {
-        speeds.push((await model.generate(prompt, { maxTokens: REPLY_TOKENS, temperature, seed })).tokensPerSecond ?? 0);
+        speeds.push(
+          (await model.generate(prompt, { maxTokens: REPLY_TOKENS, temperature, seed })).tokensPerSecond ?? 0,
+        );
       }
       found[name] = median(speeds.slice(1));
     }

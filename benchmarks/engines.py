@@ -94,7 +94,8 @@ def print_speeds(bench: Bench, names: list[str]) -> None:
 
 def print_profile(bench: Bench, name: str) -> None:
     site, loads = bench.work / name, ENTRANTS[name].profiled
-    assert (kernels := open_site(site).model(None).variants[0].graph().kernels)
+    kernels = open_site(site).model(None).variants[0].graph().kernels
+    assert kernels
     job: dict[str, Any] = {"plan": bench.address(site) + kernels.plan, "loads": loads, **REPEATS["webgpu"]}
     found = bench.measure("kernel-profile.js", "webgpu", job)
     code_bytes = sum(path.stat().st_size for path in (site / kernels.plan, *site.glob("lib/engines/kernels/**/*.js")))

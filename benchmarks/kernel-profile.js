@@ -27,7 +27,9 @@ export function feedsFor(plan, lengths) {
   const sizes = { tokens, new: tokens, rows: ROWS_PER_TEXT * lengths.length, markers: ROWS_PER_TEXT - 1 };
   return Object.fromEntries(
     feedsOf(plan).map(({ name, shape }) => {
-      const dims = shape.map((n) => (typeof n === "number" ? n : (sizes[plan.sizes[sizeNumber(n) ?? 0]] ?? lengths.length)));
+      const dims = shape.map((n) =>
+        typeof n === "number" ? n : (sizes[plan.sizes[sizeNumber(n) ?? 0]] ?? lengths.length),
+      );
       return [name, { data: Int32Array.from(values[name] ?? Array(dims.reduce((a, b) => a * b)).fill(0)), dims }];
     }),
   );
@@ -42,7 +44,11 @@ export async function measure(job) {
   const plan = await (await fetch(job.plan)).json();
   const { device } = await openDevice();
   const pipelines = new Pipelines(device);
-  const kinds = { all: plan.steps, ...Object.groupBy(plan.steps, ({ kind }) => kind), "one dispatch": plan.steps.slice(-1) };
+  const kinds = {
+    all: plan.steps,
+    ...Object.groupBy(plan.steps, ({ kind }) => kind),
+    "one dispatch": plan.steps.slice(-1),
+  };
   /** @type {Record<string, Record<string, number>>} */
   const found = {};
   for (const [kind, steps] of Object.entries(kinds)) {

@@ -1,21 +1,24 @@
 """Peak memory of the whole browser while a site's page loads its model. Linux only.
 
-python benchmarks/memory.py SITE [--backend wasm] [--variant int8] [--weights packed] [--private]
+python benchmarks/memory.py SITE [--backend wasm] [--engine kernels] [--variant int8] [--weights packed] [--private]
 
 Memory is the proportional set size (PSS) summed over every Chromium process: browser, renderer, GPU and services. What
-they share counts once, and the kernel's cache of files that they read does not count. A graphics card's own memory is
-not seen; on SwiftShader, GPU buffers are ordinary memory, and are. "Tab" is the peak less the same browser's size with
-an empty tab, just before.
+they share counts once, and the kernel's cache of files that they read does not count. "Tab" is the peak less the same
+browser's size with an empty tab, just before. "Card" is the same for an NVIDIA card's own memory, which nothing else
+may be using. Other cards are not seen. On SwiftShader, GPU buffers are ordinary memory.
 """
 
 import argparse
 import os
 import re
+import shutil
+import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -27,7 +30,7 @@ from tabship.bundles.check.browsers.chromium import BrowserProcess, Chromium, fi
 
 SAMPLE_INTERVAL_S = 0.02
 STARTUP_MS = 3000
-HEADINGS = ["Backend", "Visit", "Download MB", "Empty browser MB", "Peak MB", "Tab MB", "Tab / download", "Outcome"]
+HEADINGS = ["Backend", "Visit", "Download MB", "Empty browser MB", "Peak MB", "Tab MB", "Card MB", "Both / download"]
 _DOWNLOAD_BYTES = """async (options) =>
   (await (await import(new URL("lib/tabship.js", location.href))).describe(".", options)).choice.bytes"""
 _SETTLED = "body:is([data-state=idle], [data-state=ready], [data-state=error])"
@@ -43,14 +46,19 @@ def pss_bytes(process_group: int) -> int:
     return total
 
 
+def card_bytes() -> int:
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return 2**20 * sum(map(int, subprocess.check_output(query).split())) if shutil.which(query[0]) else 0
+
+
 @contextmanager
-def sampling(process_group: int) -> Iterator[list[int]]:
+def sampling(read: Callable[[], int]) -> Iterator[list[int]]:
     """The first sample is from before the block, and the last from after it."""
-    samples, done = [pss_bytes(process_group)], threading.Event()
+    samples, done = [read()], threading.Event()
 
     def sample() -> None:
         while not done.wait(SAMPLE_INTERVAL_S):
-            samples.append(pss_bytes(process_group))
+            samples.append(read())
 
     thread = threading.Thread(target=sample)
     thread.start()
@@ -59,7 +67,7 @@ def sampling(process_group: int) -> Iterator[list[int]]:
     finally:
         done.set()
         thread.join()
-    samples.append(pss_bytes(process_group))
+    samples.append(read())
 
 
 @contextmanager
@@ -81,25 +89,27 @@ def measure(process: BrowserProcess, page: Page, url: str, options: dict[str, st
     """From the press of Load until the model has passed its probe."""
     with process.deadline(timeout_s + 120):
         page.wait_for_timeout(STARTUP_MS)
-        empty = pss_bytes(os.getpgid(process.pid))
+        tab_bytes = partial(pss_bytes, os.getpgid(process.pid))
+        empty, empty_card = tab_bytes(), card_bytes()
         page.goto(f"{url}?{urlencode(options)}")
         page.wait_for_selector(_SETTLED)
         if error := page.text_content("#error"):
             raise SystemExit(error)
         download = page.evaluate(_DOWNLOAD_BYTES, options)
-        with sampling(os.getpgid(process.pid)) as samples, suppress(TimeoutError):
+        with sampling(tab_bytes) as samples, sampling(card_bytes) as card_samples, suppress(TimeoutError):
             page.click("#load")
             page.wait_for_selector("body:is([data-state=ready], [data-state=error])", timeout=1000 * timeout_s)
         outcome = page.text_content("#error") or page.text_content("#loader-status") or ""
-    peak = max(samples)
-    sizes = [f"{size / 1e6:,.0f}" for size in (download, empty, peak, peak - empty)]
-    return [*sizes, f"{(peak - empty) / download:.2f}", outcome]
+    tab, card = max(samples) - empty, max(card_samples) - empty_card
+    sizes = [f"{size / 1e6:,.0f}" for size in (download, empty, max(samples), tab, card)]
+    return [*sizes, f"{(tab + card) / download:.2f}", outcome]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("site", type=Path)
     parser.add_argument("--backend", choices=["wasm", "webgpu"], action="append", help="both by default")
+    parser.add_argument("--engine", help="the page's own choice by default")
     parser.add_argument("--variant", help="the page's own choice by default")
     parser.add_argument("--weights", choices=["packed", "expanded"], help="the page's own choice by default")
     parser.add_argument("--private", action="store_true", help="in a private window, which has no second visit")
@@ -109,7 +119,7 @@ def main() -> None:
         parser.error("this reads /proc, which only Linux has")
 
     executable, rows = find_program(), []
-    named = {"variant": arguments.variant, "weights": arguments.weights}
+    named = {"engine": arguments.engine, "variant": arguments.variant, "weights": arguments.weights}
     with tabship.serve(arguments.site, port=0) as url, open_chromium() as chromium:
         for backend in arguments.backend or ["wasm", "webgpu"]:
             options = {"backend": backend} | {name: value for name, value in named.items() if value}
@@ -121,7 +131,7 @@ def main() -> None:
                         version = process.browser.version
     adapter = chromium.adapter.name if chromium.adapter else "none"
     print(f"Chromium {version}, {os.cpu_count()} cores, WebGPU adapter: {adapter}\n")
-    print_table(HEADINGS, rows)
+    print_table([*HEADINGS, "Outcome"], rows)
 
 
 if __name__ == "__main__":

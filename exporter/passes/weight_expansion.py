@@ -54,7 +54,7 @@ class ExpandedGraph:
 
 
 def expanded_graph(path: Path) -> ExpandedGraph | None:
-    """Of a graph that computes in fp32. The weights' values stay the same, and an embedding stays packed. None if there is nothing to expand."""
+    """Of a graph that computes in fp32. An embedding stays packed. None if there is nothing to expand."""
     model = ir.load(path)
     graph, plan = model.graph, Plan(matrices=[])
     for node in [node for node in graph if node.op_type == "MatMulNBits"]:

@@ -13,7 +13,7 @@ from tabship.exporter.graph.builder import FLOAT, INT32, INT64, MICROSOFT, Build
 from tabship.exporter.graph.causal import CachedCausal, Geometry
 from tabship.exporter.graph.operators import FusedOperators, Heads, Norm, rope_frequencies
 
-VARIANTS = ("single", "few", "many")
+VARIANTS = ("single", "small", "medium", "large")
 erf = np.vectorize(math.erf)
 FUNCTIONS = {
     "gelu": lambda x: x * (1 + erf(x / math.sqrt(2))) / 2,
@@ -245,4 +245,4 @@ def test_a_decoders_attention_over_caches_that_grow_and_branch(gpu, tmp_path, co
         histories.append(history)
         runs.append({"x": x, **cached_feeds([0] * length, len(history) - length)})
         expected.append(attended(q[-length:], k, v, np.tri(len(history), dtype=bool)[-length:], width**-0.5))
-    check(gpu, b, y, tmp_path, runs, expected, ("single", "many"), parents=parents)
+    check(gpu, b, y, tmp_path, runs, expected, ("single", "small"), parents=parents)

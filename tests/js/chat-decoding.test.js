@@ -142,7 +142,7 @@ test("samples follow the temperature, topK, topP and the penalty", () => {
   function assertOdds(options, odds, seen = []) {
     const settings = readSettings({ seed: 1, ...options });
     const scores = new Rules(META, seen, settings).scores(Float32Array.from([2, 4, 1, 3], Math.log), seen);
-    const [sample, counts] = [createSampler(settings), [0, 0, 0, 0]];
+    const [{ sample }, counts] = [createSampler(settings), [0, 0, 0, 0]];
     for (let n = 0; n < 10_000; n++) counts[sample(scores)]++;
     const total = odds.reduce((sum, share) => sum + share);
     for (const [id, share] of odds.entries()) {

@@ -108,7 +108,10 @@ function rowGroup(verdict, measure) {
       element("strong", {}, verdict.variant),
       aside(`${verdict.compute} compute${verdict.weights === "expanded" ? ", expanded" : ""}`),
     ],
-    [BACKEND_NAMES[verdict.backend], verdict.backend === "webgpu" && aside([verdict.engine, verdict.adapter].filter(Boolean).join(", "))],
+    [
+      BACKEND_NAMES[verdict.backend],
+      verdict.backend === "webgpu" && aside([verdict.engine, verdict.adapter].filter(Boolean).join(", ")),
+    ],
     [tag(status, tone), ...CAVEATS.map(([label, applies]) => applies(verdict) && tag(label, "warning"))],
   ];
   const figures = metrics && [

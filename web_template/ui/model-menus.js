@@ -27,7 +27,11 @@ export function connectModelMenus(host, { ofOneModel = false } = {}) {
     model?.show(description.models, description.name, description.models.length > 1);
     backend.show([AUTOMATIC, ["webgpu", BACKEND_NAMES.webgpu], ["wasm", BACKEND_NAMES.wasm]], "", hasAdapter);
     variant.show([AUTOMATIC, ...description.variants], "", description.variants.length > 1);
-    weights.show([AUTOMATIC, ["packed", "Packed"], ["expanded", "Expanded"]], "", description.expandable && description.choice.backend === "wasm");
+    weights.show(
+      [AUTOMATIC, ["packed", "Packed"], ["expanded", "Expanded"]],
+      "",
+      description.expandable && description.choice.backend === "wasm",
+    );
   }
 
   host.addEventListener("change", show);

@@ -49,7 +49,9 @@ export class LoadedModel {
     const { url, model } = this.#site;
     const { variant, graph } = graphOf(this.#site, this.#path);
     const files = this.#path.files.map((name) => /** @type {const} */ ([name, model.files[name]]));
-    const [weights, others] = [true, false].map((is) => files.filter(([name]) => variant.weights.includes(name) === is));
+    const [weights, others] = [true, false].map((is) =>
+      files.filter(([name]) => variant.weights.includes(name) === is),
+    );
     for (const [name, { bytes }] of others) this.#files.set(name, new Uint8Array(bytes));
     const ownBytes = files.reduce((total, [, { bytes }]) => total + bytes, 0);
     const totalBytes = sharedEngine ? ownBytes : this.#path.download_bytes;
@@ -65,14 +67,26 @@ export class LoadedModel {
       throw error;
     });
     const file = this.#file;
-    const gotOthers = fetchParts(url, Object.fromEntries(others), (name, at, { bytes }) => file(name).set(bytes, at), count);
+    const gotOthers = fetchParts(
+      url,
+      Object.fromEntries(others),
+      (name, at, { bytes }) => file(name).set(bytes, at),
+      count,
+    );
     const weightBytes = new Map(weights.map(([name, { bytes }]) => [name, bytes]));
-    const opening = Promise.all([sharedEngine, gotOthers]).then(([engine]) => engine.prepare({ graph, file, weightBytes }));
+    const opening = Promise.all([sharedEngine, gotOthers]).then(([engine]) =>
+      engine.prepare({ graph, file, weightBytes }),
+    );
     this.#opening = opening;
     // A tokenizer takes a while to build, which it can do while the weights are fetched and hashed.
     this.#family = opening.then(() => this.#createFamily());
     this.#family.catch(() => {});
-    const gotWeights = fetchParts(url, Object.fromEntries(weights), async (...part) => (await opening).add(...part), count);
+    const gotWeights = fetchParts(
+      url,
+      Object.fromEntries(weights),
+      async (...part) => (await opening).add(...part),
+      count,
+    );
     const cached = await Promise.all([gotOthers, gotWeights, opening]);
     return { totalBytes, networkBytes, cached: cached.every(Boolean) && isEngineCached };
   }

@@ -45,7 +45,8 @@ export class Caches {
   extended(past, length, submissions) {
     const earlier = past && this.#find(past);
     const isLongest =
-      earlier && ![...this.#held.values()].some((other) => other.store === earlier.store && other.length > earlier.length);
+      earlier &&
+      ![...this.#held.values()].some((other) => other.store === earlier.store && other.length > earlier.length);
     const store = isLongest && length <= earlier.store.capacity ? earlier.store : this.#emptyStore(length);
     for (const { id, width, lead } of earlier && store !== earlier.store ? this.#histories : []) {
       const [source, target] = [earlier?.store, store].map((of) => /** @type {GPUBuffer} */ (of?.buffers.get(id)));

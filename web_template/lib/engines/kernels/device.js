@@ -4,6 +4,7 @@ import { TabshipError } from "../../errors.js";
 
 /** @type {GPUErrorFilter[]} */
 const FILTERS = ["out-of-memory", "internal", "validation"];
+const HURRY_MS = 50;
 
 /** It needs no feature, and no limit above WebGPU's baseline. Larger buffers only admit larger inputs. */
 export async function openDevice() {
@@ -55,11 +56,9 @@ export function roomFor({ limits }, bytes) {
   throw new TabshipError("input", `This input needs a buffer of ${sizes}. Shorten it, or use the wasm backend.`);
 }
 
-export const HURRY = { ms: 30, how: "scope" };
-
 /**
- * A browser looks for finished work only now and then, or when it is sent a command. So for as long as a short call
- * takes, it is sent empty ones.
+ * Chromium looks for finished work only every 2 ms, or when it is sent a command. So for as long as a short call takes,
+ * it is sent empty ones.
  * @param {GPUDevice} device
  * @param {Promise<unknown>} waiting
  */
@@ -68,9 +67,8 @@ export async function hurried(device, waiting) {
   const over = waiting.finally(() => {
     isOver = true;
   });
-  for (const end = performance.now() + HURRY.ms; !isOver && performance.now() < end; ) {
+  for (const end = performance.now() + HURRY_MS; !isOver && performance.now() < end; ) {
     device.pushErrorScope("validation");
-    if (HURRY.how === "submit") device.queue.submit([]);
     await Promise.race([device.popErrorScope(), over]);
   }
   await over;

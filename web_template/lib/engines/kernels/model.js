@@ -4,7 +4,6 @@ import { TabshipError } from "../../errors.js";
 import { watched } from "./device.js";
 import { Guesser } from "./guesser.js";
 import { PlanSession } from "./session.js";
-import { TILES } from "./variants.js";
 import { Weights } from "./weights.js";
 
 /** @import { Pipelines } from "./pipelines.js" */
@@ -17,7 +16,7 @@ const PLAN_VERSION = 1;
  * @param {Pipelines} pipelines
  * @param {Plan} plan
  */
-export async function prepareModel(device, pipelines, plan, tiles = TILES) {
+export async function prepareModel(device, pipelines, plan) {
   if (plan.version > PLAN_VERSION) throw new TabshipError("backend", "the site's plan is newer than this library.");
   /** @type {Weights | undefined} */
   let allocated;
@@ -28,7 +27,7 @@ export async function prepareModel(device, pipelines, plan, tiles = TILES) {
   // Only a chat model gives logits of a fixed shape: those of its last token.
   const shape = plan.outputs.logits?.shape;
   const vocabulary = shape?.every(Number.isInteger) && Number(shape.at(-1));
-  const compiling = Promise.all([pipelines.forPlan(plan, tiles), vocabulary ? Guesser.compile(pipelines) : null]);
+  const compiling = Promise.all([pipelines.forPlan(plan), vocabulary ? Guesser.compile(pipelines) : null]);
   compiling.catch(() => {});
   return {
     /** @type {(file: string, offset: number, bytes: Uint8Array<ArrayBuffer>) => Promise<unknown>} */

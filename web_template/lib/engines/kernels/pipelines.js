@@ -1,15 +1,15 @@
 /** Compiles every kernel that a plan can need, so that no input compiles anything. */
 
+import { variantsOf } from "./variants.js";
 import { feedsOf, PARAMETER_COUNT, Shader } from "./wgsl/shader.js";
-import { MAX_ROWS, variantsOf } from "./variants.js";
 
 /** @import { Mask, Plan, Step } from "./plan.js" */
-/** @import { Tiles, VariantName } from "./variants.js" */
+/** @import { VariantName } from "./variants.js" */
 /** @import { Binding, Kernel } from "./wgsl/shader.js" */
 
 /**
  * @typedef {Omit<Kernel, "body"> & {
- *   name: VariantName, maxRows: number, pipeline: GPUComputePipeline, layout: GPUBindGroupLayout, bindings: Binding[],
+ *   name: VariantName, minRows: number, pipeline: GPUComputePipeline, layout: GPUBindGroupLayout, bindings: Binding[],
  *   parameters: GPUBufferBinding,
  * }} Variant
  */
@@ -33,17 +33,20 @@ export class Pipelines {
 
   /**
    * @param {Plan} plan
-   * @param {Tiles} tiles
    * @returns {Promise<Compiled>}
    */
-  async forPlan(plan, tiles) {
+  async forPlan(plan) {
     const maskKeys = [...new Set(plan.steps.map(maskKeyOf))].filter((key) => key !== "null");
     const written = plan.steps.map((step) =>
-      variantsOf(plan, step, tiles).map(([name, write]) => {
+      variantsOf(plan, step).map(({ write, ...option }) => {
         const shader = new Shader(plan);
         const { body, ...kernel } = write(shader, feedsOf(plan).length + maskKeys.indexOf(maskKeyOf(step)));
         const types = shader.bindings.map(({ writes }) => (writes ? "storage" : "read-only-storage"));
-        return { name, kernel, shader, compiled: this.compile(shader.code(body), ["uniform", "uniform", ...types]) };
+        return {
+          kernel: { ...option, ...kernel },
+          shader,
+          compiled: this.compile(shader.code(body), ["uniform", "uniform", ...types]),
+        };
       }),
     );
     const all = written.flat();
@@ -54,10 +57,10 @@ export class Pipelines {
     let count = 0;
     const steps = written.map((variants, index) => ({
       step: plan.steps[index],
-      variants: variants.map(({ name, kernel, shader }) => {
+      variants: variants.map(({ kernel, shader }) => {
         values.subarray(count * PARAMETER_COUNT, (count + 1) * PARAMETER_COUNT).set(shader.parameters);
         const parameters = { buffer, offset: 4 * count * PARAMETER_COUNT, size: 4 * PARAMETER_COUNT };
-        return { ...kernel, ...compiled[count++], name, maxRows: MAX_ROWS[name], bindings: shader.bindings, parameters };
+        return { ...kernel, ...compiled[count++], bindings: shader.bindings, parameters };
       }),
     }));
     this.#device.queue.writeBuffer(buffer, 0, values);
@@ -67,6 +70,7 @@ export class Pipelines {
   /**
    * @param {string} code
    * @param {GPUBufferBindingType[]} types Of its buffers, in order.
+   * @returns {Promise<Pick<Variant, "pipeline" | "layout">>}
    */
   compile(code, types) {
     const compiling = this.#compiled.get(code) ?? this.#create(code, types);

@@ -5,7 +5,7 @@ import { watched } from "./device.js";
 import { packFeeds } from "./feeds.js";
 import { evaluate, TOKENS } from "./plan.js";
 import { bytesOf, Readbacks } from "./readback.js";
-import { Submissions } from "./submissions.js";
+import { Pace, Submissions } from "./submissions.js";
 import { Workspace } from "./workspace.js";
 
 /** @import { Cache, ExtendAhead, ExtendGraph, Tensor } from "../../types.js" */
@@ -25,6 +25,7 @@ export class PlanSession {
   #workspace;
   #caches;
   #readbacks;
+  pace = new Pace();
 
   /**
    * @param {GPUDevice} device
@@ -96,9 +97,12 @@ export class PlanSession {
   /** @type {<Result>(send: (call: Call) => Promise<Result>) => Promise<Result>} */
   async #call(send) {
     /** @type {Call} */
-    const call = { submissions: new Submissions(this.#device, this.#workspace.call), made: [] };
+    const call = { submissions: new Submissions(this.#device, this.#workspace.call, this.pace.maxWork), made: [] };
     try {
-      return await watched(this.#device, () => send(call));
+      const startedAt = performance.now();
+      const result = await watched(this.#device, () => send(call));
+      this.pace.observe(call.submissions.totalWork, performance.now() - startedAt);
+      return result;
     } catch (error) {
       for (const cache of call.made) cache.dispose();
       // Some of it may never have been allocated.
@@ -130,10 +134,9 @@ export class PlanSession {
     made.push(present);
     for (const { step, variants } of this.#parts.compiled.steps) {
       const rows = evaluate(step.rows, sizes);
-      const variant =
-        variants.find(({ name }) => name === forced) ??
-        variants.find(({ maxRows }) => rows <= maxRows) ??
-        variants[variants.length - 1];
+      const chosen =
+        variants.find(({ name }) => name === forced) ?? variants.findLast(({ minRows }) => rows >= minRows);
+      const variant = chosen ?? variants[0];
       const bindGroup = this.#workspace.bindGroup(variant, store);
       submissions.dispatch(variant.pipeline, bindGroup, variant.groups(rows, sizes), variant.work(rows, sizes));
     }

@@ -1,25 +1,40 @@
 /** Sends dispatches to the GPU in pieces, so that it starts early, the page keeps painting and no watchdog steps in. */
 
-/** Multiplications: about 40 ms on a weak laptop. */
-export const MAX_WORK = 4e9;
 const MAX_GROUPS = 65_535;
-export const LIMITS = { first: 12, later: 48, work: MAX_WORK };
+const [FIRST_DISPATCHES, LATER_DISPATCHES] = [12, 48];
+const SUBMISSION_MS = 10;
+// In multiplications. The least is about 20 ms on a weak laptop, and the most stays under a watchdog's 2 s even there.
+const [LEAST_WORK, MOST_WORK] = [2e9, 1e11];
+
+/** How much work goes in one submission. Each costs a gap, so it follows the speed that the GPU last showed. */
+export class Pace {
+  maxWork = LEAST_WORK;
+
+  /** @type {(work: number, ms: number) => void} */
+  observe(work, ms) {
+    if (work >= LEAST_WORK) this.maxWork = Math.min(Math.max((SUBMISSION_MS * work) / ms, LEAST_WORK), MOST_WORK);
+  }
+}
 
 export class Submissions {
   #device;
   #call;
+  #maxWork;
+  totalWork = 0;
   /** @type {GPUCommandEncoder | undefined} */
   #encoder;
   /** @type {GPUComputePassEncoder | undefined} */
   #pass;
   #work = 0;
-  #room = LIMITS.first;
+  #room = FIRST_DISPATCHES;
 
   /**
    * @param {GPUDevice} device
    * @param {GPUBuffer} call The uniform whose first word tells a kernel at which workgroup it is to start.
+   * @param {number} maxWork
    */
-  constructor(device, call) {
+  constructor(device, call, maxWork) {
+    this.#maxWork = maxWork;
     this.#device = device;
     this.#call = call;
   }
@@ -31,8 +46,8 @@ export class Submissions {
    * @param {number} work
    */
   dispatch(pipeline, bindGroup, [across, along], work) {
-    const band = Math.min(Math.ceil(along / Math.ceil(work / LIMITS.work || 1)), MAX_GROUPS);
-    if (this.#work + work > LIMITS.work || band < along) this.send();
+    const band = Math.min(Math.ceil(along / Math.ceil(work / this.#maxWork || 1)), MAX_GROUPS);
+    if (this.#work + work > this.#maxWork || band < along) this.send();
     for (let first = 0; first < along; first += band) {
       if (first > 0) this.#startAt(first);
       this.#encoder ??= this.#device.createCommandEncoder();
@@ -42,6 +57,7 @@ export class Submissions {
       this.#pass.dispatchWorkgroups(across, Math.min(band, along - first));
     }
     this.#work += work;
+    this.totalWork += work;
     if (band < along) this.#startAt(0);
     else if (--this.#room === 0) this.send();
   }
@@ -64,7 +80,7 @@ export class Submissions {
     if (!this.#encoder) return;
     this.#pass?.end();
     this.#device.queue.submit([this.#encoder.finish()]);
-    [this.#encoder, this.#pass, this.#work, this.#room] = [undefined, undefined, 0, LIMITS.later];
+    [this.#encoder, this.#pass, this.#work, this.#room] = [undefined, undefined, 0, LATER_DISPATCHES];
   }
 
   /** @param {number} group */

@@ -32,7 +32,8 @@ export class Weights {
     for (const [index, range] of this.#ranges.entries()) {
       const from = Math.max(offset, range.offset);
       const to = Math.min(offset + part.length, range.offset + range.bytes);
-      if (range.file === file) this.#writeInto(index, from - range.offset, part.subarray(from - offset, Math.max(from, to) - offset));
+      if (range.file === file)
+        this.#writeInto(index, from - range.offset, part.subarray(from - offset, Math.max(from, to) - offset));
     }
   }
 

@@ -7,7 +7,7 @@ import { sharedLength } from "./prompt.js";
 
 /** @import { Cache, FamilyContext, Tensor } from "../../types.js" */
 
-/** @import { Outlook } from "./lookahead.js" */
+/** @import { Outlook, Reading } from "./lookahead.js" */
 
 /** @typedef {{ids: number[], cache: Cache, lasting: boolean}} Kept One that is not lasting gives way to its successor. */
 
@@ -55,20 +55,12 @@ export class Reader {
    * @returns {Promise<Float32Array | null>} The logits after the last, or null if there is more to read.
    */
   async readOn(ids, lasting = 0, outlook) {
-    const { meta, target, extend, ahead } = this.#context;
+    const { meta } = this.#context;
     const earlier = this.#longestBefore(ids);
     const start = earlier?.ids.length ?? 0;
     const pause = lasting >= start + MIN_LASTING_TOKENS ? lasting : ids.length;
     const end = Math.min(start + CHUNK_TOKENS, pause);
-    const [past, fresh] = [earlier?.cache ?? null, ids.slice(start, end)];
-    const extendAhead = outlook && fresh.length === 1 && end === ids.length && ahead();
-    const { logits, present } =
-      this.#lookahead.take(past, fresh) ??
-      (extendAhead
-        ? await this.#lookahead.read(extendAhead, past, ids, outlook())
-        : await extend(past, (target === "web" ? cachedFeeds : portableFeeds)(fresh, start), ["logits"]).then(
-            ({ outputs, present }) => ({ logits: /** @type {Float32Array} */ (outputs.logits.data), present }),
-          ));
+    const { logits, present } = await this.#run(earlier?.cache ?? null, ids.slice(0, end), start, outlook);
     this.#keep({ ids: ids.slice(0, end), cache: present, lasting: end === lasting }, earlier);
     return end < ids.length ? null : logits.subarray(0, meta.token_count);
   }
@@ -85,6 +77,18 @@ export class Reader {
   forget() {
     this.#lookahead.drop();
     for (const { cache } of this.#kept.splice(0)) cache.dispose();
+  }
+
+  /** @type {(past: Cache | null, ids: number[], start: number, outlook?: () => Outlook) => Promise<Reading>} */
+  async #run(past, ids, start, outlook) {
+    const { target, extend, ahead } = this.#context;
+    const [fresh, extendAhead] = [ids.slice(start), ahead()];
+    const guessed = this.#lookahead.take(past, fresh);
+    if (guessed) return guessed;
+    if (outlook && extendAhead && fresh.length === 1) return this.#lookahead.read(extendAhead, past, ids, outlook());
+    const feeds = (target === "web" ? cachedFeeds : portableFeeds)(fresh, start);
+    const { outputs, present } = await extend(past, feeds, ["logits"]);
+    return { logits: /** @type {Float32Array} */ (outputs.logits.data), present };
   }
 
   /** @param {number[]} ids */

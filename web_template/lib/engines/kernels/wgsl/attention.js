@@ -1,19 +1,13 @@
 /** Attention with a running softmax, over only the keys that a query may see. No matrix of scores exists. */
 
-import { PAST } from "../plan.js";
 import { SPAN_QUERIES } from "../spans.js";
-import { headAccess, headSizes } from "./heads.js";
-import { each, entry, joining, list } from "./text.js";
+import { HIDDEN, headAccess, headSizes, workOf } from "./heads.js";
+import { each, entry, list, range } from "./text.js";
 
 /** @import { AttentionStep } from "../plan.js" */
 /** @import { Kernel, Shader } from "./shader.js" */
 
-// Finite, so that the difference of two is 0.
-const HIDDEN = "-1e30";
-const LONE_THREADS = 256;
-
-/** @type {(step: AttentionStep) => Kernel["work"]} At most. */
-const workOf = (step) => (rows, sizes) => 2 * rows * (rows + sizes[PAST]) * step.columns;
+const LEADERS = 4;
 
 /**
  * Several queries of one head a workgroup. A thread has four of them, and first one key and then one vector of values.
@@ -28,26 +22,45 @@ export function attention(shader, step, spansFeed) {
   const keys = vectors <= 16 ? 32 : vectors <= 32 ? 16 : 8;
   const [queries, quads] = [keys / 2, keys / 8];
   const [threads, owned] = [quads * keys, Math.ceil(vectors / keys)];
+  // Narrow heads leave threads to spare, which divide the keys among them.
+  const across = Math.min(2 ** Math.ceil(Math.log2(vectors)), keys);
+  const slices = keys / across;
   const share = Math.ceil((keys * vectors) / threads);
   /** @type {(name: string, first: string) => string} */
   const fetch = (name, first) =>
-    each(share, (i) => `${name}${i} = ${name}(min(${first} + (t + ${i * threads}) / ${vectors}, span.y - 1), head, (t + ${i * threads}) % ${vectors});`);
+    each(
+      share,
+      (i) =>
+        `${name}${i} = ${name}(min(${first} + (t + ${i * threads}) / ${vectors}, span.y - 1), head, (t + ${i * threads}) % ${vectors});`,
+    );
   /** @param {string} name */
   const stage = (name) =>
-    each(share, (i) => `{ let at = t + ${i * threads}; if (at < ${keys * vectors}) { staged[at + at / ${vectors}] = ${name}${i}; } }`);
+    each(
+      share,
+      (i) =>
+        `{ let at = t + ${i * threads}; if (at < ${keys * vectors}) { staged[at + at / ${vectors}] = ${name}${i}; } }`,
+    );
   /** @type {(write: (j: number, vector: string) => string) => string} */
   const eachOwned = (write) =>
-    each(owned, (j) => `if (lane + ${j * keys} < ${vectors}) { ${write(j, `lane + ${j * keys}`)} }`);
+    each(owned, (j) => `if (own + ${j * keys} < ${vectors}) { ${write(j, `own + ${j * keys}`)} }`);
+  /** @param {string} sum */
+  const joinSlices = (sum) => `
+  scores[t] = ${sum};
+  workgroupBarrier();
+  if (lane == own) { ${each(slices - 1, (i) => `${sum} += scores[t + ${(i + 1) * across}];`)} }
+  workgroupBarrier();`;
   const body = `${headAccess(shader, step)}
 ${step.mask ? maskRules(shader, step, spansFeed, quads) : causalRules(queries)}
 var<workgroup> asked: array<vec4f, ${queries * vectors}>;
 var<workgroup> staged: array<vec4f, ${keys * (vectors + 1)}>;
 var<workgroup> scores: array<vec4f, ${threads}>;
+var<workgroup> highs: array<vec4f, ${quads * LEADERS}>;
 ${entry(threads)}
   let head = group.x;
   let top = group.y * ${queries};
   let quad = t / ${keys} % ${quads};
   let lane = t % ${keys};
+  let own = lane % ${across};
   let span = spanFrom(top);
   ${each(share, (i) => `var key${i}: vec4f; var value${i}: vec4f;`)}
   ${fetch("key", "span.x")}
@@ -68,7 +81,9 @@ ${entry(threads)}
     workgroupBarrier();
     var score = vec4f();
     for (var vector = 0u; vector < ${vectors}; vector++) {
-      score += staged[lane * ${vectors + 1} + vector] * mat4x4f(${list(4, (i) => `asked[(quad * 4 + ${i}) * ${vectors} + vector]`)});
+      let given = staged[lane * ${vectors + 1} + vector];
+      let asking = transpose(mat4x4f(${list(4, (i) => `asked[(quad * 4 + ${i}) * ${vectors} + vector]`)}));
+      ${each(4, (k) => `score = fma(vec4f(given[${k}]), asking[${k}], score);`)}
     }
     score = select(vec4f(${HIDDEN}), score, isSeen);
     scores[t] = score;
@@ -76,16 +91,22 @@ ${entry(threads)}
     ${stage("value")}
     if (first + ${keys} < span.y) { ${fetch("key", `first + ${keys}`)} }
     var higher = highest;
-    for (var at = 0u; at < ${keys}; at++) { higher = max(higher, scores[quad * ${keys} + at]); }
+    if (t < ${quads * LEADERS}) {
+      var high = vec4f(${HIDDEN});
+      ${each(keys / LEADERS, (i) => `high = max(high, scores[t * ${keys / LEADERS} + (t + ${i}) % ${keys / LEADERS}]);`)}
+      highs[t] = high;
+    }
     workgroupBarrier();
+    ${each(LEADERS, (i) => `higher = max(higher, highs[quad * ${LEADERS} + ${i}]);`)}
     scores[t] = select(vec4f(), exp(score - higher), isSeen);
     let shrink = exp(highest - higher);
     highest = higher;
     total *= shrink;
     ${each(owned, (j) => each(4, (i) => `sums${j}[${i}] *= shrink[${i}];`))}
     workgroupBarrier();
-    if (lane < ${vectors}) {
-      for (var at = 0u; at < ${keys}; at++) {
+    if (own < ${vectors}) {
+      for (var turn = 0u; turn < ${across}; turn++) {
+        let at = turn * ${slices} + lane / ${across};
         let share = scores[quad * ${keys} + at];
         total += share;
         ${eachOwned((j, vector) => `let given = staged[at * ${vectors + 1} + ${vector}]; ${each(4, (i) => `sums${j}[${i}] += share[${i}] * given;`)}`)}
@@ -93,7 +114,10 @@ ${entry(threads)}
     }
     workgroupBarrier();
   }
-  ${eachOwned((j, vector) => each(4, (i) => `if (tokens[${i}] < queryCount()) { put(tokens[${i}], head, ${vector}, sums${j}[${i}] / total[${i}]); }`))}
+  ${slices > 1 ? ["total", ...range(4).map((i) => `sums0[${i}]`)].map(joinSlices).join("") : ""}
+  if (lane == own) {
+    ${eachOwned((j, vector) => each(4, (i) => `if (tokens[${i}] < queryCount()) { put(tokens[${i}], head, ${vector}, sums${j}[${i}] / total[${i}]); }`))}
+  }
 }`;
   return { body, groups: (rows) => [step.heads, Math.ceil(rows / queries)], work: workOf(step) };
 }
@@ -127,66 +151,4 @@ fn spanFrom(top: u32) -> vec2u {
   for (var quad = 0u; quad < ${quads}; quad++) { span = vec2u(min(span.x, ${spans}]), max(span.y, ${spans} + 1])); }
   return span;
 }`;
-}
-
-/**
- * One query of one head a workgroup, for a decoder's single new token. Its threads divide the cache among them.
- * @type {(shader: Shader, step: AttentionStep) => Kernel}
- */
-export function loneAttention(shader, step) {
-  const { vectors, sharing } = headSizes(step);
-  const [threads, slices] = [LONE_THREADS, Math.floor(LONE_THREADS / vectors)];
-  const turns = Math.ceil(threads / slices);
-  /**
-   * Its reads are written out and have no branches, so that they overlap.
-   * @type {(origin: "old_" | "", from: string, end: string) => string}
-   */
-  const attendTo = (origin, from, end) => `for (var first = ${from}; first < ${end}; first += ${threads}) {
-    var score = ${HIDDEN};
-    if (first + t < ${end}) {
-      score = 0.0;
-      ${origin ? each(vectors, (v) => `score += dot(asked[${v}], old_key(first + t, head, ${v}));`) : `for (var v = 0u; v < ${vectors}; v++) { score += dot(asked[v], new_key(first + t - past(), head / ${sharing}, v)); }`}
-    }
-    let higher = max(highest, largest(score, t));
-    shares[t] = exp(score - higher);
-    let shrink = exp(highest - higher);
-    highest = higher;
-    total *= shrink;
-    sum *= shrink;
-    workgroupBarrier();
-    for (var start = t / ${vectors}; start < min(${threads}, ${end} - first); start += ${(origin ? Math.min(turns, 8) : 1) * slices}) {
-      ${each(origin ? Math.min(turns, 8) : 1, (i) => `{
-        let at = start + ${i * slices};
-        let share = select(0, shares[at % ${threads}], at < ${threads});
-        total += share;
-        sum += share * ${origin}value(min(first + at, ${end} - 1), head, t % ${vectors});
-      }`)}
-    }
-    workgroupBarrier();
-  }`;
-  const body = `${headAccess(shader, step)}
-${joining("largest", { threads, type: "f32", join: (a, b) => `max(${a}, ${b})` })}
-var<workgroup> asked: array<vec4f, ${vectors}>;
-var<workgroup> shares: array<f32, ${threads}>;
-var<workgroup> sums: array<vec4f, ${threads}>;
-${entry(threads)}
-  let head = group.x;
-  let token = group.y;
-  let end = past() + token + 1;
-  if (t < ${vectors}) { asked[t] = query(token, head, t); keep(token, head, t); }
-  workgroupBarrier();
-  var highest = ${HIDDEN};
-  var total = 0.0;
-  var sum = vec4f();
-  ${attendTo("", "past()", "end")}
-  ${attendTo("old_", "0u", "past()")}
-  sums[t] = sum;
-  shares[t] = total;
-  workgroupBarrier();
-  if (t < ${vectors}) {
-    for (var slice = 1u; slice < ${slices}; slice++) { sum += sums[slice * ${vectors} + t]; total += shares[slice * ${vectors} + t]; }
-    put(token, head, t, sum / total);
-  }
-}`;
-  return { body, groups: (rows) => [step.heads, rows], work: workOf(step) };
 }

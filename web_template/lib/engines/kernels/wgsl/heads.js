@@ -5,7 +5,13 @@ import { isMultipleOfFour } from "./operands.js";
 import { each, float, list } from "./text.js";
 
 /** @import { AttentionStep, Rotation, Rows } from "../plan.js" */
-/** @import { Shader } from "./shader.js" */
+/** @import { Kernel, Shader } from "./shader.js" */
+
+// Finite, so that the difference of two is 0.
+export const HIDDEN = "-1e30";
+
+/** @type {(step: AttentionStep) => Kernel["work"]} At most. */
+export const workOf = (step) => (rows, sizes) => 2 * rows * (rows + sizes[PAST]) * step.columns;
 
 /** @param {AttentionStep} step */
 export function headSizes({ columns, heads, shared_heads }) {
@@ -28,7 +34,10 @@ export function headAccess(shader, step) {
   const keptAt = (token, part) =>
     `${kept}[((${token} * 2 + ${part}) * ${step.shared_heads} + head / ${sharing}) * ${vectors} + vector]`;
   /** @type {(name: string, part: number) => string} */
-  const withCache = (name, part) => `${kept ? `fn old_${name}${signature} -> vec4f { return ${keptAt("token", part)}; }` : ""}
+  const withCache = (
+    name,
+    part,
+  ) => `${kept ? `fn old_${name}${signature} -> vec4f { return ${keptAt("token", part)}; }` : ""}
 fn ${name}${signature} -> vec4f {
   ${kept ? `if (token < past()) { return old_${name}(token, head, vector); }` : ""}
   return new_${name}(token - past(), head / ${sharing}, vector);
