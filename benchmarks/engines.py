@@ -84,7 +84,7 @@ def _row(name: str, figure: str, ours: float, theirs: float) -> list[str]:
 def print_speeds(bench: Bench, names: list[str]) -> None:
     rows = []
     for name in names:
-        job = {"site": bench.address(bench.work / name), "texts": ENTRANTS[name].texts, "loads": LOADS}
+        job: dict[str, Any] = {"site": bench.address(bench.work / name), "texts": ENTRANTS[name].texts, "loads": LOADS}
         job |= REPEATS["webgpu"]
         ours, theirs = (bench.measure("engines.js", "webgpu", job | {"engine": e}) for e in ("kernels", "onnxruntime"))
         rows += [_row(name, figure, ours[figure], theirs[figure]) for figure in ours]

@@ -1,6 +1,5 @@
 """The parts of the decision benchmark that could mislead without failing."""
 
-
 from decision_targets import judge
 from decision_work import CLEANED, INT8, TRACED, Results, Timing
 

@@ -31,7 +31,7 @@ def norm(
     result, target = program.result(x.shape)
     width = Index.of(x.length(-1))
     program.steps.append(
-        Norm(x.row_count, width, target, x.element, gain.memory, bias and bias.memory, epsilon, centered)
+        Norm(x.row_count, width, target, x.element, gain.memory, bias.memory if bias else None, epsilon, centered)
     )
     return result
 

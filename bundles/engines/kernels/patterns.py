@@ -28,7 +28,7 @@ class Op:
         return found if self._matches(value, found) else None
 
     def _matches(self, value: ir.Value | None, found: dict[str, ir.Value]) -> bool:
-        node = value and value.producer()
+        node = value.producer() if value else None
         if node is None or node.op_type != self._op_type or len(node.inputs) != len(self._operands):
             return False
         given = attributes_of(node)

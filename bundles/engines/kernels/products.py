@@ -39,7 +39,7 @@ def quantized_product(node: ir.Node) -> Lowering:
         raise NotLowerable(f"its matrix is not in blocks of {_BLOCK}, with 4 or 8 bits and coded scales")
 
     def emit(program: Program, x: Tensor, *parts: Tensor | None) -> Tensor:
-        values, codes, row_scales, zero_points = (part and part.memory for part in parts)
+        values, codes, row_scales, zero_points = (part.memory if part else None for part in parts)
         if not (values and codes and row_scales):
             raise NotLowerable("its matrix is not stored")
         return _product(program, x, Blocks(sizes["bits"], values, codes, row_scales, zero_points), sizes["N"])
