@@ -7,12 +7,11 @@ import { median, medianMs } from "./harness.js";
 /** @import { Model } from "../web_template/lib/tabship.js" */
 /** @import { Repeats } from "./harness.js" */
 
-/** @typedef {Repeats & {site: string, engine: string, loads: Record<string, number[]>, texts: string[]}} Job */
+/** @typedef {Repeats & {site: string, engine: string, loads: Record<string, number[]>, texts: string[], cachedLoads: number}} Job */
 
 const IDLE_MS = 5000;
 const IDLE_CALLS = 3;
-const CACHED_LOADS = 3;
-const REPLY_TOKENS = 128;
+const REPLY_TOKENS = 64;
 const PASSAGES = 1000;
 const LONG_CALLS = { warmUps: 1, calls: 3 };
 
@@ -65,16 +64,16 @@ const FAMILIES = {
 /** @param {Job} job */
 export async function measure(job) {
   const options = /** @type {const} */ ({ engine: job.engine, backend: "webgpu", compute: "fp32" });
-  let model = await load(job.site, { ...options, warmUp: false });
+  let model = await load(job.site, { ...options, warmUp: job.cachedLoads === 0 });
   const loads = [];
-  while (loads.length < CACHED_LOADS) {
+  while (loads.length < job.cachedLoads) {
     await model.dispose();
     // The browser is still freeing the last one.
     await new Promise((resolve) => setTimeout(resolve, 1000));
-    model = await load(job.site, { ...options, warmUp: loads.length === CACHED_LOADS - 1 });
+    model = await load(job.site, { ...options, warmUp: loads.length === job.cachedLoads - 1 });
     if (model.info.downloadedBytes > 0) throw new Error("The browser's cache did not keep the model.");
     loads.push(model.info.loadMs);
   }
   await model.warmedUp;
-  return { "cache to ready": median(loads), ...(await FAMILIES[model.info.family](model, job)) };
+  return { ...(loads.length > 0 && { "cache to ready": median(loads) }), ...(await FAMILIES[model.info.family](model, job)) };
 }

@@ -4,6 +4,7 @@ Sites that are in the work folder already are kept, so the timing can be done on
 """
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from tabship.bundles.site.index import open_site
 from tabship.exporter.calibration.sample import written_texts
 
 _SPEED_UP, _SPEED_UP_OF_ONE, _MAX_ONE_MS, _MAX_CODE_BYTES = 3, 4, 6, 300_000
+_CACHED_LOADS = 3
 _UNTARGETED = ("tokens a second, sampled",)
 
 
@@ -75,18 +77,18 @@ def _row(name: str, figure: str, ours: float, theirs: float) -> list[str]:
     speed_up = ours / theirs if figure.startswith("tokens a second") else theirs / ours
     wanted = _SPEED_UP_OF_ONE if name == "decision" and figure.startswith("one") else _SPEED_UP
     is_met = speed_up >= wanted and (figure != "one" or ours <= _MAX_ONE_MS)
-    has_target = figure not in _UNTARGETED and (name == "decision" or figure != "cache to ready")
     target = [f"{wanted}×" + f", and {_MAX_ONE_MS} ms" * (figure == "one"), "met" if is_met else "missed"]
     cells = [f"{value:,.1f}" for value in (ours, theirs, speed_up)]
-    return [f"{ENTRANTS[name].label}, {figure}", *cells, *(target if has_target else ["", ""])]
+    return [f"{ENTRANTS[name].label}, {figure}", *cells, *(["", ""] if figure in _UNTARGETED else target)]
 
 
 def print_speeds(bench: Bench, names: list[str]) -> None:
     rows = []
     for name in names:
         job: dict[str, Any] = {"site": bench.address(bench.work / name), "texts": ENTRANTS[name].texts, "loads": LOADS}
-        job |= REPEATS["webgpu"]
+        job |= REPEATS["webgpu"] | {"cachedLoads": _CACHED_LOADS * (name == "decision")}
         ours, theirs = (bench.measure("engines.js", "webgpu", job | {"engine": e}) for e in ("kernels", "onnxruntime"))
+        print(name, ours, theirs, file=sys.stderr)
         rows += [_row(name, figure, ours[figure], theirs[figure]) for figure in ours]
     print(f"{bench.device('webgpu')}. Medians, in milliseconds where no other unit is named.\n")
     print_table(["", "Kernels", "onnxruntime", "Speed-up", "Target", "Outcome"], rows)

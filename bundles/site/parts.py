@@ -15,6 +15,8 @@ from tabship.core.files import require_file, sha256_of_file
 
 # Under the 25 MiB that the strictest static host allows for one file.
 MAX_PART_BYTES = 24 * 2**20
+# A page holds a few of these at a time, each twice over while it is hashed.
+SLICE_BYTES = 8 * 2**20
 _THREADS = 4
 
 
@@ -24,7 +26,7 @@ def store(content: Path | bytes, site: Path, path: str, sha256: str | None = Non
     `sha256` is that of the whole, where the caller has proved it already.
     """
     size = content.stat().st_size if isinstance(content, Path) else len(content)
-    part_bytes = size if whole else MAX_PART_BYTES
+    part_bytes = max(size, 1) if whole or size <= MAX_PART_BYTES else min(SLICE_BYTES, MAX_PART_BYTES)
     name = PurePosixPath(path)
 
     def opened() -> BinaryIO:

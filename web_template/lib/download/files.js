@@ -1,7 +1,8 @@
 /** Gets files in verified parts, several at a time, from the cache or else the network. */
 
 import { readCached, writeCached } from "./cache.js";
-import { fetchPart, sha256Of } from "./part.js";
+import { fetchPart } from "./part.js";
+import { readVerified, Verifier } from "./verifier.js";
 
 /** @import { Part, StoredFile } from "../site/index.js" */
 
@@ -9,18 +10,21 @@ import { fetchPart, sha256Of } from "./part.js";
 /** @typedef {{bytes: Uint8Array<ArrayBuffer>, cached?: Blob}} Obtained `cached` is the cache's copy, if it has one. */
 
 const PARALLEL_PARTS = 4;
+// Less is hashed sooner than workers start.
+const MIN_DELEGATED_BYTES = 32 * 2 ** 20;
 
 /**
  * @param {string} siteUrl
  * @param {Part} part
  * @param {OnBytes} onBytes
  * @param {AbortSignal} signal
+ * @param {Verifier | null} verifier
  * @returns {Promise<Obtained>}
  */
-async function obtainPart(siteUrl, part, onBytes, signal) {
+async function obtainPart(siteUrl, part, onBytes, signal, verifier) {
   const cached = await readCached(siteUrl, part);
-  const content = await cached?.arrayBuffer().catch(() => undefined);
-  if (content && (await sha256Of(new Uint8Array(content))) === part.sha256) {
+  const content = cached && (await (verifier?.read(cached, part.sha256) ?? readVerified(cached, part.sha256)));
+  if (content) {
     onBytes(part.bytes, false);
     return { bytes: new Uint8Array(content), cached };
   }
@@ -46,14 +50,18 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
   });
   const stop = new AbortController();
   let allCached = true;
-  const lane = async () => {
+  const delegates = Object.values(files).reduce((total, { bytes }) => total + bytes, 0) >= MIN_DELEGATED_BYTES;
+  const verifiers = Array.from({ length: PARALLEL_PARTS }, () => (delegates ? new Verifier() : null));
+  /** @param {Verifier | null} verifier */
+  const lane = async (verifier) => {
     for (let next = waiting.shift(); next && !stop.signal.aborted; next = waiting.shift()) {
-      const obtained = await obtainPart(siteUrl, next.part, onBytes, stop.signal);
+      const obtained = await obtainPart(siteUrl, next.part, onBytes, stop.signal, verifier);
       allCached &&= obtained.cached !== undefined;
       await onPart(next.name, next.offset, obtained);
     }
   };
-  await Promise.all(Array.from({ length: PARALLEL_PARTS }, lane)).finally(() => stop.abort());
+  const lanes = verifiers.map((verifier) => lane(verifier).finally(() => verifier?.close()));
+  await Promise.all(lanes).finally(() => stop.abort());
   return allCached;
 }
 

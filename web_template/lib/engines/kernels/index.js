@@ -1,6 +1,7 @@
 /** The engine that is tabship's own WebGPU kernels. It runs the plan that `tabship bundle` made of a graph. */
 
 import { describeAdapter } from "../../device/gpu-adapter.js";
+import { discardShared } from "../discard.js";
 import { crossChecked } from "./cross-check.js";
 import { openDevice } from "./device.js";
 import { prepareModel } from "./model.js";
@@ -26,7 +27,7 @@ export async function start({ onDeviceLost }) {
       return {
         async add(name, offset, { bytes }) {
           const written = model.write(name, offset, bytes);
-          bytes.buffer.transfer?.(0);
+          discardShared(bytes);
           await written;
         },
 

@@ -4,8 +4,8 @@ import { storageBuffer } from "./device.js";
 
 /** @import { Plan } from "./plan.js" */
 
-// A larger write makes Chromium allocate shared memory that it is slow to give back.
-const WRITE_BYTES = 2 ** 20;
+// Smaller writes take three times as long, and larger ones only more shared memory.
+const WRITE_BYTES = 4 * 2 ** 20;
 
 export class Weights {
   #queue;

@@ -1,6 +1,6 @@
 /** Changes to WebGPU and the console that onnxruntime-web 1.31.1 needs. They are for its own worker alone. */
 
-import { discard } from "./discard.js";
+import { discard } from "../discard.js";
 
 const MIN_SOUND_SUBGROUP_SIZE = 8;
 const WRITE_BYTES = 2 ** 19;

@@ -1,6 +1,6 @@
 /** Weight files as onnxruntime-web wants them, without their bytes in memory. */
 
-import { discard } from "./discard.js";
+import { discard } from "../discard.js";
 import { widenInto } from "./widen.js";
 
 /** @import { WeightReader } from "./weight-reader.js" */

@@ -1,6 +1,6 @@
 /** A weight file that stays in the browser's cache, on disk, while an engine reads it a tensor at a time. */
 
-import { discard, discardShared } from "./discard.js";
+import { discard, discardShared } from "../discard.js";
 
 const PIECE_BYTES = 4 * 2 ** 20;
 

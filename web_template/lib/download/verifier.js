@@ -1,0 +1,42 @@
+/** Holds cached parts to their hashes. Chromium hashes on the calling thread, which would be half of a load's time. */
+
+import { sha256Of } from "./part.js";
+
+/**
+ * @param {Blob} cached
+ * @param {string} sha256
+ * @returns {Promise<ArrayBuffer | null>} Null if it cannot be read, or is not what the hash says.
+ */
+export async function readVerified(cached, sha256) {
+  const content = await cached.arrayBuffer().catch(() => null);
+  return content && (await sha256Of(new Uint8Array(content))) === sha256 ? content : null;
+}
+
+/** Takes one part at a time, in a worker that starts with the first. */
+export class Verifier {
+  /** @type {Worker | undefined} */
+  #worker;
+  // A library that came from another origin may start no worker from there.
+  #mayDelegate = new URL(import.meta.url).origin === globalThis.location?.origin;
+
+  /** @type {typeof readVerified} */
+  async read(cached, sha256) {
+    if (!this.#mayDelegate) return readVerified(cached, sha256);
+    const worker = this.#worker ?? new Worker(new URL("./verifier-worker.js", import.meta.url), { type: "module" });
+    this.#worker = worker;
+    return new Promise((resolve) => {
+      worker.onmessage = ({ data }) => resolve(data);
+      worker.onerror = (event) => {
+        event.preventDefault();
+        this.#mayDelegate = false;
+        resolve(readVerified(cached, sha256));
+      };
+      worker.postMessage({ cached, sha256 });
+    });
+  }
+
+  /** That also frees whatever its garbage collector has not. */
+  close() {
+    this.#worker?.terminate();
+  }
+}
