@@ -108,7 +108,9 @@ def _compare(of_variant: list[Verdict], now: Verdict) -> AgainstBaseline | None:
         return None
     if not of_variant:
         return AgainstBaseline(changes=[], note=f"nothing was compared, since the baseline has no such {now.variant}")
-    earlier = next((verdict for verdict in of_variant if verdict.key[1:] == now.key[1:]), None)
+    # Engines differ only by rounding, so a run on another one serves if there is none on this.
+    alike = (v for v in of_variant if (v.path._replace(engine=now.engine), v.browser) == now.key[1:])
+    earlier = min(alike, key=lambda verdict: (verdict.metrics is None, verdict.engine != now.engine), default=None)
     size = (earlier or of_variant[0]).download_bytes
     changes = [_SIZE.change(DOWNLOAD, size, now.download_bytes)] if size and now.download_bytes else []
     if earlier is None or earlier.metrics is None:

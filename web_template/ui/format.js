@@ -65,7 +65,8 @@ export function choiceSummary({ backend, variant, compute, weights }) {
 
 /** @param {import("../lib/types.js").ModelInfo} info */
 export function runtimeSummary(info) {
-  return [choiceSummary(info), info.adapter, count(info.threads, "thread")].filter(Boolean).join(" · ");
+  const where = info.backend === "webgpu" ? [info.engine, info.adapter] : [count(info.threads, "thread")];
+  return [choiceSummary(info), ...where].filter(Boolean).join(" · ");
 }
 
 /** @param {unknown} error */

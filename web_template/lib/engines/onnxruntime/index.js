@@ -1,5 +1,5 @@
 /**
- * The engine that is onnxruntime-web, of which a worker has one build. It is not re-entrant: overlapping runs freeze it.
+ * The engine that is onnxruntime-web, of which a worker has one build. Overlapping runs would freeze it.
  */
 
 import { describeAdapter } from "../../device/gpu-adapter.js";
