@@ -75,5 +75,8 @@ export async function measure(job) {
     loads.push(model.info.loadMs);
   }
   await model.warmedUp;
-  return { ...(loads.length > 0 && { "cache to ready": median(loads) }), ...(await FAMILIES[model.info.family](model, job)) };
+  return {
+    ...(loads.length > 0 && { "cache to ready": median(loads) }),
+    ...(await FAMILIES[model.info.family](model, job)),
+  };
 }

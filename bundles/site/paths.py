@@ -80,7 +80,8 @@ class ModelFiles:
         runtime = ENGINES[engine].runtime_for(backend)
         files = [*self.assets, *ENGINES[engine].files_of(graph), *variant.weights]
         download_bytes = self.bytes_of(files) + (self.runtime_bytes[runtime] if runtime else 0)
-        is_spare = (engine, backend) == ("onnxruntime", "webgpu") and any(other.kernels for other in variant.graphs)
+        is_lowered = any(other.kernels for other in variant.graphs if other.cut == graph.cut)
+        is_spare = (engine, backend) == ("onnxruntime", "webgpu") and is_lowered
         return SitePath(
             variant=variant.precision,
             compute=graph.compute,

@@ -168,7 +168,7 @@ test("the reader reads nothing twice that it can keep, and frees what it cannot"
     runs.push(input_ids.data.length);
     return { present, outputs: { logits: { data: Float32Array.of(present.ids.reduce((sum, id) => sum + id)) } } };
   }
-  const reader = new Reader({ meta: { max_seq_len: 1000, token_count: 1 }, target: "web", extend });
+  const reader = new Reader({ meta: { max_seq_len: 1000, token_count: 1 }, target: "web", extend, ahead() {} });
   async function runsFor(ids, lasting) {
     assert.equal(
       (await reader.read(ids, lasting))[0],

@@ -37,14 +37,14 @@ test("a site of version 1 gains every valid path, best first, and loses nothing"
   const index = migrateSite(SITE_1);
   const [{ paths, ...model }] = index.models;
   assert.deepEqual([index.version, index.runtimes, model], [2, SITE_1.runtimes, SITE_1.models[0]]);
-  assert.equal(paths.map((path) => path.graph).join(" "), "x32 q32 q16 half wide x32 q32 wide");
-  assert.deepEqual(paths[5], {
+  assert.equal(paths.map((path) => path.graph).join(" "), "q32 q16 half wide x32 q32 wide");
+  assert.deepEqual(paths[4], {
     ...{ variant: "int8", compute: "fp32", weights: "expanded", cut: false, engine: "onnxruntime", backend: "wasm" },
     ...{ graph: "x32", runtime: "wasm", files: ["meta", "x32", "plan", "int8"] },
     ...{ download_bytes: 1107, held_bytes: 3e8, largest_tensor_bytes: 40 },
-    ...{ needs_proof: false, on_request: false, needs_spare_memory: true },
+    ...{ needs_proof: false, needs_spare_memory: true },
   });
-  assert.deepEqual([paths[4].largest_tensor_bytes, paths[4].held_bytes], [20, 2205]);
+  assert.deepEqual([paths[3].largest_tensor_bytes, paths[3].held_bytes], [20, 2205]);
   assert.equal(migrateSite(index), index);
 });
 

@@ -41,7 +41,9 @@ def test_a_graph_with_an_unknown_operator_is_left_to_onnxruntime_which_is_then_g
     said = cli("bundle", export, "--out", tmp_path / "site").stderr + cli("inspect", tmp_path / "site").stdout
     assert " ".join(said.split()).count("the operator Softplus cannot be lowered") == 2
     paths = json.loads((tmp_path / "site/site.json").read_text())["models"][0]["paths"]
-    on_gpu = [(path["engine"], path["needs_proof"]) for path in paths if path["backend"] == "webgpu" and not path["cut"]]
+    on_gpu = [
+        (path["engine"], path["needs_proof"]) for path in paths if path["backend"] == "webgpu" and not path["cut"]
+    ]
     assert on_gpu == [("onnxruntime", False)]
 
 

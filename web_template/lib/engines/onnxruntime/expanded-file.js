@@ -1,7 +1,7 @@
 /** A weight file that exists nowhere: each of its matrices is expanded from the stored ones as the runtime asks for it. */
 
-import { BLOCK, expandInto } from "./dequantize.js";
 import { discard } from "../discard.js";
+import { BLOCK, expandInto } from "./dequantize.js";
 import { widenInto } from "./widen.js";
 
 /** @import { Readable } from "./virtual-files.js" */
