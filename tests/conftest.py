@@ -45,10 +45,10 @@ def checkpoint(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def export(checkpoint, tmp_path_factory):
-    """All three precisions for the web target, gated on the built-in cases. Tests that change it take a copy."""
+    """Three precisions and both arithmetics for the web target, gated on the built-in cases. Tests that change it take a copy."""
 
     def fill(folder):
-        exported = tabship.export(checkpoint, folder / "tiny", precision="int8,fp16,fp32")
+        exported = tabship.export(checkpoint, folder / "tiny", precision="int8,fp16,fp32", fp16_compute=True)
         assert tabship.parity(exported.folder).passed
         tabship.bundle(exported.folder, folder / "site")
 

@@ -32,16 +32,16 @@ def test_every_path_is_timed_or_says_why_not(int8_site, cli):
         assert min(figures["cold_load_ms"], figures["cached_load_ms"], figures["first_call_ms"]) > 0
         # The runtime alone is larger, so no path found it in another's cache.
         assert figures["downloaded_bytes"] > 10e6
-    assert len(report["runs"]) == 6
+    assert len(report["runs"]) == 4
     assert all(bool(run["figures"]) != bool(run["reason"]) for run in report["runs"])
     assert sum(run["picked"] for run in report["runs"]) == 1
     assert hashes(int8_site) == before
 
 
 def test_webgpu_is_timed_when_asked_for_and_the_budget_ends_the_calls(agent_site, cli):
-    result = cli("bench", agent_site, "--backend", "webgpu", "--budget", 0.001)
+    result = cli("bench", agent_site, "--backend", "webgpu", "--engine", "kernels", "--budget", 0.001)
     assert result.returncode == 0, result.stderr
-    (row,) = (line for line in result.stdout.splitlines() if line.startswith("fp16 on webgpu, fp32 compute, packed"))
+    (row,) = (line for line in result.stdout.splitlines() if line.startswith("fp16 on webgpu with kernels, fp32"))
     *times, calls = row.split("packed")[1].split()[:6]
     assert all(float(time.replace(",", "")) > 0 for time in times)
     assert calls == "3"

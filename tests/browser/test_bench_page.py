@@ -9,6 +9,8 @@ from support.visitor import SLOW_MS, answer_as_pytorch, arrive
 
 pytestmark = pytest.mark.slow
 
+# The kernels compile everything as they load, and need no warm-up.
+ON_ONNXRUNTIME = {"backend": "webgpu", "engine": "onnxruntime"}
 LOAD = """async (options) => {
   const { load } = await import(new URL("lib/tabship.js", location.href));
   window.model = await load(".", options);
@@ -88,7 +90,7 @@ def test_text_models_are_timed_and_warmed_up(page, kind, tmp_path, tmp_path_fact
         )
         assert len(timings["callsMs"]) == 2
         assert timings["tokens"] > 0
-        page.evaluate(LOAD, {"backend": "webgpu", "warmUp": True})
+        page.evaluate(LOAD, ON_ONNXRUNTIME | {"warmUp": True})
         page.workers[-1].evaluate(COUNT_SHADERS)
         assert page.evaluate("model.warmedUp")
 
@@ -98,7 +100,7 @@ def test_a_warm_up_leaves_no_shader_for_the_examples_and_gives_way_to_them(page,
     at_site(page, url)
 
     def shaders_for_examples(options):
-        page.evaluate(LOAD, {"backend": "webgpu", **options})
+        page.evaluate(LOAD, ON_ONNXRUNTIME | options)
         worker = page.workers[-1]
         worker.evaluate(COUNT_SHADERS)
         assert page.evaluate("model.warmedUp") == bool(options)
@@ -126,11 +128,11 @@ def test_a_warm_up_leaves_no_shader_for_the_examples_and_gives_way_to_them(page,
 
 def test_an_agent_warms_up_and_disposal_ends_it(page, agent_site):
     with tabship.serve(agent_site, port=0) as address:
-        at_site(page, address).evaluate(LOAD, {"backend": "webgpu", "warmUp": True})
+        at_site(page, address).evaluate(LOAD, ON_ONNXRUNTIME | {"warmUp": True})
         assert page.evaluate("model.warmedUp")
         ended = """async () => {
           const { load } = await import(new URL("lib/tabship.js", location.href));
-          const second = await load(".", { backend: "webgpu", warmUp: true });
+          const second = await load(".", { backend: "webgpu", engine: "onnxruntime", warmUp: true });
           await second.dispose();
           return second.warmedUp;
         }"""

@@ -21,7 +21,7 @@ COUNT_TRANSFERS = """() => {
   self.moved = { down: 0, up: 0 };
   const { mapAsync } = GPUBuffer.prototype;
   GPUBuffer.prototype.mapAsync = function (...args) {
-    moved.down += this.size;
+    moved.down += args[2] ?? this.size;
     return mapAsync.apply(this, args);
   };
   const { writeBuffer } = GPUQueue.prototype;
@@ -165,21 +165,23 @@ class TestInAPage:
             first, again, other = page.evaluate(sample)
             assert first == again != other
 
-    def test_only_the_logits_leave_the_gpu_and_no_cache_goes_back(self, page, url):
+    @pytest.mark.parametrize("engine", ["kernels", "onnxruntime"])
+    def test_only_the_logits_leave_the_gpu_and_no_cache_goes_back(self, page, url, engine):
         visitor = Visitor(page, url)
-        visitor.run('window.model = await load(url, { backend: "webgpu", variant: "fp16" });')
+        visitor.run(f'window.model = await load(url, {{ backend: "webgpu", engine: "{engine}", variant: "fp16" }});')
         (worker,) = page.workers
         worker.evaluate(COUNT_TRANSFERS)
         reply = visitor.run('return model.generate("a b c d ".repeat(50), { maxTokens: 6 });')
         moved, cache_bytes = worker.evaluate("moved"), 4 * 192 * reply["promptTokens"]
-        assert (reply["tokens"], moved["down"]) == (6, 6 * 4 * 1200)
+        # The kernels send each guess along with its logits.
+        assert reply["tokens"] == 6 and 6 * 4 * 1200 <= moved["down"] <= 6 * 4 * 1201
         assert moved["up"] < cache_bytes
 
     def test_the_log_of_placements_has_no_line_for_each_dispatch(self, page, url):
         lines = []
         page.on("console", lambda message: lines.append(message.text))
         visitor = Visitor(page, url)
-        visitor.run('window.model = await load(url, { backend: "webgpu", logPlacement: true, warmUp: false });')
+        visitor.run('window.model = await load(url, { backend: "webgpu", engine: "onnxruntime", thorough: true });')
         assert any("placed on [WebGpuExecutionProvider]" in line for line in lines)
         lines.clear()
         visitor.run('await model.generate("Hello", { maxTokens: 3 });')

@@ -24,6 +24,7 @@ from support.labels import labelled
 from tabship.bundles.check import plan, runner
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.parity.reports import tables
+from tabship.parity.verdicts.verdict import Report
 from tiny_checkpoint import write_checkpoint
 
 
@@ -33,7 +34,8 @@ def by_run(report, weights="packed"):
 
 def recorded(site):
     verdicts = json.loads((site / "verdicts.json").read_text())["verdicts"]
-    return {(v["variant"], v["compute"], v["backend"], v["cut"]): v for v in verdicts if v["weights"] == "packed"}
+    usual = (v for v in verdicts if v["weights"] == "packed" and "--engine" not in v["reason"])
+    return {(v["variant"], v["compute"], v["backend"], v["cut"]): v for v in usual}
 
 
 @pytest.fixture
@@ -66,16 +68,22 @@ def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_co
     tabship.bundle(export_copy, site, examples=write_short_example(tmp_path / "example.jsonl"))
     report = tabship.check(site, reference=export_copy, require="webgpu,wasm", chromium_flags=SOFTWARE_FLAGS)
     assert report.passed
-    assert {key[:3] for key in by_run(report, "expanded")} == {key[:3] for key in by_run(report) if key[0] == "int8"}
-    for verdict in report.verdicts:
+    assert {key[:3] for key in by_run(report, "expanded")} == {("int8", "fp32", "wasm")}
+    assert [v.variant for v in report.verdicts if v.engine == "kernels"] == ["int8", "fp16", "fp32"]
+    by_name = tabship.check(
+        site, reference=export_copy, backend="webgpu", engine="onnxruntime", chromium_flags=SOFTWARE_FLAGS
+    )
+    assert (by_name.passed, len(by_name.verdicts)) == (True, 5)
+    for verdict in (*report.verdicts, *by_name.verdicts):
         if verdict.compute == "fp16":
             assert (verdict.status, verdict.reason) == ("not run", "the adapter has no shader-f16")
             continue
         assert (verdict.status, verdict.cases, verdict.cases_total) == ("passed", 3, 3)
         if verdict.backend == "webgpu":
             assert ("swiftshader" in verdict.adapter, verdict.cpu_nodes) == (True, [])
-    assert {key: v["status"] for key, v in recorded(site).items() if key[2] != "cpu"} == {
-        key: verdict.status for key, verdict in by_run(report).items()
+    record = Report.read(site / "verdicts.json").verdicts
+    assert {v.key: v.status for v in record if v.browser} == {
+        v.key: v.status for v in (*report.verdicts, *by_name.verdicts)
     }
     assert "few.jsonl" not in (site / "verdicts.json").read_text()
 

@@ -11,14 +11,13 @@ from support.checks import LEAST, PACKED, WASM_FLAGS, sabotage, write_short_exam
 from support.files import QUESTIONS, write_cases
 from support.text_exports import text_export
 from tabship.bundles.check import plan, runner
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.bundles.engines import onnxruntime
 from tabship.bundles.publish.files import site_files
 from tabship.bundles.publish.gate_status import clearance
 from tabship.bundles.site.index import open_site
 
 # A software GPU runs no expanded graph unless it is required, so this check goes by the record alone.
-NO_RUN = ("--backend", "webgpu", "--weights", "expanded", *(f"--chromium-flag={flag}" for flag in SOFTWARE_FLAGS))
+NO_RUN = ("--backend", "webgpu", "--chromium-flag=--disable-features=WebGPUService")
 COUNT = 20
 STATES = [*(f"Parcel {number} is late." for number in range(1, COUNT)), "SECRET zebra"]
 TWO_QUESTIONS = {"SECRET desk": QUESTIONS["desk"], "upset": QUESTIONS["upset"]}
@@ -135,7 +134,7 @@ def test_software_webgpu_is_a_sample_only_beside_wasm_and_needs_a_readable_log(c
     assert (report.passed, report.samples, ran) == (True, [], [("webgpu", 1, True), ("wasm", COUNT, False)])
 
     monkeypatch.setattr(onnxruntime, "_PLACEMENT_HEADING", re.compile("what no runtime says"))
-    report = tabship.check(check.site, backend="webgpu", software_budget=0.001, **options)
+    report = tabship.check(check.site, backend="webgpu", engine="onnxruntime", software_budget=0.001, **options)
     assert (report.passed, report.verdicts[0].reason) == (
         False,
         "the runtime's log does not say which nodes ran on the CPU",

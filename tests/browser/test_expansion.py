@@ -37,16 +37,6 @@ def test_blocks_expand_as_the_operator_defines_them(bits, has_zero_points):
     assert found.value == expected.ravel().tolist()
 
 
-def test_floats_narrow_as_in_numpy():
-    halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float32)
-    ties = (halves[:-1] + halves[1:]) / 2
-    values = np.concatenate([halves, -ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [65519, 65520, 1e9]])
-    values = values.astype(np.float32)
-    (found,) = run_driver("expansion", [values.tolist()], task="narrow")
-    with np.errstate(over="ignore"):
-        assert found.value == values.astype(np.float16).view(np.uint16).tolist()
-
-
 def test_phones_and_tablets_spare_little_whatever_they_report():
     devices = [
         {"userAgent": "X11; Linux", "deviceMemory": 8},

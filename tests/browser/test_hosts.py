@@ -108,7 +108,7 @@ def test_portable_agent_is_cut_into_parts_only_where_the_host_needs_it(tmp_path)
     assert (export / graph).stat().st_size > 25 * 2**20
     whole = tabship.bundle(export, tmp_path / "github", host="github-pages").models[0].files[graph]
     cut = tabship.bundle(export, tmp_path / "cloudflare", host="cloudflare").models[0].files[graph]
-    assert ([part.path for part in whole.parts], len(cut.parts), cut.sha256) == ([graph], 2, whole.sha256)
+    assert ([part.path for part in whole.parts], len(cut.parts), cut.sha256) == ([graph], 4, whole.sha256)
     assert max(part.bytes for part in cut.parts) == parts.SLICE_BYTES
     with running(CloudflarePages(tmp_path / "cloudflare")) as host:
         report = tabship.check(host.url, **LEAST)
@@ -124,8 +124,8 @@ def test_what_a_host_cannot_hold_is_refused_and_the_old_site_stays(int8_export, 
     limit(monkeypatch, "github-pages", max_site_bytes=10**7)
     with pytest.raises(InputError, match=r"needs 4\d MB, and github-pages allows 10\."):
         tabship.bundle(int8_export, site, host="github-pages")
-    limit(monkeypatch, "cloudflare", max_file_bytes=2**24)
-    with pytest.raises(InputError, match=r"asyncify.* has 25,165,824 bytes, and cloudflare allows 16,777,216"):
+    limit(monkeypatch, "cloudflare", max_file_bytes=2**22)
+    with pytest.raises(InputError, match=r"has 8,388,608 bytes, and cloudflare allows 4,194,304"):
         tabship.bundle(int8_export, site, host="cloudflare")
     assert hashes(site) == before
     tabship.bundle(int8_export, site)

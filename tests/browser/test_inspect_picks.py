@@ -30,4 +30,4 @@ def test_pick_and_download_are_the_pages_own(site_copy, page):
         with editing_json(site_copy / "verdicts.json") as record:
             for verdict in (verdict for verdict in record["verdicts"] if verdict["backend"] == "webgpu"):
                 verdict["status"] = "failed" if verdict["variant"] == "int8" else "passed"
-        assert assert_same_as_the_page() == {("fp16", "webgpu", "fp16"), ("fp16", "wasm", "fp32")}
+        assert assert_same_as_the_page() == {("fp16", "webgpu", "fp32"), ("fp16", "wasm", "fp32")}

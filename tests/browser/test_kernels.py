@@ -246,3 +246,16 @@ def test_a_decoders_attention_over_caches_that_grow_and_branch(gpu, tmp_path, co
         runs.append({"x": x, **cached_feeds([0] * length, len(history) - length)})
         expected.append(attended(q[-length:], k, v, np.tri(len(history), dtype=bool)[-length:], width**-0.5))
     check(gpu, b, y, tmp_path, runs, expected, ("single", "small"), parents=parents)
+
+
+def test_a_step_that_would_need_too_many_bindings_binds_each_buffer_once(gpu, tmp_path):
+    rng, b, heads = np.random.default_rng(0), Builder("fp32"), Heads(2, 12)
+    frequencies, x = rope_frequencies(heads, 1e4), b.input("x", FLOAT, [1, "new", 24])
+    causal = CachedCausal(b, Geometry(heads, 2, frequencies, 32, False))
+    q, k, v = (b.op(name, x) for name in ("Tanh", "Sigmoid", "Relu"))
+    y = causal.attend(causal.rotate(q), causal.rotate(k), v, "0")
+    given = floats(rng, 1, 9, 24)
+    q, k, v = (FUNCTIONS[name](given.reshape(9, 2, 12).astype(np.float64)) for name in ("tanh", "sigmoid", "relu"))
+    q, k = (rotated(part, np.arange(9), frequencies, False) for part in (q, k))
+    expected = attended(q, k, v, np.tri(9, dtype=bool), 12**-0.5)
+    check(gpu, b, y, tmp_path, [{"x": given, **cached_feeds([0] * 9, 0)}], [expected], ("single", "small"))

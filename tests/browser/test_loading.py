@@ -34,20 +34,19 @@ def test_software_gpu_is_passed_over_before_any_download(page, served):
 
 
 @pytest.mark.slow
-def test_gpu_that_fails_the_probe_is_given_up_for_wasm(page, served, site_copy):
+def test_onnxruntime_that_fails_the_probe_on_a_gpu_is_given_up_for_wasm(page, served, site_copy):
     page.add_init_script(PRETEND_HARDWARE)
-    assert Visitor(page, served).run("return (await load(url)).info.backend;") == "webgpu"
+    loading = "const m = await load(url, { engine: 'onnxruntime' });"
+    assert Visitor(page, served).run(loading + "return m.info.backend;") == "webgpu"
 
     # With the workaround off, SwiftShader's attention really is wrong, and says nothing.
     runtime = site_copy / "lib/engines/onnxruntime/patches.js"
     runtime.write_text(runtime.read_text().replace("MIN_SOUND_SUBGROUP_SIZE = 8", "MIN_SOUND_SUBGROUP_SIZE = 0"))
     visitor = Visitor(page, served)
-    info, answers = visitor.run(
-        "const m = await load(url); return [m.info, (await m.decide('Hi', questions)).answers];"
-    )
+    info, answers = visitor.run(loading + "return [m.info, (await m.decide('Hi', questions)).answers];")
     assert (info["backend"], list(answers)) == ("wasm", list(QUESTIONS))
     assert "missed the stored probe" in info["notes"][-1]
-    assert visitor.load_error("{ backend: 'webgpu' }")[0] == "backend"
+    assert visitor.load_error("{ backend: 'webgpu', engine: 'onnxruntime' }")[0] == "backend"
 
 
 def test_tensor_beyond_the_gpus_buffers_is_seen_before_download(page, served):
@@ -127,7 +126,7 @@ def test_fp16_arithmetic_is_chosen_only_where_a_gpu_has_passed_it(page, served, 
     visitor = Visitor(page, served)
 
     def chosen(**options):
-        return visitor.run(f"return (await describe(url, {json.dumps(options)})).choice;")
+        return visitor.run(f"return (await describe(url, {json.dumps(options | {'engine': 'onnxruntime'})})).choice;")
 
     assert (chosen(variant="fp16")["compute"], chosen(variant="fp16", compute="fp16")["compute"]) == ("fp32", "fp16")
     with editing_json(site_copy / "verdicts.json") as record:

@@ -54,9 +54,9 @@ def test_two_models_share_one_worker_runtime_and_queue(backend, page, host, both
     assert found["together"][3] == "input" and len({json.dumps(result) for result in found["together"]}) == 6
     assert found["afterwards"] == ["input", found["serial"][1]]
 
-    runtime = both[1].runtimes[backend].binary
-    assert found["workers"] == 1 and set(times_fetched(host, runtime)) == {1}
-    assert sorted(info["downloadedBytes"] > runtime.bytes for info in found["infos"]) == [False, True]
+    runtime, needed = both[1].runtimes[backend].binary, backend == "wasm"
+    assert found["workers"] == 1 and set(times_fetched(host, runtime)) == {int(needed)}
+    assert sorted(info["downloadedBytes"] > runtime.bytes for info in found["infos"]) == [False, needed]
 
 
 def test_the_second_model_does_not_read_the_runtime_and_the_cache_keeps_both(page, host, both):

@@ -40,7 +40,7 @@ def one_batch(monkeypatch):
 
 
 def test_calibrated_int8_is_about_as_small_and_closer_and_int4_is_smaller(calibrated, int8_export, tmp_path):
-    (plain, _) = tabship.parity(shutil.copytree(int8_export, tmp_path / "plain")).verdicts
+    (plain,) = tabship.parity(shutil.copytree(int8_export, tmp_path / "plain")).verdicts
     int8, int4 = tabship.parity(calibrated.folder).verdicts
     assert (int8.status, int4.status) == ("passed", "passed")
     assert int8.metrics.mean_dp < plain.metrics.mean_dp

@@ -134,7 +134,8 @@ def test_fp16_overflow_fails_only_fp16_arithmetic(few_prompts, tmp_path):
     for name in ("gate", "up"):
         checkpoint["state_dict"][f"blocks.0.ffn.{name}.weight"] *= 500
     torch.save(checkpoint, tmp_path / "agent.pt")
-    report = tabship.parity(tabship.export(tmp_path / "agent.pt", tmp_path / "export").folder, cases=few_prompts)
+    export = tabship.export(tmp_path / "agent.pt", tmp_path / "export", fp16_compute=True)
+    report = tabship.parity(export.folder, cases=few_prompts)
     assert "NaN" in verdict_of(report, "fp16", "fp16").reason
     assert verdict_of(report, "fp16").status == "passed"
 

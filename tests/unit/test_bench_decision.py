@@ -20,6 +20,6 @@ def test_a_target_is_judged_on_a_pages_own_path_and_on_real_hardware():
     ]
     rows = {name: rest for name, _, *rest in judge(Results(checkpoint_sha256="", timings=timings), {INT8: 446})}
     assert rows["WASM on 2 threads, *one*, speed-up over cleaned int8"] == ["1.4", "missed"]
-    assert rows["WASM, cached weights to a ready model, speed-up over traced"] == ["3", "met"]
+    assert rows["WASM, cached weights to a first answer, speed-up over traced"] == ["3", "met"]
     assert rows["GPU, *one*, speed-up over traced int8"] == ["", "not measured"]
     assert rows["int8 download, MB"] == ["446", "missed"]

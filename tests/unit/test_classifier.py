@@ -239,12 +239,11 @@ def test_int8_limits_catch_a_dropped_window(nli_export, tmp_path):
     export = shutil.copytree(nli_export, tmp_path / "export")
     with editing_json(export / "manifest.json") as manifest:
         del manifest["variants"][:2]
-    for name in ("model.int8.onnx", "model.int8.compute-fp16.onnx"):
-        with editing_graph(export, name) as graph:
-            first, *others = (node for node in graph if node.op_type == "MultiHeadAttention")
-            for node in others:
-                node.replace_input_with(5, first.inputs[5])
-    assert [verdict.status for verdict in tabship.parity(export).verdicts] == ["failed"] * 2
+    with editing_graph(export, "model.int8.onnx") as graph:
+        first, *others = (node for node in graph if node.op_type == "MultiHeadAttention")
+        for node in others:
+            node.replace_input_with(5, first.inputs[5])
+    assert [verdict.status for verdict in tabship.parity(export).verdicts] == ["failed"]
 
 
 def test_labels_give_an_accuracy(fp32_export, tmp_path):

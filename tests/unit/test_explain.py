@@ -76,7 +76,7 @@ def test_overflow_is_named_everywhere_and_the_export_is_left_alone(cli, few_case
     checkpoint = write_checkpoint(tmp_path / "model")
     with editing_weights(checkpoint) as tensors:
         tensors["encoder.layers.2.mlp.Wi.weight"] *= 3000
-    folder = tabship.export(checkpoint, tmp_path / "export", precision="fp16").folder
+    folder = tabship.export(checkpoint, tmp_path / "export", precision="fp16", fp16_compute=True).folder
     before = hashes(folder)
     files = {flag: tmp_path / f"report.{flag}" for flag in ("json", "junit", "markdown", "html")}
     run = cli(

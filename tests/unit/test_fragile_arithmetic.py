@@ -52,7 +52,7 @@ def gate_with_long_sum(weight, tmp_path, few_cases):
         tensors[f"{mlp}.Wi.weight"][:] = 0
         tensors[f"{mlp}.Wi.bias"][:3072], tensors[f"{mlp}.Wi.bias"][3072:] = 6, 1
         tensors[f"{mlp}.Wo.weight"][0] = weight
-    export = tabship.export(checkpoint, tmp_path / "export").folder
+    export = tabship.export(checkpoint, tmp_path / "export", fp16_compute=True).folder
     graph = ir.load(export / "model.int8.compute-fp16.onnx").graph
     (product,) = (node for node in graph if node.name.startswith(f"{LAYER}/") and _sums(node) == 3072)
     assert product.outputs[0].dtype == ir.DataType.FLOAT16

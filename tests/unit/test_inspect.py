@@ -46,7 +46,9 @@ def test_warning_above_a_phones_memory(cli, site_copy):
     run = cli("inspect", site_copy)
     assert run.returncode == 0
     assert re.findall(r"warning: (\w+) of tiny needs about .* 1\.5 GB", run.stderr) == ["fp16", "fp32"]
-    assert re.search(r"int8 +438 MB +webgpu +fp32 +packed +4\d\d(\.\d)? MB +[\d,]+ MB +the page's pick", run.stdout)
+    assert re.search(
+        r"int8 +438 MB +webgpu +kernels +fp32 +packed +4\d\d(\.\d)? MB +[\d,]+ MB +the page's pick", run.stdout
+    )
     for word in ("Family: decision", "Memory (estimate)", "com.microsoft.MatMulNBits×"):
         assert word in run.stdout
     assert len(json.loads(cli("inspect", site_copy, "--json").stdout)["warnings"]) == 2

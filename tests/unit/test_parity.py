@@ -97,7 +97,7 @@ def gate_with_residual(peak, tmp_path, few_cases, **options):
         tensors[f"{mlp}.Wi.bias"][[0, 80]] = 100
         tensors[f"{mlp}.Wo.weight"][:, 0] = 0
         tensors[f"{mlp}.Wo.weight"][0, 0] = peak / 10_000
-    exported = tabship.export(checkpoint, tmp_path / "out", precision="fp16,int8", **options)
+    exported = tabship.export(checkpoint, tmp_path / "out", precision="fp16,int8", **{"fp16_compute": True} | options)
     return tabship.parity(exported.folder, cases=few_cases)
 
 

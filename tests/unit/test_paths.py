@@ -18,32 +18,32 @@ def model(site):
 
 
 def test_paths_are_valid_and_best_first(model):
-    whole = [(path.backend, path.variant, path.weights, path.compute) for path in model.paths if not path.cut]
+    whole = [(p.backend, p.engine, p.variant, p.weights, p.compute) for p in model.paths if not p.cut]
     assert whole == [
-        ("webgpu", "int8", "expanded", "fp16"),
-        ("webgpu", "int8", "expanded", "fp32"),
-        ("webgpu", "int8", "packed", "fp32"),
-        ("webgpu", "int8", "packed", "fp16"),
-        ("webgpu", "fp16", "packed", "fp16"),
-        ("webgpu", "fp16", "packed", "fp32"),
-        ("webgpu", "fp32", "packed", "fp32"),
-        ("wasm", "int8", "expanded", "fp32"),
-        ("wasm", "int8", "packed", "fp32"),
-        ("wasm", "fp16", "packed", "fp32"),
-        ("wasm", "fp32", "packed", "fp32"),
+        *(("webgpu", "kernels", variant, "packed", "fp32") for variant in ("int8", "fp16", "fp32")),
+        ("webgpu", "onnxruntime", "int8", "packed", "fp32"),
+        ("webgpu", "onnxruntime", "int8", "packed", "fp16"),
+        ("webgpu", "onnxruntime", "fp16", "packed", "fp16"),
+        ("webgpu", "onnxruntime", "fp16", "packed", "fp32"),
+        ("webgpu", "onnxruntime", "fp32", "packed", "fp32"),
+        ("wasm", "onnxruntime", "int8", "expanded", "fp32"),
+        *(("wasm", "onnxruntime", variant, "packed", "fp32") for variant in ("int8", "fp16", "fp32")),
     ]
 
 
 def test_the_default_path_follows_the_record(model):
     def taken(backend, *verdicts):
-        path = default_path(model.paths, backend, verdicts)
+        path = default_path(paths, backend, verdicts)
         return path.variant, path.weights, path.compute
 
+    paths = model.paths
     blanks = {(v.variant, v.weights, v.compute): v for v in unjudged(model, "chromium") if v.backend == "webgpu"}
     failure = blanks["int8", "packed", "fp32"].failed("wrong", "")
     proof = blanks["fp16", "packed", "fp16"].model_copy(update={"status": "passed"})
     assert (taken("webgpu"), taken("wasm")) == (("int8", "packed", "fp32"), ("int8", "expanded", "fp32"))
     assert taken("webgpu", failure) == taken("wasm", failure) == ("fp16", "packed", "fp32")
+    assert taken("webgpu", failure, proof) == ("fp16", "packed", "fp32")
+    paths = [path for path in paths if path.engine == "onnxruntime"]
     assert taken("webgpu", failure, proof) == ("fp16", "packed", "fp16")
 
 
@@ -59,8 +59,6 @@ def test_the_default_path_follows_the_record(model):
         (SOFTWARE, True, {}, {}, [("too slow", False, None), ("", True, SOFTWARE_SAMPLE_S)]),
         (SOFTWARE, True, {}, {"cut": False, "require": "webgpu"}, [("", False, None)]),
         (SOFTWARE, True, {"compute": "fp16"}, {}, [("the adapter has no shader-f16", False, None)]),
-        (SOFTWARE, False, {"weights": "expanded"}, {}, [("a page takes it only when asked", False, None)]),
-        (SOFTWARE, False, {"weights": "expanded"}, {"require": "webgpu"}, [("", False, None)]),
         (SOFTWARE, True, {"backend": "wasm"}, {"budget": 5}, [("", False, 5)]),
     ],
 )

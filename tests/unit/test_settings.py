@@ -56,7 +56,7 @@ def test_every_limit_is_a_setting():
     [
         ({"title": 5}, "--title is 5. Give text"),
         ({"max_worst_dp": True}, "--max-worst-dp is True. Give a number"),
-        ({"engine": "other"}, "--engine cannot be 'other'. Choose from: onnxruntime"),
+        ({"engine": "other"}, "--engine cannot be 'other'. Choose from: kernels, onnxruntime"),
         ({"browser": "netscape"}, "--browser cannot be 'netscape'. Choose from: chromium"),
         ({"weights": []}, "--weights is empty"),
     ],

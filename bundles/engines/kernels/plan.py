@@ -14,18 +14,20 @@ from tabship.bundles.engines.kernels.expressions import (
     History,
     Load,
     Memory,
+    NotLowerable,
     ProductResult,
     Reduce,
     Stored,
     parts_of,
 )
-from tabship.bundles.engines.kernels.fusion import fuse
+from tabship.bundles.engines.kernels.fusion import fuse, memories_of
 from tabship.bundles.engines.kernels.indices import Division, Index, Size
 from tabship.bundles.engines.kernels.lowering import lower
 from tabship.bundles.engines.kernels.program import Program
 from tabship.bundles.engines.kernels.steps import Blocks, Floats, Step
 
 _BITS = {"f32": 32, "i32": 32, "f16": 16, "u8": 8, "u4": 4}
+_MAX_BINDINGS = 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ def plan_of(graph: Path, constants_file: str) -> Plan:
     program = lower(loaded)
     fuse(program)
     writer = _Writer(program, constants_file, [n for n in loaded.inputs[0].shape or () if not isinstance(n, int)][-1])
+    if (most := max(map(writer.buffer_count, program.steps))) > _MAX_BINDINGS:
+        raise NotLowerable(f"one step reads {most} buffers, and WebGPU promises {_MAX_BINDINGS}")
     document = json.dumps(writer.document(), separators=(",", ":")).encode()
     return Plan(document, bytes(writer.stored.constants), max(buffer.bytes for buffer in writer.stored.buffers))
 
@@ -66,6 +70,10 @@ class _Writer:
         }
         written = self._written(body)
         return {"format": "tabship-plan", "version": 1, "sizes": [size.name for size in self._sizes], **written}
+
+    def buffer_count(self, step: Step) -> int:
+        described = ((memory, self._described(memory)) for memory in memories_of(step))
+        return len({(d["kind"], d.get("buffer", d.get("slot", d["kind"] == "history" and m))) for m, d in described})
 
     def _described(self, memory: Memory) -> dict[str, Any]:
         match memory:

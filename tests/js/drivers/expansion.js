@@ -1,8 +1,7 @@
-/** Expands quantized blocks, or narrows floats, as the worker does while it loads weights. */
+/** Expands quantized blocks as the worker does while it loads weights. */
 
 import { memoryAllowance } from "../../../web_template/lib/device/memory-allowance.js";
 import { BLOCK, expandInto } from "../../../web_template/lib/engines/onnxruntime/dequantize.js";
-import { narrowInPlace } from "../../../web_template/lib/engines/onnxruntime/narrow.js";
 import { migrateSite } from "../../../web_template/lib/site/migrations.js";
 import { answerCases, job } from "./job.js";
 
@@ -13,11 +12,6 @@ const TASKS = {
     const stored = { words, scales: Float32Array.from(scales), zeroPoints: zeroPoints && Uint8Array.from(zeroPoints) };
     expandInto({ inputs, outputs, bits, ...stored }, target);
     return [...target.subarray(0, inputs * outputs)];
-  },
-  narrow(values) {
-    const floats = Float32Array.from(values);
-    narrowInPlace(floats);
-    return [...new Uint16Array(floats.buffer, 0, values.length)];
   },
   allowance: (device) => memoryAllowance(migrateSite({ version: 1, models: [] }).memory, device),
 };

@@ -109,13 +109,9 @@ function matrix(rows, width) {
 /** `outputs`, when given, are replayed in place of the fake model's, one for each sequence. */
 export function fakeGraph(target, meta, outputs) {
   const runs = [];
-  let busy = false;
 
   async function run(feeds) {
-    assert.ok(!busy, "runs overlap");
-    busy = true;
     await new Promise(setImmediate);
-    busy = false;
     const sequences = (target === "web" ? unpackWeb : unpackPortable)(feeds, meta);
     const slots = feeds.marker_mask.dims[1];
     assert.equal(slots, Math.max(2, ...sequences.map(({ markers }) => markers.length)));

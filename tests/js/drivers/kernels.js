@@ -8,7 +8,8 @@ const ARRAYS = { int32: Int32Array, int64: BigInt64Array, float32: Float32Array 
 const PART_BYTES = 100_003;
 
 export const device = await (await navigator.gpu.requestAdapter()).requestDevice();
-const pipelines = new Pipelines(device);
+// Every tile, though these matrices are too narrow to need the larger ones.
+const pipelines = new Pipelines(device, Infinity);
 
 export async function open(folder) {
   const plan = await (await fetch(`${folder}/plan.json`)).json();

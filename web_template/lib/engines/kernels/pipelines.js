@@ -4,7 +4,7 @@ import { variantsOf } from "./variants.js";
 import { feedsOf, PARAMETER_COUNT, Shader } from "./wgsl/shader.js";
 
 /** @import { Mask, Plan, Step } from "./plan.js" */
-/** @import { VariantName } from "./variants.js" */
+/** @import { Option, VariantName } from "./variants.js" */
 /** @import { Binding, Kernel } from "./wgsl/shader.js" */
 
 /**
@@ -21,13 +21,20 @@ import { feedsOf, PARAMETER_COUNT, Shader } from "./wgsl/shader.js";
  * @property {GPUBuffer} parameters
  */
 
+// WebGPU's baseline. A plan's step has no more buffers than this.
+const MAX_BINDINGS = 8;
+// Few runs are longer, so a tile that only they would take is not worth compiling.
+const USUAL_ROWS = 1024;
+
 export class Pipelines {
   #device;
+  #usualRows;
   /** @type {Map<string, Promise<Pick<Variant, "pipeline" | "layout">>>} By their code. Models share them. */
   #compiled = new Map();
 
   /** @param {GPUDevice} device */
-  constructor(device) {
+  constructor(device, usualRows = USUAL_ROWS) {
+    this.#usualRows = usualRows;
     this.#device = device;
   }
 
@@ -37,18 +44,11 @@ export class Pipelines {
    */
   async forPlan(plan) {
     const maskKeys = [...new Set(plan.steps.map(maskKeyOf))].filter((key) => key !== "null");
-    const written = plan.steps.map((step) =>
-      variantsOf(plan, step).map(({ write, ...option }) => {
-        const shader = new Shader(plan);
-        const { body, ...kernel } = write(shader, feedsOf(plan).length + maskKeys.indexOf(maskKeyOf(step)));
-        const types = shader.bindings.map(({ writes }) => (writes ? "storage" : "read-only-storage"));
-        return {
-          kernel: { ...option, ...kernel },
-          shader,
-          compiled: this.compile(shader.code(body), ["uniform", "uniform", ...types]),
-        };
-      }),
-    );
+    const written = plan.steps.map((step) => {
+      const spansFeed = feedsOf(plan).length + maskKeys.indexOf(maskKeyOf(step));
+      const options = variantsOf(plan, step).filter(({ minRows }) => minRows <= this.#usualRows);
+      return options.map((option) => this.#write(plan, option, spansFeed));
+    });
     const all = written.flat();
     const compiled = await Promise.all(all.map((variant) => variant.compiled));
     const values = new Uint32Array(all.length * PARAMETER_COUNT);
@@ -76,6 +76,21 @@ export class Pipelines {
     const compiling = this.#compiled.get(code) ?? this.#create(code, types);
     this.#compiled.set(code, compiling);
     return compiling;
+  }
+
+  /**
+   * @param {Plan} plan
+   * @param {Option} option
+   * @param {number} spansFeed
+   * @returns {{kernel: Omit<Option, "write"> & Omit<Kernel, "body">, shader: Shader, compiled: ReturnType<Pipelines["compile"]>}}
+   */
+  #write(plan, option, spansFeed, bindsOnce = false) {
+    const shader = new Shader(plan, bindsOnce);
+    const { body, ...kernel } = option.write(shader, spansFeed);
+    if (shader.bindings.length > MAX_BINDINGS && !bindsOnce) return this.#write(plan, option, spansFeed, true);
+    const types = shader.bindings.map(({ writes }) => (writes ? "storage" : "read-only-storage"));
+    const compiled = this.compile(shader.code(body), ["uniform", "uniform", ...types]);
+    return { kernel: { name: option.name, minRows: option.minRows, ...kernel }, shader, compiled };
   }
 
   /** @type {Pipelines["compile"]} */

@@ -67,30 +67,31 @@ function reading(shader, rows, width, rotation) {
   const half = width / 2;
   const start = `let start = ${shader.address(rows, "token", `head * ${width}`)};`;
   const isAligned = [rows.offset, rows.stride, width].every(isMultipleOfFour);
-  const whole = isAligned && shader.array(rows.memory, "vec4f");
+  /** @param {string} vector */
+  const whole = (vector) => shader.read(rows.memory, "vec4f", `start / 4 + ${vector}`);
   const places = `let at = min(vector * 4 + vec4u(0, 1, 2, 3), vec4u(${width - 1}));`;
   /** @param {string} at */
   const singly = (at) => `vec4f(${list(4, (i) => shader.load(rows.memory, `start + ${at}[${i}]`))})`;
-  const own = whole ? `${whole}[start / 4 + vector]` : singly("at");
+  const own = isAligned ? whole("vector") : singly("at");
   /** @param {string} result */
   const padded = (result) =>
     width % 4 ? `select(vec4f(), ${result}, vector * 4 + vec4u(0, 1, 2, 3) < vec4u(${width}))` : result;
   if (!rotation) return `${start} ${places} return ${padded(own)};`;
 
   const { cos, sin, positions, interleaved } = rotation;
-  const inVectors = whole && !interleaved && half % 4 === 0;
+  const inVectors = isAligned && !interleaved && half % 4 === 0;
   /** @param {number} table */
   const angles = (table) =>
     inVectors
-      ? `${shader.array(table, "vec4f")}[${shader.start(table, 4)} + position * ${half / 4} + vector % ${half / 4}]`
+      ? shader.read(table, "vec4f", `${shader.start(table, 4)} + position * ${half / 4} + vector % ${half / 4}`)
       : `vec4f(${list(4, (i) => shader.load(table, `position * ${half} + pair[${i}]`))})`;
-  const neighbours = inVectors ? `${whole}[start / 4 + (vector + ${half / 4}) % ${half / 2}]` : singly("across");
+  const neighbours = () => (inVectors ? whole(`(vector + ${half / 4}) % ${half / 2}`) : singly("across"));
   return `${start} ${places}
   let position = ${positions === null ? "past() + token" : shader.loadIndex(positions, "token")};
   let pair = ${interleaved ? "at / 2" : `at % ${half}`};
   let across = (at + ${half}) % ${width};
   let own = ${own};
-  let other = ${interleaved ? "own.yxwz" : neighbours};
+  let other = ${interleaved ? "own.yxwz" : neighbours()};
   let sign = ${interleaved ? "vec4f(-1, 1, -1, 1)" : `select(vec4f(1), vec4f(-1), at < vec4u(${half}))`};
   return ${padded(`own * ${angles(cos)} + other * sign * ${angles(sin)}`)};`;
 }

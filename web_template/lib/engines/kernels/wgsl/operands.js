@@ -28,7 +28,7 @@ export function inputReader(shader, { input, depth }, isRagged) {
   const size = shader.parameter(depth);
   const column = isRagged ? `min(vector * 4, ${size} - 4)` : "vector * 4";
   const fetched = [input.offset, input.stride, depth].every(isMultipleOfFour)
-    ? `${shader.array(input.memory, "vec4f")}[${shader.address(input, "row", column)} / 4]`
+    ? shader.read(input.memory, "vec4f", `${shader.address(input, "row", column)} / 4`)
     : `vec4f(${list(4, (i) => shader.load(input.memory, shader.address(input, "row", `min(vector * 4 + ${i}, ${size} - 1)`)))})`;
   const kept = isRagged ? `select(vec4f(), fetched, vector * 4 + vec4u(0, 1, 2, 3) < vec4u(${size}))` : "fetched";
   return `
@@ -66,7 +66,7 @@ function blocks(shader, { bits, values, scale_codes, row_scales, zero_points }, 
     zero_points !== null &&
     `((${shader.start(zero_points)} + column * ${shader.parameter(Math.ceil(blockCount / zerosPerByte))}) * ${zerosPerByte} + block)`;
   const unitAt = `${shader.start(values, 4 * words)} + (column * ${count} + block) * ${UNITS_PER_BLOCK} + unit % ${UNITS_PER_BLOCK}`;
-  const fetches = [`${shader.array(values, type)}[${unitAt}]`, `${shader.array(scale_codes)}[${code} / 4]`];
+  const fetches = [shader.read(values, type, unitAt), `${shader.array(scale_codes)}[${code} / 4]`];
   if (zero_points !== null) fetches.push(`${shader.array(zero_points)}[${zero} / ${32 / bits}]`);
   const top = 2 ** bits - 1;
   // Levels, zero points and codes are small whole numbers, so a weight is exact.

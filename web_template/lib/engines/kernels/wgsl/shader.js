@@ -3,7 +3,7 @@
  * so one pipeline, serves every layer.
  */
 
-import { each, float } from "./text.js";
+import { each, float, list } from "./text.js";
 
 /** @import { Expression, Index, MemoryId, Plan, Rows } from "../plan.js" */
 
@@ -54,6 +54,11 @@ const FUNCTIONS = Object.freeze({
   swish: "select(a / (1 + exp(min(-a * b, 85))), 0, a * b < -85)",
   tanh: "tanh(clamp(a, -15, 15))",
 });
+/** @type {Readonly<Record<string, (words: string) => string>>} The vector `at`, from the same. */
+const VECTORS = Object.freeze({
+  vec2u: (words) => `vec2u(${list(2, (i) => `${words}[2 * at + ${i}]`)})`,
+  vec4f: (words) => `bitcast<vec4f>(vec4u(${list(4, (i) => `${words}[4 * at + ${i}]`)}))`,
+});
 const TAIL = `fn tail(t: f32) -> f32 {
   return ((((0.5307027145 * t - 0.7265760135) * t + 0.7107068705) * t - 0.142248368) * t + 0.127414796) * t;
 }`;
@@ -72,14 +77,19 @@ export class Shader {
   /** @type {number[]} */
   parameters = [];
   #plan;
+  #bindsOnce;
   /** @type {string[]} */
   #bindingKeys = [];
   /** @type {Map<string, string>} By name. */
   #functions = new Map();
 
-  /** @param {Plan} plan */
-  constructor(plan) {
+  /**
+   * @param {Plan} plan
+   * @param {boolean} bindsOnce Vectors are read word by word, which is slower, and spares their buffers a second binding.
+   */
+  constructor(plan, bindsOnce) {
     this.#plan = plan;
+    this.#bindsOnce = bindsOnce;
   }
 
   /** @param {string} body */
@@ -116,6 +126,15 @@ export class Shader {
       this.bindings.push({ memory: id, type, writes });
     }
     return `b${this.#bindingKeys.indexOf(key)}`;
+  }
+
+  /** @type {(id: MemoryId, type: string, at: string) => string} The buffer of a memory, read as such elements. */
+  read(id, type, at) {
+    if (!this.#bindsOnce || type === "u32") return `${this.array(id, type)}[${at}]`;
+    const words = this.array(id);
+    const name = `${words}_${type}`;
+    this.#functions.set(name, `fn ${name}(at: u32) -> ${type} { return ${VECTORS[type](words)}; }`);
+    return `${name}(${at})`;
   }
 
   /**
