@@ -45,7 +45,7 @@ def checkpoint(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def export(checkpoint, tmp_path_factory):
-    """Three precisions and both arithmetics for the web target, gated on the built-in cases. Tests that change it take a copy."""
+    """Three precisions and both arithmetics, gated on the built-in cases. Tests that change it take a copy."""
 
     def fill(folder):
         exported = tabship.export(checkpoint, folder / "tiny", precision="int8,fp16,fp32", fp16_compute=True)

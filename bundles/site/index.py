@@ -65,6 +65,10 @@ class SiteGraph(Graph):
     not_lowered: str | None = None
     """Why a graph that computes in fp32 over packed weights has no `kernels`."""
 
+    @property
+    def files(self) -> list[str]:
+        return [self.file, *([self.kernels.plan, self.kernels.constants] if self.kernels else [])]
+
 
 SiteVariant = VariantOf[SiteGraph]
 

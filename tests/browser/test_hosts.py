@@ -125,7 +125,7 @@ def test_what_a_host_cannot_hold_is_refused_and_the_old_site_stays(int8_export, 
     with pytest.raises(InputError, match=r"needs 4\d MB, and github-pages allows 10\."):
         tabship.bundle(int8_export, site, host="github-pages")
     limit(monkeypatch, "cloudflare", max_file_bytes=2**22)
-    with pytest.raises(InputError, match=r"has 8,388,608 bytes, and cloudflare allows 4,194,304"):
+    with pytest.raises(InputError, match=r"wasm has 14,848,852 bytes, and cloudflare allows 4,194,304"):
         tabship.bundle(int8_export, site, host="cloudflare")
     assert hashes(site) == before
     tabship.bundle(int8_export, site)

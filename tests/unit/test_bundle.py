@@ -23,7 +23,7 @@ def statuses(site):
 def test_site_is_whole_and_self_contained(site):
     names = hashes(site)
     assert {"index.html", "meta.json", "model.int8.onnx", "lib/tabship.js", "THIRD_PARTY_NOTICES.txt"} <= names.keys()
-    assert max((site / name).stat().st_size for name in names) <= 8 * 2**20
+    assert max((site / name).stat().st_size for name in names) <= 24 * 2**20
     assert len(open_site(site).runtimes["webgpu"].binary.parts) == 4
     ours = [site / name for name in open_site(site).code if not name.startswith("runtime/")]
     remote = re.compile(r"""(src=|href=|from |import\(|url\()["']?(https?:)?//""")

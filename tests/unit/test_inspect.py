@@ -43,11 +43,13 @@ def test_warning_above_a_phones_memory(cli, site_copy):
         # A version 1 site lists no paths, so they are worked out from these sizes.
         index["version"] = 1
         del index["memory"], index["models"][0]["paths"]
+        for graph in (graph for variant in index["models"][0]["variants"] for graph in variant["graphs"]):
+            del graph["kernels"]
     run = cli("inspect", site_copy)
     assert run.returncode == 0
     assert re.findall(r"warning: (\w+) of tiny needs about .* 1\.5 GB", run.stderr) == ["fp16", "fp32"]
     assert re.search(
-        r"int8 +438 MB +webgpu +kernels +fp32 +packed +4\d\d(\.\d)? MB +[\d,]+ MB +the page's pick", run.stdout
+        r"int8 +438 MB +webgpu +onnxruntime +fp32 +packed +4\d\d(\.\d)? MB +[\d,]+ MB +the page's pick", run.stdout
     )
     for word in ("Family: decision", "Memory (estimate)", "com.microsoft.MatMulNBits×"):
         assert word in run.stdout

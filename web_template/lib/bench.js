@@ -36,6 +36,7 @@ import { describe, load, parseJson, TabshipError } from "./tabship.js";
 
 const FEWEST_CALLS = 3;
 const COLD_SHARE = 0.99;
+const META_BYTES = 100_000;
 
 /**
  * @param {number[]} values
@@ -99,7 +100,7 @@ export async function timeModel(description, withFreshModel, options) {
   signal?.throwIfAborted();
   const again = info.downloadedBytes > 0 && info.cached ? await withFreshModel(async (model) => model.info) : info;
   // The page has read meta.json by now, so even a first visit finds a little in the cache.
-  const wasCold = info.downloadedBytes >= COLD_SHARE * description.choice.bytes;
+  const wasCold = info.downloadedBytes >= COLD_SHARE * Math.max(1, description.choice.bytes - META_BYTES);
   return {
     info,
     example: example.name,
