@@ -32,9 +32,8 @@ async function open(job) {
 }
 
 /**
- * Puts the files in the browser's cache, and times opening them from there. Nothing is verified. One short call stands
- * for tabship's probe, since a graph compiles its shaders only then.
- * @param {RuntimeJob & GraphFiles & {probe: PlainFeeds}} job
+ * Puts the files in the browser's cache, and times opening them from there and a first answer. Nothing is verified.
+ * @param {RuntimeJob & GraphFiles & {first: PlainFeeds}} job
  */
 export async function openCached(job) {
   const cache = await caches.open("peer");
@@ -65,10 +64,10 @@ export async function openCached(job) {
   const runtime = await startRuntime(job, read);
   session = await openGraph(runtime, job, read);
   const openedAt = performance.now();
-  await session.run(tensors(job.probe));
+  await session.run(tensors(job.first));
   return {
     threads: runtime.threads,
-    stagesMs: { read: readingMs, start: openedAt - startedAt - readingMs, probe: performance.now() - openedAt },
+    stagesMs: { read: readingMs, start: openedAt - startedAt - readingMs, answer: performance.now() - openedAt },
   };
 }
 

@@ -1,8 +1,5 @@
-/** One path of tabship's site, through the library. So its calls include tokenizing, and its load the probe. */
+/** One path of tabship's site, through the library. So its calls include tokenizing, and its first answer any probe. */
 
-import { fetchParts } from "../web_template/lib/download/files.js";
-import { pathOf } from "../web_template/lib/site/choices.js";
-import { filesOf, openSite } from "../web_template/lib/site/index.js";
 import { describe, load } from "../web_template/lib/tabship.js";
 import { medianMs } from "./harness.js";
 
@@ -20,13 +17,11 @@ const padded = (extra) => `a${" a".repeat(extra)}`;
 const question = (extra) => ({ type: "choice", instructions: padded(extra), criteria: ["a", "b", "c"] });
 
 /**
- * Puts the files in the browser's cache, and times loading them from there.
- * @param {{site: string, choice: Omit<Choice, "bytes">}} job
+ * Puts the files in the browser's cache, and times a return visit up to its first answer.
+ * @param {{site: string, choice: Omit<Choice, "bytes">, first: number[]}} job `first` is the load of that answer.
  */
-export async function openCached({ site, choice }) {
-  const opened = await openSite(site);
-  const ignore = () => {};
-  await fetchParts(opened.url, filesOf(opened, pathOf(opened, (await describe(site, choice)).choice)), ignore, ignore);
+export async function openCached({ site, choice, first }) {
+  await (await load(site, { ...choice, warmUp: false })).dispose();
   const picked = (await describe(site, { backend: choice.backend, variant: choice.variant })).choice;
 
   const began = { download: performance.now(), start: 0, probe: 0 };
@@ -38,6 +33,7 @@ export async function openCached({ site, choice }) {
     },
   });
   if (model.info.downloadedBytes > 0) throw new Error("The browser's cache did not keep the model.");
+  await timeLoads(model, { loads: { first }, warmUps: 0, calls: 1 });
   return {
     threads: model.info.threads,
     isDefault:
@@ -45,7 +41,7 @@ export async function openCached({ site, choice }) {
     stagesMs: {
       read: began.start - began.download,
       start: began.probe - began.start,
-      probe: performance.now() - began.probe,
+      answer: performance.now() - began.probe,
     },
   };
 }

@@ -82,7 +82,7 @@ def _on_backend(bench: Bench, work: Work, model: SiteModel, backend: Backend, ca
         loads = loads_for(work, peer.target)
         # On WASM the guards cost nothing, so the long loads would only repeat the cleaned graph's times.
         loads = {"one": loads["one"]} if (label, backend) == (TRACED, "wasm") else loads
-        opening = files_of(bench, peer) | {"probe": loads["one"][0]}
+        opening = files_of(bench, peer) | {"first": loads["one"][0]}
         yield _time(bench, GRAPH_SCRIPT, backend, label, opening, {"loads": loads, **counts})
     for path in (path for path in model.paths if path.backend == backend and not path.cut):
         # No target is set for int4's speed, and WASM takes minutes for each path.
@@ -91,7 +91,7 @@ def _on_backend(bench: Bench, work: Work, model: SiteModel, backend: Backend, ca
         ):
             continue
         choice = path.path._asdict()
-        opening = {"site": bench.address(work.site), "choice": choice}
+        opening = {"site": bench.address(work.site), "choice": choice, "first": LOADS["one"]}
         yield _time(bench, _SITE_SCRIPT, backend, f"tabship {path.variant}", opening, {"loads": LOADS, **counts})
 
 

@@ -9,7 +9,7 @@ from harness import print_table
 
 _MADE_BY = {TRACED: "trace", UNCALIBRATED: "export", INT8: "calibrate", INT4: "calibrate"}
 _ERRORS = ["Same top", "Mean Δp", "Worst Δp"]
-_LOAD_STAGES = ("read", "start", "probe")
+_LOAD_STAGES = ("read", "start", "answer")
 
 
 def _cells(milliseconds: dict[str, float], names: tuple[str, ...] = tuple(LOADS)) -> list[str]:
@@ -29,15 +29,15 @@ def _print_models(results: Results, megabytes: dict[str, float]) -> None:
 
 def _print_timings(timings: list[Timing]) -> None:
     for (device, threads), group in groupby(timings, lambda timing: (timing.device, timing.threads)):
-        print(f"{device}, threads: {threads}. Milliseconds from the cache to a ready model, then medians per call.\n")
+        print(f"{device}, threads: {threads}. Milliseconds from the cache to a first answer, then medians per call.\n")
         rows = [
             [
                 ", ".join(filter(None, (t.model, t.path, "what a page picks" * bool(t.path and t.default)))),
-                *(*_cells(t.stages_ms, _LOAD_STAGES), f"{t.ready_ms:,.0f}", *_cells(t.median_ms)),
+                *(*_cells(t.stages_ms, _LOAD_STAGES), f"{t.first_answer_ms:,.0f}", *_cells(t.median_ms)),
             ]
             for t in group
         ]
-        print_table(["", *map(str.capitalize, _LOAD_STAGES), "Ready", *LOADS], rows)
+        print_table(["", *map(str.capitalize, _LOAD_STAGES), "In all", *LOADS], rows)
 
 
 def print_all(work: Work) -> None:

@@ -55,7 +55,7 @@ def _of_speed(timings: list[Timing]) -> Iterator[Target]:
         return among[peer, backend].median_ms[load] / among[INT8, backend].median_ms[load]
 
     def sooner(backend: str) -> float:
-        return taken[TRACED, backend].ready_ms / taken[INT8, backend].ready_ms
+        return taken[TRACED, backend].first_answer_ms / taken[INT8, backend].first_answer_ms
 
     for peer, limit in ((TRACED, 8), (CLEANED, 3)):
         for load in _WASM_SPEED_UPS:

@@ -42,11 +42,11 @@ class Timing(BaseModel):
     """On a software GPU, whose times say nothing about a target."""
     threads: int
     stages_ms: dict[str, float]
-    """From weights in the browser's cache to a model that takes calls: `read`, `start` and a first call, `probe`."""
+    """From weights in the browser's cache to a first answer: `read`, `start` and `answer`."""
     median_ms: dict[str, float]
 
     @property
-    def ready_ms(self) -> float:
+    def first_answer_ms(self) -> float:
         return sum(self.stages_ms.values())
 
 

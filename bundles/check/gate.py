@@ -48,7 +48,7 @@ class BrowserGate:
         on_cpu = {(v.model, v.variant): v.limits for v in reversed(self._earlier.verdicts) if v.backend == "cpu"}
         for model in self.opened.site.models:
             blanks = (blank for name in settings.browsers for blank in unjudged(model, name))
-            spare = {path.path for path in model.paths if model.is_spare(path) and settings.engine is None}
+            spare = {path for path, setting in model.spare_paths().items() if getattr(settings, setting) is None}
             spare -= {v.path for v in self._earlier.verdicts if (v.model, v.status) == (model.name, "failed")}
             for blank in (blank for blank in blanks if settings.selects(blank) and blank.path not in spare):
                 limits = settings.limits_over(on_cpu.get((model.name, blank.variant), blank.limits), blank.variant)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -17,6 +17,7 @@ from tabship.core.files import read_json, require_file, sha256_of_file, sha256_o
 from tabship.core.limits import Limits
 from tabship.core.manifest import Count, FileRecord, Graph, Provenance, VariantOf, require_consistent
 from tabship.core.names import BROWSER_BACKENDS, Backend, Precision, Target, Weights
+from tabship.core.run import PathKey
 
 SITE_NAME = "site.json"
 VERDICTS_NAME = "verdicts.json"
@@ -105,9 +106,14 @@ class SiteModel(BaseModel):
             raise ValueError(f"{min(unknown)!r} is not among the `files`")
         return self
 
-    def is_spare(self, path: SitePath) -> bool:
-        """Whether the kernels do its work, so that it runs only where onnxruntime is asked for or has passed."""
-        return path.needs_proof and any((p.engine, p.variant) == ("kernels", path.variant) for p in self.paths)
+    def spare_paths(self) -> dict[PathKey, Literal["engine", "weights"]]:
+        """Those whose work a better one does, each with the setting that must name it for `check` to run it."""
+        lowered = {path.variant for path in self.paths if path.engine == "kernels"}
+        return {
+            path.path: "weights" if path.weights == "expanded" else "engine"
+            for path in self.paths
+            if path.needs_proof and (path.variant in lowered if path.backend == "webgpu" else True)
+        }
 
 
 class Runtime(BaseModel):

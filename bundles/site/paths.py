@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from tabship.bundles.site.index import SiteGraph, SiteVariant
 
 _COMPUTER_GB = 8
+# Beyond this, expanding delays the first answer by seconds, to gain an encoder a third of a second a call.
+_MAX_ENCODER_EXPANSION_BYTES = 1_000_000_000
 
 
 class MemoryAllowance(BaseModel):
@@ -43,7 +45,7 @@ class SitePath(ExecutionPath):
     largest_tensor_bytes: Count
     needs_proof: bool
     """A page takes it by itself only after a pass. No emulation shows how a GPU sums fp16 products, and `check` leaves
-    onnxruntime's WebGPU out where the kernels do its work."""
+    out a path whose work a better one does."""
     needs_spare_memory: bool
 
 
@@ -70,18 +72,19 @@ class ModelFiles:
             if ENGINES[engine].can_run(graph, backend)
         ]
 
-    def _rank(self, pair: tuple["SiteVariant", "SiteGraph"]) -> tuple[int, bool, bool]:
+    def _rank(self, pair: tuple["SiteVariant", "SiteGraph"]) -> tuple[int, int, bool]:
         variant, graph = pair
         # Under onnxruntime, fp16 arithmetic halves the GPU memory of fp16 weights. Over int8 it measured slower.
         suits_fp16 = any(g.widen for g in variant.graphs if g.cut == graph.cut)
-        return self.bytes_of(variant.weights), graph.weights == "packed", (graph.compute == "fp16") != suits_fp16
+        expansion_rank = 1 if graph.weights == "packed" else 2 * _is_slow_to_expand(graph)
+        return self.bytes_of(variant.weights), expansion_rank, (graph.compute == "fp16") != suits_fp16
 
     def _path(self, variant: "SiteVariant", graph: "SiteGraph", engine: EngineName, backend: Backend) -> SitePath:
         runtime = ENGINES[engine].runtime_for(backend)
         files = [*self.assets, *ENGINES[engine].files_of(graph), *variant.weights]
         download_bytes = self.bytes_of(files) + (self.runtime_bytes[runtime] if runtime else 0)
         is_lowered = any(other.kernels for other in variant.graphs if other.cut == graph.cut)
-        is_spare = (engine, backend) == ("onnxruntime", "webgpu") and is_lowered
+        is_spare = ((engine, backend) == ("onnxruntime", "webgpu") and is_lowered) or _is_slow_to_expand(graph)
         return SitePath(
             variant=variant.precision,
             compute=graph.compute,
@@ -98,6 +101,15 @@ class ModelFiles:
             needs_proof=graph.compute == "fp16" or is_spare,
             needs_spare_memory=graph.expansion is not None,
         )
+
+
+def _is_slow_to_expand(graph: "SiteGraph") -> bool:
+    """A decoder is always worth it, since packed weights are expanded anew for every token."""
+    return (
+        not graph.cache
+        and graph.expansion is not None
+        and (graph.expansion.memory_bytes["wasm"] > _MAX_ENCODER_EXPANSION_BYTES)
+    )
 
 
 def default_path(paths: Iterable[SitePath], backend: Backend, verdicts: Sequence[Verdict]) -> SitePath | None:

@@ -22,10 +22,10 @@ def unjudged(model: SiteModel, browser: BrowserName | None) -> Iterator[Verdict]
         for graph in variant.whole_graphs
         if graph.weights == "packed"
     )
-    spare = {path.path for path in model.paths if model.is_spare(path)}
+    naming = {path: f" --{setting} {getattr(path, setting)}" for path, setting in model.spare_paths().items()}
     for path in (path for path in model.paths if not path.cut) if browser else on_cpu:
         variant = pick_variant(model.variants, path.variant)
-        command = ("check --engine onnxruntime" if path.path in spare else "check") if browser else "parity"
+        command = "check" + naming.get(path.path, "") if browser else "parity"
         yield Verdict(
             **path.path._asdict(),
             model=model.name,

@@ -35,7 +35,7 @@ class LaunchSettings(Settings, panel="Browser"):
 
 class PageSettings(LaunchSettings, panel="Browser"):
     engine: Names | None = flag(NAMES, "kernels or onnxruntime. Default: those that a page takes by itself.")
-    weights: Names | None = flag(NAMES, "packed or expanded. Default: both; for `predict`, packed.")
+    weights: Names | None = flag(NAMES, "packed or expanded. Default: those that a page takes; for `predict`, packed.")
     timeout: float = flag(NUMBER, "Seconds allowed for loading the model, and for each case.", default=240)
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import tabship
+from support.checks import sabotage
 from support.files import LFS_POINTER, QUESTIONS, editing_json
 from support.small_parts import bundle_in_small_parts
 from support.visitor import PRETEND_HARDWARE, Visitor, answer_as_pytorch, arrive, settle
@@ -197,3 +198,14 @@ def test_a_tab_from_before_a_redeploy_asks_for_a_reload(page, served, site_copy,
     page.wait_for_selector("body[data-state=error]")
     assert "updated since this page was opened" in page.text_content("#error")
     assert answer_as_pytorch(arrive(page, served))["family"] == "agent"
+
+
+def test_a_probe_that_passed_on_wasm_is_run_again_only_for_another_site(page, served, site_copy):
+    loading = "await (await load(url, { backend: 'wasm' })).dispose();"
+    visitor = Visitor(page, served)
+    visitor.run(loading)
+    sabotage(site_copy, "worker/probe.js", "miss <= allowed", "false")
+    visitor.run(loading)
+    with editing_json(site_copy / "site.json") as index:
+        index["title"] = "Another"
+    assert "missed the stored probe" in visitor.load_error("{ backend: 'wasm' }")[1]

@@ -70,3 +70,15 @@ def test_plan(adapter, is_large, path, given, steps, model):
     for (verdict, seconds), (reason, cut, budget) in zip(planned, steps, strict=True):
         assert (bool(verdict.reason), verdict.reason.startswith(reason), verdict.cut) == (bool(reason), True, cut)
         assert reason or seconds == budget
+
+
+@pytest.mark.parametrize(("cache", "first"), [([], "packed"), (["present.0.key"], "expanded")])
+def test_a_large_encoder_is_expanded_only_by_name_and_a_decoder_always(site, cache, first):
+    index = open_site(site)
+    model = index.models[0]
+    (graph,) = (graph for graph in model.variants[0].graphs if graph.expansion)
+    graph.expansion.memory_bytes["wasm"], graph.cache = 2 * 10**9, cache
+    model.paths = index.files_of(model).paths()
+    assert default_path(model.paths, "wasm", []).weights == first
+    (blank,) = (v for v in unjudged(model, "chromium") if v.weights == "expanded")
+    assert ("--weights expanded" in blank.reason) == (blank.path in model.spare_paths()) == (first == "packed")

@@ -58,6 +58,19 @@ export async function cachedBytes(siteUrl, files) {
 }
 
 /**
+ * A short text that lasts as long as the site's parts.
+ * @param {string} siteUrl
+ * @param {string} name
+ */
+export function cachedNote(siteUrl, name) {
+  const key = `${siteUrl}?note=${encodeURIComponent(name)}`;
+  return {
+    read: () => withCache(async (cache) => (await cache.match(key))?.text()),
+    write: (/** @type {string} */ text) => withCache((cache) => cache.put(key, new Response(text))),
+  };
+}
+
+/**
  * Deletes the parts that an earlier version of this site left behind.
  * @param {Site} site
  */

@@ -116,7 +116,8 @@ function soundVariants(site, variants) {
 function isWanted({ verdicts }, path, options) {
   if (path.cut !== (options.cut ?? false)) return false;
   if (NAMING.some((key) => path[key] !== (options[key] ?? path[key]))) return false;
-  if (!path.needs_proof || (path.compute === "fp16" ? options.compute : options.engine)) return true;
+  const naming = path.compute === "fp16" ? "compute" : path.weights === "expanded" ? "weights" : "engine";
+  if (!path.needs_proof || options[naming]) return true;
   return verdicts.some((verdict) => verdict.status === "passed" && !verdict.cut && areOnePath(path, verdict));
 }
 

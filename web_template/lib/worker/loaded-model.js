@@ -1,6 +1,8 @@
 /** One model inside the worker, from its download to its release. */
 
+import { cachedNote } from "../download/cache.js";
 import { fetchFile, fetchParts } from "../download/files.js";
+import { sha256Of } from "../download/part.js";
 import { ENGINES } from "../engines/index.js";
 import { TabshipError } from "../errors.js";
 import { FAMILIES } from "../families/index.js";
@@ -151,14 +153,21 @@ export class LoadedModel {
     return { adapter: engine.adapter, threads: engine.threads, warmUps, meta: family.meta };
   }
 
-  /** Some GPUs and drivers give wrong numbers with no error, so a backend must first reproduce known ones. */
+  /**
+   * Some GPUs and drivers give wrong numbers with no error, so a backend must first reproduce known ones. WASM gives
+   * the same every time, so its pass stands until the browser or the site changes.
+   */
   async probe() {
-    const { state_json, questions_json } = this.#site.model.probe;
+    const { url, index, model } = this.#site;
+    const note = this.#path.backend === "wasm" ? cachedNote(url, `probe of ${model.name}`) : null;
+    const proved = await sha256Of(new TextEncoder().encode(JSON.stringify([navigator.userAgent, this.#path, index])));
+    if ((await note?.read()) === proved) return;
     /** @type {number[]} */
-    const found = await this.#methods.probe(parseJson(state_json), parseJson(questions_json));
+    const found = await this.#methods.probe(parseJson(model.probe.state_json), parseJson(model.probe.questions_json));
     const expected = graphOf(this.#site, this.#path).graph.probe_logits;
     const fault = probeFault(this.#probeRule, expected, found, this.#path.compute);
     if (fault) throw new TabshipError("backend", fault);
+    await note?.write(proved);
   }
 
   /**
