@@ -56,7 +56,8 @@ const WEB = {
       length += tokens.length;
     }
     /** @param {(sequence: Sequence, index: number) => number[]} values */
-    const row = (values, tensor = int32) => tensor(sequences.flatMap(values), [1, length]);
+    const row = (values, tensor = int32) =>
+      tensor(/** @type {number[]} */ ([]).concat(...sequences.map(values)), [1, length]);
     return {
       input_ids: row((s) => s.tokens),
       position_ids: row((s) => s.positions),
