@@ -17,7 +17,7 @@ MAX_WASM_BYTES = MemoryAllowance().max_bytes
 # which a phone takes from the same pool.
 _LOADING_FACTOR: dict[Backend, float] = {"webgpu": 2.9, "wasm": 1.35}
 _EXPANDED_FACTOR = 1.15
-_KERNELS_FACTOR = 1.25
+_KERNELS_FACTOR = 2.3
 # The same, where the runtime itself widens fp16 to fp32 as it loads. Measured from 2.6 up to this.
 _FOLDING_FACTOR = 4.5
 # An allowance for the page and the runtime themselves.
