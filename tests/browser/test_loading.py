@@ -201,11 +201,11 @@ def test_a_tab_from_before_a_redeploy_asks_for_a_reload(page, served, site_copy,
 
 
 def test_a_probe_that_passed_on_wasm_is_run_again_only_for_another_site(page, served, site_copy):
-    loading = "await (await load(url, { backend: 'wasm' })).dispose();"
+    loading = "await (await load(url, { backend: 'wasm', weights: 'packed' })).dispose();"
     visitor = Visitor(page, served)
     visitor.run(loading)
     sabotage(site_copy, "worker/probe.js", "miss <= allowed", "false")
     visitor.run(loading)
     with editing_json(site_copy / "site.json") as index:
         index["title"] = "Another"
-    assert "missed the stored probe" in visitor.load_error("{ backend: 'wasm' }")[1]
+    assert "missed the stored probe" in visitor.load_error("{ backend: 'wasm', weights: 'packed' }")[1]

@@ -3,7 +3,9 @@
 /** @import { Tensor } from "../types.js" */
 
 // Each holds its feeds and a buffer for its results.
-const MAX_RUNS_UNDER_WAY = 256;
+const [FIRST_RUNS_UNDER_WAY, MAX_RUNS_UNDER_WAY] = [8, 256];
+// A GPU cannot be made to drop what it has been sent.
+const MAX_QUEUED_MS = 1000;
 
 /** @type {(values: number[], dims: number[]) => Tensor} */
 export const int32 = (values, dims) => ({ data: Int32Array.from(values), dims });
@@ -42,7 +44,7 @@ export function groupsOf(items, fits) {
 }
 
 /**
- * Starts each run without waiting for the one before, so that a GPU is never idle and is waited for once.
+ * Starts runs without waiting for the one before, so that a GPU is never idle, but keeps only a second's worth ahead.
  * @template Group, Result
  * @param {Group[]} groups
  * @param {(group: Group) => Promise<Result>} run
@@ -51,11 +53,19 @@ export function groupsOf(items, fits) {
 export async function runAll(groups, run) {
   /** @type {Promise<Result>[]} */
   const runs = [];
+  /** @type {number[]} */
+  const startedAt = [];
+  let [finished, most] = [0, FIRST_RUNS_UNDER_WAY];
   try {
-    for (const [index, group] of groups.entries()) {
-      if (index >= MAX_RUNS_UNDER_WAY) await runs[index - MAX_RUNS_UNDER_WAY];
+    for (const group of groups) {
+      while (runs.length - finished >= most) {
+        await runs[finished];
+        const isPrompt = performance.now() - startedAt[finished++] < MAX_QUEUED_MS;
+        most = Math.min(Math.max(most + (isPrompt ? 1 : -1), 2), MAX_RUNS_UNDER_WAY);
+      }
+      startedAt.push(performance.now());
       runs.push(run(group));
-      runs[index].catch(() => {});
+      runs.at(-1)?.catch(() => {});
     }
     return await Promise.all(runs);
   } finally {

@@ -155,12 +155,17 @@ export class LoadedModel {
 
   /**
    * Some GPUs and drivers give wrong numbers with no error, so a backend must first reproduce known ones. WASM gives
-   * the same every time, so its pass stands until the browser or the site changes.
+   * the same every time, so its pass stands until the browser or the site changes. With expanded weights the probe also
+   * shows that a run still fits in memory, while there is a path to fall back to.
    */
   async probe() {
     const { url, index, model } = this.#site;
-    const note = this.#path.backend === "wasm" ? cachedNote(url, `probe of ${model.name}`) : null;
-    const proved = await sha256Of(new TextEncoder().encode(JSON.stringify([navigator.userAgent, this.#path, index])));
+    const note =
+      this.#path.backend === "wasm" && !this.#path.needs_spare_memory
+        ? cachedNote(url, `probe of ${model.name}`)
+        : null;
+    const setting = [navigator.userAgent, (await sharedEngine)?.threads, this.#path, index];
+    const proved = await sha256Of(new TextEncoder().encode(JSON.stringify(setting)));
     if ((await note?.read()) === proved) return;
     /** @type {number[]} */
     const found = await this.#methods.probe(parseJson(model.probe.state_json), parseJson(model.probe.questions_json));

@@ -12,7 +12,9 @@ import { roomFor, storageBuffer } from "./device.js";
 /** @typedef {{buffers: Map<MemoryId, GPUBuffer>, capacity: number}} Store */
 /** @typedef {{store: Store, length: number}} Held */
 
-const MIN_CAPACITY = 256;
+// In tokens. A store grows by copying, which takes far less time than reading so many.
+const CAPACITY_STEP = 256;
+const MAX_SPARE_CAPACITY = 1024;
 
 export class Caches {
   #device;
@@ -81,12 +83,12 @@ export class Caches {
    * @returns {Store}
    */
   #emptyStore(length) {
-    const spare = this.#spare;
-    if (spare && spare.capacity >= length) {
+    const [spare, capacity] = [this.#spare, Math.ceil(length / CAPACITY_STEP) * CAPACITY_STEP];
+    if (spare && spare.capacity >= capacity && spare.capacity <= 2 * capacity) {
       this.#spare = undefined;
       return spare;
     }
-    const capacity = Math.max(2 ** Math.ceil(Math.log2(length)), MIN_CAPACITY);
+    this.dropSpare();
     const sizes = this.#histories.map(({ width, lead }) => 4 * width * (lead + capacity));
     roomFor(this.#device, Math.max(0, ...sizes));
     const buffers = new Map(this.#histories.map(({ id }, index) => [id, storageBuffer(this.#device, sizes[index])]));
@@ -100,5 +102,6 @@ export class Caches {
     if (!store || [...this.#held.values()].some((other) => other.store === store)) return;
     this.dropSpare();
     this.#spare = store;
+    if (store.capacity > MAX_SPARE_CAPACITY) this.dropSpare();
   }
 }

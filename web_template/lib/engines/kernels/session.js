@@ -98,12 +98,13 @@ export class PlanSession {
   async #call(send) {
     /** @type {Call} */
     const call = { submissions: new Submissions(this.#device, this.#workspace.call, this.pace.maxWork), made: [] };
+    const end = this.pace.begin();
     try {
-      const startedAt = performance.now();
       const result = await watched(this.#device, () => send(call));
-      this.pace.observe(call.submissions.totalWork, performance.now() - startedAt);
+      end(call.submissions.totalWork);
       return result;
     } catch (error) {
+      end(0);
       for (const cache of call.made) cache.dispose();
       // Some of it may never have been allocated.
       this.#clear();

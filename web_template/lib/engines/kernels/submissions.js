@@ -9,10 +9,22 @@ const [LEAST_WORK, MOST_WORK] = [2e9, 1e11];
 /** How much work goes in one submission. Each costs a gap, so it follows the speed that the GPU last showed. */
 export class Pace {
   maxWork = LEAST_WORK;
+  #calls = 0;
+  #since = 0;
+  #work = 0;
 
-  /** @type {(work: number, ms: number) => void} */
-  observe(work, ms) {
-    if (work >= LEAST_WORK) this.maxWork = Math.min(Math.max((SUBMISSION_MS * work) / ms, LEAST_WORK), MOST_WORK);
+  /**
+   * Calls overlap, so speed is taken over the whole time since the GPU was last idle.
+   * @returns {(work: number) => void} For when the call is over, with the work that was done.
+   */
+  begin() {
+    if (this.#calls++ === 0) [this.#since, this.#work] = [performance.now(), 0];
+    return (work) => {
+      this.#calls--;
+      this.#work += work;
+      const fitting = (SUBMISSION_MS * this.#work) / (performance.now() - this.#since);
+      if (this.#work >= LEAST_WORK) this.maxWork = Math.min(Math.max(fitting, LEAST_WORK), MOST_WORK);
+    };
   }
 }
 

@@ -18,6 +18,8 @@ export class Lookahead {
   /** @type {(Reading & {past: Cache, token: number})[]} */
   #readings = [];
   #count = 2;
+  /** @type {number | undefined} The guess after the last of them, if they were read quickly enough to take more. */
+  #lastGuess;
 
   /**
    * The reading of `tokens` after `past`, if that is what was guessed. If not, all later guesses are given up.
@@ -30,7 +32,9 @@ export class Lookahead {
     const isSameReply = next?.past === past && tokens.length === 1;
     if (isSameReply && next.token === tokens[0]) return this.#readings.shift();
     // Each new reply starts small, since it may be short.
-    this.#count = isSameReply ? Math.ceil(this.#count / 4) : tokens.length > 1 ? 2 : this.#count;
+    if (tokens.length > 1) this.#count = 2;
+    else if (next) this.#count = Math.ceil(this.#count / 4);
+    else if (tokens[0] === this.#lastGuess) this.#count = Math.min(2 * this.#count, MAX_TOKENS_AHEAD);
     this.drop();
   }
 
@@ -46,8 +50,8 @@ export class Lookahead {
     const runs = Array.from({ length: count }, (_, index) => cachedFeeds(ids.slice(-1), ids.length - 1 + index));
     const readings = await extendAhead(past, runs, picking);
     const waitMs = performance.now() - startedAt;
-    if (waitMs <= MAX_WAIT_MS) this.#count = Math.min(2 * count, MAX_TOKENS_AHEAD);
-    else if (waitMs > 2 * MAX_WAIT_MS) this.#count = Math.ceil(count / 2);
+    this.#lastGuess = waitMs <= MAX_WAIT_MS ? readings.at(-1)?.guess : undefined;
+    if (waitMs > 2 * MAX_WAIT_MS) this.#count = Math.ceil(count / 2);
     this.#readings = readings
       .slice(1)
       .map((reading, index) => ({ ...reading, past: readings[index].present, token: readings[index].guess }));
@@ -55,6 +59,7 @@ export class Lookahead {
   }
 
   drop() {
+    this.#lastGuess = undefined;
     for (const { present } of this.#readings.splice(0)) present.dispose();
   }
 }
