@@ -46,7 +46,11 @@ test("a slow device is sent few runs ahead, a fast one many, and none long after
     let [started, finished, most, tail] = [0, 0, 0, Promise.resolve()];
     const all = runAll(Array(100).fill(0), () => {
       most = Math.max(most, ++started - finished);
-      tail = tail.then(() => new Promise(setImmediate)).then(() => [finished++, (time.now += runMs)]);
+      tail = tail.then(async () => {
+        await new Promise(setImmediate);
+        finished++;
+        time.now += runMs;
+      });
       return fails ? Promise.reject(new Error("no")) : tail;
     });
     await (fails ? assert.rejects(all) : all);
