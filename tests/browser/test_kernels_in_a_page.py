@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 import tabship
-from support.checks import PACKED, write_short_cases
+from support.checks import PACKED, sabotage, write_short_cases
 from support.files import editing_json
 from support.static_host import StaticHost, running
 from support.visitor import PRETEND_HARDWARE, Visitor, answer_as_pytorch, arrive, wait_until_kept
@@ -170,8 +170,8 @@ def test_onnxruntime_takes_the_gpu_by_name_or_once_it_has_passed(page, site_copy
         (
             "wgsl/product.js",
             "return sum[local",
-            "return ${height === 64 ? 1.05 : 1} * sum[local",
-            "its large tiles gave other",
+            "return ${height === 32 ? 1.05 : 1} * sum[local",
+            "its medium tiles gave other",
         ),
         ("index.js", "thorough ? crossChecked", "false ? crossChecked", "every variant of its kernels"),
     ],
@@ -180,9 +180,9 @@ def test_onnxruntime_takes_the_gpu_by_name_or_once_it_has_passed(page, site_copy
 def test_check_covers_the_variants_that_no_case_is_long_enough_for(int8_export, tmp_path, module, right, wrong, reason):
     short = write_short_cases(tmp_path / "cases.jsonl")
     tabship.bundle(int8_export, tmp_path / "site", examples=short)
-    source = tmp_path / "site/lib/engines/kernels" / module
-    assert right in source.read_text()
-    source.write_text(source.read_text().replace(right, wrong))
+    # This model is so narrow that it would otherwise have one tile.
+    sabotage(tmp_path / "site", "engines/kernels/pipelines.js", "USUAL_ROWS = 1024", "USUAL_ROWS = 1100")
+    sabotage(tmp_path / "site", f"engines/kernels/{module}", right, wrong)
     (verdict,) = tabship.check(tmp_path / "site", backend="webgpu", budget=0.001, **PACKED).verdicts
     assert (verdict.engine, verdict.status, reason in verdict.reason) == ("kernels", "failed", True)
 

@@ -16,7 +16,9 @@ def loads(inspection):
     return {(variant.precision, load.backend): load for variant in model.variants for load in variant.loads}
 
 
-def test_checkpoint_export_and_site_agree(checkpoint, export, site, tmp_path, monkeypatch):
+def test_checkpoint_export_and_site_agree(checkpoint, tmp_path_factory, tmp_path, monkeypatch):
+    export = tabship.export(checkpoint, tmp_path_factory.mktemp("usual") / "export", precision="int8,fp16,fp32").folder
+    tabship.bundle(export, site := export.with_name("site"))
     before = [hashes(folder) for folder in (checkpoint, export, site)]
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     found = [tabship.inspect(checkpoint, precision="int8,fp16,fp32"), tabship.inspect(export), tabship.inspect(site)]
