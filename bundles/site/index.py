@@ -68,7 +68,9 @@ class SiteGraph(Graph):
 
     @property
     def files(self) -> list[str]:
-        return [self.file, *([self.kernels.plan, self.kernels.constants] if self.kernels else [])]
+        expansion = [self.expansion.plan] if self.expansion else []
+        kernels = [self.kernels.plan, self.kernels.constants] if self.kernels else []
+        return [self.file, *expansion, *kernels]
 
 
 SiteVariant = VariantOf[SiteGraph]

@@ -173,8 +173,8 @@ class TestInAPage:
         worker.evaluate(COUNT_TRANSFERS)
         reply = visitor.run('return model.generate("a b c d ".repeat(50), { maxTokens: 6 });')
         moved, cache_bytes = worker.evaluate("moved"), 4 * 192 * reply["promptTokens"]
-        # The kernels send each guess along with its logits.
-        assert reply["tokens"] == 6 and 6 * 4 * 1200 <= moved["down"] <= 6 * 4 * 1201
+        # After the prompt, the kernels send a guess along with each token's logits.
+        assert (reply["tokens"], moved["down"]) == (6, 6 * 4 * 1200 + 5 * 4 * (engine == "kernels"))
         assert moved["up"] < cache_bytes
 
     def test_the_log_of_placements_has_no_line_for_each_dispatch(self, page, url):

@@ -191,7 +191,7 @@ def test_weights_too_large_for_a_space(cli, hub, gated, monkeypatch):
     size, weights = (
         sum(p.stat().st_size for p in gated.rglob(name) if p.is_file()) for name in ("[!.]*", "model.int8*")
     )
-    monkeypatch.setattr(file_placement, "MAX_SPACE_BYTES", size + 3 * weights // 2)
+    monkeypatch.setattr(file_placement, "MAX_SPACE_BYTES", size + 2 * weights)
     assert "replaced at most 1 time." in cli("publish", gated, *SPACE, "--dry-run").stderr
     monkeypatch.setattr(file_placement, "MAX_SPACE_BYTES", size - 1)
     assert_refused(cli("publish", gated, *SPACE), "a Space holds", "--model-repo")
