@@ -114,7 +114,7 @@ class SiteModel(BaseModel):
         return {
             path.path: "weights" if path.weights == "expanded" else "engine"
             for path in self.paths
-            if path.needs_proof and (path.variant in lowered if path.backend == "webgpu" else True)
+            if path.needs_proof and (path.backend == "wasm" or path.variant in lowered)
         }
 
 

@@ -90,3 +90,7 @@ def parts_of(whole: object) -> Iterator[object]:
     if not isinstance(whole, Memory):
         for part in whole if isinstance(whole, tuple) else getattr(whole, "__dict__", {}).values():
             yield from parts_of(part)
+
+
+def memories_of(whole: object) -> set[Memory]:
+    return {part for part in parts_of(whole) if isinstance(part, Memory)}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tabship.bundles.engines.kernels.expressions import Apply, Expression, Load, Memory, ProductResult, parts_of
+from tabship.bundles.engines.kernels.expressions import Apply, Expression, Load, Memory, ProductResult, memories_of
 from tabship.bundles.engines.kernels.indices import COLUMN, ROW, ZERO
 from tabship.bundles.engines.kernels.program import Program, rows_read_by
 from tabship.bundles.engines.kernels.steps import InputNorm, Map, Norm, Product, Step
@@ -26,10 +26,6 @@ def fuse(program: Program) -> None:
                         readers[memory] = list({reader if at == place else at for at in readers[memory]})
                     steps[reader] = merged
     program.steps = list(steps.values())
-
-
-def memories_of(step: object) -> set[Memory]:
-    return {part for part in parts_of(step) if isinstance(part, Memory)}
 
 
 def _finished_product(product: Step, reader: Step) -> Product | None:

@@ -10,12 +10,11 @@ import onnx_ir as ir
 from tabship.bundles.engines.kernels.expressions import (
     Expression,
     Feed,
-    Memory,
     NotLowerable,
     Reduce,
     Stored,
     apply,
-    parts_of,
+    memories_of,
 )
 from tabship.bundles.engines.kernels.indices import INNER, ONE, ZERO, Index, product
 from tabship.bundles.engines.kernels.patterns import Operator
@@ -27,14 +26,9 @@ _MAX_MEMORIES = 6
 _TO_THE_END = 2**31 - 1
 
 
-def _memories(*tensors: Tensor) -> set[Memory]:
-    expressions = tuple(tensor.at([ZERO] * len(tensor.shape)) for tensor in tensors)
-    return {part for part in parts_of(expressions) if isinstance(part, Memory)}
-
-
 def elementwise(function: str, program: Program, *operands: Tensor) -> Tensor:
     shape = broadcast_shape(*(operand.shape for operand in operands))
-    is_crowded = len(_memories(*operands)) > _MAX_MEMORIES
+    is_crowded = len(memories_of(tuple(operand.first for operand in operands))) > _MAX_MEMORIES
     ready = [
         program.reusable(operand) if is_crowded or (operand.needs_loop and operand.shape != shape) else operand
         for operand in operands

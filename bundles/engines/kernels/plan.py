@@ -18,9 +18,10 @@ from tabship.bundles.engines.kernels.expressions import (
     ProductResult,
     Reduce,
     Stored,
+    memories_of,
     parts_of,
 )
-from tabship.bundles.engines.kernels.fusion import fuse, memories_of
+from tabship.bundles.engines.kernels.fusion import fuse
 from tabship.bundles.engines.kernels.indices import Division, Index, Size
 from tabship.bundles.engines.kernels.lowering import lower
 from tabship.bundles.engines.kernels.program import Program
@@ -72,8 +73,17 @@ class _Writer:
         return {"format": "tabship-plan", "version": 1, "sizes": [size.name for size in self._sizes], **written}
 
     def buffer_count(self, step: Step) -> int:
-        described = ((memory, self._described(memory)) for memory in memories_of(step))
-        return len({(d["kind"], d.get("buffer", d.get("slot", d["kind"] == "history" and m))) for m, d in described})
+        return len(set(map(self._buffer_of, memories_of(step))))
+
+    def _buffer_of(self, memory: Memory) -> tuple[str, object]:
+        match memory:
+            case Stored():
+                return "stored", self.stored.places[memory.name][0]
+            case Feed():
+                return "feeds", None
+            case History():
+                return "history", memory
+        return "work", self._slots[memory]
 
     def _described(self, memory: Memory) -> dict[str, Any]:
         match memory:

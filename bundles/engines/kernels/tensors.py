@@ -33,12 +33,17 @@ class Tensor:
         return reshaped(self, (self.row_count, self.shape[-1])).at([ROW, COLUMN])
 
     @property
+    def first(self) -> Expression:
+        """Every element is worked out in the same way as this one."""
+        return self.at([ZERO] * len(self.shape))
+
+    @property
     def needs_arithmetic(self) -> bool:
-        return not isinstance(self.at([ZERO] * len(self.shape)), Load | float)
+        return not isinstance(self.first, Load | float)
 
     @property
     def needs_loop(self) -> bool:
-        return any(isinstance(part, Reduce) for part in parts_of(self.at([ZERO] * len(self.shape))))
+        return any(isinstance(part, Reduce) for part in parts_of(self.first))
 
     def length(self, axis: int) -> int:
         if (length := self.shape[axis].constant) is None:

@@ -2,7 +2,7 @@
 
 import { readCached, writeCached } from "./cache.js";
 import { fetchPart } from "./part.js";
-import { readVerified, Verifier } from "./verifier.js";
+import { Verifier } from "./verifier.js";
 
 /** @import { Part, StoredFile } from "../site/index.js" */
 
@@ -10,20 +10,18 @@ import { readVerified, Verifier } from "./verifier.js";
 /** @typedef {{bytes: Uint8Array<ArrayBuffer>, cached?: Blob}} Obtained `cached` is the cache's copy, if it has one. */
 
 const PARALLEL_PARTS = 4;
-// Less is hashed sooner than workers start.
-const MIN_DELEGATED_BYTES = 32 * 2 ** 20;
 
 /**
  * @param {string} siteUrl
  * @param {Part} part
  * @param {OnBytes} onBytes
  * @param {AbortSignal} signal
- * @param {Verifier | null} verifier
+ * @param {Verifier} verifier
  * @returns {Promise<Obtained>}
  */
 async function obtainPart(siteUrl, part, onBytes, signal, verifier) {
   const cached = await readCached(siteUrl, part);
-  const content = cached && (await (verifier?.read(cached, part.sha256) ?? readVerified(cached, part.sha256)));
+  const content = cached && (await verifier.read(cached, part.sha256));
   if (content) {
     onBytes(part.bytes, false);
     return { bytes: new Uint8Array(content), cached };
@@ -50,9 +48,9 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
   });
   const stop = new AbortController();
   let allCached = true;
-  const delegates = Object.values(files).reduce((total, { bytes }) => total + bytes, 0) >= MIN_DELEGATED_BYTES;
-  const verifiers = Array.from({ length: PARALLEL_PARTS }, () => (delegates ? new Verifier() : null));
-  /** @param {Verifier | null} verifier */
+  const totalBytes = Object.values(files).reduce((total, { bytes }) => total + bytes, 0);
+  const verifiers = Array.from({ length: PARALLEL_PARTS }, () => new Verifier(totalBytes));
+  /** @param {Verifier} verifier */
   const lane = async (verifier) => {
     for (let next = waiting.shift(); next && !stop.signal.aborted; next = waiting.shift()) {
       const obtained = await obtainPart(siteUrl, next.part, onBytes, stop.signal, verifier);
@@ -60,7 +58,7 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
       await onPart(next.name, next.offset, obtained);
     }
   };
-  const lanes = verifiers.map((verifier) => lane(verifier).finally(() => verifier?.close()));
+  const lanes = verifiers.map((verifier) => lane(verifier).finally(() => verifier.close()));
   await Promise.all(lanes).finally(() => stop.abort());
   return allCached;
 }

@@ -2,6 +2,9 @@
 
 import { sha256Of } from "./part.js";
 
+// Less is hashed sooner than workers start.
+const MIN_DELEGATED_BYTES = 32 * 2 ** 20;
+
 /**
  * @param {Blob} cached
  * @param {string} sha256
@@ -16,8 +19,14 @@ export async function readVerified(cached, sha256) {
 export class Verifier {
   /** @type {Worker | undefined} */
   #worker;
-  // A library that came from another origin may start no worker from there.
-  #mayDelegate = new URL(import.meta.url).origin === globalThis.location?.origin;
+  #mayDelegate;
+
+  /** @param {number} totalBytes Of all that is to be verified, by this one and by others. */
+  constructor(totalBytes) {
+    // A library that came from another origin may start no worker from there.
+    const isSameOrigin = new URL(import.meta.url).origin === globalThis.location?.origin;
+    this.#mayDelegate = isSameOrigin && totalBytes >= MIN_DELEGATED_BYTES;
+  }
 
   /** @type {typeof readVerified} */
   async read(cached, sha256) {

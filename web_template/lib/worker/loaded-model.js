@@ -159,20 +159,23 @@ export class LoadedModel {
    * shows that a run still fits in memory, while there is a path to fall back to.
    */
   async probe() {
+    if (this.#path.backend !== "wasm" || this.#path.needs_spare_memory) return this.#runProbe();
     const { url, index, model } = this.#site;
-    const note =
-      this.#path.backend === "wasm" && !this.#path.needs_spare_memory
-        ? cachedNote(url, `probe of ${model.name}`)
-        : null;
+    const note = cachedNote(url, `probe of ${model.name}`);
     const setting = [navigator.userAgent, (await sharedEngine)?.threads, this.#path, index];
     const proved = await sha256Of(new TextEncoder().encode(JSON.stringify(setting)));
-    if ((await note?.read()) === proved) return;
+    if ((await note.read()) === proved) return;
+    await this.#runProbe();
+    await note.write(proved);
+  }
+
+  async #runProbe() {
+    const { model } = this.#site;
     /** @type {number[]} */
     const found = await this.#methods.probe(parseJson(model.probe.state_json), parseJson(model.probe.questions_json));
     const expected = graphOf(this.#site, this.#path).graph.probe_logits;
     const fault = probeFault(this.#probeRule, expected, found, this.#path.compute);
     if (fault) throw new TabshipError("backend", fault);
-    await note?.write(proved);
   }
 
   /**
