@@ -12,7 +12,7 @@ export PATH := $(PATH):$(TOOLS)/bin
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-slow test-all test-js test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision
-.PHONY: bench-search bench-chat bench-held-steps bench-planner lint lint-python lint-js format chromium action-linters
+.PHONY: bench-search bench-chat bench-held-steps bench-planner lint lint-python lint-js format chromium browsers action-linters
 .PHONY: bench-engines constraints
 
 # A worker takes whole files, so that their fixtures are built once, and in the order that tests/conftest.py gives.
@@ -26,12 +26,12 @@ test:
 	$(MAKE) $(TWO_AT_A_TIME) lint test-js chromium action-linters
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not (slow or hub or optimum)"
 
-test-slow: chromium $(NODE_INSTALLED) test-optimum
+test-slow: browsers $(NODE_INSTALLED) test-optimum
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "(slow or hub) and not optimum"
 
 # Both of those in one run, which makes their exports and sites once.
 test-all:
-	$(MAKE) $(TWO_AT_A_TIME) lint test-js chromium action-linters $(OPTIMUM_INSTALLED)
+	$(MAKE) $(TWO_AT_A_TIME) lint test-js browsers action-linters $(OPTIMUM_INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/python $(PYTEST) -m "not optimum"
 	$(MAKE) --no-print-directory test-optimum
 
@@ -99,7 +99,10 @@ format: $(INSTALLED) $(NODE_INSTALLED)
 	npm run --silent format
 
 chromium: $(INSTALLED)
-	@action/chromium.sh $(BIN)/python
+	@action/browsers.sh $(BIN)/python chromium
+
+browsers: $(INSTALLED)
+	@action/browsers.sh $(BIN)/python chromium,firefox,webkit
 
 # Neither linter is a Python or npm package of its makers. Without them, the tests that use them are skipped.
 action-linters:
@@ -119,7 +122,7 @@ $(OPTIMUM_INSTALLED): $(INSTALLED) constraints-optimum.txt
 	cd .venv/lib/python3*/site-packages && cp -Rl torch* functorch sympy* networkx* numpy* onnxruntime* playwright* \
 	  "$(CURDIR)"/.venv-optimum/lib/python3*/site-packages
 	$(OPTIMUM_BIN)/pip install --quiet --no-compile --constraint constraints-optimum.txt --editable ".[optimum]" \
-	  pytest pytest-xdist peft psutil "sentence-transformers<6"
+	  pytest pytest-xdist peft "sentence-transformers<6"
 	touch $@
 
 $(NODE_INSTALLED): package-lock.json

@@ -1,5 +1,5 @@
 name: tabship
-description: Export a checkpoint, gate it against PyTorch on the CPU and in Chromium, and publish its site.
+description: Export a checkpoint, gate it against PyTorch on the CPU and in browsers, and publish its site.
 branding:
   icon: check-circle
   color: blue
@@ -13,6 +13,9 @@ inputs:
     default: ""
   flags:
     description: Further arguments for `tabship build`, one a line, such as `--max-worst-dp=0.2`.
+    default: ""
+  browsers:
+    description: The browsers to install and gate in, of chromium, firefox and webkit, with commas. By default, Chromium.
     default: ""
   name:
     description: Tells this checkpoint's cache and reports from those of the others in a matrix.
@@ -72,6 +75,7 @@ runs:
         TABSHIP_CONFIG: ${{ inputs.config }}
         TABSHIP_SOURCE: ${{ inputs.source }}
         TABSHIP_FLAGS: ${{ inputs.flags }}
+        TABSHIP_BROWSERS: ${{ inputs.browsers }}
         TABSHIP_SPACE: ${{ inputs.space }}
         TABSHIP_PUBLISH_FLAGS: ${{ inputs.publish-flags }}
         TABSHIP_EXPOSE_CASES: ${{ inputs.expose-cases }}

@@ -50,7 +50,7 @@ step_install() {
   # On Linux, pip would fetch several gigabytes of CUDA with torch.
   "$venv/bin/uv" pip install --quiet --no-cache --python "$venv/bin/python" "${TABSHIP_TORCH:---torch-backend=cpu}" \
     --constraint "$repository/constraints.txt" "$repository"
-  "$repository/action/chromium.sh" "$venv/bin/python"
+  "$repository/action/browsers.sh" "$venv/bin/python" "${TABSHIP_BROWSERS:-chromium}"
 }
 
 keep() {
@@ -64,7 +64,8 @@ step_build() {
   echo '*' >"$home/$name/.gitignore"
   local status=0
   run_tabship "${TABSHIP_FLAGS:-}" build ${TABSHIP_SOURCE:+"$TABSHIP_SOURCE"} \
-    ${TABSHIP_CONFIG:+--config "$TABSHIP_CONFIG"} --out "$site" --work "$work" || status=$?
+    ${TABSHIP_CONFIG:+--config "$TABSHIP_CONFIG"} ${TABSHIP_BROWSERS:+--browser "$TABSHIP_BROWSERS"} \
+    --out "$site" --work "$work" || status=$?
   rm -rf "$cache"
   keep answers "$work/export" "$cache"
   [[ ! -d $cache ]] || set_output cache "$cache"
@@ -78,7 +79,8 @@ step_build() {
 }
 
 step_publish() {
-  [[ -z ${TABSHIP_SPACE:-} ]] || run_tabship "${TABSHIP_PUBLISH_FLAGS:-}" publish "$site" --space "$TABSHIP_SPACE"
+  [[ -z ${TABSHIP_SPACE:-} ]] || run_tabship "${TABSHIP_PUBLISH_FLAGS:-}" publish "$site" --space "$TABSHIP_SPACE" \
+    ${TABSHIP_BROWSERS:+--browser "$TABSHIP_BROWSERS"}
 }
 
 (($#)) || set -- install build publish

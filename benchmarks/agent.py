@@ -52,7 +52,7 @@ def graphs_of(bench: Bench, export: Export, backend: str) -> dict[str, Any]:
             "target": export.manifest.target,
         }
         for variant in export.manifest.variants
-        for graph in variant.whole_graphs
+        for graph in variant.graphs
         if graph.compute == "fp32" or fp16
     }
 

@@ -63,7 +63,7 @@ def print_sizes_and_errors(checkpoint: Path, entrants: list[Entrant]) -> None:
     ours = entrants[-1]
     plain = (case for case in ours.model.builtin_cases() if not case.questions)
     cases = [case for case in plain if len(str(case.state)) <= _MAX_CASE_CHARACTERS]
-    in_pytorch = ClassifierCheckpoint(checkpoint).reference(ours.folder).whole
+    in_pytorch = ClassifierCheckpoint(checkpoint).reference(ours.folder).answer
     expected = np.array([in_pytorch(case).decisions[0].probabilities for case in cases])
     rows = []
     for entrant in entrants:

@@ -84,7 +84,7 @@ def _on_backend(bench: Bench, work: Work, model: SiteModel, backend: Backend, ca
         loads = {"one": loads["one"]} if (label, backend) == (TRACED, "wasm") else loads
         opening = files_of(bench, peer) | {"first": loads["one"][0]}
         yield _time(bench, GRAPH_SCRIPT, backend, label, opening, {"loads": loads, **counts})
-    for path in (path for path in model.paths if path.backend == backend and not path.cut):
+    for path in (path for path in model.paths if path.backend == backend):
         # No target is set for int4's speed, and WASM takes minutes for each path.
         if (backend == "wasm" and path.variant != "int8") or (
             path.compute == "fp16" and not (adapter and adapter.fp16)

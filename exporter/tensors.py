@@ -5,6 +5,7 @@ import math
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -108,8 +109,11 @@ class TensorFile(Tensors):
     def present_at(self, path: Path) -> None:
         """Put these tensors, under these names, where another library will load them."""
         if all(name == stored for name, stored in self._names.items()):
-            path.symlink_to(self.path.resolve())
-            return
+            # Windows allows symbolic links only with a privilege, and hard ones only within a disk.
+            for link in (path.symlink_to, path.hardlink_to):
+                with suppress(OSError):
+                    link(self.path.resolve())
+                    return
         with self.path.open("rb") as source, path.open("wb") as copy:
             header = json.loads(source.read(int.from_bytes(source.read(_HEADER_LENGTH_BYTES), "little")))
             renamed = json.dumps({unwrapped(name): entry for name, entry in header.items()}).encode()

@@ -19,17 +19,15 @@ from tabship.exporter.weights.tuning import Tuning
 # Protobuf ends at 2 GiB, and the nodes and small tensors need some of that.
 MAX_SINGLE_FILE_BYTES = 2_000_000_000
 
-BuildGraph = Callable[[Layers, bool], None]
-"""Adds a model's inputs, nodes and outputs to `layers.builder`. The flag asks for the cut graph."""
+BuildGraph = Callable[[Layers], None]
+"""Adds a model's inputs, nodes and outputs to `layers.builder`."""
 
 
-def planned_graphs(precision: Precision, computes: Sequence[Compute], with_fp16: bool, with_cut: bool) -> list[Graph]:
+def planned_graphs(precision: Precision, computes: Sequence[Compute], with_fp16: bool) -> list[Graph]:
     stem = f"model.{precision}"
     main, *others = (compute for compute in computes if compute != "fp16" or with_fp16)
     graphs = [Graph(file=f"{stem}.onnx", compute=main)]
     graphs += [Graph(file=f"{stem}.compute-{compute}.onnx", compute=compute) for compute in others]
-    if with_cut:
-        graphs.append(Graph(file=f"{stem}.cut.onnx", compute="fp32", cut=True))
     return graphs
 
 
@@ -48,7 +46,6 @@ class Blueprint:
     options: ExportOptions
     tensors: Tensors
     build: BuildGraph
-    with_cut: bool
     formats: Formats = field(default_factory=lambda: WEIGHT_FORMATS)
     single_file: bool = False
     """One graph that holds its weights. It computes in fp32, the one arithmetic that every backend has."""
@@ -64,9 +61,9 @@ class Blueprint:
         computes: Sequence[Compute] = ["fp32"] if self.single_file else weights.computes
         # The kernels run every graph for the web, and need no fp16 arithmetic to keep its weights small.
         asked, is_portable = self.options.fp16_compute, self.options.target != "web"
-        graphs = planned_graphs(precision, computes, is_portable if asked is None else asked, self.with_cut)
+        graphs = planned_graphs(precision, computes, is_portable if asked is None else asked)
         for graph in graphs:
-            builder = self.built(weights, graph.compute, graph.cut)
+            builder = self.built(weights, graph.compute)
             if self.single_file:
                 _require_one_file(graph, sum((folder / name).stat().st_size for name in store.files))
             builder.save(folder / graph.file, self_contained=self.single_file)
@@ -79,15 +76,14 @@ class Blueprint:
             calibrated=tuning is not None,
         )
         if self.single_file:
-            for name in store.files:
-                (folder / name).unlink()
+            store.delete()
             # The runtime widens fp16 weights as it loads them.
             variant.weights, variant.largest_tensor_bytes = [], 2 * store.largest_tensor_bytes
         return variant
 
-    def built(self, weights: WeightFormat, compute: Compute = "fp32", cut: bool = False) -> Builder:
+    def built(self, weights: WeightFormat, compute: Compute = "fp32") -> Builder:
         builder = Builder(compute)
-        self.build(Layers(builder, self.options.target, self.tensors, weights), cut)
+        self.build(Layers(builder, self.options.target, self.tensors, weights))
         return builder
 
 

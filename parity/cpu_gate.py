@@ -32,7 +32,7 @@ def forget_private_cases(export: Export) -> None:
     """Remove their text from the export, and with it whatever was found on them."""
     path = export.gate_folder / "private.jsonl"
     if path.exists():
-        Stages(export.gate_folder).forget("private cases", "parity")
+        Stages(export.gate_folder).forget("private cases", "parity", "check")
         _report_path(export).unlink(missing_ok=True)
         path.unlink()
 
@@ -69,7 +69,7 @@ class CpuGate:
                 limits=self.settings.limits_over(manifest.limits[variant.precision], variant.precision),
             )
             for variant in manifest.variants
-            for graph in variant.whole_graphs
+            for graph in variant.graphs
         ]
 
     def judge(self) -> Report:

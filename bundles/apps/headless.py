@@ -43,7 +43,7 @@ def run_headless(app: str, task: str, arguments: Mapping[str, Any], calls: Mappi
                     _send(process.stdin, _reply((calls or {})[message["call"]], message["arguments"]))
             finally:
                 process.kill()
-                with suppress(BrokenPipeError):
+                with suppress(OSError):
                     process.stdin.close()
         log.seek(0)
         raise RuntimeError(f"The {app} app stopped in `{task}`:\n{log.read()[-_LAST_CHARACTERS_SHOWN:]}")
@@ -61,7 +61,7 @@ def _runtime() -> str:
 
 
 def _send(pipe: IO[bytes], message: Mapping[str, Any]) -> None:
-    with suppress(BrokenPipeError):  # The log says why it stopped.
+    with suppress(OSError):  # A broken pipe, which Windows calls an invalid argument. The log says why it stopped.
         pipe.write(json.dumps(message).encode() + b"\n")
         pipe.flush()
 

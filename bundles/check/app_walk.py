@@ -1,15 +1,15 @@
 """Walking each app's main path in a browser, as a visitor would: the recorded example first, then the live model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from urllib.parse import urljoin
 
 from tabship.bundles.check.browsers.interface import Browser, PageFailure, Tab, Unresponsive, text_of
 from tabship.bundles.site.index import SiteApp, WalkStep
 from tabship.core.errors import first_line
-from tabship.core.names import Backend
+from tabship.core.names import BROWSER_BACKENDS, BROWSER_NAMES, DEFAULT_BROWSER, Backend, BrowserName
 from tabship.core.progress import Progress
 
-_FAILED_ON_GPU = "app failed on a GPU"
 _FAULTS = "#app-error:not(:empty), #error:not(:empty)"
 # A page whose scripts did not start shows nothing by itself, so its faults are put where the app's own go.
 _SHOW_UNCAUGHT = """
@@ -18,6 +18,10 @@ addEventListener("unhandledrejection", ({ reason }) => show(String(reason)));
 addEventListener("error", ({ message, target }) => {
   if (message || target.src) show(message ?? `${target.src} or one of its imports did not load`);
 }, true);
+// A module that has failed already fails again when it is imported.
+for (const { src } of document.querySelectorAll("script[type=module][src]")) {
+  import(src).catch((error) => show(String(error)));
+}
 """
 
 
@@ -26,9 +30,20 @@ def walking_backend(browser: Browser, backends: Sequence[Backend]) -> Backend:
     return "webgpu" if has_gpu else "wasm"
 
 
-def failed_on_gpu(problem: str) -> bool:
-    """A walk on WASM cannot clear such a problem."""
-    return problem.partition(":")[0].endswith(_FAILED_ON_GPU)
+def _failure_in(browser: BrowserName, backend: Backend) -> str:
+    return (
+        "app failed"
+        + " on a GPU" * (backend == "webgpu")
+        + f" in {BROWSER_NAMES[browser]}" * (browser != DEFAULT_BROWSER)
+    )
+
+
+def standing_problems(problems: Sequence[str], walked: Mapping[BrowserName, Backend]) -> list[str]:
+    """An app's failure stands until it is walked again in that browser, and on a GPU if it failed on one."""
+    cleared = {(name, backend) for name, taken in walked.items() for backend in ("wasm", taken)}
+    places = (place for place in product(BROWSER_NAMES, BROWSER_BACKENDS) if place not in cleared)
+    endings = tuple(_failure_in(*place) for place in places)
+    return [problem for problem in problems if problem.partition(":")[0].endswith(endings)]
 
 
 def walk_apps(
@@ -41,10 +56,10 @@ def walk_apps(
 ) -> list[str]:
     """Give a problem for each app that fails. No step may take longer than `timeout_s`."""
     backend = walking_backend(browser, backends)
-    failed = _FAILED_ON_GPU if backend == "webgpu" else "app failed"
+    failed = _failure_in(browser.name, backend)
     problems = []
     for app in apps:
-        progress.note(f"Walking the {app.name} app on {backend}")
+        progress.note(f"Walking the {app.name} app on {backend} in {BROWSER_NAMES[browser.name]}")
         try:
             with browser.tab(timeout_s, backend) as tab:
                 _walk(tab, urljoin(url, f"{app.page}?backend={backend}"), app, timeout_s)

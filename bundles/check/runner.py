@@ -1,14 +1,18 @@
 """Running one model's cases on one path in a browser, and the verdict on that."""
 
 import json
+import math
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from tabship.bundles.check.browsers.interface import Browser, PageFailure
 from tabship.bundles.check.page import LoadedPage, open_page
-from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Numbered, Sample
+from tabship.bundles.check.plan import Step
+from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Numbered, Sample, tokens_of
 from tabship.bundles.check.tokenizer_gate import TokenizerComparison, compare_tokenizer
 from tabship.bundles.engines import ENGINES
 from tabship.bundles.serving.location import OpenSite
@@ -19,45 +23,61 @@ from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Family
 from tabship.parity.compare.comparison import Comparison
 from tabship.parity.compare.public_results import ResultRules
+from tabship.parity.verdicts.breaches import exceeded, faults
 from tabship.parity.verdicts.verdict import Verdict
 
 _RERUN_NOISE: dict[Compute, float] = {"fp32": 1e-3, "fp16": 0.1}
 _TOKENIZED_AT_ONCE = 100
+# On a software GPU, the time limit counts once for so much work. It is about a minute on two cores.
+_MULTIPLY_ADDS_PER_STEP = 40e9
+# The probe, once for each variant of the kernels.
+_TOKENS_WHILE_LOADING = 256
+_LIMITS_ON_AVERAGES = {"max_mean_dp", "max_relative_error", "min_agreement"}
+# One hard case can spoil the average of fewer.
+_DECISIONS_FOR_AN_AVERAGE = 40
+
+
+def new_comparison(verdict: Verdict, model: SiteModel, family: Family, meta: dict[str, Any]) -> Comparison:
+    has_cache = any(graph.cache for graph in pick_variant(model.variants, verdict.variant).graphs)
+    rules = ResultRules(family.allowed_result, meta, _RERUN_NOISE[verdict.compute] * has_cache)
+    return verdict.new_comparison(family.confidences, rules)
 
 
 @dataclass
 class PathRunner:
-    browser: Browser
+    """For one model in one kind of browser. Several threads may run paths at once, each in a browser of its own."""
+
     opened: OpenSite
     model: SiteModel
     family: Family
     cases: Sample
     on_cpu: Sequence[Verdict]
-    """Whatever is known of the CPU's gate, whose worst cases are in every sample."""
+    """Whatever is known of the CPU's gate, whose worst cases are in every seeded sample."""
     timeout_s: float
     progress: Progress
     _tokenizer: TokenizerComparison | None = None
+    _tokenizing: threading.Lock = field(default_factory=threading.Lock)
 
-    def run(self, verdict: Verdict, seconds: float | None) -> Verdict:
-        self.progress.note(f"Loading {verdict.label} in {self.browser.name.title()}")
-        variant, comparison, log_fault = pick_variant(self.model.variants, verdict.variant), None, ""
+    def run(self, browser: Browser, step: Step) -> Verdict:
+        verdict, comparison, log_fault = step.verdict.model_copy(), None, ""
+        self.progress.note(f"Loading {verdict.label}")
+        load_steps = self._steps_for(verdict, _TOKENS_WHILE_LOADING)
         try:
-            with open_page(self.browser, self.opened.url, verdict, self.timeout_s) as page:
+            with open_page(browser, self.opened.url, verdict, self.timeout_s, load_steps) as page:
                 if verdict.backend == "webgpu":
-                    is_built = self.model.target == "web" and variant.route == "direct"
-                    cpu_nodes, log_fault = ENGINES[verdict.engine].read_log(page.tab.console, is_built)
-                    verdict = verdict.model_copy(update={"adapter": page.info["adapter"], "cpu_nodes": cpu_nodes})
-                noise = _RERUN_NOISE[verdict.compute] * any(graph.cache for graph in variant.graphs)
-                rules = ResultRules(self.family.allowed_result, page.meta(), noise)
-                comparison = verdict.new_comparison(self.family.confidences, rules)
-                self._compare(page, verdict, seconds, comparison)
-                if not verdict.cut and not comparison.metrics.not_finite:
-                    page.press_run()
-            tokenizer = self._compare_tokenizer(verdict.backend)
+                    route = pick_variant(self.model.variants, verdict.variant).route
+                    is_built = self.model.target == "web" and route == "direct"
+                    verdict.cpu_nodes, log_fault = ENGINES[verdict.engine].read_log(page.tab.console, is_built)
+                    verdict.adapter = page.info["adapter"]
+                comparison = new_comparison(verdict, self.model, self.family, page.meta())
+                self._compare(page, verdict, step.seconds, comparison)
+                # The page's first example may take longer than such a sample.
+                if not verdict.shortest_first and not comparison.metrics.not_finite:
+                    page.press_run(load_steps)
+            tokenizer = self._compare_tokenizer(browser, verdict.backend)
         except PageFailure as failure:
-            reached = min(comparison.cases + 1, len(self.cases)) if comparison else 0
-            advice = "Open it with `tabship serve`. On a slow machine, raise --timeout."
-            return verdict.model_copy(update={"cases": reached}).failed(str(failure), advice)
+            verdict.cases = min(comparison.cases + 1, len(self.cases)) if comparison else 0
+            return verdict.failed(str(failure), "Open it with `tabship serve`. On a slow machine, raise --timeout.")
 
         verdict = verdict.judged(comparison).model_copy(update={"tokenizer_strings": tokenizer.compared})
         if verdict.status == "failed":
@@ -74,11 +94,16 @@ class PathRunner:
             return verdict.skipped(f"the time covered {covered} decisions; a pass needs {MIN_SAMPLE_DECISIONS}")
         return verdict
 
-    def _compare_tokenizer(self, backend: Backend) -> TokenizerComparison:
+    def _steps_for(self, verdict: Verdict, tokens: int) -> int:
+        work = tokens * self.model.multiply_adds_per_token * verdict.software_adapter
+        return max(1, math.ceil(work / _MULTIPLY_ADDS_PER_STEP))
+
+    def _compare_tokenizer(self, browser: Browser, backend: Backend) -> TokenizerComparison:
         """Once for all the model's paths."""
-        if self._tokenizer is None and TOKENIZER_NAME in self.model.files:
-            with self.browser.tab(self.timeout_s, backend) as tab:
-                self._tokenizer = compare_tokenizer(tab, self.opened, self.model, self.family.decodes_tokens)
+        with self._tokenizing:
+            if self._tokenizer is None and TOKENIZER_NAME in self.model.files:
+                with browser.tab(self.timeout_s, backend) as tab:
+                    self._tokenizer = compare_tokenizer(tab, self.opened, self.model, self.family.decodes_tokens)
         return self._tokenizer or TokenizerComparison()
 
     def _compare(self, page: LoadedPage, verdict: Verdict, seconds: float | None, comparison: Comparison) -> None:
@@ -86,23 +111,26 @@ class PathRunner:
         if is_named and not page.has_token_ids():
             self.progress.warn("Every case runs, since this site's library cannot be sampled. Bundle it again.")
             is_named, seconds = False, None
-        worst = self._worst_on_cpu(verdict) if is_named else []
-        rows: Iterator[Numbered] = cases.shuffled(worst) if is_named else enumerate(cases, 1)
-        deadline = time.monotonic() + seconds if seconds else None
-        for number, row in self.progress.track(verdict.label, rows, len(cases)):
-            expected = row.cut_outcome if verdict.cut else row.outcome
-            if expected is None:
-                break
-            found, public = page.answer_in_full(row.case.following(expected))
-            comparison.add(row.case, expected, found, public, number, row.place)
-            # A sample that was asked for must be able to pass, however slow the machine.
-            is_enough = (
-                comparison.cases >= len(worst) and comparison.metrics.decisions >= MIN_SAMPLE_DECISIONS * is_named
-            )
-            if deadline and time.monotonic() > deadline and is_enough:
+        worst = self._worst_on_cpu(verdict) if is_named and not verdict.shortest_first else []
+
+        def in_order() -> Iterator[Numbered]:
+            if verdict.shortest_first:
+                return cases.shortest_first()
+            return cases.shuffled(worst) if is_named else enumerate(cases, 1)
+
+        # These must be able to pass, however slow the machine.
+        fewest_decisions = MIN_SAMPLE_DECISIONS * (is_named or verdict.shortest_first)
+        deadline = time.monotonic() + (seconds or math.inf)
+        for number, row in self.progress.track(verdict.label, in_order(), len(cases)):
+            steps = self._steps_for(verdict, tokens_of(row))
+            found, public = page.answer_in_full(row.case.following(row.outcome), steps=steps)
+            comparison.add(row.case, row.outcome, found, public, number, row.place)
+            verdict.longest_case_tokens = max(verdict.longest_case_tokens, tokens_of(row))
+            is_enough = comparison.cases >= len(worst) and comparison.metrics.decisions >= fewest_decisions
+            if time.monotonic() > deadline and is_enough and not _is_too_soon_to_fail(verdict, comparison):
                 break
         if is_named and (left := len(cases) - comparison.cases):
-            rest = self.progress.track("Token ids", islice(cases.shuffled(worst), comparison.cases, None), left)
+            rest = self.progress.track("Token ids", islice(in_order(), comparison.cases, None), left)
             while batch := list(islice(rest, _TOKENIZED_AT_ONCE)):
                 for numbered, ids in zip(batch, page.token_ids([row.case for _, row in batch]), strict=True):
                     comparison.add_tokens(*numbered, ids)
@@ -111,3 +139,11 @@ class PathRunner:
         same = (v for v in self.on_cpu if (v.variant, v.cases_tag) == (verdict.variant, verdict.cases_tag))
         numbers = (n for v in same for n in v.worst_case_numbers)
         return list(dict.fromkeys(number for number in numbers if 0 < number <= verdict.cases_total))
+
+
+def _is_too_soon_to_fail(verdict: Verdict, comparison: Comparison) -> bool:
+    """Whether only an average is beyond its limit, over too few decisions to stand for all."""
+    metrics = comparison.metrics
+    broken = exceeded(metrics, verdict.limits).keys()
+    is_few = metrics.decisions < _DECISIONS_FOR_AN_AVERAGE
+    return is_few and bool(broken) and broken <= _LIMITS_ON_AVERAGES and not faults(metrics)

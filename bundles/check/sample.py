@@ -15,6 +15,10 @@ _SEED = 0
 Numbered = tuple[int, Answered]
 
 
+def tokens_of(row: Answered) -> int:
+    return sum(len(decision.tokens) for decision in row.outcome.decisions)
+
+
 class Sample:
     """The cases for one model: the user's if there are any, topped up with built-in ones to the minimum sample."""
 
@@ -49,10 +53,21 @@ class Sample:
             "labels_left_out": self._labels_left_out,
         }
 
+    def shortest_first(self) -> Iterator[Numbered]:
+        """By the tokens that each decision costs, of those that a pass needs."""
+        lengths = {
+            number: tokens_of(row) / min(max(len(row.outcome.decisions), 1), MIN_SAMPLE_DECISIONS)
+            for number, row in enumerate(self._answers, 1)
+        }
+        return self._picked(sorted(lengths, key=lengths.__getitem__))
+
     def shuffled(self, first: Sequence[int]) -> Iterator[Numbered]:
         """The cases at the places `first`, and then the rest in a seeded order, so that any start is a fair sample."""
         count, taken = len(self._answers), set(first)
         rest = [number for number in range(1, count + 1) if number not in taken]
         random.Random(_SEED).shuffle(rest)
-        numbers = [*first, *rest]
-        return chain(zip(numbers, self._answers.pick(numbers), strict=True), enumerate(self._extra, count + 1))
+        return self._picked([*first, *rest])
+
+    def _picked(self, numbers: list[int]) -> Iterator[Numbered]:
+        picked = zip(numbers, self._answers.pick(numbers), strict=True)
+        return chain(picked, enumerate(self._extra, len(numbers) + 1))

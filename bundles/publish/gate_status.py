@@ -7,9 +7,8 @@ from pathlib import Path
 
 from tabship.bundles.publish.files import Files, some_of
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, StoredFile
-from tabship.bundles.site.record import changed_files, variants_without_a_pass
+from tabship.bundles.site.record import changed_files, unproven_variants
 from tabship.core.errors import InputError
-from tabship.core.names import BROWSER_BACKENDS
 from tabship.parity.verdicts.verdict import Report
 
 _STALE = "the site changed after this gate ran"
@@ -48,7 +47,7 @@ def clearance(folder: Path, site: Site, files: Files) -> Clearance:
 
     objections = [f"{v.label} of {v.model} failed ({v.reason})" for v in record.verdicts if v.status == "failed"]
     objections += [problem.rstrip(".") for problem in record.problems]
-    if not objections and (unproven := variants_without_a_pass(site, record.verdicts, BROWSER_BACKENDS)):
+    if not objections and (unproven := unproven_variants(site, record.verdicts)):
         objections.append(f"{some_of(unproven)} never passed in a browser on every case")
     if changed:
         objections.append(f"the gates ran on other bytes of {some_of(changed)}")

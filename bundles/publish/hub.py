@@ -1,7 +1,6 @@
 """Every call that publishing makes to the Hub, with its failures put in plain words."""
 
 import re
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from tabship.bundles.publish.files import Files
 from tabship.bundles.publish.hub_errors import LOG_IN, Failure, quoted
 from tabship.bundles.publish.timeouts import limited_patience
 from tabship.core.errors import InputError, first_line
+from tabship.core.held_files import scratch_folder
 from tabship.core.progress import Progress
 from tabship.core.version import __version__
 
@@ -125,7 +125,7 @@ class Hub:
         """A file as of that commit. It bypasses the user's cache, which is for checkpoints."""
 
         def read() -> str:
-            with tempfile.TemporaryDirectory() as cache:
+            with scratch_folder() as cache:
                 place: dict[str, Any] = {"repo_type": head.repository.kind, "revision": head.commit, "cache_dir": cache}
                 found = self._api.hf_hub_download(head.repository.id, path, **place)
                 return Path(found).read_text(encoding="utf-8-sig", errors="replace")

@@ -8,6 +8,7 @@ from functools import cached_property
 from http.client import HTTPException, HTTPResponse, HTTPSConnection
 
 from tabship.bundles.serving.certificates import distrust, trusting_context
+from tabship.bundles.serving.reach import Reach, Server
 from tabship.core.errors import InputError, first_line
 from tabship.core.version import __version__
 
@@ -22,22 +23,27 @@ class FetchFailed(Exception):
 
 
 class _Https(urllib.request.HTTPSHandler):
-    def __init__(self, verified: set[bytes]) -> None:
+    """It notes every server that is asked, over HTTP too, and each certificate that it verifies."""
+
+    def __init__(self, reach: Reach) -> None:
         # Not the parent's, which would load Python's own authorities.
         urllib.request.AbstractHTTPHandler.__init__(self)
-        self._verified = verified
+        self._reach = reach
 
     @cached_property
     def _trust(self) -> ssl.SSLContext:
         return trusting_context()
 
+    def default_open(self, request: urllib.request.Request) -> None:
+        self._reach.servers.add(Server.of(request.full_url))
+
     def https_open(self, request: urllib.request.Request) -> HTTPResponse:
-        verified = self._verified
+        verified, server = self._reach.certificates, Server.of(request.full_url)
 
         class Connection(HTTPSConnection):
             def connect(self) -> None:
                 super().connect()
-                verified.add(self.sock.getpeercert(binary_form=True) or b"")
+                verified.add((self.sock.getpeercert(binary_form=True) or b"", server))
 
         try:
             return self.do_open(Connection, request, context=self._trust)
@@ -50,9 +56,9 @@ class _Https(urllib.request.HTTPSHandler):
 
 class Fetcher:
     def __init__(self) -> None:
-        self.certificates: set[bytes] = set()
-        """Of the servers met so far, redirects included. Each was verified for its host's name."""
-        self._opener = urllib.request.build_opener(_Https(self.certificates))
+        self.reach = Reach()
+        """The servers met so far, redirects included."""
+        self._opener = urllib.request.build_opener(_Https(self.reach))
 
     def read(self, url: str) -> bytes:
         return self._get(url, {}, None)

@@ -1,6 +1,7 @@
 """A local static server with the headers that a site wants."""
 
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,10 +12,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from weakref import WeakSet
 
+from tabship.bundles.serving.reach import LOOPBACK
 from tabship.bundles.site.security_policy import ISOLATION_HEADERS, POLICY_HEADER, policy_of
 from tabship.core.errors import InputError
-
-_LOOPBACK = "127.0.0.1"
 
 
 def _public_file(root: Path, path: Path) -> Path | None:
@@ -69,6 +69,8 @@ class _Server(ThreadingHTTPServer):
     """It stops answering when it is closed, on the connections that browsers keep open too."""
 
     def __init__(self, *arguments: Any) -> None:
+        # On Windows it would take a port on which another program is listening.
+        self.allow_reuse_address = sys.platform != "win32"
         self._connections: WeakSet[socket.socket] = WeakSet()
         super().__init__(*arguments)
 
@@ -87,12 +89,12 @@ class _Server(ThreadingHTTPServer):
 def serving(folder: Path, port: int = 0, handler: type[SiteHandler] = SiteHandler) -> Iterator[str]:
     """Serve `folder` on the loopback interface, and yield its address. Port 0 picks a free one."""
     try:
-        server = _Server((_LOOPBACK, port), partial(handler, directory=str(folder)))
+        server = _Server((LOOPBACK, port), partial(handler, directory=str(folder)))
     except (OSError, OverflowError) as error:
         raise InputError(f"Cannot listen on port {port} ({error}). Choose another with --port.") from error
     with server:
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
         try:
-            yield f"http://{_LOOPBACK}:{server.server_port}/"
+            yield f"http://{LOOPBACK}:{server.server_port}/"
         finally:
             server.shutdown()

@@ -17,7 +17,7 @@ from tabship.bundles.site.index import SITE_NAME, PageInput, Runtime, Site, Site
 from tabship.bundles.site.libraries import add_libraries, library_notices
 from tabship.bundles.site.notices import write_notices
 from tabship.bundles.site.page_graphs import ProbeLogits, page_graphs
-from tabship.bundles.site.record import standing_failures, write_record
+from tabship.bundles.site.record import device_verdicts, standing_failures, write_record
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_json
@@ -86,10 +86,12 @@ def assemble(
     host: str = DEFAULT_HOST,
     apps: Sequence[RecordedApp] = (),
     replaced: Path | None = None,
+    afresh: bool = False,
 ) -> Site:
     """Fill the empty `folder`. The first model's files stand beside index.html, and the others' under models/.
 
-    The failures of the site at `replaced` stand for as long as its models are the same.
+    The failures of the site at `replaced` stand for as long as its models are the same, unless this starts `afresh`.
+    Its verdicts from people's devices stand while nothing at all has changed.
     """
     fitted = HOST_BY_NAME[host]
     models: list[SiteModel] = []
@@ -123,7 +125,11 @@ def assemble(
         model.paths = site.files_of(model).paths()
     _write_index(folder, site)
     write_notices(folder, site, TEMPLATE, library_notices(libraries))
-    write_record(folder, site, [*verdicts, *(standing_failures(replaced, site, verdicts) if replaced else [])])
+    judged = site.judged_files(folder.joinpath)
+    if replaced:
+        verdicts += [] if afresh else standing_failures(replaced, site, verdicts)
+        verdicts += [verdict for verdict in device_verdicts(replaced, judged) if verdict not in verdicts]
+    write_record(folder, site, verdicts, files=judged)
     _fit(folder, fitted, site)
     return site
 
@@ -181,7 +187,8 @@ def _add_model(folder: Path, prefix: str, name: str, content: Contents, license:
     whole = {file for file in whole if manifest.files[file].bytes <= host.max_file_bytes}
     stored: dict[str, StoredFile] = {}
     for file, record in manifest.files.items():
-        if file not in graphs.files:
+        # An export of the first release lists a cut graph, which no variant has now.
+        if file not in graphs.files and not file.endswith(".cut.onnx"):
             stored[file] = parts.store(export.folder / file, folder, prefix + file, record.sha256, file in whole)
     stored |= {file: parts.store(rewritten, folder, prefix + file) for file, rewritten in graphs.files.items()}
     stored.pop(MODEL_LICENSE_NAME, None)

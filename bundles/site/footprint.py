@@ -108,5 +108,5 @@ def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterato
                 model_bytes=model_bytes,
                 runtime_bytes=path.download_bytes - model_bytes + scripts.get(path.runtime or "", 0),
                 page_bytes=page_bytes - sum(scripts.values()),
-                checked=any(verdict.path == path.path and verdict.status == "passed" for verdict in verdicts),
+                checked=any(v.path == path.path and v.status == "passed" and not v.cut for v in verdicts),
             )

@@ -110,11 +110,10 @@ class SiteModel(BaseModel):
 
     def spare_paths(self) -> dict[PathKey, Literal["engine", "weights"]]:
         """Those whose work a better one does, each with the setting that must name it for `check` to run it."""
-        lowered = {path.variant for path in self.paths if path.engine == "kernels"}
         return {
             path.path: "weights" if path.weights == "expanded" else "engine"
             for path in self.paths
-            if path.needs_proof and (path.backend == "wasm" or path.variant in lowered)
+            if path.needs_proof and path.compute == "fp32"
         }
 
 

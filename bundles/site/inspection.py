@@ -1,6 +1,5 @@
 """The facts about a model's files, whether they are an export's or a site's."""
 
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from tabship.bundles.site.footprint import PHONE_BYTES, Footprint, Load
 from tabship.bundles.site.index import VERDICTS_NAME, open_site
 from tabship.bundles.site.page_graphs import page_graphs
 from tabship.bundles.site.paths import ModelFiles
+from tabship.core.held_files import scratch_folder
 from tabship.core.manifest import Provenance, Variant
 from tabship.core.names import BACKEND_NAMES, Precision, Target
 from tabship.parity.verdicts.verdict import Report, Verdict
@@ -64,8 +64,8 @@ def site_facts(folder: Path) -> Iterator[ModelFacts]:
     verdicts = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again.").verdicts
     for model in site.models:
         footprint = Footprint(site.files_of(model), model.paths, [v for v in verdicts if v.model == model.name])
-        with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
-            joined = Path(scratch) / "graph.onnx"
+        with scratch_folder() as scratch:
+            joined = scratch / "graph.onnx"
             operators = {}
             for name in (variant.graph().file for variant in model.variants):
                 parts.rejoin(folder, model.files[name], joined)

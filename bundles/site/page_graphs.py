@@ -9,8 +9,7 @@ from tabship.bundles.site.index import Expansion, Kernels, SiteGraph, SiteVarian
 from tabship.core.manifest import Variant
 from tabship.core.names import Precision
 
-ProbeLogits = Mapping[tuple[Precision, bool], list[float]]
-"""By precision, and by whether the graph is cut."""
+ProbeLogits = Mapping[Precision, list[float]]
 
 
 @dataclass
@@ -25,7 +24,7 @@ def page_graphs(folder: Path, variants: Sequence[Variant], probe_logits: ProbeLo
     found = PageGraphs()
     for variant in variants:
         graphs = [
-            SiteGraph(**graph.model_dump(), widen=False, probe_logits=probe_logits[variant.precision, graph.cut])
+            SiteGraph(**graph.model_dump(), widen=False, probe_logits=probe_logits[variant.precision])
             for graph in variant.graphs
         ]
         for graph in (graph for graph in graphs if graph.compute == "fp32"):
@@ -67,7 +66,7 @@ def _expanded(folder: Path, graphs: list[SiteGraph], files: dict[str, bytes]) ->
     from tabship.exporter.passes.weight_expansion import expanded_graph
 
     for graph in graphs:
-        if graph.cut or graph.compute != "fp32" or not (expanded := expanded_graph(folder / graph.file)):
+        if graph.compute != "fp32" or not (expanded := expanded_graph(folder / graph.file)):
             continue
         memory_bytes = expanded_memory_bytes(sum(expanded.tensor_bytes))
         if memory_bytes > MAX_WASM_BYTES:

@@ -75,7 +75,7 @@ class ModelFiles:
     def _rank(self, pair: tuple["SiteVariant", "SiteGraph"]) -> tuple[int, int, bool]:
         variant, graph = pair
         # Under onnxruntime, fp16 arithmetic halves the GPU memory of fp16 weights. Over int8 it measured slower.
-        suits_fp16 = any(g.widen for g in variant.graphs if g.cut == graph.cut)
+        suits_fp16 = any(g.widen for g in variant.graphs)
         expansion_rank = 1 if graph.weights == "packed" else 2 * _is_slow_to_expand(graph)
         return self.bytes_of(variant.weights), expansion_rank, (graph.compute == "fp16") != suits_fp16
 
@@ -83,13 +83,12 @@ class ModelFiles:
         runtime = ENGINES[engine].runtime_for(backend)
         files = [*self.assets, *ENGINES[engine].files_of(graph), *variant.weights]
         download_bytes = self.bytes_of(files) + (self.runtime_bytes[runtime] if runtime else 0)
-        is_lowered = any(other.kernels for other in variant.graphs if other.cut == graph.cut)
+        is_lowered = any(other.kernels for other in variant.graphs)
         is_spare = ((engine, backend) == ("onnxruntime", "webgpu") and is_lowered) or _is_slow_to_expand(graph)
         return SitePath(
             variant=variant.precision,
             compute=graph.compute,
             weights=graph.weights,
-            cut=graph.cut,
             engine=engine,
             backend=backend,
             graph=graph.file,
@@ -118,7 +117,7 @@ def default_path(paths: Iterable[SitePath], backend: Backend, verdicts: Sequence
     proved = {verdict.path for verdict in verdicts if verdict.status == "passed"}
     spare_bytes = _COMPUTER_GB * MemoryAllowance().bytes_per_stated_gb
     for path in paths:
-        is_offered = path.backend == backend and not (path.cut or path.variant in failed)
+        is_offered = path.backend == backend and path.variant not in failed
         fits = not path.needs_spare_memory or path.held_bytes <= spare_bytes
         if is_offered and fits and (not path.needs_proof or path.path in proved):
             return path

@@ -15,15 +15,15 @@ Hashes = Mapping[str, str]
 
 
 def unjudged(model: SiteModel, browser: BrowserName | None) -> Iterator[Verdict]:
-    """A blank verdict for each whole path in `browser`. Without one, for each graph that the CPU's gate runs."""
+    """A blank verdict for each path in `browser`. Without one, for each graph that the CPU's gate runs."""
     on_cpu = (
         ExecutionPath(variant=variant.precision, compute=graph.compute, backend="cpu")
         for variant in model.variants
-        for graph in variant.whole_graphs
+        for graph in variant.graphs
         if graph.weights == "packed"
     )
     naming = {path: f" --{setting} {getattr(path, setting)}" for path, setting in model.spare_paths().items()}
-    for path in (path for path in model.paths if not path.cut) if browser else on_cpu:
+    for path in model.paths if browser else on_cpu:
         variant = pick_variant(model.variants, path.variant)
         command = "check" + naming.get(path.path, "") if browser else "parity"
         yield Verdict(
@@ -55,6 +55,11 @@ def variants_without_a_pass(
     ]
 
 
+def unproven_variants(site: Site, record: list[Verdict]) -> list[str]:
+    """A pass on someone's device is not enough, since no tokenizer was compared there and no app walked."""
+    return variants_without_a_pass(site, [verdict for verdict in record if not verdict.device], BROWSER_BACKENDS)
+
+
 def changed_files(site: Site, recorded: Hashes, judged: Hashes) -> list[str]:
     """The files that are not those of a record."""
     # Version 1 records hold no hashes of these.
@@ -76,7 +81,7 @@ def write_record(
     keys = dict.fromkeys(verdict.key for verdict in (*blanks, *given))
     record = [v for key in keys for v in [v for v in given if v.key == key] or [v for v in blanks if v.key == key]]
     failed = bool(problems) or any(verdict.status == "failed" for verdict in record)
-    passed = not failed and not variants_without_a_pass(site, record, BROWSER_BACKENDS)
+    passed = not failed and not unproven_variants(site, record)
     files = dict(files or site.judged_files(folder.joinpath))
     report = Report(stage="site", passed=passed, problems=list(problems), verdicts=record, files=files)
     # A version 1 site's library refuses a later number, and ignores the keys that it does not know.
@@ -128,6 +133,15 @@ def standing_failures(folder: Path, site: Site, on_cpu: Sequence[Verdict]) -> li
     return [v for v in failures if (v.model, v.path) in paths and not any(_supersedes(new, v) for new in on_cpu)]
 
 
+def device_verdicts(folder: Path, files: Hashes) -> list[Verdict]:
+    """Those in the site at `folder`, if they are about these very `files`. No command can earn them again."""
+    try:
+        record = Report.read(folder / VERDICTS_NAME)
+    except InputError:
+        return []
+    return [verdict for verdict in record.verdicts if verdict.device and record.files == files]
+
+
 def _variant_hashes(model: SiteModel) -> set[tuple[str, tuple[str, ...]]]:
     """Each precision, with the hashes of its first graph, its weights and what all variants share."""
     files = {v.precision: (*model.assets, v.graphs[0].file, *v.weights) for v in model.variants}
@@ -143,22 +157,27 @@ def _are_same_cases(a: Verdict, b: Verdict) -> bool:
     return same_tag and (a.private, a.cases_total) == (b.private, b.cases_total)
 
 
+def _order_of(verdict: Verdict) -> str:
+    return "shortest first" if verdict.shortest_first else "as given" if verdict.budget_s is None else "seeded"
+
+
 def _covers(fresh: Verdict, old: Verdict) -> bool:
-    """Whether `fresh` ran every case that `old` did. A named budget puts them in another order."""
-    same_order = (fresh.budget_s is None) == (old.budget_s is None)
+    """Whether `fresh` ran every case that `old` did."""
+    same_order = _order_of(fresh) == _order_of(old)
     return _are_same_cases(fresh, old) and (
         fresh.cases == fresh.cases_total or (same_order and fresh.cases >= old.cases)
     )
 
 
 def _supersedes(fresh: Verdict, old: Verdict) -> bool:
-    in_place_of_cut = fresh.status == "passed" and old.key == fresh.model_copy(update={"cut": True}).key
-    if old.key != fresh.key and not in_place_of_cut:
+    if old.key != fresh.key:
         return False
     if old.status == "failed":
         # Software cannot show that a GPU's fault is gone.
         same_kind = old.software_adapter or not fresh.software_adapter
-        return fresh.status != "not run" and same_kind and _covers(fresh, old)
+        # No cut graph can be run again, so the whole model's verdict on those cases takes its place.
+        is_covered = _are_same_cases(fresh, old) if old.cut else _covers(fresh, old)
+        return fresh.status != "not run" and same_kind and is_covered
     if old.status == "passed" and fresh.status != "failed":
         return fresh.status == "passed" and (fresh.is_whole_pass or not old.is_whole_pass)
     return True

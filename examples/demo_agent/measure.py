@@ -34,7 +34,7 @@ class Agent:
             assets, tools = Path(scratch), Path(scratch, "tools.json")
             tools.write_text(json.dumps([*torch.load(path, weights_only=True)["tools"], *added]), encoding="utf-8")
             checkpoint.write_assets(assets, ExportOptions("web", own={"tools": tools}), SILENT)
-            self._answer = checkpoint.reference(assets).whole
+            self._answer = checkpoint.reference(assets).answer
 
     def plan(self, prompt: str) -> Calls:
         result = self._answer(Case(name="request", state=prompt)).result

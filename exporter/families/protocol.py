@@ -62,9 +62,7 @@ def carried_over(outputs: Arrays, past: str = PAST) -> Arrays:
 class Reference(NamedTuple):
     """PyTorch's fp32 answers."""
 
-    whole: Answer
-    cut: Answer
-    """From the layers that the cut graph keeps."""
+    answer: Answer
     layers: ReadLayers
 
 

@@ -75,8 +75,8 @@ class BertConfig(BaseModel):
         return [f"encoder.layer.{index}" for index in range(self.num_hidden_layers)]
 
 
-def encode(layers: Layers, config: BertConfig, tokens: Tokens, special_ids: Sequence[int], depth: int) -> ir.Value:
-    """The output of the first `depth` layers. Every sum is normalised at once, so fp16 needs no smaller stream."""
+def encode(layers: Layers, config: BertConfig, tokens: Tokens, special_ids: Sequence[int]) -> ir.Value:
+    """The output of the last layer. Every sum is normalised at once, so fp16 needs no smaller stream."""
     b, operators, epsilon = layers.builder, layers.operators, config.layer_norm_eps
     bias = masks.attention_bias(b, tokens.barriers)
 
@@ -93,7 +93,7 @@ def encode(layers: Layers, config: BertConfig, tokens: Tokens, special_ids: Sequ
     b.float_type = compute_type
     stream = b.cast(stream)
 
-    for index in range(depth):
+    for index in range(config.num_hidden_layers):
         b.scope = layer = f"encoder.layer.{index}"
         q, k, v = b.split(layers.linear(stream, f"{layer}.attention.self.qkv."), 3)
         context = operators.attend(q, k, v, bias, config.heads, config.heads.width**-0.5)

@@ -132,10 +132,8 @@ class EncoderConfig(BaseModel):
         return shapes
 
 
-def encode(
-    layers: Layers, config: EncoderConfig, prefix: str, tokens: Tokens, special_ids: Sequence[int], depth: int
-) -> ir.Value:
-    """The output of the first `depth` layers and the final norm, times `layers.stream_scale`."""
+def encode(layers: Layers, config: EncoderConfig, prefix: str, tokens: Tokens, special_ids: Sequence[int]) -> ir.Value:
+    """The output of the layers and the final norm, times `layers.stream_scale`."""
     b, operators, scale = layers.builder, layers.operators, layers.stream_scale
     window = masks.beyond_window(b, tokens.positions, config.window_radius)
 
@@ -153,6 +151,7 @@ def encode(
     stream = normed = operators.norm(b.cast(embedded), embedding_norm)
     b.tap(b.scope, stream, scale)
 
+    depth = config.num_hidden_layers
     for index in range(depth):
         b.scope = layer = f"{prefix}layers.{index}"
         early = index < config.fragile_layers

@@ -193,5 +193,4 @@ class TextCheckpoint(Checkpoint):
             each = [network.layers(tokenized(shortened(texts))) for texts in model.texts(row.case)]
             return {name: np.concatenate([states[name] for states in each]) for name in each[0]}
 
-        whole, cut = (partial(model.answer, partial(read, forward)) for forward in (network.whole, network.cut))
-        return Reference(whole, cut, layers)
+        return Reference(partial(model.answer, partial(read, network.output)), layers)

@@ -29,8 +29,6 @@ from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import TEXT_WEIGHT_FORMATS
 
-# Two layers have every kind of node that the whole graph has, a ModernBERT's window among them.
-CUT_LAYERS = 2
 _OLD_NORM_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
@@ -123,8 +121,7 @@ class DirectRoute:
         )
 
     def blueprint(self, options: ExportOptions, meta: TextMeta) -> Blueprint:
-        with_cut = self._encoder.num_hidden_layers > CUT_LAYERS
-        return Blueprint(options, self._tensors, partial(self._build, meta), with_cut, TEXT_WEIGHT_FORMATS)
+        return Blueprint(options, self._tensors, partial(self._build, meta), TEXT_WEIGHT_FORMATS)
 
     def write_variant(
         self, folder: Path, precision: Precision, options: ExportOptions, model: TextModel[Any]
@@ -134,16 +131,15 @@ class DirectRoute:
     def network(self) -> Network:
         from tabship.exporter.text.network import TransformersNetwork
 
-        return TransformersNetwork(self._source, self._task, CUT_LAYERS)
+        return TransformersNetwork(self._source, self._task)
 
-    def _build(self, meta: TextMeta, layers: Layers, cut: bool) -> None:
+    def _build(self, meta: TextMeta, layers: Layers) -> None:
         b, encoder, exact_ids = layers.builder, self._encoder, special_ids(self._source.tokenizer)
         inputs = packed_inputs(b, meta) if meta.feeds == "packed" else padded_inputs(b, meta)
-        depth = CUT_LAYERS if cut else encoder.num_hidden_layers
         if isinstance(encoder, bert.BertConfig):
-            states, scale = bert.encode(layers, encoder, inputs.tokens, exact_ids, depth), 1.0
+            states, scale = bert.encode(layers, encoder, inputs.tokens, exact_ids), 1.0
         else:
-            states = modernbert.encode(layers, encoder, self._prefix, inputs.tokens, exact_ids, depth)
+            states = modernbert.encode(layers, encoder, self._prefix, inputs.tokens, exact_ids)
             scale = layers.stream_scale
 
         # What follows is a row for each text, so fp32 costs nothing.

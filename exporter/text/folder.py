@@ -3,7 +3,6 @@
 import glob
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,6 +11,7 @@ from typing import Any
 
 from tabship.core.errors import InputError
 from tabship.core.files import read_json, require_file
+from tabship.core.held_files import scratch_folder
 from tabship.core.output import write_text
 from tabship.exporter.families.protocol import Fetch
 from tabship.exporter.partial_checkpoints import require_merged, require_no_head_beside
@@ -164,8 +164,7 @@ class TextFolder:
     @contextmanager
     def view(self, with_weights: bool = True) -> Iterator[Path]:
         """A stand-in folder for transformers, which names no code and holds no pickle."""
-        with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
-            view = Path(scratch)
+        with scratch_folder() as view:
             for path in (self.config_path, *self.tokenizer_files):
                 if path.name in _VOCABULARIES:
                     shutil.copyfile(require_file(path), view / path.name)

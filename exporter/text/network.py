@@ -1,12 +1,11 @@
 """The reference: the checkpoint in transformers, in fp32, with an embedder's pooling and what follows it."""
 
-import copy
 import inspect
 import json
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -133,18 +132,14 @@ class EmbeddingEnd:
 
 
 class TransformersNetwork:
-    def __init__(self, source: TextFolder, task: Task, cut_layers: int | None = None) -> None:
+    def __init__(self, source: TextFolder, task: Task) -> None:
         self.model = load_model(source, task)
         self._task = task
-        self._cut_layers = cut_layers
         self._accepted = inspect.signature(self.model.forward).parameters
         self._embedding = EmbeddingEnd(task) if isinstance(task, Embedding) else None
 
-    def whole(self, inputs: Arrays) -> NDArray[Any]:
-        return self._run(self.model, inputs)[self._task.output]
-
-    def cut(self, inputs: Arrays) -> NDArray[Any]:
-        return self._run(self._cut_model, inputs)[self._task.output]
+    def output(self, inputs: Arrays) -> NDArray[Any]:
+        return self._run(inputs)[self._task.output]
 
     def layers(self, inputs: Arrays) -> Arrays:
         states: dict[str, NDArray[Any]] = {}
@@ -160,21 +155,13 @@ class TransformersNetwork:
             for name, module in self.model.named_modules():
                 if _LAYER_NAME.search(name):
                     hooks.enter_context(module.register_forward_hook(partial(keep, name)))
-            ends = self._run(self.model, inputs)
+            ends = self._run(inputs)
         return {**states, **ends}
 
-    @cached_property
-    def _cut_model(self) -> Any:
-        # A copy of the modules that shares their weights.
-        cut = copy.deepcopy(self.model, {id(weight): weight for weight in self.model.parameters()})
-        stack = next(module for module in cut.modules() if isinstance(module, torch.nn.ModuleList))
-        del stack[self._cut_layers :]
-        return cut
-
     @torch.no_grad()
-    def _run(self, model: Any, inputs: Arrays) -> Arrays:
+    def _run(self, inputs: Arrays) -> Arrays:
         task = self._task
-        outputs = model(
+        outputs = self.model(
             **{name: torch.from_numpy(ids) for name, ids in inputs.items() if name in self._accepted}, return_dict=True
         )
         if self._embedding:

@@ -16,11 +16,8 @@ from tabship.exporter.variants import Blueprint
 class Network(Protocol):
     """The reference. It takes the tokenizer's int64 arrays for one text or pair, and `pooling_mask`: [1, tokens]."""
 
-    def whole(self, inputs: Arrays) -> NDArray[Any]:
+    def output(self, inputs: Arrays) -> NDArray[Any]:
         """The task's output, [1, width]."""
-
-    def cut(self, inputs: Arrays) -> NDArray[Any]:
-        """The same from the layers that a cut graph keeps. Asked only if a variant has one."""
 
     def layers(self, inputs: Arrays) -> Arrays:
         """The outputs of at least the layers that the graphs tap, each [rows, width]."""

@@ -8,8 +8,6 @@ import onnx_ir as ir
 
 from tabship.exporter.graph.editing import floats
 
-# One layer has every kind of node, and a software GPU needs seconds for each that is as wide as BERT's.
-CUT_LAYERS = 1
 # sentence-transformers wraps the encoder in two modules of its own.
 _LAYER_SCOPE = re.compile(r"(?:/0/auto_model)?/((?:\w+/)*layers?)\.(\d+)/")
 
@@ -30,7 +28,7 @@ def find_layers(graph: ir.Graph) -> LayerEnds:
     if len(stacks) != 1:
         return {}
     ((name, ends),) = stacks.items()
-    complete = len(ends) > CUT_LAYERS and sorted(ends) == list(range(len(ends)))
+    complete = len(ends) > 1 and sorted(ends) == list(range(len(ends)))
     return {f"{name}.{index}": ends[index] for index in sorted(ends)} if complete else {}
 
 

@@ -9,7 +9,6 @@ import torch
 from numpy.typing import NDArray
 
 from tabship.exporter.families.protocol import Arrays, RunGraph
-from tabship.exporter.passes.layer_cutting import cut_to_first_layer
 from tabship.exporter.text.network import EmbeddingEnd
 from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.traced.layers import LayerEnds, layer_outputs
@@ -22,11 +21,8 @@ class GraphNetwork:
         self._output = str(model.graph.outputs[0].name)
         self._embedding = EmbeddingEnd(task) if isinstance(task, Embedding) else None
 
-    def whole(self, inputs: Arrays) -> NDArray[Any]:
-        return self._finish(self._whole(_with_types(inputs)), inputs)
-
-    def cut(self, inputs: Arrays) -> NDArray[Any]:
-        return self._finish(self._cut(_with_types(inputs)), inputs)
+    def output(self, inputs: Arrays) -> NDArray[Any]:
+        return self._finish(self._run(_with_types(inputs)), inputs)
 
     def layers(self, inputs: Arrays) -> Arrays:
         tapped = self._model.clone()
@@ -37,12 +33,8 @@ class GraphNetwork:
         return {**found, self._task.output: self._finish(outputs, inputs)}
 
     @cached_property
-    def _whole(self) -> RunGraph:
+    def _run(self) -> RunGraph:
         return open_in_memory(self._model)
-
-    @cached_property
-    def _cut(self) -> RunGraph:
-        return open_in_memory(cut_to_first_layer(self._model, self._ends))
 
     def _finish(self, outputs: Arrays, inputs: Arrays) -> NDArray[Any]:
         output = outputs[self._output]

@@ -20,7 +20,6 @@ from tabship.exporter.passes.fp16_conversion import downstream, to_fp16
 from tabship.exporter.passes.gemm_splitting import split_gemms
 from tabship.exporter.passes.idle_cast_elimination import drop_idle_casts
 from tabship.exporter.passes.interface_fitting import fit_interface
-from tabship.exporter.passes.layer_cutting import cut_to_first_layer
 from tabship.exporter.passes.nan_guard_elimination import drop_nan_guards
 from tabship.exporter.passes.opset_conversion import at_our_opset
 from tabship.exporter.passes.type_inference import with_types
@@ -33,7 +32,7 @@ from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.traced import onnx_folder
 from tabship.exporter.traced.fp16_ranges import nodes_beyond_fp16, padded_sample
-from tabship.exporter.traced.layers import CUT_LAYERS, LayerEnds, find_layers, layer_outputs
+from tabship.exporter.traced.layers import LayerEnds, find_layers, layer_outputs
 from tabship.exporter.traced.optimum_extra import require_extra
 from tabship.exporter.traced.sessions import open_in_memory
 from tabship.exporter.traced.tracing import trace
@@ -143,18 +142,14 @@ class OptimumRoute:
         self._require_running(whole, folder, samples[-1])
         self._require_padding_ignored(samples[-1])
 
-        graphs = planned_graphs(
-            precision, _COMPUTES[precision], options.fp16_compute is not False, with_cut=bool(self._ends)
-        )
+        graphs = planned_graphs(precision, _COMPUTES[precision], options.fp16_compute is not False)
         for graph in graphs:
             try:
-                if graph.cut:
-                    self._save(cut_to_first_layer(whole, self._ends), folder / graph.file, {})
-                elif graph.compute == "fp16":
+                if graph.compute == "fp16":
                     kept = nodes_beyond_fp16(whole, folder, samples) | downstream(ending)
-                    self._save(to_fp16(whole, kept), folder / graph.file, self._ends)
+                    self._save(to_fp16(whole, kept), folder / graph.file)
                 else:
-                    self._save(whole.clone(), folder / graph.file, self._ends)
+                    self._save(whole.clone(), folder / graph.file)
             except _INVALID as error:
                 remedy = "Export with --no-fp16-compute." if graph.compute == "fp16" else self._remedy
                 raise InputError(
@@ -188,11 +183,11 @@ class OptimumRoute:
                 f"Set `pad_token_id` in {self._source.config_path} to the one that it was trained with."
             )
 
-    def _save(self, model: ir.Model, path: Path, ends: LayerEnds) -> None:
+    def _save(self, model: ir.Model, path: Path) -> None:
         b = Splicer(model.graph, "saved")
-        for layer, value in layer_outputs(model.graph, ends).items():
+        for layer, value in layer_outputs(model.graph, self._ends).items():
             b.tap(layer, value)
-        if ends:
+        if self._ends:
             b.tap(self._task.output, model.graph.outputs[0])
         b.save(path)
         onnx.checker.check_model(path, full_check=True)
@@ -202,5 +197,5 @@ class OptimumRoute:
         from tabship.exporter.traced.reference import GraphNetwork
 
         if self._pytorch:
-            return TransformersNetwork(self._pytorch, self._task, CUT_LAYERS)
+            return TransformersNetwork(self._pytorch, self._task)
         return GraphNetwork(self._original(), self._task, self._ends)

@@ -1,13 +1,12 @@
 """A PyTorch checkpoint to an fp32 graph, by Optimum."""
 
-import tempfile
 import warnings
-from pathlib import Path
 from typing import Any
 
 import onnx_ir as ir
 
 from tabship.core.errors import InputError, first_line
+from tabship.core.held_files import scratch_folder
 from tabship.exporter.graph.builder import OPSET
 from tabship.exporter.text.folder import ONNX_NAME, TextFolder
 from tabship.exporter.text.task import Embedding, Task
@@ -23,10 +22,10 @@ def trace(source: TextFolder, task: Task) -> ir.Model:
 
     describe = _description_of(source, task)
     model = load_model(source, task)
-    with tempfile.TemporaryDirectory(prefix="tabship-") as scratch, warnings.catch_warnings():
+    with scratch_folder() as scratch, warnings.catch_warnings():
         # The tracer warns of every branch that it might have frozen. The gate's cases of many lengths settle that.
         warnings.simplefilter("ignore")
-        path = Path(scratch, ONNX_NAME)
+        path = scratch / ONNX_NAME
         try:
             export(model, describe(model.config), path, opset=OPSET, disable_dynamic_axes_fix=True)
         except Exception as error:  # Whatever the architecture's own code raises under the tracer.

@@ -7,6 +7,7 @@ from typing import Any
 import onnx_ir as ir
 from numpy.typing import NDArray
 
+from tabship.core.held_files import once_released
 from tabship.exporter.weights.layout import part_name
 
 # A file is one ArrayBuffer in the page, and may be widened there to twice its size. Browsers stop near 2 GB.
@@ -28,6 +29,14 @@ class WeightStore:
         if key not in self._written:
             self._written[key] = [self._append(part_name(key, index), array) for index, array in enumerate(encode())]
         return self._written[key]
+
+    def delete(self) -> None:
+        """Windows cannot delete a file while a tensor has it mapped."""
+        for tensors in self._written.values():
+            for tensor in tensors:
+                tensor.release()
+        for name in self.files:
+            once_released((self._folder / name).unlink)
 
     def _append(self, name: str, array: NDArray[Any]) -> ir.ExternalTensor:
         if not self.files or self._used_bytes + array.nbytes > MAX_FILE_BYTES:

@@ -17,8 +17,6 @@ from tabship.parity.reference.answers_file import Answers, AnswersHeader, Labels
 from tabship.parity.reference.labels import right_options
 
 CaseSet = Literal["builtin", "examples", "private"]
-# A software GPU gets through fewer than this in its time.
-_CUT_CASES = 40
 _LABEL_FAULTS_KEPT = 3
 
 
@@ -88,13 +86,9 @@ class References:
     def answers(self, name: CaseSet, header: AnswersHeader, cases: Callable[[], Iterable[Case]]) -> Answers:
         self._warn_of(header.labels)
         path = self._export.gate_folder / f"{name}.jsonl"
-        graphs = (graph for variant in self._export.manifest.variants for graph in variant.graphs)
-        with_cut = name != "examples" and any(graph.cut for graph in graphs)
         stored = Answers.open(path) if path.exists() else None
         unseen = {"labels": header.labels, "places_sha256": header.places_sha256}
-        same_cases = stored and stored.header.model_copy(update=unseen) == header
-        # They may be left from an export for another target, which had no cut graph.
-        if stored and same_cases and (not with_cut or next(iter(stored)).cut_outcome):
+        if stored and stored.header.model_copy(update=unseen) == header:
             if stored.header == header:
                 return stored
             # Only the labels or the lines have changed, which PyTorch never saw.
@@ -104,7 +98,7 @@ class References:
         else:
             reference = self._reference
             tracked = self._progress.track(f"PyTorch, {name} cases", cases(), header.count)
-            rows = self._answer(reference, tracked, with_cut)
+            rows = self._answer(reference, tracked)
         return Answers.write(path, header, map(self._labelled, rows) if header.private else rows)
 
     def _labelled(self, row: Answered) -> Answered:
@@ -121,11 +115,10 @@ class References:
         if more := labels.left_out - len(labels.faults):
             self._progress.warn(f"Left out of accuracy as well: {more:,} more such labels.")
 
-    def _answer(self, reference: Reference, cases: Iterable[Case], with_cut: bool) -> Iterator[Answered]:
+    def _answer(self, reference: Reference, cases: Iterable[Case]) -> Iterator[Answered]:
         for index, case in enumerate(cases):
-            outcome = reference.whole(case)
+            outcome = reference.answer(case)
             if outcome.result is None:
                 name = f"case {index + 1}" if hides_cases() else f"the case {case.name!r}"
                 raise InputError(f"PyTorch itself gives NaN on {name}. The checkpoint is unusable.")
-            cut_outcome = reference.cut(case) if with_cut and index < _CUT_CASES else None
-            yield Answered(case=case, outcome=outcome, cut_outcome=cut_outcome)
+            yield Answered(case=case, outcome=outcome)

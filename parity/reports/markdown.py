@@ -1,5 +1,6 @@
 """GitHub's Markdown, for a job's summary or a pull request. It gives a private case by its line."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 
@@ -45,7 +46,7 @@ def _causes(verdict: Verdict) -> Iterator[str]:
 
 def _details(verdict: Verdict) -> Iterator[str]:
     if lines := [*wording.facts(verdict), *wording.named_decisions(verdict)]:
-        yield f"<details><summary>{verdict.label}</summary>"
+        yield f"<details><summary>{html.escape(wording.one_line(verdict.label))}</summary>"
         text = "\n".join(map(wording.one_line, lines))
         fence = _fence(text, 3)
         yield f"{fence}text\n{text}\n{fence}"

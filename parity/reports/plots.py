@@ -84,7 +84,7 @@ def size_against_error(verdicts: list[Verdict]) -> Element | None:
     runs = [
         (v, v.download_bytes, v.metrics.errors)
         for v in verdicts
-        if v.download_bytes and v.metrics and v.worst and not v.cut and v.metrics.not_finite < v.metrics.decisions
+        if v.download_bytes and v.metrics and v.worst and v.metrics.not_finite < v.metrics.decisions
     ]
     if not runs:
         return None

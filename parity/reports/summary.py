@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from tabship.core.names import BACKEND_NAMES, Backend
+from tabship.core.names import BACKEND_NAMES, BROWSER_NAMES, Backend
 from tabship.core.sizes import format_size
 from tabship.parity.reports import wording
 from tabship.parity.reports.numbers import format_cosine
@@ -63,7 +63,7 @@ def _place(verdict: Verdict) -> str:
         return "on the CPU"
     backend = "software " * verdict.software_adapter + BACKEND_NAMES[verdict.backend]
     engine = f" with {verdict.engine}" * (verdict.backend == "webgpu")
-    return f"on {backend}{engine} in {verdict.browser.title()}" + ", on a few layers only" * verdict.cut
+    return f"on {backend}{engine} in {BROWSER_NAMES[verdict.browser]}" + f" on {verdict.device}" * bool(verdict.device)
 
 
 def _coverage(ran: list[Verdict]) -> Iterator[str]:
@@ -74,13 +74,16 @@ def _coverage(ran: list[Verdict]) -> Iterator[str]:
         fewest = min(verdicts, key=lambda verdict: verdict.cases)
         count = "all" if fewest.cases == fewest.cases_total else f"{fewest.cases:,} of"
         cases = f"{fewest.cases_total:,} {'cases of yours' if fewest.private else 'built-in cases'}"
-        why = ", in the time allowed" * fewest.sampled
+        why = ", in the time allowed" * (fewest.sampled and not fewest.device)
+        if fewest.sampled and fewest.shortest_first:
+            why = f": the shortest, of up to {fewest.longest_case_tokens:,} tokens, through every layer"
+        why += ", as in the last build" * all(verdict.kept for verdict in verdicts)
         yield f"{count} {cases} {place} ({_listed(verdict.variant for verdict in verdicts)}){why}"
 
 
 def _each_variants_fullest(ran: Iterable[Verdict]) -> Iterable[Verdict]:
-    """Of the whole model's runs with the most cases, the one with the largest error."""
-    whole = [(v.cases, v.metrics.errors.worst, index, v) for index, v in enumerate(ran) if v.metrics and not v.cut]
+    """Of the runs with the most cases, the one with the largest error."""
+    whole = [(v.cases, v.metrics.errors.worst, index, v) for index, v in enumerate(ran) if v.metrics]
     worst = {verdict.variant: verdict for *_, verdict in sorted(whole)}
     return (worst[variant] for variant in dict.fromkeys(verdict.variant for *_, verdict in whole))
 
@@ -117,11 +120,21 @@ def _gaps(report: Report, verdicts: list[Verdict], visits: list[FirstVisit]) -> 
         paths = _listed(
             f"{'expanded ' * (v.weights == 'expanded')}{v.variant} on {BACKEND_NAMES[v.backend]}" for v in unchecked
         )
-        yield f"the whole model as visitors get it, for {paths}"
+        yield f"the model as visitors get it, for {paths}"
     skipped = [verdict for verdict in verdicts if verdict.status == "not run"]
+    ran = {verdict.path for verdict in verdicts if verdict.metrics}
     others = [
         *("a real GPU" for verdict in verdicts if verdict.software_adapter),
-        *("fp16 arithmetic on WebGPU (unused until it passes there)" for v in skipped if v.compute == "fp16"),
+        *(
+            "fp16 arithmetic on WebGPU (unused until it passes there)"
+            for v in skipped
+            if v.compute == "fp16" and v.path not in ran
+        ),
+        *(
+            f"WebGPU in {BROWSER_NAMES[v.browser]}, which has none here"
+            for v in skipped
+            if v.browser and v.backend == "webgpu" and not v.adapter
+        ),
     ]
     if others:
         yield "; ".join(dict.fromkeys(others))

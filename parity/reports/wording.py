@@ -80,7 +80,11 @@ def _listed_nodes(nodes: list[str]) -> str:
 def facts(verdict: Verdict) -> Iterator[str]:
     """What the table has no room for. No line names a case."""
     m = verdict.metrics
-    if verdict.sampled and verdict.budget_s is not None:
+    if m and verdict.browser_version:
+        yield f"browser: {verdict.browser_version}" + "; kept from the last build" * verdict.kept
+    if verdict.sampled and verdict.shortest_first:
+        yield f"the sample is the shortest cases, of up to {verdict.longest_case_tokens:,} tokens"
+    elif verdict.sampled and verdict.budget_s is not None:
         yield "the sample is seeded, with any worst cases that `parity` found; token ids were compared for every case"
     if m and verdict.adapter:
         nodes = "not reported" if verdict.cpu_nodes is None else _listed_nodes(verdict.cpu_nodes)

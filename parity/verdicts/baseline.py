@@ -109,7 +109,7 @@ def _compare(of_variant: list[Verdict], now: Verdict) -> AgainstBaseline | None:
     if not of_variant:
         return AgainstBaseline(changes=[], note=f"nothing was compared, since the baseline has no such {now.variant}")
     # Engines differ only by rounding, so a run on another one serves if there is none on this.
-    alike = (v for v in of_variant if (v.path._replace(engine=now.engine), v.browser) == now.key[1:])
+    alike = (v for v in of_variant if (v.path._replace(engine=now.engine), *v.key[2:]) == now.key[1:] and not v.cut)
     earlier = min(alike, key=lambda verdict: (verdict.metrics is None, verdict.engine != now.engine), default=None)
     size = (earlier or of_variant[0]).download_bytes
     changes = [_SIZE.change(DOWNLOAD, size, now.download_bytes)] if size and now.download_bytes else []
@@ -119,6 +119,8 @@ def _compare(of_variant: list[Verdict], now: Verdict) -> AgainstBaseline | None:
         why = "the baseline was measured on other cases"
     elif earlier.cases != now.cases:
         why = f"the baseline's time covered {earlier.cases:,} cases, and this run's {now.cases:,}"
+    elif now.sampled and now.shortest_first != earlier.shortest_first:
+        why = "the samples hold other cases"
     elif now.sampled and (earlier.budget_s or now.budget_s):
         why = "each sample holds its own run's worst cases"
     elif earlier.metrics.kind != now.metrics.kind:

@@ -36,6 +36,10 @@ class PublicVerdict(Run):
     """What a visitor fetches for the variant, the runtime aside."""
     emulated: bool = False
     """fp16 arithmetic was imitated by rounding every node's output, for want of a GPU."""
+    cut: bool = False
+    """The first release judged a large model's first few layers in its place, where there was no GPU."""
+    browser_version: str | None = None
+    """With its product's name. On someone's own device, its user agent."""
     reference: ReferenceName = "pytorch"
     """`onnx` if the source had no PyTorch weights. Wherever a report then says PyTorch, read the source's own graph."""
     status: Status = "not run"
@@ -50,6 +54,8 @@ class PublicVerdict(Run):
     """Tells one set of cases from another. It is too short to confirm a guess at them."""
     budget_s: float | None = None
     """The time that the user allowed, who thereby accepted a sample."""
+    shortest_first: bool = False
+    """The order of a large model's sample on a software GPU."""
     worst_case_numbers: list[int] = Field(default_factory=list)
     """Their places among the cases, by which a browser's sample takes in the CPU's worst."""
     tokenizer_strings: Count = 0
@@ -93,6 +99,10 @@ class Verdict(PublicVerdict):
     """Not for a site, since over a few cases it gives their labels away."""
     labels_left_out: Count = 0
     """Those in the cases file that name no option."""
+    longest_case_tokens: Count = 0
+    """Among the cases that ran."""
+    kept: bool = False
+    """An earlier build earned this pass, on the same bytes, cases, limits and browser."""
 
     @property
     def label(self) -> str:
@@ -207,7 +217,7 @@ class Report(Document):
 
     @property
     def samples(self) -> list[Verdict]:
-        """The passes on a sample, of the variants that no browser ran on every case."""
+        """The passes on a sample, of the variants that their browser never ran on every case."""
         in_browser = [verdict for verdict in self.verdicts if verdict.backend != "cpu" and not verdict.cut]
-        whole = {(verdict.model, verdict.variant) for verdict in in_browser if verdict.is_whole_pass}
-        return [v for v in in_browser if v.sampled and (v.model, v.variant) not in whole]
+        whole = {(v.model, v.variant, v.browser, v.device) for v in in_browser if v.is_whole_pass}
+        return [v for v in in_browser if v.sampled and (v.model, v.variant, v.browser, v.device) not in whole]

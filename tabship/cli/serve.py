@@ -1,6 +1,6 @@
 """`tabship serve`"""
 
-import threading
+import time
 from contextlib import suppress
 
 import typer
@@ -15,4 +15,6 @@ def serve(given: Given) -> None:
     """Serve a site on this machine until interrupted."""
     with tabship.serve(**given) as url, suppress(KeyboardInterrupt):
         typer.echo(f"Serving {given['site']} at {url} (Ctrl+C stops it)")
-        threading.Event().wait()
+        # On Windows, Ctrl+C interrupts a sleep, and no other wait.
+        while True:
+            time.sleep(3600)

@@ -26,7 +26,7 @@ def bench(settings: BenchSettings) -> Benchmark:
     with open_location(settings.site) as opened:
         planned = _planned(opened, settings)
         for name in settings.browsers:
-            with BROWSERS[name].launch(settings, "webgpu" in settings.backends, opened.fetcher.certificates) as browser:
+            with BROWSERS[name].launch(settings, "webgpu" in settings.backends, opened.reach) as browser:
                 for run in (run for run in planned if run.browser == name):
                     run.reason = _obstacle(run, browser.adapter, insisted=settings.backend is not None)
                     if not run.reason:
@@ -50,7 +50,7 @@ def _planned(opened: OpenSite, settings: BenchSettings) -> list[TimedRun]:
         for browser in settings.browsers
         for model in models
         for path in model.paths
-        if settings.selects(path) and path.variant in precisions and not path.cut
+        if settings.selects(path) and path.variant in precisions
     ]
     if not planned:
         raise InputError(f"{settings.site} has no path with these flags. `tabship inspect` lists those that it has.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tabship.bundles.check.browsers import BROWSERS
 from tabship.bundles.check.gate import BrowserGate
+from tabship.bundles.check.kept_passes import KeptPasses
 from tabship.bundles.serving.location import open_location
 from tabship.bundles.site.tokenizer_support import require_supported
 from tabship.commands.apps import require_models
@@ -59,12 +60,12 @@ class _Rejected(Exception):
 def build(settings: BuildSettings) -> Build:
     """Export, gate, bundle and check. `out` changes only if every gate passes.
 
-    The exports, PyTorch's answers, the parity gate and the apps' recordings are kept from an earlier build in `work`
-    where nothing that they depend on has changed. The browser check always runs.
+    The exports, PyTorch's answers, both gates' passes and the apps' recordings are kept from an earlier build in `work`
+    where nothing that they depend on has changed.
     """
     out, progress, files = Path(settings.out), settings.progress, ReportFiles(settings, site=Path(settings.out))
     work = _checked_paths(settings, out)
-    draft = SiteDraft(settings)
+    draft = SiteDraft(settings, out)
     recipe = recipe_for(settings, work / "export")
     recipe = replace(recipe, vet_assets=partial(_vet_assets, settings, recipe.located.family))
     require_models(draft.apps, [recipe.located.family.name])
@@ -126,9 +127,10 @@ def _gate_and_bundle(
 
     write_site = draft.gather([examples])
     with suppress(_Rejected), staged_folder(out, "site") as folder:
-        write_site(folder, None)
+        write_site(folder, True)
         with open_location(folder) as site:
-            checked = run_gate(BrowserGate(site, family_named, settings, settings.progress, private), baseline)
+            gate = BrowserGate(site, family_named, settings, settings.progress, private, kept=KeptPasses(opened.stages))
+            checked = run_gate(gate, baseline)
         if not checked.passed:
             with staged_folder(rejected, "site") as kept:
                 shutil.copytree(folder, kept, dirs_exist_ok=True)

@@ -29,18 +29,19 @@ def bundle(settings: BundleSettings) -> Site:
         raise InputError("Give at least one export folder, and exactly one with --source.")
     settings.require_rows_for_questions(settings.examples)
     require_replaceable(out, "site")
-    draft = SiteDraft(settings)
+    draft = SiteDraft(settings, out)
     opened = [OpenedExport(Export.open(Path(folder)), settings.source, progress) for folder in folders]
     draft.add_models(opened)
     write = draft.gather(_examples_for_each(opened, settings.cases_file(settings.examples), progress))
     with staged_folder(out, "site") as folder:
-        return write(folder, out)
+        return write(folder, False)
 
 
 class SiteDraft:
     """The steps to a site that `bundle` and `build` share. Each refuses what it can before the next takes time."""
 
-    def __init__(self, settings: Bundling) -> None:
+    def __init__(self, settings: Bundling, out: Path) -> None:
+        self._out = out
         self._settings, self._host = settings, choose("--host", settings.host, HOSTS)
         require_runtime()
         self.apps = prepare_apps(settings)
@@ -56,8 +57,8 @@ class SiteDraft:
         require_room([opened.export for opened in self._models], self._host)
         require_supported_tokenizers([opened.export for opened in self._models])
 
-    def gather(self, examples: Sequence[CasesFile | None]) -> Callable[[Path, Path | None], Site]:
-        """Get every answer that the site stores, and give what writes it to an empty folder, in place of another site.
+    def gather(self, examples: Sequence[CasesFile | None]) -> Callable[[Path, bool], Site]:
+        """Get every answer that the site stores, and give what writes it to an empty folder, afresh or not.
 
         Models past the end of `examples` keep their built-in ones.
         """
@@ -66,8 +67,8 @@ class SiteDraft:
         apps = record_apps(self.apps, self._models, settings.progress)
         settings.progress.note("Writing the site")
 
-        def write(folder: Path, old: Path | None) -> Site:
-            site = assemble(folder, contents, settings.title, settings.license, self._host, apps, old)
+        def write(folder: Path, afresh: bool) -> Site:
+            site = assemble(folder, contents, settings.title, settings.license, self._host, apps, self._out, afresh)
             for model in site.models:
                 if cause := next(filter(None, (variant.graph().not_lowered for variant in model.variants)), None):
                     settings.progress.note(f"{model.name} needs onnxruntime on WebGPU too: {cause}")
@@ -84,7 +85,7 @@ class SiteDraft:
             builtin_answers,
             example_answers,
             probe.case,
-            probe_logits={(precision, cut): logits for precision, cut, logits in probe.logits},
+            probe_logits=probe.logits,
             verdicts=report.verdicts if report else [],
             libraries=opened.family.libraries,
             in_title=not (self.apps and opened.family.name == EMBEDDER),

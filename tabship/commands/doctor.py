@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from tabship.commands.settings import DoctorSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
-from tabship.core.names import BrowserName
+from tabship.core.names import BROWSER_NAMES, DEFAULT_BROWSER, BrowserName
 from tabship.core.version import __version__
 from tabship.exporter.traced.optimum_extra import INSTALL, has_extra
 from tabship.settings.declaration import command
@@ -44,7 +44,7 @@ def doctor(settings: DoctorSettings) -> Diagnosis:
     findings = [Finding(subject="tabship", status="ok", detail=system), *packages, _optimum()]
     # The rest is imported only now, since it is built on those packages.
     try:
-        findings += [_runtime(), *(found for name in settings.browsers for found in _browser(name, settings)), _token()]
+        findings += [_runtime(), *(found for name in BROWSER_NAMES for found in _browser(name, settings)), _token()]
     except ImportError as error:
         remedy = "Mend the packages, then run `tabship doctor` again."
         findings.append(Finding(subject="Browser", status="missing", detail=f"not examined: {error}", remedy=remedy))
@@ -94,28 +94,35 @@ def _runtime() -> Finding:
 
 
 def _browser(name: BrowserName, settings: DoctorSettings) -> list[Finding]:
+    """One that --browser does not name is only looked for."""
     from tabship.bundles.check.browsers import BROWSERS
+    from tabship.bundles.serving.reach import Reach
 
+    is_default, is_named = name == DEFAULT_BROWSER, name in settings.browsers
+    subject = "Browser" if is_default else BROWSER_NAMES[name]
     try:
         program = BROWSERS[name].find_program()
-        with BROWSERS[name].launch(settings, needs_gpu=True) as opened:
+        if not is_named:
+            return [Finding(subject=subject, status="ok", detail=f"{program}, which --browser {name} starts")]
+        with BROWSERS[name].launch(settings, needs_gpu=True, reach=Reach()) as opened:
             product, adapter = opened.describe(), opened.adapter
     except InputError as error:
-        return [_missing("Browser", error)]
-    browser = Finding(subject="Browser", status="ok", detail=f"{product} at {program}")
-    gpu = Finding(subject="WebGPU adapter", status="missing", detail="none")
+        return [_missing(subject, error).model_copy(update={"status": "missing" if is_named else "limited"})]
+    browser = Finding(subject=subject, status="ok", detail=f"{product} at {program}")
+    gpu = Finding(subject="WebGPU adapter" + f" in {subject}" * (not is_default), status="limited", detail="none")
     if adapter is None:
-        gpu.remedy = "Use a newer Chromium, or other --chromium-flag values. Without one, pass --backend wasm."
+        gpu.status, gpu.remedy = "missing" if is_default else "limited", BROWSERS[name].WITHOUT_ADAPTER
         return [browser, gpu]
     kind, fp16 = "software" if adapter.software else "hardware", "with" if adapter.fp16 else "without"
-    gpu.status = "limited" if adapter.software or not adapter.fp16 else "ok"
     gpu.detail = f"{adapter.name} ({kind}, {fp16} shader-f16)"
     gaps = [
-        *["runs a large model on WebGPU only as a cut graph"] * adapter.software,
+        *["runs only a sample of the cases on WebGPU"] * adapter.software,
         *["cannot run fp16 arithmetic"] * (not adapter.fp16),
     ]
     if gaps:
         gpu.remedy = f"`check` works, but {' and '.join(gaps)}. A machine with a recent GPU proves more."
+    else:
+        gpu.status = "ok"
     return [browser, gpu]
 
 

@@ -1,6 +1,5 @@
 """`tabship inspect`"""
 
-import tempfile
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +12,7 @@ from tabship.commands.settings import InspectSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
+from tabship.core.held_files import scratch_folder
 from tabship.core.manifest import MANIFEST_NAME, Export, Manifest
 from tabship.core.names import Precision
 from tabship.core.output import LEDGER_NAME
@@ -95,8 +95,7 @@ def _checkpoint_facts(
 ) -> tuple[ModelFacts, list[str]]:
     family, warnings = located.family, []
     checkpoint = family.open_checkpoint(located.path)
-    with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
-        folder = Path(scratch)
+    with scratch_folder() as folder:
         try:
             assets = checkpoint.write_assets(folder, options, progress)
         except InputError as error:

@@ -35,8 +35,8 @@ class Probe(BaseModel):
     """The case on which a page proves its backend."""
 
     case: Case
-    logits: list[tuple[Precision, bool, list[float]]]
-    """For each precision, cut or not, what the graph that computes in fp32 gives on the CPU."""
+    logits: dict[Precision, list[float]]
+    """What the graph that computes in fp32 gives on the CPU."""
 
 
 class OpenedExport:
@@ -115,11 +115,11 @@ class OpenedExport:
         return self._references.answers(name, header, cases)
 
     def _run_probe(self) -> Probe:
-        export, probe = self.export, Probe(case=self.model.probe_case(), logits=[])
+        export, probe = self.export, Probe(case=self.model.probe_case(), logits={})
         for variant in export.manifest.variants:
-            for graph in (graph for graph in variant.graphs if graph.compute == "fp32"):
-                logits = self.model.probe_logits(open_graph(export.folder, graph), export.manifest.target)
-                if not all(map(math.isfinite, logits)):
-                    raise InputError(f"{export.folder / graph.file} gives NaN. Run `tabship parity` on it to see more.")
-                probe.logits.append((variant.precision, graph.cut, logits))
+            graph = variant.graph()
+            logits = self.model.probe_logits(open_graph(export.folder, graph), export.manifest.target)
+            if not all(map(math.isfinite, logits)):
+                raise InputError(f"{export.folder / graph.file} gives NaN. Run `tabship parity` on it to see more.")
+            probe.logits[variant.precision] = logits
         return probe

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from tabship.core.errors import InputError, NothingFits
+from tabship.core.held_files import scratch_folder
 from tabship.core.limits import Limits
 from tabship.core.manifest import Variant
 from tabship.core.names import Precision
@@ -81,7 +81,7 @@ class Auto:
 
 def _pytorch_answers(draft: Draft, cases: list[Case]) -> list[Answered]:
     draft.progress.note("Loading the checkpoint in PyTorch")
-    answer, rows = draft.checkpoint.reference(draft.folder).whole, []
+    answer, rows = draft.checkpoint.reference(draft.folder).answer, []
     for case in draft.progress.track("PyTorch, calibration cases", cases, len(cases)):
         rows.append(Answered(case=case, outcome=answer(case)))
         if rows[-1].outcome.result is None:
@@ -167,7 +167,7 @@ class _Search:
         """Every graph, as the gate will, up to the first that fails."""
         draft, limits = self._draft, _with_headroom(self.limits(candidate))
         with self._written(candidate) as (folder, variant):
-            for graph in variant.whole_graphs:
+            for graph in variant.graphs:
                 answer, comparison = draft.model.answerer(open_graph(folder, graph), draft.options.target), Comparison()
                 label = f"Trying {candidate.name}, {graph.compute} arithmetic"
                 for row in draft.progress.track(label, self._rows, len(self._rows)):
@@ -181,8 +181,7 @@ class _Search:
     def _written(self, candidate: _Candidate) -> Iterator[tuple[Path, Variant]]:
         draft = self._draft
         # Beside the export, since the system's temporary folder may be held in memory.
-        with TemporaryDirectory(dir=draft.folder) as name:
-            folder = Path(name)
+        with scratch_folder(draft.folder.parent) as folder:
             for asset in filter(Path.is_file, draft.folder.iterdir()):
                 shutil.copy(asset, folder)
             variant = self.write(candidate, folder)

@@ -1,6 +1,5 @@
 """`tabship predict`"""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,11 +8,12 @@ from typing import Any, get_args
 from tabship.bundles.check.browsers import BROWSERS
 from tabship.bundles.check.browsers.interface import PageFailure
 from tabship.bundles.check.page import open_page
-from tabship.bundles.serving.server import serving
+from tabship.bundles.serving.location import open_location
 from tabship.bundles.site import parts
 from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, open_site
 from tabship.commands.settings import PredictSettings
 from tabship.core.errors import InputError
+from tabship.core.held_files import scratch_folder
 from tabship.core.manifest import Export, pick_variant
 from tabship.core.names import Backend
 from tabship.core.output import require_outside_sites
@@ -91,7 +91,7 @@ def _from_site(
     variant = pick_variant(entry.variants, precision)
     if not any((graph.compute, graph.weights) == ("fp32", held) for graph in variant.graphs):
         raise InputError(f"{folder} has no {held} graph for {variant.precision}. `tabship inspect` lists what it has.")
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    scratch = stack.enter_context(scratch_folder())
     for asset in entry.assets:
         parts.rejoin(folder, entry.files[asset], scratch / asset)
     model = open_model(entry.family, scratch)
@@ -102,10 +102,10 @@ def _from_site(
             parts.rejoin(folder, entry.files[weights], scratch / weights, widen=graph.widen)
         return model, model.answerer(open_graph(scratch, graph), entry.target)
 
-    wanted = (variant.precision, "fp32", held, False, backend)
-    paths = (p for p in entry.paths if (p.variant, p.compute, p.weights, p.cut, p.backend) == wanted)
+    wanted = (variant.precision, "fp32", held, backend)
+    paths = (p for p in entry.paths if (p.variant, p.compute, p.weights, p.backend) == wanted)
     if (path := next((path for path in paths if path.engine in settings.engines), None)) is None:
         raise InputError(f"{folder} has no path with these flags. `tabship inspect` lists those that it has.")
-    browser = stack.enter_context(BROWSERS[settings.browsers[0]].launch(settings, needs_gpu=backend == "webgpu"))
-    run, url = Run(**path.path._asdict(), model=entry.name), stack.enter_context(serving(folder))
-    return model, stack.enter_context(open_page(browser, url, run, settings.timeout)).answer
+    run, opened = Run(**path.path._asdict(), model=entry.name), stack.enter_context(open_location(folder))
+    browser = stack.enter_context(BROWSERS[settings.browsers[0]].launch(settings, backend == "webgpu", opened.reach))
+    return model, stack.enter_context(open_page(browser, opened.url, run, settings.timeout)).answer

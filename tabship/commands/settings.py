@@ -62,6 +62,7 @@ class BundleSettings(MovedSource, Bundling):
 class CheckSettings(BrowserGateSettings, ReportSettings, Reported):
     site: PathLike = required(TEXT, _SITE, kw_only=False, argument=True)
     reference: PathLike | None = flag(PATH, "An export folder, to use its private cases.")
+    outcomes: PathLike | None = flag(PATH, "Judge what the page saved on another device, and open no browser.")
 
 
 def _switch(help: str) -> Any:

@@ -21,7 +21,7 @@ class NothingFits(Exception):
         self.trials = trials
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     """A library's error, cut to fit inside one of our messages."""
     lines = str(error).strip().splitlines()
     return lines[0][:300].rstrip(".") if lines else type(error).__name__

@@ -4,9 +4,11 @@ import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tabship.core.errors import InputError
+from tabship.core.held_files import once_released
 
 
 def files_under(folder: Path) -> list[str]:
@@ -14,17 +16,9 @@ def files_under(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
-def remove_tree(folder: Path) -> None:
-    """Read-only folders too."""
-    for path in (folder, *folder.rglob("*")):
-        if path.is_dir() and not path.is_symlink():
-            with suppress(OSError):
-                path.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
-
-
 def holds_a_mount(folder: Path) -> bool:
-    return folder.is_mount() or any(path.is_dir() and path.is_mount() for path in folder.rglob("*"))
+    # Before Python 3.12, `Path.is_mount` raises on Windows.
+    return any(path.is_dir() and os.path.ismount(path) for path in (folder, *folder.rglob("*")))
 
 
 def require_free_names(old: Path, fresh: Path, ours: Collection[str]) -> None:
@@ -54,9 +48,9 @@ def move_in(fresh: Path, old: Path, names: Collection[str], stale: Collection[st
     """For a folder that cannot be renamed. The files at its top, which name the others, change last."""
     for name in sorted(names, key=lambda name: -name.count("/")):
         (old / name).parent.mkdir(parents=True, exist_ok=True)
-        (fresh / name).replace(old / name)
+        once_released(partial((fresh / name).replace, old / name))
     for name in stale:
-        (old / name).unlink(missing_ok=True)
+        once_released(partial((old / name).unlink, missing_ok=True))
         for folder in Path(name).parents[:-1]:
             with suppress(OSError):
                 (old / folder).rmdir()

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
@@ -54,8 +54,6 @@ class FileRecord(BaseModel):
 class Graph(BaseModel):
     file: RelativePath
     compute: Compute
-    cut: bool = False
-    """Only a few of the layers, for gating WebGPU where a software adapter is all there is."""
     cache: list[str] = []
     """The outputs that a later run takes back in, which a page leaves on the GPU."""
 
@@ -81,16 +79,20 @@ class VariantOf(BaseModel, Generic[GraphType]):
     """What the gates hold it to. A source without PyTorch weights has only its own fp32 ONNX graph."""
     calibrated: bool = False
 
-    def has_graph(self, compute: Compute, cut: bool = False) -> bool:
-        return any((graph.compute, graph.cut) == (compute, cut) for graph in self.graphs)
+    @field_validator("graphs", mode="before")
+    @classmethod
+    def _migrated(cls, graphs: Any) -> Any:
+        """The first release wrote a graph of a few layers for its gate, which must not pass for the model."""
+        if not isinstance(graphs, list):
+            return graphs
+        return [graph for graph in graphs if not (isinstance(graph, dict) and graph.get("cut"))]
+
+    def has_graph(self, compute: Compute) -> bool:
+        return any(graph.compute == compute for graph in self.graphs)
 
     def graph(self, compute: Compute = "fp32") -> GraphType:
-        """The whole one, over the weights as they are stored. Every variant has one in fp32."""
-        return next(graph for graph in self.whole_graphs if graph.compute == compute)
-
-    @property
-    def whole_graphs(self) -> list[GraphType]:
-        return [graph for graph in self.graphs if not graph.cut]
+        """The one over the weights as they are stored. Every variant has one in fp32."""
+        return next(graph for graph in self.graphs if graph.compute == compute)
 
     def download_bytes(self, assets: Sequence[str], bytes_of: Callable[[str], int]) -> int:
         """What a visitor fetches for this variant, the runtime aside."""

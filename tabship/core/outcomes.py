@@ -57,7 +57,5 @@ class Answered(BaseModel):
 
     case: Case
     outcome: Outcome
-    cut_outcome: Outcome | None = None
-    """What the layers of the cut graph give. Only the first cases of a set have it."""
     place: str = ""
     """Where a private case stands in its file, such as `line 7`."""

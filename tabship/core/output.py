@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -16,13 +16,13 @@ from tabship.core.folder_swap import (
     files_under,
     holds_a_mount,
     move_in,
-    remove_tree,
     require_free_names,
 )
+from tabship.core.held_files import once_released, remove_tree
 
 LEDGER_NAME = ".tabship.json"
 _SCRATCH_INSIDE = ".tabship.partial"
-_IN_AN_EMPTY_FOLDER = {"lost+found", _SCRATCH_INSIDE}
+_IN_AN_EMPTY_FOLDER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", _SCRATCH_INSIDE}
 FolderKind = Literal["export", "site", "reports"]
 
 
@@ -108,12 +108,15 @@ def staged_folder(target: Path, kind: FolderKind) -> Iterator[Path]:
                 _replace(target, fresh, ledger, None if is_fixed else previous)
             else:
                 write_text(fresh / LEDGER_NAME, ledger.to_json())
-                fresh.rename(target)
+                _rename(fresh, target)
             if kind != "site":
                 ignore_in_git(target)
         finally:
             _restore(previous, target)
             remove_tree(scratch)
+    # Windows kept the lock's file, and with it the folder, until now.
+    with suppress(OSError):
+        scratch.rmdir()
 
 
 def _replace(target: Path, fresh: Path, ledger: Ledger, previous: Path | None) -> None:
@@ -124,13 +127,13 @@ def _replace(target: Path, fresh: Path, ledger: Ledger, previous: Path | None) -
         write_text(fresh / LEDGER_NAME, ledger.to_json())
         copy_additions(target, fresh, ours)
         try:
-            target.rename(previous)
+            _rename(target, previous)
         except OSError:
-            # A folder that is bound to another on the same disk shows only now that it is a mount point.
+            # It is in use, on Windows, or it is bound to another on the same disk, and so a mount point after all.
             remove_tree(target / _SCRATCH_INSIDE)
             fresh = shutil.copytree(fresh, target / _SCRATCH_INSIDE / "fresh", symlinks=True)
         else:
-            fresh.rename(target)
+            _rename(fresh, target)
             return
     # Both lists first, so that a run that is killed leaves no file that the next one would take for the user's.
     both = sorted({*ours, *ledger.files} - {LEDGER_NAME})
@@ -141,10 +144,14 @@ def _replace(target: Path, fresh: Path, ledger: Ledger, previous: Path | None) -
         remove_tree(target / _SCRATCH_INSIDE)
 
 
+def _rename(folder: Path, name: Path) -> None:
+    once_released(lambda: folder.rename(name))
+
+
 def _restore(previous: Path, target: Path) -> None:
     # A run that stopped between the two renames left the old output here.
     if previous.exists() and not target.exists():
-        previous.rename(target)
+        _rename(previous, target)
 
 
 @contextmanager
@@ -155,7 +162,7 @@ def staged_file(path: Path) -> Iterator[TextIO]:
     try:
         with partial.open("w", encoding="utf-8", newline="\n") as file:
             yield file
-        partial.replace(path)
+        once_released(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
 

@@ -19,7 +19,6 @@ class PathKey(NamedTuple):
     variant: Precision
     compute: Compute
     weights: Weights
-    cut: bool
     engine: EngineName
     backend: Backend
 
@@ -31,7 +30,6 @@ class ExecutionPath(BaseModel):
     compute: Compute
     weights: Weights = "packed"
     """Whether the engine is given them as they are stored, or the page first expands quantized matrices to floats."""
-    cut: bool = False
     engine: EngineName = "onnxruntime"
     backend: Backend
 
@@ -46,13 +44,16 @@ class Run(ExecutionPath):
     model: str
     browser: BrowserName | None = None
     """None on the CPU."""
+    device: str | None = None
+    """The name that someone gave their own device, if it ran there."""
 
     @property
-    def key(self) -> tuple[str, PathKey, BrowserName | None]:
-        return self.model, self.path, self.browser
+    def key(self) -> tuple[str, PathKey, BrowserName | None, str | None]:
+        return self.model, self.path, self.browser, self.device
 
     @property
     def place(self) -> str:
         """Where it runs. Only WebGPU has a choice of engines, and the default browser goes without saying."""
         engine = f" with {self.engine}" * (self.backend == "webgpu")
-        return f"{self.backend}{engine}" + f" in {self.browser}" * (self.browser not in (None, DEFAULT_BROWSER))
+        browser = f" in {self.browser}" * (self.browser not in (None, DEFAULT_BROWSER))
+        return f"{self.backend}{engine}{browser}" + f" on {self.device}" * bool(self.device)

@@ -13,7 +13,7 @@ from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.output import write_text
 
-_OWN_PACKAGES = ("tabship.commands", "tabship.core", "tabship.exporter", "tabship.parity", "tabship.settings")
+_OWN_PACKAGES = ("bundles", "commands", "core", "exporter", "parity", "settings")
 _LIBRARIES = ("laya", "numpy", "onnx", "onnx-ir", "onnxruntime", "tokenizers", "torch", "transformers")
 _CASE_READERS = ("openpyxl", "pyarrow")
 _EXTRA_LIBRARIES = ("onnxconverter-common", "optimum", "optimum-onnx")
@@ -36,7 +36,7 @@ class _StagesFile(Document):
 @cache
 def _toolchain_sha256() -> str:
     """The source itself, since two installations from git can differ under one version number."""
-    folders = [Path(str(resources.files(package))) for package in _OWN_PACKAGES]
+    folders = [Path(str(resources.files(f"tabship.{package}"))) for package in _OWN_PACKAGES]
     sources = [path for folder in folders for path in sorted(folder.rglob("*")) if path.suffix in (".py", ".json")]
     extras = [found.version for name in _EXTRA_LIBRARIES for found in metadata.distributions(name=name)]
     versions = map(metadata.version, (*_LIBRARIES, *_CASE_READERS))

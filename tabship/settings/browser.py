@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, get_args
 from tabship.core.errors import InputError
 from tabship.core.names import BROWSER_BACKENDS, DEFAULT_BROWSER, Backend, BrowserName, EngineName, Weights
 from tabship.settings.declaration import Settings, choose_many, flag
-from tabship.settings.kinds import NAMES, NUMBER, SWITCH, WORDS, Names
+from tabship.settings.kinds import COUNT, NAMES, NUMBER, WORDS, Names
 from tabship.settings.limits import LimitSettings
 
 if TYPE_CHECKING:
     from tabship.core.run import ExecutionPath
 
+_MAX_JOBS = 32
 SOFTWARE_SAMPLE_S = 75.0
 """What a software GPU gets when WASM runs every case."""
 
@@ -23,7 +24,7 @@ def require_seconds(*given: float | None) -> None:
 
 
 class LaunchSettings(Settings, panel="Browser"):
-    browser: Names = flag(NAMES, "The browsers to use.", default=DEFAULT_BROWSER)
+    browser: Names = flag(NAMES, "chromium, firefox or webkit, with commas.", default=DEFAULT_BROWSER)
     chromium_flags: Sequence[str] | str | None = flag(
         WORDS, "Replaces the GPU flags that tabship picks. Repeatable.", spelling="--chromium-flag"
     )
@@ -64,15 +65,17 @@ class PathSettings(PageSettings, panel="Browser"):
 
 class BrowserGateSettings(PathSettings, LimitSettings, panel="Browser"):
     require: Names | None = flag(NAMES, "Fail unless every variant passes every case on this backend.")
-    cut: bool | None = flag(SWITCH, "Gate WebGPU on a few layers. Default: if large and there is no GPU.")
     budget: float | None = flag(NUMBER, "Run a sample of this many seconds for each graph. Default: every case.")
     software_budget: float | None = flag(
         NUMBER, f"The same for software WebGPU. Default: {SOFTWARE_SAMPLE_S:g}, if WASM is checked too."
     )
+    jobs: int | None = flag(COUNT, "Paths to run at once. Default: by the machine's cores and memory, 4 at most.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_seconds(self.budget, self.software_budget)
+        if self.jobs is not None and not 1 <= self.jobs <= _MAX_JOBS:
+            raise InputError(f"--jobs is {self.jobs}. Give a number from 1 to {_MAX_JOBS}.")
 
     @cached_property
     def required_backends(self) -> list[Backend]:

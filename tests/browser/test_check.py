@@ -8,7 +8,7 @@ import pytest
 
 import tabship
 from support import js_tokenizers
-from support.checks import PACKED, WASM_FLAGS, write_short_cases, write_short_example
+from support.checks import LEAST, PACKED, WASM_FLAGS, write_short_cases, write_short_example
 from support.differential import rounding_slips
 from support.files import (
     QUESTIONS,
@@ -23,19 +23,19 @@ from support.files import (
 from support.labels import labelled
 from tabship.bundles.check import plan, runner
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
-from tabship.parity.reports import tables
+from tabship.parity.reports import summary, tables
 from tabship.parity.verdicts.verdict import Report
 from tiny_checkpoint import write_checkpoint
 
 
 def by_run(report, weights="packed"):
-    return {(v.variant, v.compute, v.backend, v.cut): v for v in report.verdicts if v.weights == weights}
+    return {(v.variant, v.compute, v.backend): v for v in report.verdicts if v.weights == weights}
 
 
 def recorded(site):
     verdicts = json.loads((site / "verdicts.json").read_text())["verdicts"]
     usual = (v for v in verdicts if v["weights"] == "packed" and "--engine" not in v["reason"])
-    return {(v["variant"], v["compute"], v["backend"], v["cut"]): v for v in usual}
+    return {(v["variant"], v["compute"], v["backend"]): v for v in usual}
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_every_variant_passes_on_both_backends_with_nothing_on_the_cpu(export_co
     tabship.bundle(export_copy, site, examples=write_short_example(tmp_path / "example.jsonl"))
     report = tabship.check(site, reference=export_copy, require="webgpu,wasm", chromium_flags=SOFTWARE_FLAGS)
     assert report.passed
-    assert {key[:3] for key in by_run(report, "expanded")} == {("int8", "fp32", "wasm")}
+    assert set(by_run(report, "expanded")) == {("int8", "fp32", "wasm")}
     assert [v.variant for v in report.verdicts if v.engine == "kernels"] == ["int8", "fp16", "fp32"]
     by_name = tabship.check(
         site, reference=export_copy, backend="webgpu", engine="onnxruntime", chromium_flags=SOFTWARE_FLAGS
@@ -120,8 +120,8 @@ def test_wrong_graph_fails_on_both_backends(small):
     report = small(max_worst_dp=0.02)
     assert not report.passed
     for backend in ("wasm", "webgpu"):
-        assert "worst Δp" in by_run(report)["int8", "fp32", backend, False].reason
-        assert recorded(small.site)["int8", "fp32", backend, False]["status"] == "failed"
+        assert "worst Δp" in by_run(report)["int8", "fp32", backend].reason
+        assert recorded(small.site)["int8", "fp32", backend]["status"] == "failed"
 
 
 @pytest.mark.slow
@@ -148,20 +148,32 @@ def test_asking_for_webgpu_and_not_getting_it_fails(small):
     report = small(chromium_flags=["--disable-gpu", "--disable-software-rasterizer"])
     assert not report.passed
     assert {v.backend: v.status for v in report.verdicts} == {"webgpu": "failed", "wasm": "passed"}
-    assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
+    assert recorded(small.site)["int8", "fp32", "webgpu"]["status"] == "not run"
 
 
 @pytest.mark.slow
-def test_large_model_on_a_software_gpu_is_cut_and_labelled(small, monkeypatch):
+def test_large_model_on_a_software_gpu_runs_whole_on_its_shortest_cases(small, monkeypatch, tmp_path):
     monkeypatch.setattr(plan, "_MAX_SOFTWARE_MULTIPLY_ADDS", 1000)
+    monkeypatch.setattr(plan, "SOFTWARE_SAMPLE_S", 0.001)
+    tabship.parity(small.export, cases=write_cases(tmp_path / "long first.jsonl", STATES[::-1]))
     report = small()
-    assert report.passed
-    assert by_run(report)["int8", "fp32", "webgpu", False].status == "not run"
-    assert by_run(report)["int8", "fp32", "webgpu", True].status == "passed"
-    assert by_run(report)["int8", "fp32", "wasm", False].cases == 3
-    required = small(backend="webgpu", require="webgpu")
-    assert not required.passed
-    assert "webgpu is required" in required.problems[-1]
+    on_gpu, on_wasm = report.verdicts
+    assert (report.passed, on_gpu.sampled, on_gpu.cases, on_wasm.cases) == (True, True, 2, 3)
+    assert 0 < on_gpu.longest_case_tokens < on_wasm.longest_case_tokens
+    stated = f"the shortest, of up to {on_gpu.longest_case_tokens} tokens, through every layer"
+    assert any(stated in text for _, text in summary.lines(report))
+
+
+def test_a_sample_goes_on_while_only_an_average_is_beyond_its_limit(small, tmp_path):
+    tabship.parity(small.export, cases=write_cases(tmp_path / "many.jsonl", [f"Parcel {n}." for n in range(12)]))
+    (verdict,) = small(backend="wasm", budget=0.001, max_mean_dp=0).verdicts
+    assert (verdict.status, verdict.metrics.decisions) == ("failed", 40)
+
+
+@pytest.mark.slow
+def test_paths_that_run_at_once_get_the_verdicts_of_one_at_a_time(site_copy):
+    alone, together = (tabship.check(site_copy, **LEAST | {"weights": None, "jobs": jobs}) for jobs in (1, 3))
+    assert (together.passed, len(together.verdicts), together) == (True, 4, alone)
 
 
 def test_too_small_a_sample_is_not_a_pass(small, monkeypatch):
@@ -181,7 +193,7 @@ def test_frozen_page_is_stopped_from_outside_and_voids_earlier_verdicts(small):
         source.write("Model.prototype.trace = () => { for (;;); };")
     report = small(backend="wasm", timeout=6)
     assert "did not respond within 6 s" in report.verdicts[0].reason
-    assert recorded(small.site)["int8", "fp32", "webgpu", False]["status"] == "not run"
+    assert recorded(small.site)["int8", "fp32", "webgpu"]["status"] == "not run"
 
 
 @pytest.mark.slow
@@ -224,9 +236,9 @@ def test_one_private_question_is_topped_up_and_cannot_erase_a_failure(cli, small
     run = cli("check", small.site, *WASM_FLAGS, "--reference", small.export, "--json", tmp_path / "r.json")
     assert (run.returncode, "still records a failure" in run.stdout) == (1, True)
     assert json.loads((tmp_path / "r.json").read_text())["verdicts"][0]["metrics"]["decisions"] >= 8
-    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "failed"
+    assert recorded(small.site)["int8", "fp32", "wasm"]["status"] == "failed"
     assert small(backend="wasm", reference=None).passed
-    assert recorded(small.site)["int8", "fp32", "wasm", False]["status"] == "passed"
+    assert recorded(small.site)["int8", "fp32", "wasm"]["status"] == "passed"
 
 
 @pytest.mark.slow
@@ -249,7 +261,7 @@ def test_reports_threshold_budget_and_baseline_in_the_browser(cli, small, few_ca
         report["verdicts"][0]["download_bytes"] //= 2
     failed = small(backend="wasm", baseline=baseline, max_size="100kB")
     assert "int8 has regressed: download" in failed.problems[-1]
-    assert "over the budget of 100 kB" in recorded(small.site)["int8", "fp32", "wasm", False]["reason"]
+    assert "over the budget of 100 kB" in recorded(small.site)["int8", "fp32", "wasm"]["reason"]
 
 
 def test_browser_is_scored_too_and_the_site_learns_no_label(int8_export, tmp_path):

@@ -171,7 +171,7 @@ def test_onnxruntime_takes_the_gpu_by_name_or_once_it_has_passed(page, site_copy
             "wgsl/product.js",
             "return sum[local",
             "return ${height === 32 ? 1.05 : 1} * sum[local",
-            "its medium tiles gave other",
+            "medium tiles gave other",
         ),
         ("index.js", "thorough ? crossChecked", "false ? crossChecked", "every variant of its kernels"),
     ],

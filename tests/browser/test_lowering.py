@@ -57,7 +57,7 @@ def tables_in_shards(monkeypatch):
 def graphs_of(kind, tmp_path):
     write, precisions = (ENCODERS | DECODERS)[kind]
     export = tabship.export(write(tmp_path / "model.pt"), tmp_path / "export", precision=precisions)
-    return export, [next(g for g in v.whole_graphs if g.compute == "fp32") for v in export.manifest.variants]
+    return export, [next(g for g in v.graphs if g.compute == "fp32") for v in export.manifest.variants]
 
 
 def assert_same(gpu, graph, runs, parents=None):

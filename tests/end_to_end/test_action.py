@@ -59,6 +59,25 @@ def test_scripts_pass_shellcheck():
     )
 
 
+def test_missing_browsers_are_installed_in_one_go(tmp_path):
+    """With stand-ins for a Python that finds no browser at first, and for the package manager."""
+    stand_ins = {
+        "python": f"test -e {tmp_path}/asked",
+        "apt-get": f'echo "$@" >>{tmp_path}/asked',
+        "sudo": 'exec "$@"',
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+
+    def install(names):
+        environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        return subprocess.run([ROOT / "action/browsers.sh", tmp_path / "python", names], env=environment).returncode
+
+    assert (install("safari"), install("firefox, webkit")) == (2, 0)
+    assert re.fullmatch("update\ninstall -y firefox-esr .*webkit2gtk-driver xvfb\n", (tmp_path / "asked").read_text())
+
+
 @pytest.fixture
 def runner(checkpoint, tmp_path):
     """Runs the script's build step in a workspace, with this environment's tabship."""

@@ -12,7 +12,6 @@ import tiny_text
 from support.files import assert_refused, editing_graph, editing_json, editing_weights, hashes
 from support.optimum_route import NEEDS_OPTIMUM, SINGLE_TEXTS, TEXTS, assert_valid_at_opset_17
 from support.text_models import assert_batches_change_nothing, assert_passes, failure
-from tabship.bundles.check import plan
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tabship.exporter.text.model import TextModel
 from tabship.exporter.traced import route
@@ -67,19 +66,18 @@ def test_portable_embedder_is_standard_onnx_that_pools_and_normalises(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "config", "write", "cut"),
+    ("architecture", "config", "write"),
     [
-        ("mpnet", SMALL, write_embedder, True),
-        ("llama", SMALL, write_embedder, True),
-        ("gpt2", {"n_embd": 64, "n_layer": 2, "n_head": 2, "n_positions": 128}, write_classifier, False),
+        ("mpnet", SMALL, write_embedder),
+        ("llama", SMALL, write_embedder),
+        ("gpt2", {"n_embd": 64, "n_layer": 2, "n_head": 2, "n_positions": 128}, write_classifier),
     ],
 )
-def test_other_architectures(architecture, config, write, cut, tmp_path, monkeypatch):
+def test_other_architectures(architecture, config, write, tmp_path, monkeypatch):
     """Between them: relative positions, a position input, norms that are spelled out, and layers made of Gemm."""
     monkeypatch.setitem(tiny_text.ENCODERS, architecture, config)
     export = tabship.export(write(tmp_path / "model", architecture), tmp_path / "export", precision="fp16,int8")
     assert ("com.microsoft", "MatMulNBits") in assert_valid_at_opset_17(export)
-    assert any(graph.cut for graph in export.manifest.variants[0].graphs) == cut
     assert_passes(export.folder, SINGLE_TEXTS)
 
 
@@ -155,7 +153,7 @@ def test_pickled_weights_are_not_loaded(bert, cli, tmp_path):
 
 
 def test_in_the_browser(bert, tmp_path, monkeypatch):
-    """On a software GPU a large model is cut, or not run if it cannot be. Nodes on the CPU are only reported."""
+    """Nodes on the CPU are only reported."""
     monkeypatch.setattr(TextModel, "builtin_cases", lambda self, every=TextModel.builtin_cases: every(self)[:8])
     embedder = write_embedder(tmp_path / "embedder", "distilbert", config={"n_layers": 1})
     exports = [
@@ -163,19 +161,10 @@ def test_in_the_browser(bert, tmp_path, monkeypatch):
         for source, precision in ((bert, "int8"), (embedder, "fp16"))
     ]
     tabship.bundle(exports, tmp_path / "site")
-    monkeypatch.setattr(plan, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
     report = tabship.check(tmp_path / "site", chromium_flags=SOFTWARE_FLAGS)
-    found = {(v.family, v.backend, v.cut): v for v in report.verdicts if (v.compute, v.weights) == ("fp32", "packed")}
-    assert report.passed
-    assert {key: verdict.status for key, verdict in found.items()} == {
-        ("classifier", "webgpu", False): "not run",
-        ("classifier", "webgpu", True): "passed",
-        ("classifier", "wasm", False): "passed",
-        ("embedder", "webgpu", False): "not run",
-        ("embedder", "wasm", False): "passed",
-    }
-    assert found["classifier", "webgpu", True].cpu_nodes
-    assert "cannot be cut" in found["embedder", "webgpu", False].reason
+    found = {(v.family, v.backend): v for v in report.verdicts if (v.compute, v.weights) == ("fp32", "packed")}
+    assert (report.passed, [verdict.status for verdict in found.values()]) == (True, ["passed"] * 4)
+    assert found["classifier", "webgpu"].cpu_nodes
 
 
 @pytest.mark.hub

@@ -12,6 +12,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from playwright.sync_api import Error
 
+import tabship
+from support.checks import LEAST
 from support.files import assert_refused
 from support.publishing import MODEL_REPO, SPACE, gated, hub_for_the_client, upload, waits  # noqa: F401
 from tabship import InputError
@@ -63,11 +65,21 @@ def test_space_with_redirected_files_is_verified_under_an_organizations_authorit
     assert (in_chromium, bool(hub.steps("xorb"))) == ({"space", "api", "storage"}, True)
 
 
+@pytest.mark.slow
+def test_other_browsers_follow_a_spaces_redirects_under_that_authority(gated, secure_hub):
+    hub = secure_hub()
+    put_on(hub, gated)
+    report = tabship.check(hub.urls["space"], browser="firefox,webkit", **LEAST)
+    assert report.passed, [verdict.reason for verdict in report.verdicts]
+    agents = {headers["user-agent"] for server, *_, headers in hub.requests if server == "storage"}
+    assert [any(name in agent for agent in agents) for name in ("Firefox", "Safari")] == [True, True]
+
+
 def test_chromium_trusts_the_servers_that_were_verified_and_no_others(secure_hub):
     hub, fetcher = secure_hub(), Fetcher()
     hub.create("space", "owner/page")
     fetcher.read(hub.urls["space"])
-    flags = certificates.chromium_flags_for(fetcher.certificates)
+    flags = certificates.chromium_flags_for(certificate for certificate, _ in fetcher.reach.certificates)
     with open_chromium(needs_gpu=False, site_flags=flags) as chromium, chromium.start() as process:
         page = process.browser.new_page()
         assert page.goto(hub.urls["space"]).ok

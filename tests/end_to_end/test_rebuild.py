@@ -8,8 +8,10 @@ import sys
 import pytest
 
 import tabship
-from support.checks import skip_the_browser
+from support.checks import LEAST, skip_the_browser
 from support.files import QUESTIONS, editing_json, editing_weights, hashes, write_cases
+from tabship.bundles.check.browsers.chromium import Chromium
+from tabship.bundles.check.runner import PathRunner
 from tabship.core import stage_cache
 from tabship.core.progress import Progress
 from tiny_agent import TOOLS, write_agent
@@ -30,7 +32,7 @@ class Ran(Progress):
 
 
 def run(folder, source="checkpoint", cases="cases.jsonl", **options):
-    """The stages that ran. The browser check always does, and has tests of its own."""
+    """The stages that ran before the browser's."""
     with pytest.MonkeyPatch.context() as patch:
         skip_the_browser(patch)
         ran = Ran()
@@ -139,14 +141,35 @@ def test_another_tabship_or_library_redoes_everything(built, monkeypatch):
     assert run(built) == EVERYTHING
 
 
+@pytest.mark.slow
+def test_a_browsers_pass_is_kept_until_the_bytes_cases_limits_or_browser_change(built, monkeypatch):
+    def is_kept(cases=built / "cases.jsonl", **options):
+        options = LEAST | {"work": built / "work", "cases": cases} | options
+        is_kept.result = tabship.build(built / "checkpoint", built / "site", **options)
+        return is_kept.result.check.verdicts[0].kept
+
+    assert (is_kept(timeout=0.001), is_kept.result.passed, is_kept()) == (False, False, False)
+    site = hashes(built / "site")
+    with monkeypatch.context() as patch:
+        patch.setattr(PathRunner, "run", lambda *_: pytest.fail("A path ran again."))
+        assert (is_kept(), is_kept.result.passed, hashes(built / "site")) == (True, True, site)
+    # Each change stays, so that the next build differs in one thing.
+    changes = {}
+    for change in ({"title": "Renamed"}, {"max_worst_dp": 0.9}, {"budget": 0.002}, {"cases": None}):
+        changes |= change
+        assert not is_kept(**changes)
+    assert not [path for path in (built / "work").rglob("*.json") if b"cases.jsonl line" in path.read_bytes()]
+    monkeypatch.setattr(Chromium, "describe", lambda _: "Chromium 999")
+    assert (is_kept(**changes), is_kept(**changes)) == (False, True)
+
+
 def test_agents_tools_and_target_count(tmp_path):
     write_agent(tmp_path / "agent.pt", max_seq_len=128)
     (tmp_path / "cases.txt").write_text("Rain in Quito")
     (tmp_path / "tools.json").write_text(json.dumps(TOOLS[:2]))
     options = {"source": "agent.pt", "cases": "cases.txt", "tools": tmp_path / "tools.json", "precision": "fp32"}
     assert run(tmp_path, **options, target="portable") == EVERYTHING
-    # Only the web target has a cut graph, whose answers the first build had no need of.
-    assert run(tmp_path, **options) == EVERYTHING - {"PyTorch, examples"}
+    assert run(tmp_path, **options) == {"export", "parity"}
     assert run(tmp_path, **options) == set()
     with editing_json(tmp_path / "tools.json") as tools:
         tools[0]["description"] = "Say whether it will rain."

@@ -39,7 +39,7 @@ test("a site of version 1 gains every valid path, best first, and loses nothing"
   assert.deepEqual([index.version, index.runtimes, model], [2, SITE_1.runtimes, SITE_1.models[0]]);
   assert.equal(paths.map((path) => path.graph).join(" "), "q32 q16 half wide x32 q32 wide");
   assert.deepEqual(paths[4], {
-    ...{ variant: "int8", compute: "fp32", weights: "expanded", cut: false, engine: "onnxruntime", backend: "wasm" },
+    ...{ variant: "int8", compute: "fp32", weights: "expanded", engine: "onnxruntime", backend: "wasm" },
     ...{ graph: "x32", runtime: "wasm", files: ["meta", "x32", "plan", "int8"] },
     ...{ download_bytes: 1107, held_bytes: 3e8, largest_tensor_bytes: 10 },
     ...{ needs_proof: false, needs_spare_memory: true },

@@ -11,4 +11,4 @@ def both_sides(checkpoint, states, questions=None, target="web"):
     export = tabship.export(checkpoint, checkpoint.with_name(f"export-{target}"), precision="fp32", target=target)
     reference = FAMILIES[export.manifest.family].open_checkpoint(checkpoint).reference(export.folder)
     cases = [Case(name="case", state=state, questions=questions) for state in states]
-    return [reference.whole(case).result for case in cases], predictions(export.folder, states, questions)
+    return [reference.answer(case).result for case in cases], predictions(export.folder, states, questions)

@@ -110,7 +110,7 @@ def test_every_position_matches_pytorch_up_to_the_limit(name, target, tmp_path):
     ids = b"<|user|>" + np.random.default_rng(0).bytes(CONFIG["max_seq_len"] - 8)
     expected = [output[0] for output in pytorch_outputs(checkpoint, [list(ids)])]
     for variant in exported.manifest.variants:
-        for graph in variant.whole_graphs:
+        for graph in variant.graphs:
             read = reader(exported, graph)
             *_, found = (read(ids[:end]) for end in (9, 40, 41, len(ids)))
             # Rounded weights are judged by the mean, since an untrained convolution has single values that swing.

@@ -14,7 +14,6 @@ import transformers
 import tabship
 from support.files import editing_graph, editing_json, hashes, reseal
 from support.text_models import assert_batches_change_nothing, assert_passes, failure, predictions, write_rows
-from tabship.exporter.families.registry import FAMILIES
 from tabship.exporter.text import checkpoint as text_checkpoint
 from tiny_text import KINDS, MAX_LEN, NLI_LABELS, write_classifier
 
@@ -196,18 +195,6 @@ def test_builtin_cases_cover_the_window_the_limit_pairs_and_questions(nli_export
     assert {"over-the-limit", "pair-over-the-limit", "ask-over-the-limit"} <= truncated
     asked = {question["type"] for row in rows for question in (row["case"]["questions"] or {}).values()}
     assert asked == {"choice", "noul", "score"}
-
-
-def test_cut_graph_matches_pytorch_cut_the_same_way(nli_export):
-    from tabship.core.manifest import Graph
-    from tabship.parity.cpu_session import open_graph
-    from tabship.parity.reference.answers_file import Answers
-
-    run = open_graph(nli_export, Graph(file="model.fp32.cut.onnx", compute="fp32", cut=True))
-    row = next(iter(Answers.open(nli_export / "gate/builtin.jsonl")))
-    (found,) = FAMILIES["classifier"].open_model(nli_export).answerer(run, "web")(row.case).decisions
-    assert found.logits == pytest.approx(row.cut_outcome.decisions[0].logits, abs=1e-4)
-    assert found.logits != pytest.approx(row.outcome.decisions[0].logits, abs=1e-2)
 
 
 def test_gate_fails_on_the_wrong_pooling(fp32_export):

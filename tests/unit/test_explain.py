@@ -30,7 +30,7 @@ def negate_last_product(graph, layer):
 
 def assert_each_fault_is_found(exported, layers, cases):
     """Every graph gets its fault in another of `layers`."""
-    graphs = [(variant.precision, graph) for variant in exported.manifest.variants for graph in variant.whole_graphs]
+    graphs = [(variant.precision, graph) for variant in exported.manifest.variants for graph in variant.graphs]
     planted = {}
     for (precision, graph), layer in zip(graphs, layers, strict=False):
         planted[precision, graph.compute] = layer

@@ -160,14 +160,14 @@ def test_manifest_records_files_source_and_licence(checkpoint_copy, tmp_path):
 def test_web_graphs_share_one_set_of_weights_and_keep_fp16_inside(export):
     for variant in Export.open(export).manifest.variants:
         extents = []
-        for graph in variant.whole_graphs:
+        for graph in variant.graphs:
             model = ir.load(export / graph.file)
             assert model.opset_imports[""] == 17
             assert ir.DataType.FLOAT16 not in {value.dtype for value in (*model.graph.inputs, *model.graph.outputs)}
             assert {"MultiHeadAttention", "RotaryEmbedding", "Gelu"} <= {node.op_type for node in model.graph}
             tensors = [value.const_value for value in model.graph.initializers.values()]
             extents.append({(t.offset, t.nbytes) for t in tensors if isinstance(t, ir.ExternalTensor)})
-        assert [graph.compute for graph in variant.whole_graphs].count("fp16") == (variant.precision != "fp32")
+        assert [graph.compute for graph in variant.graphs].count("fp16") == (variant.precision != "fp32")
         assert all(found == extents[0] for found in extents)
         unreferenced = (export / variant.weights[0]).stat().st_size - sum(size for _, size in extents[0])
         assert 0 <= unreferenced < 64 * len(extents[0])

@@ -14,16 +14,19 @@ from tabship.bundles.engines.kernels.buffers import StoredLayout
 from tabship.bundles.engines.kernels.expressions import NotLowerable, Stored
 from tabship.bundles.engines.kernels.plan import plan_of
 from tabship.exporter.graph.builder import FLOAT, INT32, Builder
+from tiny_checkpoint import write_checkpoint
 
 
 def plan_in(graph):
     return json.loads(plan_of(graph, "constants.data").document)
 
 
-def test_a_layer_is_seven_dispatches_in_an_encoder_and_five_in_a_decoder(int8_export, agent_export):
-    whole, cut = (plan_in(int8_export / name)["steps"] for name in ("model.int8.onnx", "model.int8.cut.onnx"))
-    # The cut graph lacks two of the encoder's layers, and one of the head's.
-    assert len(whole) - len(cut) == 3 * 7
+def test_a_layer_is_seven_dispatches_in_an_encoder_and_five_in_a_decoder(int8_export, agent_export, tmp_path):
+    checkpoint = write_checkpoint(tmp_path / "tiny", {"num_hidden_layers": 2}, {"head_layers": 1})
+    exports = int8_export, tabship.export(checkpoint, tmp_path / "export").folder
+    usual, shallow = (plan_in(export / "model.int8.onnx")["steps"] for export in exports)
+    # It lacks two of the encoder's layers, and one of the head's.
+    assert len(usual) - len(shallow) == 3 * 7
     kinds = Counter(step["kind"] for step in plan_in(agent_export / "model.fp16.onnx")["steps"])
     assert kinds == {"product": 3 * 4 + 1, "attention": 3, "norm": 2}
 
@@ -41,9 +44,7 @@ def test_a_graph_with_an_unknown_operator_is_left_to_onnxruntime_which_is_then_g
     said = cli("bundle", export, "--out", tmp_path / "site").stderr + cli("inspect", tmp_path / "site").stdout
     assert " ".join(said.split()).count("the operator Softplus cannot be lowered") == 2
     paths = json.loads((tmp_path / "site/site.json").read_text())["models"][0]["paths"]
-    on_gpu = [
-        (path["engine"], path["needs_proof"]) for path in paths if path["backend"] == "webgpu" and not path["cut"]
-    ]
+    on_gpu = [(path["engine"], path["needs_proof"]) for path in paths if path["backend"] == "webgpu"]
     assert on_gpu == [("onnxruntime", False)]
 
 

@@ -86,7 +86,7 @@ def one_prompt(monkeypatch):
 
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
-    """A Llama whose head is its own. With two layers it has no cut graph, for which PyTorch would answer again."""
+    """A Llama whose head is its own."""
     folder = tmp_path_factory.mktemp("owner") / "model"
     return Shipped(write_chat(folder, tie_word_embeddings=False, num_hidden_layers=2))
 

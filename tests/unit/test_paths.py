@@ -18,7 +18,7 @@ def model(site):
 
 
 def test_paths_are_valid_and_best_first(model):
-    whole = [(p.backend, p.engine, p.variant, p.weights, p.compute) for p in model.paths if not p.cut]
+    whole = [(p.backend, p.engine, p.variant, p.weights, p.compute) for p in model.paths]
     assert whole == [
         *(("webgpu", "kernels", variant, "packed", "fp32") for variant in ("int8", "fp16", "fp32")),
         ("webgpu", "onnxruntime", "int8", "packed", "fp32"),
@@ -48,28 +48,29 @@ def test_the_default_path_follows_the_record(model):
 
 
 @pytest.mark.parametrize(
-    ("adapter", "is_large", "path", "given", "steps"),
+    ("adapter", "is_large", "path", "given", "expected"),
     [
-        (GPU, True, {}, {}, [("", False, None)]),
-        (GPU, False, {}, {"cut": True}, [("a cut graph was asked for", False, None), ("", True, None)]),
-        (None, False, {}, {}, [("the browser has no WebGPU adapter", False, None)]),
-        (SOFTWARE, False, {}, {}, [("", False, SOFTWARE_SAMPLE_S)]),
-        (SOFTWARE, False, {}, {"backend": "webgpu"}, [("", False, None)]),
-        (SOFTWARE, False, {}, {"budget": 5, "software_budget": 200}, [("", False, 200)]),
-        (SOFTWARE, True, {}, {}, [("too slow", False, None), ("", True, SOFTWARE_SAMPLE_S)]),
-        (SOFTWARE, True, {}, {"cut": False, "require": "webgpu"}, [("", False, None)]),
-        (SOFTWARE, True, {"compute": "fp16"}, {}, [("the adapter has no shader-f16", False, None)]),
-        (SOFTWARE, True, {"backend": "wasm"}, {"budget": 5}, [("", False, 5)]),
+        (GPU, True, {}, {}, (None, False)),
+        (None, False, {}, {}, "failed"),
+        (None, False, {"browser": "webkit"}, {}, "not run"),
+        (SOFTWARE, False, {}, {}, (SOFTWARE_SAMPLE_S, False)),
+        (SOFTWARE, False, {}, {"backend": "webgpu"}, (None, False)),
+        (SOFTWARE, False, {}, {"budget": 5, "software_budget": 200}, (200, False)),
+        (SOFTWARE, True, {}, {}, (SOFTWARE_SAMPLE_S, True)),
+        (SOFTWARE, True, {}, {"require": "webgpu"}, (None, False)),
+        (SOFTWARE, True, {"compute": "fp16"}, {}, "not run"),
+        (SOFTWARE, True, {"backend": "wasm"}, {"budget": 5}, (5, False)),
     ],
 )
-def test_plan(adapter, is_large, path, given, steps, model):
+def test_plan(adapter, is_large, path, given, expected, model):
+    """A path is either settled at once, or gets its seconds and whether its shortest cases come first."""
     model.multiply_adds_per_token = 10**9 if is_large else 1
     wanted = {"variant": "int8", "compute": "fp32", "weights": "packed", "backend": "webgpu"} | path
-    blank = next(v for v in unjudged(model, "chromium") if wanted.items() <= v.model_dump().items())
-    planned = plan_path(blank, model, adapter, BrowserGateSettings(**given))
-    for (verdict, seconds), (reason, cut, budget) in zip(planned, steps, strict=True):
-        assert (bool(verdict.reason), verdict.reason.startswith(reason), verdict.cut) == (bool(reason), True, cut)
-        assert reason or seconds == budget
+    blank = next(
+        v for v in unjudged(model, path.get("browser", "chromium")) if wanted.items() <= v.model_dump().items()
+    )
+    verdict, seconds = plan_path(blank, model, adapter, BrowserGateSettings(**given))
+    assert (verdict.status if verdict.reason else (seconds, verdict.shortest_first)) == expected
 
 
 @pytest.mark.parametrize(("cache", "first"), [([], "packed"), (["present.0.key"], "expanded")])

@@ -77,6 +77,18 @@ def test_software_does_not_clear_a_gpus_failure(record):
     assert record("passed", backend="webgpu", adapter="nvidia ampere") == ["passed"]
 
 
+def test_the_whole_model_clears_a_failure_of_the_first_releases_cut_graph(record):
+    on_gpu = {"backend": "webgpu", "adapter": "google swiftshader", "software_adapter": True}
+    record("failed", cut=True, cases=30, **on_gpu)
+    assert record("passed", **BUILTIN | on_gpu) == ["failed"]
+    assert record("passed", cases=4, shortest_first=True, **on_gpu) == ["passed"]
+
+
+def test_the_shortest_cases_do_not_clear_a_failure_on_others(record):
+    record("failed", cases=3)
+    assert record("passed", cases=5, shortest_first=True) == ["failed"]
+
+
 def test_a_renamed_model_does_not_shed_its_record(site_copy, few_cases):
     with editing_json(site_copy / "site.json") as index:
         index["models"][0]["name"] = "Triage"

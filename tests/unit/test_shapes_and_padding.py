@@ -36,7 +36,7 @@ def graphs(long_checkpoint):
         opened[target] = {
             (variant.precision, graph.compute): open_graph(export.folder, graph)
             for variant in export.manifest.variants
-            for graph in variant.whole_graphs
+            for graph in variant.graphs
         }
     return opened
 

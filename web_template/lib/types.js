@@ -96,12 +96,15 @@
  * @property {string} engine
  * @property {Backend | "cpu"} backend
  * @property {string | null} browser Null on the CPU.
+ * @property {string | null} [device] The name of someone's own, if it ran there.
  * @property {"passed" | "failed" | "not run"} status
- * @property {boolean} cut Whether a graph cut to a few layers was judged in place of the whole model.
+ * @property {boolean} cut Whether the first release judged a few layers in place of the whole model.
  * @property {"pytorch" | "onnx"} [reference] What it was held to: "onnx" is the fp32 graph of a source without PyTorch.
  * @property {boolean} emulated Whether fp16 arithmetic was emulated on the CPU.
  * @property {number} cases Fewer than `cases_total` in a pass means a sample.
  * @property {number} cases_total
+ * @property {boolean} [shortest_first] Whether a sample is the shortest cases.
+ * @property {Limits} limits
  * @property {string} reason Why it failed or was not run.
  * @property {string | null} adapter
  * @property {boolean} software_adapter
@@ -109,15 +112,38 @@
  */
 
 /**
+ * @typedef {"tie_margin" | "max_worst_dp" | "max_mean_dp" | "max_logit_diff" | "max_relative_error" | "min_agreement"
+ *   | "min_cosine"} LimitName
+ */
+/** @typedef {Partial<Record<LimitName, number | null>>} Limits */
+
+/**
  * A verdict has the figures that mean something for its model's kind of output.
  * @typedef {object} Metrics
  * @property {number} decisions
  * @property {number} [agreement] The share of equal top answers, or for embeddings, of equal nearest neighbours.
+ * @property {number} [changed_tops]
+ * @property {number} [largest_overturned_lead]
+ * @property {Record<string, number>} [same_texts] By kind, such as `call`: the cases whose text is PyTorch's.
+ * @property {number} [not_finite]
+ * @property {number} [other_tokens]
+ * @property {number} [unexplained]
+ * @property {number} [other_results]
+ * @property {number} [max_logit_diff]
  * @property {number} [mean_dp]
  * @property {number} [worst_dp]
  * @property {Record<string, number>} relative_errors
  * @property {{mean_diff: number, worst_diff: number} | null} [values] For a regression.
- * @property {{mean_cosine: number, worst_cosine: number, ranked: number} | null} [embeddings]
+ * @property {EmbeddingMetrics | null} [embeddings]
+ */
+
+/**
+ * @typedef {object} EmbeddingMetrics
+ * @property {number} mean_cosine
+ * @property {number} worst_cosine
+ * @property {number} ranked
+ * @property {number} same_nearest
+ * @property {number} [largest_overturned_gap]
  */
 
 /**
@@ -127,7 +153,6 @@
  * @property {string} variant `fp32`, `fp16`, `int8` or `int4`.
  * @property {Compute} compute
  * @property {Weights} weights
- * @property {boolean} cut True only when `tabship check` asks for the graph that is cut to a few layers.
  * @property {number} bytes Everything that this choice needs, the runtime included.
  */
 
@@ -139,7 +164,6 @@
  * @property {string} [variant] One that failed a gate runs only if it is named here.
  * @property {Compute} [compute]
  * @property {Weights} [weights] Without it, they are expanded on WASM where memory allows.
- * @property {boolean} [cut]
  * @property {boolean} [warmUp] Let the engine prepare for other inputs while the page is idle. By default, on a hardware GPU.
  * @property {boolean} [thorough] For `tabship check`: the engine tries every kernel, or logs where its nodes run.
  * @property {(progress: Progress) => void} [onProgress]
@@ -177,7 +201,8 @@
  * @property {Verdict[]} verdicts Empty when no gate has run.
  */
 
-/** @typedef {Omit<Choice, "bytes"> & LoadFacts} ModelInfo What is really running. */
+/** @typedef {Omit<Choice, "bytes">} PathName */
+/** @typedef {PathName & LoadFacts} ModelInfo What is really running. */
 
 /**
  * @typedef {object} LoadFacts

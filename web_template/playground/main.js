@@ -5,7 +5,7 @@ import { connectModelMenus } from "../ui/model-menus.js";
 import { createPageHost } from "../ui/model-page.js";
 import { readQuery } from "../ui/url-options.js";
 import { showFooter } from "./footer.js";
-import { showProof } from "./proof.js";
+import { connectProof } from "./proof/index.js";
 import { createSpeedPanel } from "./speed-panel.js";
 
 /** @import { Description } from "../lib/types.js" */
@@ -26,7 +26,6 @@ let shown = null;
 
 const host = createPageHost(new URL(".", location.href), async (description) => {
   if (shown?.name === description.name) return;
-  showProof(description.verdicts);
   const view = viewsByFamily.get(description.family) ?? (await importView(description.family));
   await view.showModel(description);
   fill(byId("view"), view.element);
@@ -52,6 +51,7 @@ async function importView(family) {
 }
 
 connectModelMenus(host);
+connectProof(host);
 byId("proof").after(createSpeedPanel(host));
 
 document.addEventListener("keydown", (event) => {
@@ -67,5 +67,6 @@ const chat = document.querySelector('a.site-page[href^="apps/chat/"]');
 if (chat instanceof HTMLAnchorElement && location.hash.startsWith("#agent=")) {
   location.replace(chat.href + location.search + location.hash);
 } else {
-  host.configure(readQuery());
+  // The browser looked for the fragment's section before the view above it was there.
+  host.configure(readQuery()).then(() => document.querySelector(":target")?.scrollIntoView());
 }

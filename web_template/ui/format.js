@@ -2,9 +2,6 @@
 
 export const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM", cpu: "Native CPU" });
 
-export const CUT_WARNING =
-  "This is a test graph, cut to a few layers. It is not the whole model, and its answers mean nothing.";
-
 /** @param {number} bytes */
 export function megabytes(bytes) {
   const amount = bytes / 1e6;

@@ -1,7 +1,7 @@
 /** The panel that says what would be loaded, how far the load has got, and what is really running. */
 
 import { byId, element, fill, setText } from "./dom.js";
-import { BACKEND_NAMES, CUT_WARNING, choiceSummary, megabytes, milliseconds, runtimeSummary } from "./format.js";
+import { BACKEND_NAMES, choiceSummary, megabytes, milliseconds, runtimeSummary } from "./format.js";
 import { readQuery } from "./url-options.js";
 
 /** @import { ModelHost } from "./model-host.js" */
@@ -33,8 +33,6 @@ export function connectLoaderPanel(host) {
     loadButton.ariaDisabled = String(host.state !== "idle" && host.state !== "error");
     const allNotes = host.description?.offline ? [OFFLINE_NOTE, ...notes] : notes;
     fill(byId("loader-notes"), ...allNotes.map((note) => element("li", {}, note)));
-    const cut = host.model?.info.cut ?? (host.optionsAccepted && host.description?.choice.cut);
-    setText(byId("cut-warning"), cut ? CUT_WARNING : "");
     setText(byId("error"), host.error);
     showProgress(host);
   });

@@ -51,7 +51,7 @@ export function connectModelMenus(host, { ofOneModel = false } = {}) {
  */
 function optionMenu(host, option, text) {
   const { select, element: field } = menu({ id: option, label: text }, [], () => {
-    // `engine`, `compute` and `cut` have no menu and may not suit the new choice; nor may one model's variant suit another,
+    // `engine` and `compute` have no menu and may not suit the new choice; nor may one model's variant suit another,
     // or one variant's or backend's weights.
     const { model, backend, variant, thorough } = host.options;
     const kept = { model, backend, variant: option === "model" ? undefined : variant, thorough };

@@ -3,10 +3,6 @@
 /** @import { LoadOptions } from "../lib/types.js" */
 
 const NAMED = /** @type {const} */ (["model", "engine", "backend", "variant", "compute", "weights"]);
-const FLAGS = /** @type {const} */ ([
-  ["cut", "cut"],
-  ["placement", "thorough"],
-]);
 
 /**
  * The values are passed on unchecked: the library knows which ones the site offers.
@@ -16,7 +12,7 @@ export function readQuery() {
   const query = new URLSearchParams(location.search);
   return Object.fromEntries([
     ...NAMED.filter((name) => query.get(name)).map((name) => [name, query.get(name)]),
-    ...FLAGS.filter(([name]) => query.get(name) === "1").map(([, option]) => [option, true]),
+    ...(query.get("placement") === "1" ? [["thorough", true]] : []),
   ]);
 }
 
@@ -25,7 +21,7 @@ export function writeQuery(options) {
   const url = new URL(location.href);
   const values = [
     ...NAMED.map((name) => /** @type {const} */ ([name, options[name]])),
-    ...FLAGS.map(([name, option]) => /** @type {const} */ ([name, options[option] && "1"])),
+    /** @type {const} */ (["placement", options.thorough && "1"]),
   ];
   for (const [name, value] of values) {
     if (value) url.searchParams.set(name, value);

@@ -1,29 +1,41 @@
 """Chromium, through Playwright, with the best WebGPU adapter that the machine has."""
 
 import os
-import shutil
-import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from playwright.sync_api import Browser, Error, Playwright, sync_playwright
 
-from tabship.bundles.check.browsers.interface import Adapter, PageFailure, Unresponsive
+from tabship.bundles.check.browsers.interface import (
+    ADAPTER_MODULE,
+    ADAPTER_TIMEOUT_S,
+    FIND_ADAPTER,
+    Adapter,
+    PageFailure,
+    Unresponsive,
+)
+from tabship.bundles.check.browsers.programs import Program, kill_tree
 from tabship.bundles.serving.certificates import chromium_flags_for
+from tabship.bundles.serving.reach import LOOPBACK, Reach, closed_port
 from tabship.core.errors import InputError, first_line
 from tabship.core.names import Backend, BrowserName
 from tabship.settings.browser import LaunchSettings
 from tabship.settings.kinds import as_list
 
-EXECUTABLE_VARIABLE = "TABSHIP_CHROMIUM"
-_COMMAND_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+PROGRAM = Program(
+    "Chromium or Chrome",
+    "TABSHIP_CHROMIUM",
+    ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable"),
+    on_macos=[f"{name}.app/Contents/MacOS/{name}" for name in ("Chromium", "Google Chrome")],
+    on_windows=[f"{name}/Application/chrome.exe" for name in ("Chromium", "Google/Chrome")],
+)
+WITHOUT_ADAPTER = "Use a newer Chromium, or other --chromium-flag values. Without one, pass --backend wasm."
 _BASE_FLAGS = ("--disable-background-networking", "--disable-component-update", "--disable-quic")
 _VULKAN_FLAGS = (
     "--use-angle=vulkan",
@@ -41,12 +53,11 @@ SOFTWARE_FLAGS = (
 )
 # V8 spends ten seconds of a core on optimizing the WebGPU runtime, which then only waits for SwiftShader.
 UNOPTIMIZED_WASM_FLAG = "--js-flags=--liftoff-only"
-_ADAPTER_TIMEOUT_S = 30
+# Mesa's software Vulkan, which Firefox needs, makes Chromium hang when it looks for a GPU.
+_WITHOUT_LAVAPIPE = {"VK_LOADER_DRIVERS_DISABLE": "lvp_*"}
 _CLOSE_TIMEOUT_S = 10
 # A secure context that needs no server.
 _BLANK_PAGE = "http://localhost/"
-# The library's own module, so that a gate and a page agree on what is software.
-_ADAPTER_MODULE = files("tabship.web_template") / "lib/device/gpu-adapter.js"
 _adapters: dict[tuple[str, ...], Adapter | None] = {}
 """By program and flags. Asking takes a browser of its own."""
 
@@ -64,12 +75,7 @@ class BrowserProcess:
 
         def kill() -> None:
             expired.set()
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    os.kill(self.pid, signal.SIGTERM)
-                else:
-                    # Playwright starts the browser in a process group of its own, which holds its renderers too.
-                    os.killpg(os.getpgid(self.pid), signal.SIGKILL)
+            kill_tree(self.pid)
 
         timer = threading.Timer(seconds, kill)
         timer.start()
@@ -113,8 +119,8 @@ class ChromiumTab:
         with self._step(steps):
             return self._page.evaluate(script, argument)
 
-    def wait_for(self, selector: str) -> None:
-        with self._step():
+    def wait_for(self, selector: str, steps: int = 1) -> None:
+        with self._step(steps):
             self._page.wait_for_selector(selector, state="attached")
 
     def click(self, selector: str) -> None:
@@ -142,7 +148,8 @@ class Chromium:
     _closing: ExitStack = field(default_factory=ExitStack, init=False)
 
     def describe(self) -> str:
-        return f"Chromium {self._process(False).browser.version}"
+        process = next(iter(self._running.values()), None) or self._process(False)
+        return f"Chromium {process.browser.version}"
 
     @contextmanager
     def tab(self, timeout_s: float, backend: Backend = "wasm") -> Iterator[ChromiumTab]:
@@ -158,6 +165,10 @@ class Chromium:
         self._running.clear()
         self._closing.close()
 
+    def kill(self) -> None:
+        for process in [*self._running.values()]:
+            kill_tree(process.pid)
+
     def _process(self, is_software: bool) -> BrowserProcess:
         if is_software not in self._running:
             self.close()
@@ -170,11 +181,13 @@ class Chromium:
         """A process of its own."""
         executable = _find_executable(self.playwright)
         try:
-            browser = self.playwright.chromium.launch(executable_path=executable, args=[*_BASE_FLAGS, *self.flags])
+            browser = self.playwright.chromium.launch(
+                executable_path=executable, args=[*_BASE_FLAGS, *self.flags], env={**_WITHOUT_LAVAPIPE, **os.environ}
+            )
         except Error as error:
             raise InputError(
                 f"{executable} did not start ({first_line(error)}). Run `python -m playwright install-deps chromium`, "
-                f"or set {EXECUTABLE_VARIABLE} to another Chromium."
+                f"or set {PROGRAM.variable} to another Chromium."
             ) from error
         process = BrowserProcess(browser)
         try:
@@ -185,17 +198,15 @@ class Chromium:
 
 
 def _find_executable(playwright: Playwright) -> str:
-    if chosen := os.environ.get(EXECUTABLE_VARIABLE):
-        if found := shutil.which(chosen):
-            return found
-        raise InputError(f"{EXECUTABLE_VARIABLE} is {chosen}, which is not a program. Point it to Chromium or Chrome.")
+    if found := PROGRAM.chosen():
+        return found
     if Path(playwright.chromium.executable_path).is_file():
         return playwright.chromium.executable_path
-    if found := next(filter(None, map(shutil.which, _COMMAND_NAMES)), None):
+    if found := PROGRAM.installed():
         return found
     raise InputError(
         "No Chromium was found. Run `python -m playwright install chromium`, install your system's chromium package, "
-        f"or set {EXECUTABLE_VARIABLE} to a Chromium or Chrome program."
+        f"or set {PROGRAM.variable} to a Chromium or Chrome program."
     )
 
 
@@ -207,13 +218,11 @@ def find_program() -> str:
 def _with_adapter(chromium: Chromium) -> Chromium:
     key = (_find_executable(chromium.playwright), *chromium.flags)
     if key not in _adapters:
-        # Some Vulkan drivers hang for good when asked for an adapter.
-        with chromium.start() as process, suppress(Error, Unresponsive), process.deadline(_ADAPTER_TIMEOUT_S):
-            page, module = process.browser.new_page(), _ADAPTER_MODULE.read_bytes()
+        with chromium.start() as process, suppress(Error, Unresponsive), process.deadline(ADAPTER_TIMEOUT_S):
+            page, module = process.browser.new_page(), ADAPTER_MODULE.read_bytes()
             page.route(_BLANK_PAGE + "**", lambda route: route.fulfill(body=module, content_type="text/javascript"))
             page.goto(_BLANK_PAGE)
-            found = page.evaluate("async () => (await import(location.href)).findAdapter()")
-            _adapters[key] = found and Adapter(found["name"], bool(found["software"]), found["fp16"])
+            _adapters[key] = Adapter.described(page.evaluate(FIND_ADAPTER))
     return replace(chromium, adapter=_adapters.get(key))
 
 
@@ -235,8 +244,14 @@ def open_chromium(
             yield opened
 
 
-def launch(
-    settings: LaunchSettings, needs_gpu: bool, certificates: Iterable[bytes] = ()
-) -> AbstractContextManager[Chromium]:
+@contextmanager
+def launch(settings: LaunchSettings, needs_gpu: bool, reach: Reach) -> Iterator[Chromium]:
     flags = None if settings.chromium_flags is None else as_list(settings.chromium_flags)
-    return open_chromium(flags, needs_gpu, chromium_flags_for(certificates))
+    site_flags = chromium_flags_for(certificate for certificate, _ in reach.certificates)
+    with closed_port() as port:
+        # A site elsewhere may lie behind the system's proxy. Its pages' policy still holds them to its own hosts.
+        if reach.is_on_this_machine:
+            bypassed = ";".join(["<-loopback>", *reach.addresses])
+            site_flags += [f"--proxy-server={LOOPBACK}:{port}", f"--proxy-bypass-list={bypassed}"]
+        with open_chromium(flags, needs_gpu, site_flags) as chromium:
+            yield chromium

@@ -1,11 +1,19 @@
-"""What the commands need from a browser. It is little, so that one without a driver can offer it too."""
+"""What the commands need from a browser. It is little, so that plain WebDriver can offer it too."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Protocol, Self
 
 from tabship.core.names import Backend, BrowserName
+
+# The library's own module, so that a gate and a page agree on what is software.
+ADAPTER_MODULE = Path(str(files("tabship.web_template"))) / "lib/device/gpu-adapter.js"
+FIND_ADAPTER = "async () => (await import(location.href)).findAdapter()"
+# Some Vulkan drivers hang for good when asked for an adapter.
+ADAPTER_TIMEOUT_S = 30
 
 
 class PageFailure(Exception):
@@ -22,19 +30,25 @@ class Adapter:
     software: bool
     fp16: bool
 
+    @classmethod
+    def described(cls, found: dict[str, Any] | None) -> Self | None:
+        """From what `FIND_ADAPTER` gives."""
+        return cls(found["name"], bool(found["software"]), found["fp16"]) if found else None
+
 
 class Tab(Protocol):
     """Each method raises `PageFailure`, and takes no longer than the tab's time limit."""
 
-    console: list[str]
+    @property
+    def console(self) -> list[str]: ...
 
     def visit(self, url: str, first_script: str = "", blocked_origins: Sequence[str] = ()) -> None:
-        """`first_script` runs before the page's own."""
+        """`first_script` runs before the page's own, or where a browser cannot do that, once the page has loaded."""
 
     def evaluate(self, script: str, argument: object = None, steps: int = 1) -> Any:
         """Give the value of an expression, or of a function of `argument`. It gets the time of so many steps."""
 
-    def wait_for(self, selector: str) -> None: ...
+    def wait_for(self, selector: str, steps: int = 1) -> None: ...
 
     def click(self, selector: str) -> None: ...
 
@@ -57,6 +71,9 @@ class Browser(Protocol):
 
     def close(self) -> None:
         """End its processes. The next tab starts afresh, with no compiled code or shaders."""
+
+    def kill(self) -> None:
+        """The one method for other threads. The step under way fails."""
 
 
 def text_of(tab: Tab, selector: str) -> str | None:

@@ -161,10 +161,9 @@ class AgentCheckpoint(Checkpoint):
 
     def blueprint(self, options: ExportOptions) -> Blueprint:
         config, single_file = self._config, options.target == "portable"
-        with_cut = not single_file and config.schedule(cut=True) != config.schedule()
         build = partial(graph.build, config, options.target)
         tensors = graph.with_joined_projections(self._contents.backbone, config)
-        return Blueprint(options, tensors, build, with_cut, single_file=single_file)
+        return Blueprint(options, tensors, build, single_file=single_file)
 
     def torch_heads(self, meta: AgentMeta) -> TorchHeads:
         heads, described = self._serving(meta.tools)

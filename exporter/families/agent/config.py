@@ -96,12 +96,9 @@ class BackboneConfig(BaseModel):
     def head_width(self) -> int:
         return self.d_model // self.n_heads
 
-    def schedule(self, cut: bool = False) -> list[list[int]]:
-        """For each loop, the blocks that run. A cut keeps one loop of two blocks, of both kinds if there are both."""
-        if not cut:
-            return [list(range(self.n_layers))] * self.n_loops
-        unlike = [index for index, mixer in enumerate(self.mixers) if mixer != self.mixers[0]]
-        return [[0, *(unlike or range(1, self.n_layers))][:2]]
+    def schedule(self) -> list[list[int]]:
+        """For each loop, the blocks that run."""
+        return [list(range(self.n_layers))] * self.n_loops
 
     def block_name(self, loop: int, index: int) -> str:
         """One run of a block, of which each loop makes one."""

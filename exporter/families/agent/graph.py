@@ -28,12 +28,12 @@ def with_joined_projections(tensors: Tensors, config: BackboneConfig) -> Tensors
     return TensorView(tensors.path, sources)
 
 
-def build(config: BackboneConfig, target: Target, layers: Layers, cut: bool) -> None:
+def build(config: BackboneConfig, target: Target, layers: Layers) -> None:
     """`layers` holds the tensors of `with_joined_projections`."""
     heads = Heads(config.n_heads, config.head_width)
     geometry = Geometry(heads, config.n_kv_heads, rope_frequencies(heads, config.rope_theta), config.max_seq_len)
     causal = (CachedCausal if target == "web" else StandardCausal)(layers.builder, geometry)
-    _Graph(config, layers, causal).build(cut)
+    _Graph(config, layers, causal).build()
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class _Graph:
     layers: Layers
     causal: Causal
 
-    def build(self, cut: bool) -> None:
+    def build(self) -> None:
         config, layers, b = self.config, self.layers, self.layers.builder
         decoder = Decoder(layers, self.causal, config.norm_eps)
         is_factorized = config.embed_width != config.d_model
@@ -52,7 +52,7 @@ class _Graph:
         if is_factorized:
             stream = layers.float_linear(stream, "in_proj.")
         update, previous = None, "embed"
-        for loop, indices in enumerate(config.schedule(cut)):
+        for loop, indices in enumerate(config.schedule()):
             if config.n_loops > 1:
                 stream = b.op("Add", stream, b.constant(layers.tensors.read("loop_embed")[loop]))
             for index in indices:

@@ -83,14 +83,14 @@ class Backbone(nn.Module):
         self.out_proj = _linear(width, embed) if embed != width else nn.Identity()
         self.lm_head = None if config.tie_embeddings else _linear(embed, BYTE_VALUES)
 
-    def forward(self, ids: Tensor, cut: bool = False) -> tuple[Tensor, Tensor]:
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The logits and the hidden states for `ids`, which is [batch, bytes] and may be padded on the right."""
         head = self.config.head_width
         frequencies = self.config.rope_theta ** (-torch.arange(0, head, 2, dtype=torch.float64) / head)
         angles = torch.outer(torch.arange(ids.shape[1]).float(), frequencies.float())[:, None]
         turns = torch.polar(torch.ones_like(angles), angles)
         x = self.in_proj(self.embed(ids))
-        for loop, indices in enumerate(self.config.schedule(cut)):
+        for loop, indices in enumerate(self.config.schedule()):
             if self.loop_embed is not None:
                 x = x + self.loop_embed[loop]
             for index in indices:

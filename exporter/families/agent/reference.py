@@ -52,10 +52,10 @@ def load_reference(config: BackboneConfig, tensors: Tensors, heads: TorchHeads, 
     backbone = Backbone(config)
     _load(backbone, tensors)
 
-    def answer(case: Case, cut: bool) -> Outcome:
+    def answer(case: Case) -> Outcome:
         def read(ids: bytes) -> Reading:
-            return Reading(*(output[0].numpy() for output in backbone(torch.tensor([list(ids)]), cut)))
+            return Reading(*(output[0].numpy() for output in backbone(torch.tensor([list(ids)]))))
 
         return Rollout(read, heads, meta.tools, meta.max_seq_len).run(case.state)
 
-    return Reference(partial(answer, cut=False), partial(answer, cut=True), partial(pytorch_states, backbone))
+    return Reference(answer, partial(pytorch_states, backbone))

@@ -10,7 +10,7 @@ from tabship.core.manifest import META_NAME
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter.families.chat import graph
-from tabship.exporter.families.chat.config import CUT_LAYERS, DecoderConfig
+from tabship.exporter.families.chat.config import DecoderConfig
 from tabship.exporter.families.chat.conversation import Conversation
 from tabship.exporter.families.chat.folder import ChatFolder
 from tabship.exporter.families.chat.generation_settings import read_settings
@@ -65,7 +65,6 @@ class ChatCheckpoint(Checkpoint):
             options,
             self._tensors,
             partial(graph.build, config, target),
-            with_cut=config.num_hidden_layers > CUT_LAYERS,
             rehearsal=Rehearsal(partial(graph.build_rehearsal, config, target), ChatModel.rehearser),
             # With the usual share, SmolLM2-135M is at the edge of int4's limits.
             wide_share_factor=2,

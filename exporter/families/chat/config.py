@@ -15,7 +15,6 @@ from tabship.exporter.text.folder import TextFolder
 
 # Each graph holds RoPE's tables for this many, and a tab holds a cache of up to as many.
 MAX_TOKENS = 4096
-CUT_LAYERS = 2
 _MIN_TOKENS = 128
 _MODEL_TYPES = ("llama", "qwen2")
 _ROPE_TYPES = ("default", "dynamic", "linear", "llama3", "yarn")
@@ -169,6 +168,3 @@ class DecoderConfig(BaseModel):
     @property
     def _rope_factor(self) -> float:
         return self._rope.factor or self.max_position_embeddings / self._trained_length
-
-    def layer_count(self, cut: bool) -> int:
-        return min(self.num_hidden_layers, CUT_LAYERS) if cut else self.num_hidden_layers

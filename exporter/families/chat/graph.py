@@ -58,20 +58,20 @@ def decoder_tensors(stored: Tensors, config: DecoderConfig, described_by: str) -
     return TensorView(stored.path, sources)
 
 
-def build(config: DecoderConfig, target: Target, layers: Layers, cut: bool) -> None:
+def build(config: DecoderConfig, target: Target, layers: Layers) -> None:
     b = layers.builder
-    logits = _logits(layers, b.slice(_hidden(config, target, layers, cut), 1, -1))
+    logits = _logits(layers, b.slice(_hidden(config, target, layers), 1, -1))
     b.output(logits, "logits", [1, 1, config.vocab_size])
 
 
-def build_rehearsal(config: DecoderConfig, target: Target, layers: Layers, cut: bool) -> None:
+def build_rehearsal(config: DecoderConfig, target: Target, layers: Layers) -> None:
     """The roots of every token's probabilities. A distance between those is a divergence between the predictions."""
     b = layers.builder
-    probabilities = b.op("Softmax", _logits(layers, _hidden(config, target, layers, cut)), axis=-1)
+    probabilities = b.op("Softmax", _logits(layers, _hidden(config, target, layers)), axis=-1)
     b.output(b.op("Sqrt", b.op("Add", probabilities, _LEAST_PROBABILITY)), "roots", [1, "new", config.vocab_size])
 
 
-def _hidden(config: DecoderConfig, target: Target, layers: Layers, cut: bool) -> ir.Value:
+def _hidden(config: DecoderConfig, target: Target, layers: Layers) -> ir.Value:
     b = layers.builder
     scale = _FP16_STREAM_SCALE if b.compute == "fp16" else 1.0
     shape = (config.heads, config.shared_heads, config.frequencies, config.max_tokens)
@@ -80,7 +80,7 @@ def _hidden(config: DecoderConfig, target: Target, layers: Layers, cut: bool) ->
     decoder = Decoder(layers, causal, config.rms_norm_eps)
     stream = b.cast(b.scale(layers.weights.embed_tied(b, causal.ids, Matrix(layers.tensors, "embed")), scale))
     update, previous = None, "embed"
-    for index in range(config.layer_count(cut)):
+    for index in range(config.num_hidden_layers):
         b.scope = block = f"layers.{index}"
         stream, normed = decoder.add_and_norm(stream, update, f"{block}.attn_norm", scale)
         b.tap(previous, stream, scale)

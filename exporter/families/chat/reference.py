@@ -3,8 +3,7 @@
 Nothing of tabship's reading of the generation settings goes into them, so a setting that it overlooked fails the gate.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,6 @@ import torch
 import transformers
 
 from tabship.core.outcomes import Answered, Case, Outcome
-from tabship.exporter.families.chat.config import CUT_LAYERS
 from tabship.exporter.families.chat.conversation import Conversation, pinned
 from tabship.exporter.families.chat.folder import ChatFolder
 from tabship.exporter.families.chat.generation_rules import bounded
@@ -36,7 +34,7 @@ def load_reference(source: ChatFolder, model: ChatModel) -> Reference:
     if meta.first_release:
         network.generation_config = transformers.GenerationConfig(eos_token_id=meta.stop_ids or None)
 
-    def answer(case: Case, cut: bool) -> Outcome:
+    def answer(case: Case) -> Outcome:
         prompt = _prompt(source, model, Conversation.of(case.state).prompt)
         rules, transcript = model.rules(len(prompt), case), Transcript(prompt)
         rows: list[Any] = []
@@ -51,11 +49,7 @@ def load_reference(source: ChatFolder, model: ChatModel) -> Reference:
             rows.append(logits[0, -1, : meta.token_count].numpy().copy())
 
         ids = torch.tensor([prompt])
-        with (
-            _first_layers(network, CUT_LAYERS if cut else None),
-            network.lm_head.register_forward_hook(keep_logits),
-            quiet(),
-        ):
+        with network.lm_head.register_forward_hook(keep_logits), quiet():
             network.generate(
                 ids,
                 attention_mask=torch.ones_like(ids),
@@ -66,7 +60,7 @@ def load_reference(source: ChatFolder, model: ChatModel) -> Reference:
             )
         return transcript.outcome(rules, model.prompter.decode)
 
-    return Reference(partial(answer, cut=False), partial(answer, cut=True), partial(_layer_states, network.model))
+    return Reference(answer, partial(_layer_states, network.model))
 
 
 def _prompt(source: ChatFolder, model: ChatModel, conversation: Conversation) -> list[int]:
@@ -82,16 +76,6 @@ def _prompt(source: ChatFolder, model: ChatModel, conversation: Conversation) ->
     arguments |= {"chat_template": template, "add_generation_prompt": True, "return_dict": False}
     with quiet():
         return list(tokenizer.apply_chat_template(messages, **arguments))
-
-
-@contextmanager
-def _first_layers(network: Any, count: int | None) -> Iterator[None]:
-    every = network.model.layers
-    network.model.layers = every[:count]
-    try:
-        yield
-    finally:
-        network.model.layers = every
 
 
 def _layer_states(decoder: Any, row: Answered) -> Arrays:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -13,12 +12,13 @@ from tabship.core.cases.file import read_questions
 from tabship.core.documents import validate
 from tabship.core.errors import InputError, first_line
 from tabship.core.files import read_json, sha256_of_file, sha256_of_json
+from tabship.core.held_files import scratch_folder
 from tabship.core.manifest import META_NAME
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
 from tabship.exporter import hub
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, AgentConfig, DecisionMeta, SpecialTokens
-from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, DecisionGraph
+from tabship.exporter.families.decision.graph import DecisionGraph
 from tabship.exporter.families.decision.settings import DecisionSettings
 from tabship.exporter.families.decision.temperatures import calibration
 from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Reference
@@ -105,8 +105,7 @@ class DecisionCheckpoint(Checkpoint):
     @contextmanager
     def _view(self, with_weights: bool = True) -> Iterator[Path]:
         """A stand-in folder for laya and transformers, which may rewrite files, and would run code named there."""
-        with tempfile.TemporaryDirectory(prefix="tabship-") as scratch:
-            view = Path(scratch)
+        with scratch_folder() as view:
             for name, path in self._json_files.items():
                 copy_settings(path, view / name)
             if with_weights:
@@ -174,8 +173,7 @@ class DecisionCheckpoint(Checkpoint):
 
     def blueprint(self, options: ExportOptions) -> Blueprint:
         graph = DecisionGraph(self._config, self._encoder, special_ids(self._tokenizer), options.target)
-        with_cut = self._encoder.num_hidden_layers > CUT_ENCODER_LAYERS
-        return Blueprint(options, self._tensors, graph.build, with_cut, only_gaps_count=True)
+        return Blueprint(options, self._tensors, graph.build, only_gaps_count=True)
 
     def reference(self, assets: Path) -> Reference:
         from tabship.exporter.families.decision.laya_agent import load_reference

@@ -8,6 +8,7 @@ from huggingface_hub import constants
 
 from tabship.core.errors import InputError, first_line
 from tabship.core.files import sha256_of_file
+from tabship.core.held_files import once_released
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter import hub
 from tabship.exporter.families.decision.demo_delta import BASE_FILES, MERGED_FILES, Delta
@@ -61,6 +62,6 @@ def _make(delta: Delta, folder: Path, progress: Progress) -> None:
         delta.merge(base, partial, progress)
         shutil.copyfile(_CARD_PATH, partial / _CARD_PATH.name)
         shutil.rmtree(folder, ignore_errors=True)
-        partial.rename(folder)
+        once_released(lambda: partial.rename(folder))
     finally:
         shutil.rmtree(partial, ignore_errors=True)

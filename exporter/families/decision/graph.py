@@ -13,9 +13,6 @@ from tabship.exporter.graph.builder import FLOAT, Builder
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.graph.operators import Heads
 
-# One global layer and one windowed, then the last head layer: every kind of node that the whole graph has.
-CUT_ENCODER_LAYERS = 2
-CUT_HEAD_LAYERS = slice(-1, None)
 _HEAD_EPSILON = 1e-5
 _UNUSED_LOGIT = -1e4
 
@@ -27,18 +24,16 @@ class DecisionGraph:
     special_ids: Sequence[int]
     target: Target
 
-    def build(self, layers: Layers, cut: bool) -> None:
+    def build(self, layers: Layers) -> None:
         b, scale = layers.builder, layers.stream_scale
         inputs = INPUTS[self.target](b, self.config)
-        depth = CUT_ENCODER_LAYERS if cut else self.encoder.num_hidden_layers
-        encoded = modernbert.encode(layers, self.encoder, "encoder.", inputs.tokens, self.special_ids, depth)
+        encoded = modernbert.encode(layers, self.encoder, "encoder.", inputs.tokens, self.special_ids)
 
         b.scope = "head"
         types = b.op("Gather", layers.vector("type_emb.weight", scale), inputs.type_ids)
-        indices = range(self.config.head_layers)[CUT_HEAD_LAYERS if cut else slice(None)]
         # What follows is a few rows, so fp32 costs nothing, and published act logits run into the thousands.
-        rows = b.cast(self._head(layers, inputs, encoded, types, indices), FLOAT)
-        b.tap(_stage(indices.stop - 1), rows, scale)
+        rows = b.cast(self._head(layers, inputs, encoded, types), FLOAT)
+        b.tap(_stage(self.config.head_layers - 1), rows, scale)
 
         b.scope = "scorer"
         normed = layers.operators.norm(rows, layers.norm("scorer.0", _HEAD_EPSILON, scale, 1, FLOAT))
@@ -55,20 +50,21 @@ class DecisionGraph:
         b.tap("scorer", logits)
         b.tap("act_head", act_logits)
 
-    def _head(self, layers: Layers, inputs: Inputs, stream: ir.Value, update: ir.Value, indices: range) -> ir.Value:
+    def _head(self, layers: Layers, inputs: Inputs, stream: ir.Value, update: ir.Value) -> ir.Value:
         """The head's output at the rows that are read. ReLU and attention both pass the stream's scale through."""
         b, operators, scale = layers.builder, layers.operators, layers.stream_scale
         width = self.encoder.hidden_size
         count = max(1, width // 64)
         heads = Heads(count, width // count)
         bias = masks.attention_bias(b, [inputs.between_questions])
+        indices = range(self.config.head_layers)
         if not indices:
             return inputs.read(b.op("Add", stream, update))
         for index in indices:
             b.scope = layer = f"head.layers.{index}"
             first, second = (layers.norm(f"{layer}.norm{n}", _HEAD_EPSILON, scale, scale) for n in (1, 2))
             stream, normed = operators.add_and_norm(stream, update, first)
-            b.tap(_stage(index - 1 if index > indices.start else -1), stream, scale)
+            b.tap(_stage(index - 1), stream, scale)
             projection = f"{layer}.self_attn.in_proj_"
             if index == indices[-1]:
                 # Nothing reads the other rows after this layer, so they need keys and values only.

@@ -18,7 +18,6 @@ from tabship.core.names import Target
 from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, DecisionMeta
 from tabship.exporter.families.decision.feeds import FEEDS, Question
-from tabship.exporter.families.decision.graph import CUT_ENCODER_LAYERS, CUT_HEAD_LAYERS
 from tabship.exporter.families.decision.layer_states import pytorch_states
 from tabship.exporter.families.protocol import Answer, Reference, RunGraph
 from tabship.exporter.families.softmax import softmax
@@ -97,13 +96,7 @@ def load_reference(view: Path, assets: Path, meta: DecisionMeta) -> Reference:
     agent.amp_enabled, agent.dtype = False, torch.float32
     agent.tok = ThriftyTokenizer(agent.tok, assets / TOKENIZER_NAME)
     _calibrate(agent, meta)
-    cut = copy.copy(agent)
-    # A copy of the modules that shares their weights.
-    cut.model = copy.deepcopy(agent.model, {id(weight): weight for weight in agent.model.parameters()})
-    cut.model.encoder.layers = cut.model.encoder.layers[:CUT_ENCODER_LAYERS]
-    if cut.model.head is not None:
-        cut.model.head.layers = cut.model.head.layers[CUT_HEAD_LAYERS]
-    return Reference(recording(agent), recording(cut), partial(pytorch_states, agent))
+    return Reference(recording(agent), partial(pytorch_states, agent))
 
 
 class WeightlessAgent(laya.Agent):  # type: ignore[misc]

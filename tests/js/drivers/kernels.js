@@ -34,7 +34,8 @@ export async function run({ folder, runs, names, variants }) {
   for (const variant of variants) {
     const [caches, results] = [[], []];
     for (const { feeds, from } of runs) {
-      const { outputs, present } = await session.extend(caches[from] ?? null, tensors(feeds), names, variant);
+      const choose = (variants) => variants.find(({ name }) => name === variant);
+      const { outputs, present } = await session.extend(caches[from] ?? null, tensors(feeds), names, choose);
       caches.push(present);
       results.push(mapped(outputs, ({ data, dims }) => ({ data: new Uint8Array(data.buffer).toBase64(), dims })));
     }

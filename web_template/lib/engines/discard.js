@@ -1,5 +1,7 @@
 /** Gives large buffers back at once, since a load can fill the tab before the garbage collector runs. */
 
+import { browserOf } from "../device/browser.js";
+
 /**
  * Frees a buffer now. Only for one that no browser API has seen: Chromium holds on to those regardless, and detaching
  * them merely hides their size from the garbage collector.
@@ -13,10 +15,12 @@ export function discard(bytes) {
 let deadEnd;
 
 /**
- * Frees a buffer that a browser API has seen, by sending it where nobody listens. That costs a copy.
- * @param {Uint8Array} bytes
+ * Frees a buffer that a browser API has seen. Chromium lets go of one that is sent where nobody listens, at the cost of
+ * a copy. WebKit would keep that copy for good: https://bugs.webkit.org/show_bug.cgi?id=281662
+ * @param {Uint8Array<ArrayBuffer>} bytes
  */
 export function discardShared(bytes) {
+  if (browserOf(globalThis.navigator?.userAgent ?? "") !== "chromium") return discard(bytes);
   if (!deadEnd) {
     const { port1, port2 } = new MessageChannel();
     port2.close();

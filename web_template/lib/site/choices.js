@@ -8,7 +8,7 @@ import { heldBytes } from "../worker/pool.js";
 
 /** @import { Adapter } from "../device/gpu-adapter.js" */
 /** @import { Path, Site } from "./index.js" */
-/** @import { Choice, LoadOptions, Verdict } from "../types.js" */
+/** @import { Choice, LoadOptions, PathName, Verdict } from "../types.js" */
 
 const NAMING = /** @type {const} */ (["engine", "backend", "variant", "compute", "weights"]);
 
@@ -77,8 +77,8 @@ export async function planChoices(site, options) {
 }
 
 /** @type {(path: Path) => Choice} */
-function choiceOf({ engine, backend, variant, compute, weights, cut, download_bytes }) {
-  return { engine, backend, variant, compute, weights, cut, bytes: download_bytes };
+function choiceOf({ engine, backend, variant, compute, weights, download_bytes }) {
+  return { engine, backend, variant, compute, weights, bytes: download_bytes };
 }
 
 /**
@@ -86,11 +86,11 @@ function choiceOf({ engine, backend, variant, compute, weights, cut, download_by
  * @param {Choice} choice
  */
 export function pathOf({ model }, choice) {
-  return /** @type {Path} */ (model.paths.find((path) => path.cut === choice.cut && areOnePath(path, choice)));
+  return /** @type {Path} */ (model.paths.find((path) => areOnePath(path, choice)));
 }
 
-/** @type {(a: Path, b: Choice | Verdict) => boolean} */
-const areOnePath = (a, b) => NAMING.every((key) => a[key] === b[key]);
+/** @type {(a: PathName, b: PathName | Verdict) => boolean} */
+export const areOnePath = (a, b) => NAMING.every((key) => a[key] === b[key]);
 
 /**
  * Those that may run without being asked for by name.
@@ -114,7 +114,6 @@ function soundVariants(site, variants) {
  * @param {LoadOptions} options
  */
 function isWanted({ verdicts }, path, options) {
-  if (path.cut !== (options.cut ?? false)) return false;
   if (NAMING.some((key) => path[key] !== (options[key] ?? path[key]))) return false;
   const naming = path.compute === "fp16" ? "compute" : path.weights === "expanded" ? "weights" : "engine";
   if (!path.needs_proof || options[naming]) return true;
@@ -126,12 +125,12 @@ function isWanted({ verdicts }, path, options) {
  * @param {string[]} variants
  * @param {LoadOptions} options
  */
-function nothingFor(paths, variants, { engine, backend, variant, compute, weights, cut }) {
+function nothingFor(paths, variants, { engine, backend, variant, compute, weights }) {
   const engines = [...new Set(paths.map((path) => path.engine))];
   if (engine && !engines.includes(engine)) {
     return new TabshipError("input", `There is no engine named "${engine}" here. Choose from: ${engines.join(", ")}.`);
   }
-  const asked = JSON.stringify({ engine, backend, variant, compute, weights, cut });
+  const asked = JSON.stringify({ engine, backend, variant, compute, weights });
   const offer = `The variants are ${variants.join(", ")}; the backends are webgpu and wasm, which computes in fp32.`;
   const forms = weights ? ' Weights are "packed", or on wasm for most quantized variants "expanded".' : "";
   return new TabshipError("input", `The site has nothing for ${asked}. ${offer}${forms}`);

@@ -1,5 +1,6 @@
 /** Reads a site's `site.json`. */
 
+import { browserFault } from "../device/browser.js";
 import { EDITION } from "../edition.js";
 import { TabshipError } from "../errors.js";
 import { migrateRecord, migrateSite } from "./migrations.js";
@@ -14,7 +15,6 @@ import { migrateRecord, migrateSite } from "./migrations.js";
  * @typedef {object} Graph
  * @property {string} file
  * @property {Compute} compute
- * @property {boolean} cut
  * @property {boolean} widen
  * @property {Weights} weights
  * @property {Expansion | null} [expansion]
@@ -52,6 +52,7 @@ import { migrateRecord, migrateSite } from "./migrations.js";
  * @property {Record<string, StoredFile>} files
  * @property {{state_json: string, questions_json: string}} probe
  * @property {string} examples
+ * @property {string} answers
  */
 
 /**
@@ -108,6 +109,8 @@ export async function fetchDocument(url, format) {
  * @returns {Promise<Site>}
  */
 export async function openSite(address, modelName) {
+  const fault = browserFault();
+  if (fault) throw new TabshipError("backend", fault);
   if (!globalThis.isSecureContext) {
     throw new TabshipError("site", "The model needs a secure page to verify its weights. Use https or localhost.");
   }
@@ -172,9 +175,7 @@ async function requireSameEdition(siteUrl, { edition, code }) {
  */
 export function graphOf(site, path) {
   const variant = /** @type {Variant} */ (site.model.variants.find(({ precision }) => precision === path.variant));
-  const graph = variant.graphs.find(
-    ({ compute, cut, weights }) => compute === path.compute && cut === path.cut && weights === path.weights,
-  );
+  const graph = variant.graphs.find(({ compute, weights }) => compute === path.compute && weights === path.weights);
   return { variant, graph: /** @type {Graph} */ (graph) };
 }
 

@@ -15,12 +15,19 @@ const SOFTWARE_ADAPTER = /swiftshader|llvmpipe|lavapipe|warp/i;
  */
 export function migrateSite(index) {
   if (index.version !== 1) return index;
-  const models = index.models.map((/** @type {SiteModel} */ model) => ({
-    ...model,
-    paths: BACKENDS.flatMap((backend) => pathsOn(backend, model, index.runtimes[backend].binary.bytes)),
-  }));
+  const models = index.models.map((/** @type {SiteModel} */ stored) => {
+    const model = { ...stored, variants: stored.variants.map(withWholeGraphs) };
+    const paths = BACKENDS.flatMap((backend) => pathsOn(backend, model, index.runtimes[backend].binary.bytes));
+    return { ...model, paths };
+  });
   return { ...index, version: 2, memory: { ...MEMORY }, models };
 }
+
+/** @type {(variant: Variant) => Variant} A graph that is `cut` has a few layers, for that release's gate. */
+const withWholeGraphs = (variant) => ({
+  ...variant,
+  graphs: variant.graphs.filter((graph) => !Reflect.get(graph, "cut")),
+});
 
 /** @param {{version: number, verdicts: any[]}} record */
 export function migrateRecord(record) {
@@ -53,14 +60,13 @@ function pathsOn(backend, model, runtimeBytes) {
         Number(a.graph.weights === "packed") - Number(b.graph.weights === "packed") ||
         Number(hasBestCompute(b.variant, b.graph)) - Number(hasBestCompute(a.variant, a.graph)),
     )
-    .map(({ variant, graph: { file, compute, weights, cut, widen, expansion } }) => {
+    .map(({ variant, graph: { file, compute, weights, widen, expansion } }) => {
       const files = [...model.assets, file, ...(expansion ? [expansion.plan] : []), ...variant.weights];
       const downloadBytes = bytesOf(files) + runtimeBytes;
       return {
         variant: variant.precision,
         compute,
         weights,
-        cut,
         engine: ENGINE,
         backend,
         graph: file,
@@ -80,7 +86,7 @@ function pathsOn(backend, model, runtimeBytes) {
  * @param {Variant} variant
  * @param {Graph} graph
  */
-function hasBestCompute({ graphs }, { compute, cut }) {
-  const suitsFp16 = graphs.some((other) => other.cut === cut && other.widen);
+function hasBestCompute({ graphs }, { compute }) {
+  const suitsFp16 = graphs.some((other) => other.widen);
   return (compute === "fp16") === suitsFp16;
 }

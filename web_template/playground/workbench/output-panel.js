@@ -4,7 +4,7 @@
  */
 
 import { element, fill, setText } from "../../ui/dom.js";
-import { CUT_WARNING, messageOf, milliseconds, runtimeSummary } from "../../ui/format.js";
+import { messageOf, milliseconds, runtimeSummary } from "../../ui/format.js";
 import { createModelButton } from "../../ui/model-button.js";
 import { sectionHead, tag } from "../../ui/widgets/controls.js";
 import { hintLine } from "../../ui/widgets/layout.js";
@@ -76,7 +76,7 @@ export function createOutputPanel(host, heading, task) {
         origin,
         element("p", {}, tag("Live", "accent"), element("strong", {}, headline)),
         hintLine(`${report.size} · ${runtimeSummary(info)}`),
-        info.cut ? element("p", { class: "notice warning" }, CUT_WARNING) : matchLine(report),
+        matchLine(report),
       );
       fill(body, ...report.body);
       answers.dataset.source = "live";

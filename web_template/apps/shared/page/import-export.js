@@ -2,6 +2,7 @@
 
 import { TabshipError } from "../../../lib/errors.js";
 import { element, setText } from "../../../ui/dom.js";
+import { download } from "../../../ui/download.js";
 import { messageOf } from "../../../ui/format.js";
 import { button } from "../../../ui/widgets/controls.js";
 import { hintLine, row } from "../../../ui/widgets/layout.js";
@@ -15,8 +16,6 @@ import { guard } from "./error-bar.js";
 
 // As in bundles/apps/user_files.py.
 const MAX_BYTES = 20e6;
-const MEDIA_TYPES = Object.freeze({ json: "application/json", jsonld: "application/ld+json", ttl: "text/turtle" });
-const DOWNLOAD_LIFE_MS = 60_000;
 
 /**
  * @param {File[]} files
@@ -126,17 +125,6 @@ export function createImporter(options, onFiles) {
     });
   });
   return box;
-}
-
-/**
- * @param {string} name
- * @param {string} text
- */
-export function download(name, text) {
-  const type = Reflect.get(MEDIA_TYPES, name.split(".").at(-1) ?? "") ?? "text/plain";
-  const href = URL.createObjectURL(new Blob([text], { type }));
-  element("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_LIFE_MS);
 }
 
 /**

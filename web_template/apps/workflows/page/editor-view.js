@@ -2,12 +2,13 @@
 
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill, setText } from "../../../ui/dom.js";
+import { download } from "../../../ui/download.js";
 import { count, quoted } from "../../../ui/format.js";
 import { tag } from "../../../ui/widgets/controls.js";
 import { labelled } from "../../../ui/widgets/fields.js";
 import { columns, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { jsonText, readJson } from "../../shared/json.js";
-import { createImporter, download } from "../../shared/page/import-export.js";
+import { createImporter } from "../../shared/page/import-export.js";
 import { readWorkflowFiles, requireSmall } from "../files.js";
 import { validate } from "../validation/index.js";
 import { readWorkflow } from "../workflow.js";

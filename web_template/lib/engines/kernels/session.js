@@ -11,11 +11,11 @@ import { Workspace } from "./workspace.js";
 /** @import { Cache, ExtendAhead, ExtendGraph, Tensor } from "../../types.js" */
 /** @import { Packed } from "./feeds.js" */
 /** @import { Guesser } from "./guesser.js" */
-/** @import { Compiled } from "./pipelines.js" */
+/** @import { Compiled, Variant } from "./pipelines.js" */
 /** @import { Plan } from "./plan.js" */
-/** @import { VariantName } from "./variants.js" */
 /** @import { Weights } from "./weights.js" */
 
+/** @typedef {(variants: Variant[]) => Variant} Choose */
 /** @typedef {{submissions: Submissions, made: Cache[]}} Call `made` are disposed of if the call fails. */
 
 export class PlanSession {
@@ -40,20 +40,18 @@ export class PlanSession {
     this.#caches = new Caches(device, plan);
     this.#readbacks = new Readbacks(device);
     this.outputNames = Object.keys(plan.outputs);
-    const choices = parts.compiled.steps.map(({ variants }) => variants.map(({ name }) => name));
-    /** Those among which the count of tokens chooses, in order. */
-    this.variantNames = choices.reduce((most, names) => (names.length > most.length ? names : most));
+    this.steps = parts.compiled.steps;
   }
 
   /**
-   * Every step that has the variant `forced` takes it, whatever its rows.
-   * @type {(...run: [...Parameters<ExtendGraph>, forced?: VariantName]) => ReturnType<ExtendGraph>}
+   * With `choose`, a step takes the variant that it gives, whatever its rows.
+   * @type {(...run: [...Parameters<ExtendGraph>, choose?: Choose]) => ReturnType<ExtendGraph>}
    */
-  extend = (past, feeds, names, forced) =>
+  extend = (past, feeds, names, choose) =>
     this.#call(async (call) => {
       const packed = this.#written(call, past, feeds);
       const shapes = names.map((name) => this.#shapeOf(name, packed));
-      const present = this.#dispatch(call, past, packed, forced);
+      const present = this.#dispatch(call, past, packed, choose);
       const readback = this.#readbacks.open(sum(shapes.map(bytesOf)), call.submissions);
       for (const [index, name] of names.entries()) readback.add(this.#outputBuffer(name), shapes[index]);
       const tensors = await readback.read();
@@ -129,15 +127,13 @@ export class PlanSession {
     return packed;
   }
 
-  /** @type {(call: Call, past: Cache | null, packed: Packed, forced?: VariantName) => Cache} */
-  #dispatch({ submissions, made }, past, { sizes }, forced) {
+  /** @type {(call: Call, past: Cache | null, packed: Packed, choose?: Choose) => Cache} */
+  #dispatch({ submissions, made }, past, { sizes }, choose) {
     const { present, store } = this.#caches.extended(past, this.#caches.lengthOf(past) + sizes[TOKENS], submissions);
     made.push(present);
     for (const { step, variants } of this.#parts.compiled.steps) {
       const rows = evaluate(step.rows, sizes);
-      const chosen =
-        variants.find(({ name }) => name === forced) ?? variants.findLast(({ minRows }) => rows >= minRows);
-      const variant = chosen ?? variants[0];
+      const variant = choose?.(variants) ?? variants.findLast(({ minRows }) => rows >= minRows) ?? variants[0];
       const bindGroup = this.#workspace.bindGroup(variant, store);
       submissions.dispatch(variant.pipeline, bindGroup, variant.groups(rows, sizes), variant.work(rows, sizes));
     }

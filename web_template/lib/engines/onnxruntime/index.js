@@ -32,11 +32,13 @@ export async function start({ backend, siteUrl, runtime, download, onDeviceLost 
  */
 export function createEngine(backend, { script, loader, binary }, onDeviceLost) {
   const onGpu = backend === "webgpu";
+  // WebKitGTK isolates a page and still has no shared memory.
+  const sharesMemory = globalThis.crossOriginIsolated && typeof SharedArrayBuffer === "function";
   let sessions = 0;
   /** @type {Engine} */
   const engine = {
     adapter: null,
-    threads: !onGpu && globalThis.crossOriginIsolated ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1,
+    threads: !onGpu && sharesMemory ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1,
     warmUps: (family) => (onGpu ? WARM_UPS[family] : []),
 
     async prepare(stored) {

@@ -5,7 +5,7 @@ import { discard, discardShared } from "../discard.js";
 const PIECE_BYTES = 4 * 2 ** 20;
 
 export class WeightReader {
-  /** @type {{offset: number, length: number, content: Blob | Uint8Array}[]} */
+  /** @type {{offset: number, length: number, content: Blob | Uint8Array<ArrayBuffer>}[]} */
   #parts = [];
   #lastRead = new Uint8Array();
 

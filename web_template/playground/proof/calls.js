@@ -1,4 +1,4 @@
-/** What `check` asks of a site's page. It is sent to the page, so it works on a site of any release. */
+/** What a gate asks of a model. `check` sends its own copy to the page, for a site of any release, so it imports nothing. */
 
 /** @typedef {{state_json: string, questions_json: string, min_confidence: unknown, script?: number[][] | null}} Asked */
 /** @typedef {(model: any, state: any, questions: any, options: object) => Promise<unknown[]>} Results */
@@ -63,11 +63,14 @@ const FAMILIES = {
  * One text, since Playwright is slow to carry many small values.
  * @param {unknown} value
  */
-const toJson = (value) =>
-  JSON.stringify(value, (_key, each) => {
-    if (typeof each === "bigint") return /** @type {any} */ (JSON).rawJSON(String(each));
+function toJson(value) {
+  // `JSON.rawJSON` is newer than the oldest browsers that a site supports.
+  const mark = crypto.randomUUID();
+  return JSON.stringify(value, (_key, each) => {
+    if (typeof each === "bigint") return `${mark}${each}`;
     return typeof each === "number" && !Number.isFinite(each) ? String(each) : each;
-  });
+  }).replaceAll(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
+}
 
 /**
  * @param {any} model

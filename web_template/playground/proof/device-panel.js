@@ -1,0 +1,100 @@
+/** "Prove it on this device": runs the public cases here, shows how they agree with PyTorch, and saves the outcomes. */
+
+import { element, fill, setText } from "../../ui/dom.js";
+import { download } from "../../ui/download.js";
+import { choiceSummary, count, megabytes, messageOf } from "../../ui/format.js";
+import { button } from "../../ui/widgets/controls.js";
+import { labelled } from "../../ui/widgets/fields.js";
+import { figureList, hintLine, row, stack } from "../../ui/widgets/layout.js";
+import { DeviceRun } from "./device-run.js";
+import { differencesOf, figuresOf } from "./figures.js";
+
+/** @import { Limits } from "../../lib/types.js" */
+/** @import { ModelHost } from "../../ui/model-host.js" */
+
+const MAX_NAME_LENGTH = 80;
+const SYSTEMS = ["iPhone", "iPad", "Android", "Windows", "Mac", "CrOS", "Linux"];
+const PURPOSE = "Runs the site's public cases here, and compares the answers with PyTorch's. Nothing is sent anywhere.";
+
+/** @param {ModelHost} host */
+export function createDevicePanel(host) {
+  /** @type {AbortController | null} */
+  let running = null;
+  const start = button({ id: "prove-start", class: "button" }, "", () => (running ? running.abort() : prove()));
+  const status = element("p", { id: "prove-status", class: "hint", role: "status", dir: "auto" });
+  const findings = element("div", { id: "prove-findings", class: "panel card stack" });
+  const guess = SYSTEMS.find((system) => navigator.userAgent.includes(system)) ?? "My device";
+  const name = element("input", { id: "prove-device", type: "text", value: guess, maxlength: MAX_NAME_LENGTH });
+
+  function showButton() {
+    const size = !host.model && host.missingBytes > 0 ? ` (fetches ${megabytes(host.missingBytes)})` : "";
+    setText(start, running ? "Stop" : `Prove it on this device${size}`);
+    start.disabled = !running && (!host.optionsAccepted || host.state === "starting");
+  }
+
+  async function prove() {
+    const { description, options } = host;
+    if (!description) return;
+    running = new AbortController();
+    const { signal } = running;
+    const run = new DeviceRun(description);
+    showButton();
+    fill(findings);
+    setText(status, "Fetching the cases and the model…");
+    // A phone that locks its screen stops the page.
+    const awake = navigator.wakeLock?.request("screen").catch(() => null);
+    try {
+      await run.prepare(new URL(".", location.href));
+      const goesOn = () => {
+        setText(status, `Case ${run.answers.length + 1} of ${run.cases.length}…`);
+        return !signal.aborted && host.options === options;
+      };
+      if (!signal.aborted) await run.answer((task) => host.use(task), goesOn);
+      const cases = `${run.answers.length} of ${count(run.cases.length, "case")} run`;
+      setText(status, `${description.name} · ${choiceSummary(run.path)} · ${cases}`);
+      const own = description.verdicts.filter(({ variant }) => variant === run.path.variant);
+      const limits = (own.find(({ backend }) => backend === "cpu") ?? own[0])?.limits ?? {};
+      if (run.answers.length > 0 || run.error !== null) fill(findings, ...findingsOf(run, limits), saving(run));
+    } catch (error) {
+      setText(status, `It could not be run: ${messageOf(error)}`);
+    }
+    running = null;
+    showButton();
+    (await awake)?.release();
+  }
+
+  /** @param {DeviceRun} run */
+  function saving(run) {
+    const save = () => download("tabship-outcomes.json", run.toFile(name.value.trim() || guess));
+    return stack(
+      labelled("This device's name", name, "The site's record will show it, if its owner judges the file."),
+      row(button({ id: "prove-save", class: "button quiet" }, "Save the outcomes", save)),
+      hintLine(element("code", {}, "tabship check SITE --outcomes FILE"), " compares more, and gives the verdict."),
+    );
+  }
+
+  host.addEventListener("change", showButton);
+  showButton();
+  return element("div", { id: "prove", class: "stack" }, hintLine(PURPOSE), row(start), status, findings);
+}
+
+/**
+ * @param {DeviceRun} run
+ * @param {Limits} limits
+ */
+function findingsOf({ agreement: { metrics }, answers, cases, error }, limits) {
+  const figures = answers.length > 0 ? figuresOf(metrics, limits) : [];
+  const differences = differencesOf(metrics, answers.length);
+  const hasFault = metrics.not_finite || metrics.other_tokens || metrics.unexplained;
+  const isWrong = error !== null || hasFault || figures.some(({ isBeyond }) => isBeyond);
+  const isWhole = answers.length === cases.length;
+  const headline = isWrong
+    ? "This device does not give PyTorch's answers within the site's limits."
+    : `${isWhole ? "" : "So far, "}${isWhole ? "This" : "this"} device agrees with PyTorch within the site's limits.`;
+  const tone = isWrong ? "danger" : isWhole && differences.length === 0 ? "good" : "warning";
+  const sentences = [headline, ...(error === null ? [] : [`The model failed: ${error}`]), ...differences];
+  return [
+    element("p", { id: "prove-verdict", class: `notice ${tone}` }, sentences.join(" ")),
+    figureList(figures.map(({ name, text, limit }) => [limit ? `${name} (${limit})` : name, text])),
+  ];
+}
