@@ -80,8 +80,9 @@ class FusedOperators(Operators):
         b, pairs, width = self.builder, heads.width // 2, heads.count * heads.width
 
         def for_each_row(table: ir.Value, at_zero: float) -> ir.Value:
-            # The runtime pads the table once, at load.
-            padded = b.op("Pad", b.concat([table, table]), b.ints(0, 0, 0, pairs), at_zero)
+            # The runtime pads the table once, at load, if it is fp32. Its shader for fp16 does not compile in Firefox.
+            wide = b.cast(table, FLOAT)
+            padded = b.cast(b.op("Pad", b.concat([wide, wide]), b.ints(0, 0, 0, pairs), at_zero))
             return b.reshape(b.op("Gather", padded, positions), -1, pairs)
 
         cos, sin = map(for_each_row, rope_tables(b, rope_frequencies(heads, theta), max_tokens), (1.0, 0.0))

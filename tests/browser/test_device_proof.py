@@ -83,7 +83,7 @@ def test_a_device_that_answers_otherwise_says_so_and_fails_until_it_passes(page,
 
     sabotage(site, "families/decision/index.js", wrong, "readState(state, encode)")
     assert_refused(cli("check", site, "--outcomes", file), "other bytes of lib/families/decision/index.js")
-    prove(page, site, file)
+    prove(page, site, file, "variant=int8")
     with editing_json(file) as outcomes:
         outcomes["device"] = "Another phone"
     assert "the same name for the device" in tabship.check(site, outcomes=file).problems[0]
@@ -96,9 +96,11 @@ def test_the_devices_name_stays_text_and_its_verdict_lasts_while_the_bytes_do(ow
     site, file = own[0], tmp_path / "outcomes.json"
     with editing_json(file) as outcomes:
         outcomes["device"] = MARKUP
-    reports = {kind: tmp_path / kind for kind in ("markdown", "html", "junit")}
+    reports = {kind: tmp_path / f"report.{kind}" for kind in ("markdown", "html", "junit")}
     assert tabship.check(site, outcomes=file, **reports).passed
-    assert not any("<img" in path.read_text().replace("\\<", "") for path in reports.values())
+    assert "<img" not in reports["markdown"].read_text().replace("\\<", "") + reports["junit"].read_text()
+    page.goto(reports["html"].as_uri())
+    assert (MARKUP in page.text_content("body"), page.locator("img").count()) == (True, 0)
     with tabship.serve(site, port=0) as url:
         page.goto(url)
         expect(page.locator("#proof-standing")).to_contain_text(f"passed its gate in Chromium on {MARKUP}")

@@ -119,7 +119,7 @@ def test_a_browser_reaches_only_the_sites_servers(name, tmp_path):
         with BROWSERS[name].launch(settings, False, Reach().including(own.url)) as browser, browser.tab(60) as tab:
             tab.visit(own.url)
             assert [tab.evaluate(ask, host.url) for host in (own, other)] == ["reached", "refused"]
-            with pytest.raises(PageFailure, match=r"missing\.html gave status 404"):
+            with pytest.raises(PageFailure, match=r"missing\.html"):
                 tab.visit(own.url + "missing.html")
     assert other.requests == []
 

@@ -128,9 +128,10 @@ def running(host):
             headers = {"content_type": mimetypes.guess_type(with_index(self.name))[0] or "application/octet-stream"}
             if not (host.ranges and self.headers["range"]):
                 return self.reply(200, content, break_after, **headers)
-            start = int(re.fullmatch(r"bytes=(\d+)-", self.headers["range"])[1])
-            headers["content_range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
-            return self.reply(206, content[start:], break_after, **headers)
+            first, last = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers["range"]).groups()
+            start, end = int(first), int(last or len(content) - 1)
+            headers["content_range"] = f"bytes {start}-{end}/{len(content)}"
+            return self.reply(206, content[start : end + 1], break_after, **headers)
 
         def reply(self, status, body=b"", break_after=None, **headers):
             self.send_response(status)

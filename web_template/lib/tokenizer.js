@@ -13,6 +13,7 @@ import { isPairAt, patternCompiler } from "./tokenizer/patterns.js";
 import { createPreTokenizer } from "./tokenizer/pre-tokenizers.js";
 import { unigramEncoder } from "./tokenizer/unigram.js";
 import { wordPieceEncoder } from "./tokenizer/word-piece.js";
+import { unicodePattern } from "./unicode-pattern.js";
 
 /** @import { AddedToken } from "./tokenizer/added-tokens.js" */
 
@@ -29,7 +30,7 @@ import { wordPieceEncoder } from "./tokenizer/word-piece.js";
  * @property {(ids: number[]) => string} decode Keeps special tokens.
  */
 
-const LONE_SURROGATE = /\p{Surrogate}/gu;
+const LONE_SURROGATE = unicodePattern(/\p{Surrogate}/gu);
 
 /**
  * @param {any} config

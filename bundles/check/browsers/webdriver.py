@@ -28,7 +28,9 @@ from tabship.core.names import BROWSER_NAMES, Backend, BrowserName
 
 Found = TypeVar("Found")
 
-START_TIMEOUT_S = 60
+START_TIMEOUT_S = 30
+# On a busy machine, WebKit's driver now and then misses its browser's start, and waits for ever.
+_START_TRIES = 3
 _POLL_S = 0.05
 _EVALUATE = """(async (argument) => {{
   try {{
@@ -39,7 +41,10 @@ _EVALUATE = """(async (argument) => {{
   }}
 }})(JSON.parse({argument}))"""
 _USE = """([selector, action, text]) => {
-  const found = document.querySelector(selector);
+  // The sites' walks use one selector of Playwright's own.
+  const [, own, words, others] = selector.match(/^(.*):has-text\\('(.*)'\\),?(.*)$/) ?? [0, selector, "", ""];
+  const matching = [...document.querySelectorAll(own)].find(({ textContent }) => textContent.includes(words));
+  const found = matching ?? (others && document.querySelector(others));
   if (!found || !action) return Boolean(found);
   if (found.matches(":disabled, [aria-disabled=true]") || found.getClientRects().length === 0) return false;
   if (action === "click") found.click();
@@ -187,14 +192,16 @@ class WebDriverBrowser:
         if running := self._running:
             kill_tree(running[0].pid)
 
-    def _started(self) -> tuple[Session, Path]:
+    def _started(self, tries: int = _START_TRIES) -> tuple[Session, Path]:
         if self._running is None:
             folder = self._closing.enter_context(scratch_folder())
             try:
                 self._running = self._closing.enter_context(self.start(folder, self.reach)), log_in(folder)
             except (PageFailure, OSError, HTTPException) as error:
+                if isinstance(error, TimeoutError) and tries > 1:
+                    return self._started(tries - 1)
                 last_words = log_in(folder).read_text(encoding="utf-8", errors="replace").strip().splitlines()[-1:]
-                cause = "; ".join(map(first_line, (str(error), *last_words)))
+                cause = "; ".join([first_line(error), *map(first_line, last_words)])
                 raise InputError(f"{BROWSER_NAMES[self.name]} did not start ({cause}). {self.remedy}") from error
         return self._running
 

@@ -1,5 +1,6 @@
 /** Finds added tokens in a text, as the Rust tokenizers library does. */
 
+import { unicodePattern } from "../unicode-pattern.js";
 import { spansOf } from "./patterns.js";
 import { slice } from "./pieces.js";
 import { classOf, escapePattern } from "./unicode.js";
@@ -28,7 +29,7 @@ export function addedTokenSplitter(tokens) {
   const longestFirst = [...byContent.keys()].sort((a, b) => b.length - a.length);
   const pattern = new RegExp(longestFirst.map(escapePattern).join("|") || "(?!)", "g");
   const word = tokens.some((token) => token.single_word) ? classOf("word") : "";
-  const [endsInWord, startsInWord] = [new RegExp(`[${word}]$`, "u"), new RegExp(`^[${word}]`, "u")];
+  const [endsInWord, startsInWord] = [unicodePattern(`[${word}]$`), unicodePattern(`^[${word}]`)];
 
   return function* (piece) {
     const { text } = piece;

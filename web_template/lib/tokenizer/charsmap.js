@@ -1,5 +1,6 @@
 /** SentencePiece's precompiled normalizer: a double-array trie from UTF-8 to replacement strings. */
 
+import { unicodePattern } from "../unicode-pattern.js";
 import { remembering } from "./memoize.js";
 
 const UNIT_BYTES = 4;
@@ -8,7 +9,9 @@ const WHOLE_GRAPHEME_BYTES = 6;
 // In V8, each step through a string's segments can cost as much as the string is long.
 const WINDOW_CHARS = 256;
 // Two units are in one grapheme only if one of them is among these.
-const JOINER = /[\r\p{M}\p{Cf}\p{Cs}\p{Grapheme_Extend}\u0d4e\u0e33\u0eb3\u1100-\u11ff\ua960-\ua97f\ud7b0-\ud7ff]/u;
+const JOINER = unicodePattern(
+  /[\r\p{M}\p{Cf}\p{Cs}\p{Grapheme_Extend}\u0d4e\u0e33\u0eb3\u1100-\u11ff\ua960-\ua97f\ud7b0-\ud7ff]/u,
+);
 const [UNSEEN, KEPT, CHANGED, JOINING] = [0, 1, 2, 3];
 
 /** @param {number} unit */

@@ -1,5 +1,6 @@
 /** The decoders of the Rust tokenizers library. */
 
+import { unicodePattern } from "../unicode-pattern.js";
 import { fromByteLevel } from "./bytes.js";
 import { unknownStep } from "./faults.js";
 import { replaced } from "./patterns.js";
@@ -17,7 +18,7 @@ const strictDecoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true })
  * Unlike `replaceAll`, it reads no `$` in the replacement.
  * @type {(text: string, from: string, to: string) => string}
  */
-const swap = (text, from, to) => text.replace(new RegExp(escapePattern(from), "gu"), () => to);
+const swap = (text, from, to) => text.replace(unicodePattern(escapePattern(from), "g"), () => to);
 
 /**
  * Transformers' `clean_up_tokenization`.

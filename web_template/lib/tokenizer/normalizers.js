@@ -1,5 +1,6 @@
 /** The normalizers of the Rust tokenizers library. */
 
+import { unicodePattern } from "../unicode-pattern.js";
 import { toByteLevel } from "./bytes.js";
 import { charsmapNormalizer } from "./charsmap.js";
 import { unknownStep } from "./faults.js";
@@ -16,8 +17,9 @@ import { classOf, formNormalizer, lowerCaser } from "./unicode.js";
 const SPACE = /\p{White_Space}/u;
 const OTHER_SPACE = /[^\P{White_Space} ]/gu;
 // The gap before 2b920 is Rust's own.
-const CHINESE =
-  /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
+const CHINESE = unicodePattern(
+  /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu,
+);
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what this step removes
 const NMT_CONTROL = /[\x01-\x08\v\x0e-\x1f\x7f\x8f\x9f]/g;
 const NMT_SPACE = /[\t\n\f\r\u1680\u200b-\u200f\u2028\u2029\u2581\ufeff\ufffd]/g;
@@ -28,7 +30,7 @@ const NMT_SPACE = /[\t\n\f\r\u1680\u200b-\u200f\u2028\u2029\u2581\ufeff\ufffd]/g
  */
 const replacing = (pattern, replacement) => byCharacter((text) => text.replace(pattern, replacement));
 /** @param {string} table */
-const removing = (table) => replacing(new RegExp(`[${classOf(table)}]`, "gu"), "");
+const removing = (table) => replacing(unicodePattern(`[${classOf(table)}]`, "g"), "");
 
 /**
  * @param {(Normalize | false)[]} steps

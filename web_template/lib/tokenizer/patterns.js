@@ -3,6 +3,7 @@
  * It drops atomic groups and possessive quantifiers, folds only ASCII, and takes its classes from the browser.
  */
 
+import { unicodePattern } from "../unicode-pattern.js";
 import { classOf, escapePattern } from "./unicode.js";
 
 /** @typedef {typeof import("@huggingface/tokenizers")} Library */
@@ -78,9 +79,9 @@ function withRustClasses(source) {
  */
 export function patternCompiler(library) {
   return (pattern) => {
-    if ("String" in pattern) return new RegExp(escapePattern(pattern.String), "gu");
+    if ("String" in pattern) return unicodePattern(escapePattern(pattern.String), "g");
     const step = new library.SplitPreTokenizer(/** @type {any} */ ({ pattern: { Regex: simplified(pattern.Regex) } }));
-    return new RegExp(withRustClasses(/** @type {RegExp} */ (step.pattern).source), "gu");
+    return unicodePattern(withRustClasses(/** @type {RegExp} */ (step.pattern).source), "g");
   };
 }
 

@@ -1,5 +1,6 @@
 /** The pre-tokenizers of the Rust tokenizers library. Each finds its words only as they are asked for. */
 
+import { unicodePattern } from "../unicode-pattern.js";
 import { toByteLevel } from "./bytes.js";
 import { unknownStep } from "./faults.js";
 import { spansOf } from "./patterns.js";
@@ -50,7 +51,7 @@ function splitting(pattern, behavior, invert = false) {
 }
 
 /** @param {string} source */
-const matching = (source) => new RegExp(source, "gu");
+const matching = (source) => unicodePattern(source, "g");
 /** @param {string} source The words. All else is dropped. */
 const keeping = (source) => splitting(matching(source), "Removed", true);
 

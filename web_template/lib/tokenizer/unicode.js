@@ -1,5 +1,6 @@
 /** Characters as the Rust tokenizers library sees them, whatever version of Unicode the browser has. */
 
+import { unicodePattern } from "../unicode-pattern.js";
 import { TABLES } from "./tables.js";
 
 const END_OF_UNICODE = 0x110000;
@@ -57,13 +58,13 @@ function allBut(kept, change) {
  * @returns {(text: string) => string}
  */
 export function formNormalizer(form) {
-  const older = allBut(new RegExp(`([^${classOf("normalizable")}])`, "u"), (text) => text.normalize(form));
+  const older = allBut(unicodePattern(`([^${classOf("normalizable")}])`), (text) => text.normalize(form));
   return (text) => (text.normalize(form) === text ? text : older(text));
 }
 
 /** Rust lowers each character by itself, so a capital sigma never becomes a final one. */
 export function lowerCaser() {
-  const newer = new RegExp(`([^\\P{Changes_When_Lowercased}${classOf("capital")}])`, "u");
+  const newer = unicodePattern(`([^\\P{Changes_When_Lowercased}${classOf("capital")}])`);
   return allBut(newer, (text) => text.replaceAll("Σ", "σ").toLowerCase());
 }
 

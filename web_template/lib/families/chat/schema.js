@@ -4,6 +4,7 @@
  */
 
 import { TabshipError } from "../../errors.js";
+import { unicodePattern } from "../../unicode-pattern.js";
 
 /**
  * @typedef {object} Grammar
@@ -65,7 +66,7 @@ const sequence = (parts) => ({
 });
 
 // Of the escapes, \u is left out: any character can be written as itself.
-const STRING = /"((?:[^"\\\p{Cc}]|\\["\\/nt])*)("|\\?$)/uy;
+const STRING = unicodePattern(/"((?:[^"\\\p{Cc}]|\\["\\/nt])*)("|\\?$)/uy);
 
 /**
  * @param {number} minLength From 1 up, the string cannot begin with white space, and so cannot be blank.
@@ -164,7 +165,7 @@ function compile(schema, path, depth = 0) {
  */
 export function compileSchema(schema) {
   const grammar = compile(schema, "The schema");
-  return { ...grammar, wideCharacters: [...new Set(JSON.stringify(schema).match(/\P{ASCII}/gu))] };
+  return { ...grammar, wideCharacters: [...new Set(JSON.stringify(schema).match(unicodePattern(/\P{ASCII}/gu)))] };
 }
 
 /**

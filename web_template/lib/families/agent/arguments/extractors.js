@@ -1,5 +1,7 @@
 /** Patterns that find candidate values in text. Python has the same, so they avoid `\w` and `\s`. */
 
+import { unicodePattern } from "../../../unicode-pattern.js";
+
 /** @typedef {{start: number, end: number}} Slice In UTF-16 units. */
 
 const { raw } = String;
@@ -58,7 +60,7 @@ const PATTERNS = Object.fromEntries(
     compound: `${UUID}|${DATE}(?:T${TIME})?|${TIME}|${IPV4}|${IPV6}|[0-9]{1,2}(?::[0-9]{2})+`,
     word: `[^${SPACE},;()"“”'‘’]+`,
     ...FURTHER,
-  }).map(([kind, source]) => [kind, new RegExp(source, "gu")]),
+  }).map(([kind, source]) => [kind, unicodePattern(source, "g")]),
 );
 /** JSON Schema formats that nothing but their own pattern can satisfy. */
 export const STRICT_FORMATS = ["email", "date", "time", "date-time", "uuid"];
@@ -134,7 +136,7 @@ function withoutStrayBrackets(text, { start, end }) {
  * @param {string} text
  */
 function folded(text) {
-  return text.replace(/\p{Changes_When_Lowercased}/gu, (character) => {
+  return text.replace(unicodePattern(/\p{Changes_When_Lowercased}/gu), (character) => {
     const lower = character.toLowerCase();
     return lower.length === character.length ? lower : character;
   });

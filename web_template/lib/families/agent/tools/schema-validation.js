@@ -1,5 +1,7 @@
 /** Holding a value to a JSON Schema, as Python does. */
 
+import { unicodePattern } from "../../../unicode-pattern.js";
+
 /** @typedef {Record<string, any>} Schema */
 
 export const MAX_DEPTH = 8;
@@ -204,9 +206,9 @@ function isMultiple(value, step) {
 function compile(pattern) {
   if (typeof pattern !== "string" || ONE_SIDED.test(pattern.replace(/\\[\\(]/g, ""))) return null;
   // Unicode mode counts characters as Python does, but refuses needless escapes such as `\-`, which are common.
-  for (const flags of ["u", ""]) {
+  for (const make of [unicodePattern, RegExp]) {
     try {
-      return new RegExp(pattern, flags);
+      return make(pattern);
     } catch {}
   }
   return null;

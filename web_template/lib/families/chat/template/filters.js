@@ -1,6 +1,7 @@
 /** Jinja's filters and tests. */
 
 import { float } from "../../../python-json.js";
+import { unicodePattern } from "../../../unicode-pattern.js";
 import { capitalized, item, OF_TEXT } from "./members.js";
 import {
   areEqual,
@@ -21,6 +22,7 @@ import {
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Python ends a line at each of these.
 const LINE_BREAK = /\r\n|[\n-\r\x1c-\x1e\x85\u2028\u2029]/;
+const CASED = unicodePattern(/\p{Cased}/u);
 
 /** @param {Value} value */
 const hasItems = (value) =>
@@ -48,8 +50,8 @@ const TESTS = {
   callable: (value) => typeof value === "function" || value === undefined,
   odd: (value) => Math.abs(value % 2) === 1,
   even: (value) => value % 2 === 0,
-  lower: (value) => str(value) === str(value).toLowerCase() && /\p{Cased}/u.test(str(value)),
-  upper: (value) => str(value) === str(value).toUpperCase() && /\p{Cased}/u.test(str(value)),
+  lower: (value) => str(value) === str(value).toLowerCase() && CASED.test(str(value)),
+  upper: (value) => str(value) === str(value).toUpperCase() && CASED.test(str(value)),
 };
 
 /** @type {(name: string, value: Value, other?: Value) => boolean} */
@@ -115,7 +117,7 @@ const FILTERS = {
   capitalize: onText("capitalize"),
   replace: ([value, old, replacement, ...rest], named) =>
     OF_TEXT.replace(str(value))([str(old), str(replacement), ...rest], named),
-  title: signed("value", (value) => str(value).replace(/[^-\s({[<]+/gu, capitalized)),
+  title: signed("value", (value) => str(value).replace(unicodePattern(/[^-\s({[<]+/gu), capitalized)),
   indent: signed("value width first blank", (text, width = 4, first = false, blank = false) => {
     const margin = typeof width === "string" ? width : " ".repeat(width);
     /** @type {(line: string, index: number) => boolean} */

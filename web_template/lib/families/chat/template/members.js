@@ -1,6 +1,7 @@
 /** What follows a dot or stands in square brackets: keys, items, slices and Python's methods. */
 
 import { escapePattern } from "../../../tokenizer/unicode.js";
+import { unicodePattern } from "../../../unicode-pattern.js";
 import { fail, items, Namespace, signed, str, tuple } from "./values.js";
 
 /** @import { Callable, Value } from "./values.js" */
@@ -50,7 +51,7 @@ export const OF_TEXT = {
   upper: (text) => signed("", () => text.toUpperCase()),
   lower: (text) => signed("", () => text.toLowerCase()),
   capitalize: (text) => signed("", () => capitalized(text)),
-  title: (text) => signed("", () => text.replace(/\p{Cased}+/gu, capitalized)),
+  title: (text) => signed("", () => text.replace(unicodePattern(/\p{Cased}+/gu), capitalized)),
   strip: (text) => signed("chars", (characters) => strip(text, characters, "lr")),
   lstrip: (text) => signed("chars", (characters) => strip(text, characters, "l")),
   rstrip: (text) => signed("chars", (characters) => strip(text, characters, "r")),
@@ -70,7 +71,7 @@ export const OF_TEXT = {
   replace: (text) =>
     signed("old new count", (old, replacement, count) => {
       let left = count ?? -1;
-      return text.replace(new RegExp(escapePattern(old), "gu"), (found) => (left && left-- ? replacement : found));
+      return text.replace(unicodePattern(escapePattern(old), "g"), (found) => (left && left-- ? replacement : found));
     }),
 };
 

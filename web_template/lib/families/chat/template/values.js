@@ -6,6 +6,7 @@
  */
 
 import { dumps, float, isScalar, keyText } from "../../../python-json.js";
+import { unicodePattern } from "../../../unicode-pattern.js";
 
 /** @typedef {any} Value */
 /** @typedef {(positional: Value[], named: Map<string, Value>) => Value} Callable */
@@ -160,7 +161,7 @@ function repr(value) {
 /** @param {string} text */
 function quoted(text) {
   const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
-  const inside = text.replace(/(?! )[\p{C}\p{Z}\\]/gu, (character) => {
+  const inside = text.replace(unicodePattern(/(?! )[\p{C}\p{Z}\\]/gu), (character) => {
     const digits = Number(character.codePointAt(0)).toString(16);
     const [letter, width] = digits.length <= 2 ? ["x", 2] : digits.length <= 4 ? ["u", 4] : ["U", 8];
     return ESCAPES[character] ?? `\\${letter}${digits.padStart(width, "0")}`;
