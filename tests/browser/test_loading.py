@@ -209,3 +209,12 @@ def test_a_probe_that_passed_on_wasm_is_run_again_only_for_another_site(page, se
     with editing_json(site_copy / "site.json") as index:
         index["title"] = "Another"
     assert "missed the stored probe" in visitor.load_error("{ backend: 'wasm', weights: 'packed' }")[1]
+
+
+def test_a_worker_that_freezes_as_it_starts_threads_is_replaced(page, served, site_copy):
+    freeze = 'if (!(await caches.has("froze"))) for (await caches.open("froze"); ; );'
+    sabotage(site_copy, "engines/onnxruntime/index.js", "async startThreads() {", f"async startThreads() {{ {freeze}")
+    sabotage(site_copy, "tabship.js", "THREADS_TIMEOUT_MS = 10_000", "THREADS_TIMEOUT_MS = 2000")
+    found = Visitor(page, served).run("""const { info } = await load(url, { backend: "wasm" });
+        return [await caches.has("froze"), info.weights, info.threads > 1, info.notes];""")
+    assert found == [True, "expanded", True, []]

@@ -3,9 +3,11 @@
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
+from huggingface_hub import hf_hub_download
 
 import tabship
 from support.apps import ALL_APPS
@@ -16,7 +18,10 @@ from support.static_host import GitHubPages, StaticHost, running
 from support.text_exports import text_export
 from tabship.bundles.check.browsers import BROWSERS
 from tabship.bundles.check.browsers.interface import PageFailure
+from tabship.bundles.check.tokenizer_gate import compare_tokenizer
+from tabship.bundles.serving.location import open_location
 from tabship.bundles.serving.reach import Reach
+from tabship.bundles.site import parts
 from tabship.parity.verdicts.verdict import Report
 from tabship.settings.browser import LaunchSettings
 
@@ -158,3 +163,15 @@ def test_doctor_and_check_name_what_is_missing(cli, site, monkeypatch, tmp_path)
     broken.chmod(0o755)
     monkeypatch.setenv("TABSHIP_FIREFOX", str(broken))
     assert_refused(cli("check", site, "--browser", "firefox"), "Firefox did not start", "no such library")
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("name", OTHERS)
+def test_real_tokenizers_of_each_kind_pass(name, site):
+    sources = ["answerdotai/ModernBERT-base", "google-bert/bert-base-uncased", "FacebookAI/xlm-roberta-base"]
+    with open_location(site) as opened, BROWSERS[name].launch(LaunchSettings(), False, opened.reach) as browser:
+        for source in sources:
+            model, file = opened.site.models[0], Path(hf_hub_download(source, "tokenizer.json"))
+            model.files["tokenizer.json"] = parts.store(file, site, "tokenizer.json")
+            with browser.tab(120) as tab:
+                assert compare_tokenizer(tab, opened, model, decodes=True).differing == []

@@ -28,6 +28,8 @@ export const Model = /** @type {new (...args: ConstructorParameters<typeof BaseM
 const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM" });
 // A GPU that hangs on the probe gives no error, so one that has a fallback is given up after this long.
 const GPU_START_TIMEOUT_MS = 90_000;
+// In Firefox, a worker that starts threads now and then freezes for good. A slow device gets a second try with no limit.
+const THREADS_TIMEOUT_MS = 10_000;
 
 /**
  * Says what `load` would do, without downloading the model.
@@ -72,8 +74,9 @@ export async function load(url, options = {}) {
   const site = await openSite(url, options.model);
   const { choices, notes } = await planChoices(site, options);
   let downloadedBytes = 0;
-  for (const [index, choice] of choices.entries()) {
-    const isLast = index === choices.length - 1;
+  let hasFrozen = false;
+  for (let index = 0; index < choices.length; index++) {
+    const [choice, isLast] = [choices[index], index === choices.length - 1];
     const path = pathOf(site, choice);
     const slot = openSlot(path);
     /** @type {(stage: Progress["stage"], amounts: Amounts) => void} */
@@ -85,6 +88,10 @@ export async function load(url, options = {}) {
       downloadedBytes += networkBytes;
       const timeoutMs = choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined;
       report("start", complete);
+      if (!hasFrozen && (await freezes(slot))) {
+        [hasFrozen, index] = [true, index - 1];
+        continue;
+      }
       const { adapter, threads, warmUps, meta } = await slot.run("start", [options.thorough ?? false], timeoutMs);
       report("probe", complete);
       await slot.run("probe", [], timeoutMs);
@@ -106,4 +113,15 @@ export async function load(url, options = {}) {
     }
   }
   throw new TabshipError("backend", notes.join(" "));
+}
+
+/** @param {import("./worker/pool.js").Slot} slot It is closed if it does. */
+async function freezes(slot) {
+  try {
+    await slot.run("startThreads", [], THREADS_TIMEOUT_MS);
+    return false;
+  } catch {
+    await slot.close();
+    return true;
+  }
 }

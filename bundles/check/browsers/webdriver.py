@@ -28,9 +28,9 @@ from tabship.core.names import BROWSER_NAMES, Backend, BrowserName
 
 Found = TypeVar("Found")
 
-START_TIMEOUT_S = 30
-# On a busy machine, WebKit's driver now and then misses its browser's start, and waits for ever.
-_START_TRIES = 3
+START_TIMEOUT_S = 60
+# On a busy machine, WebKitGTK 2.50 crashes on as many as one start in three.
+_START_TRIES = 10
 _POLL_S = 0.05
 _EVALUATE = """(async (argument) => {{
   try {{
@@ -198,7 +198,7 @@ class WebDriverBrowser:
             try:
                 self._running = self._closing.enter_context(self.start(folder, self.reach)), log_in(folder)
             except (PageFailure, OSError, HTTPException) as error:
-                if isinstance(error, TimeoutError) and tries > 1:
+                if isinstance(error, ConnectionAbortedError) and tries > 1:
                     return self._started(tries - 1)
                 last_words = log_in(folder).read_text(encoding="utf-8", errors="replace").strip().splitlines()[-1:]
                 cause = "; ".join([first_line(error), *map(first_line, last_words)])

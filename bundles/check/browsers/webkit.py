@@ -2,16 +2,20 @@
 
 import json
 import os
+import selectors
 import shutil
 import socket
 import ssl
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from http import HTTPStatus
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from tabship.bundles.check.browsers import webdriver
 from tabship.bundles.check.browsers.programs import Program, running
@@ -23,6 +27,8 @@ from tabship.settings.browser import LaunchSettings
 PROGRAM = Program("WebKitWebDriver", "TABSHIP_WEBKIT", ["WebKitWebDriver"])
 WITHOUT_ADAPTER = "WebKitGTK has no WebGPU. Gate Safari's on a device, with `check --outcomes`."
 _REMEDY = "Install webkit2gtk-driver and xvfb again."
+_DISPLAY_FLAGS = ("-nolisten", "tcp", "-screen", "0", "1280x720x24")
+_LIFE_SIGN_S = 2
 _NO_TIMEOUTS = {"script": 2**31 - 1, "pageLoad": 2**31 - 1}
 # Its windows share one storage.
 _CLEAR_STORAGE = """(async () => {
@@ -53,7 +59,7 @@ def launch(settings: LaunchSettings, needs_gpu: bool, reach: Reach) -> AbstractC
 def _display(folder: Path) -> Iterator[str]:
     """It has no headless mode."""
     with (folder / "display").open("wb") as number:
-        command = ["Xvfb", "-displayfd", str(number.fileno()), "-nolisten", "tcp", "-screen", "0", "1280x720x24"]
+        command = ["Xvfb", "-displayfd", str(number.fileno()), *_DISPLAY_FLAGS]
         with running(command, webdriver.log_in(folder), pass_fds=[number.fileno()]) as server:
             yield f":{webdriver.once_started(server, lambda: int((folder / 'display').read_bytes()))}"
 
@@ -87,11 +93,23 @@ class _Session:
     def _send(self, route: str, seconds: float, method: str = "POST", **parameters: Any) -> Any:
         with closing(HTTPConnection(LOOPBACK, self._port, timeout=seconds)) as connection:
             connection.request(method, self._path + route, json.dumps(parameters))
+            self._wait_for_reply(connection.sock, seconds)
             response = connection.getresponse()
             value = json.load(response)["value"]
         if response.status != HTTPStatus.OK:
             raise Refusal(value)
         return value
+
+    def _wait_for_reply(self, connection: socket.socket, seconds: float) -> None:
+        """The server never replies if its browser crashes while starting."""
+        deadline = time.monotonic() + seconds
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection, selectors.EVENT_READ)
+            while not selector.select(min(seconds, _LIFE_SIGN_S)):
+                if time.monotonic() > deadline:
+                    raise TimeoutError("timed out")
+                if not psutil.Process(self.pid).children():
+                    raise ConnectionAbortedError("it crashed")
 
 
 @contextmanager

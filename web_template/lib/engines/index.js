@@ -25,6 +25,7 @@
  * @property {(model: StoredGraph) => Promise<Opening>} prepare It and `add` may come while another model runs.
  * @property {Adapter | null} adapter The GPU in use, known once a session is open.
  * @property {number} threads
+ * @property {() => Promise<void>} [startThreads] Before a session opens. Its time does not grow with the model.
  * @property {(family: string) => Call[]} warmUps Calls that spare later ones a wait, to make while the page is idle.
  */
 

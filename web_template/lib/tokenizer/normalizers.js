@@ -15,7 +15,7 @@ import { classOf, formNormalizer, lowerCaser } from "./unicode.js";
 
 // JavaScript's \s and trim() take U+FEFF and leave U+0085; Rust does the opposite.
 const SPACE = /\p{White_Space}/u;
-const OTHER_SPACE = /[^\P{White_Space} ]/gu;
+const OTHER_SPACE = unicodePattern(/[^\P{White_Space} ]/gu);
 // The gap before 2b920 is Rust's own.
 const CHINESE = unicodePattern(
   /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu,

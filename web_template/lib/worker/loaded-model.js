@@ -142,6 +142,10 @@ export class LoadedModel {
     return { meta, methods };
   }
 
+  async startThreads() {
+    await (await sharedEngine)?.startThreads?.();
+  }
+
   /** @param {boolean} thorough */
   async start(thorough) {
     const [engine, opening, family] = await Promise.all([sharedEngine, this.#opening, this.#family]);

@@ -7,7 +7,7 @@ import { Queue } from "../queue.js";
 /** @import { Path, Site } from "../site/index.js" */
 /** @import { Amounts, Call, Download } from "../types.js" */
 
-/** @typedef {"download" | "start" | "probe" | "call" | "release"} Action */
+/** @typedef {"download" | "startThreads" | "start" | "probe" | "call" | "release"} Action */
 /** @typedef {{id: number, slot: number, action: Action, args: any[]}} Request */
 /** @typedef {{id: number, value?: any, amounts?: Amounts, error?: Pick<TabshipError, "code" | "message">}} Reply */
 /** @typedef {{deviceLost: string}} DeviceLoss */

@@ -41,6 +41,15 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
     threads: !onGpu && sharesMemory ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1,
     warmUps: (family) => (onGpu ? WARM_UPS[family] : []),
 
+    async startThreads() {
+      if (engine.threads === 1 || sessions > 0) return;
+      // The runtime starts with its first session, even one that it then refuses. A real fault comes again in `open`.
+      const { InferenceSession } = await configured();
+      await InferenceSession.create(new Uint8Array(1), { executionProviders: ["wasm"], logSeverityLevel: 4 }).catch(
+        () => {},
+      );
+    },
+
     async prepare(stored) {
       const readers = new Map([...stored.weightBytes].map(([name, bytes]) => [name, new WeightReader(bytes)]));
       const abandon = () => {
@@ -54,11 +63,16 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
     },
   };
 
-  /** @type {(stored: StoredGraph, files: Map<string, Readable>, logsPlacement: boolean) => Promise<Session>} */
-  async function open({ graph, file }, files, logsPlacement) {
+  async function configured() {
     /** @type {typeof Ort} */
     const ort = await import(/* @vite-ignore */ script);
     Object.assign(ort.env.wasm, { wasmPaths: { mjs: loader }, wasmBinary: binary, numThreads: engine.threads });
+    return ort;
+  }
+
+  /** @type {(stored: StoredGraph, files: Map<string, Readable>, logsPlacement: boolean) => Promise<Session>} */
+  async function open({ graph, file }, files, logsPlacement) {
+    const ort = await configured();
     const gpuCache = Object.fromEntries(graph.cache.map((name) => [name, /** @type {const} */ ("gpu-buffer")]));
     const session = await ort.InferenceSession.create(file(graph.file), {
       // A sum over thousands of products loses too much in fp16.
