@@ -38,12 +38,17 @@ def _failure_in(browser: BrowserName, backend: Backend) -> str:
     )
 
 
+def not_walked(browser: BrowserName) -> str:
+    return f"The check stopped before it had walked the apps in {BROWSER_NAMES[browser]}."
+
+
 def standing_problems(problems: Sequence[str], walked: Mapping[BrowserName, Backend]) -> list[str]:
     """An app's failure stands until it is walked again in that browser, and on a GPU if it failed on one."""
     cleared = {(name, backend) for name, taken in walked.items() for backend in ("wasm", taken)}
     places = (place for place in product(BROWSER_NAMES, BROWSER_BACKENDS) if place not in cleared)
     endings = tuple(_failure_in(*place) for place in places)
-    return [problem for problem in problems if problem.partition(":")[0].endswith(endings)]
+    unwalked = {not_walked(name) for name in BROWSER_NAMES if name not in walked}
+    return [problem for problem in problems if problem in unwalked or problem.partition(":")[0].endswith(endings)]
 
 
 def walk_apps(

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, StringConstraints
 
 from tabship.bundles.check.runner import new_comparison
-from tabship.bundles.check.sample import MIN_SAMPLE_DECISIONS, Sample
+from tabship.bundles.check.sample import Sample
 from tabship.bundles.check.site_record import SiteRecord
 from tabship.bundles.publish.files import some_of
 from tabship.bundles.serving.location import OpenSite
@@ -92,10 +92,10 @@ class DeviceGate:
         if not self.opened.is_local:
             self.progress.warn("Only a site's folder keeps the verdict. Check that, and publish it again.")
         record.add([verdict])
-        record.write([*dict.fromkeys([*record.problems, *record.edits()])])
+        record.write([*record.problems, *record.edits()])
         problems = [*record.failures_besides([verdict]), *record.edits()]
-        if verdict.status != "failed" and not verdict.is_whole_pass:
-            problems.append(f"It was stopped after {verdict.cases:,} of {verdict.cases_total:,} cases. Let it finish.")
+        if verdict.status == "not run":
+            problems.append(f"There is no verdict, since {verdict.reason}. Let it finish.")
         for backend in set(self.settings.required_backends) - {verdict.backend}:
             problems.append(f"{backend} is required, and the page ran {verdict.backend} on {verdict.device}.")
         passed = verdict.status == "passed" and not problems
@@ -136,9 +136,8 @@ class DeviceGate:
                 comparison.add(row.case, row.outcome, answer.outcome, answer.results)
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"{self.file} is damaged at case {comparison.cases}. {_AGAIN}") from error
-        if not saved.answers:
-            return verdict.skipped("it was stopped before the first case")
-        verdict, decisions = verdict.judged(comparison), comparison.metrics.decisions
-        if verdict.status == "passed" and decisions < MIN_SAMPLE_DECISIONS:
-            return verdict.skipped(f"it covered {decisions} decisions; a pass needs {MIN_SAMPLE_DECISIONS}")
+        if saved.answers:
+            verdict = verdict.judged(comparison)
+        if verdict.status != "failed" and verdict.cases < verdict.cases_total:
+            return verdict.skipped(f"it was stopped after {verdict.cases:,} of {verdict.cases_total:,} cases")
         return verdict

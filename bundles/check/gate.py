@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from tabship.bundles.check.app_walk import standing_problems, walk_apps, walking_backend
+from tabship.bundles.check.app_walk import not_walked, standing_problems, walk_apps, walking_backend
 from tabship.bundles.check.browsers import BROWSERS
 from tabship.bundles.check.browsers.interface import Browser
 from tabship.bundles.check.kept_passes import KeptPasses
@@ -27,8 +27,6 @@ from tabship.exporter.families.protocol import Family
 from tabship.parity.reference.answers_file import Answers
 from tabship.parity.verdicts.verdict import Report, Verdict
 from tabship.settings.browser import BrowserGateSettings
-
-_NOT_WALKED = "The check stopped before it had walked the apps."
 
 
 @dataclass
@@ -69,13 +67,15 @@ class BrowserGate:
                 version = browser.describe()
                 verdicts += (fresh := self._verdicts(browser, version, launch))
                 record.add(fresh)
+                # At once, since the next step may be the last.
+                unwalked = [not_walked(name)] * bool(site.apps)
+                record.write([*problems, *standing_problems(record.problems, walked), *unwalked])
                 # An app loads no variant that has failed, so it is walked only if the record is clean.
                 if not any(verdict.status == "failed" for verdict in record.verdicts):
-                    record.write([*problems, *standing_problems(record.problems, walked), _NOT_WALKED])
-                    walked[name] = walking_backend(browser, settings.backends)
                     problems += self._walk(browser, version) if site.apps else []
+                    walked[name] = walking_backend(browser, settings.backends)
+                record.write([*problems, *standing_problems(record.problems, walked)])
         problems += standing_problems(record.problems, walked)
-        record.write(problems)
         self.kept.save()
 
         problems = [*self._gaps(verdicts), *record.failures_besides(verdicts), *problems]
@@ -131,7 +131,8 @@ class BrowserGate:
         cases, family = self._samples[model.name], self.family_named(model.family)
         on_cpu = [v for v in self._record.verdicts if (v.model, v.backend) == (model.name, "cpu")]
         on_cpu += self.parity_verdicts if cases.private else []
-        return PathRunner(self.opened, model, family, cases, on_cpu, self.settings.timeout, self.progress)
+        failures = [verdict for verdict in self._record.verdicts if verdict.status == "failed"]
+        return PathRunner(self.opened, model, family, cases, on_cpu, failures, self.settings.timeout, self.progress)
 
     def _run(self, runner: PathRunner, step: Step, browser: Browser) -> Verdict:
         """A real GPU takes one model at a time, since nothing says how much memory it has."""

@@ -19,9 +19,11 @@ class _Passes(BaseModel):
 class KeptPasses:
     """Without `stages` it holds nothing. A failure is never kept, since it may have been the machine's."""
 
-    def __init__(self, stages: Stages | None = None) -> None:
+    def __init__(self, stages: Stages | None = None, is_in_doubt: bool = False) -> None:
+        """They are in doubt once a check has failed on the site that earned them."""
         self._stages = stages
-        self._earlier = (stages and stages.recall(_STAGE, None, _Passes)) or _Passes()
+        earlier = stages.recall(_STAGE, None, _Passes) if stages and not is_in_doubt else None
+        self._earlier = earlier or _Passes()
         self._current = _Passes()
 
     def verdict(self, inputs: object) -> Verdict | None:

@@ -12,6 +12,7 @@ from typing import TypeVar
 import psutil
 
 from tabship.bundles.check.browsers.interface import Browser
+from tabship.core.errors import InputError
 
 Result = TypeVar("Result")
 Launch = Callable[[], AbstractContextManager[Browser]]
@@ -62,6 +63,10 @@ def in_lanes(
     def work_apart() -> None:
         with launch() as browser:
             others.append(browser)
+            try:
+                browser.describe()
+            except InputError:
+                return  # The machine has no room for one more, and the others will do its share.
             work(browser)
 
     with ThreadPoolExecutor(count) as pool:

@@ -53,6 +53,8 @@ class PathRunner:
     cases: Sample
     on_cpu: Sequence[Verdict]
     """Whatever is known of the CPU's gate, whose worst cases are in every seeded sample."""
+    failures: Sequence[Verdict]
+    """Those that stand. A sample of the shortest cases goes as far as one that it could clear."""
     timeout_s: float
     progress: Progress
     _tokenizer: TokenizerComparison | None = None
@@ -120,15 +122,22 @@ class PathRunner:
 
         # These must be able to pass, however slow the machine.
         fewest_decisions = MIN_SAMPLE_DECISIONS * (is_named or verdict.shortest_first)
+        to_clear = (
+            v.cases for v in self.failures if v.key == verdict.key and v.shortest_first and verdict.shortest_first
+        )
+        fewest_cases = max([len(worst), *to_clear])
         deadline = time.monotonic() + (seconds or math.inf)
         for number, row in self.progress.track(verdict.label, in_order(), len(cases)):
             steps = self._steps_for(verdict, tokens_of(row))
             found, public = page.answer_in_full(row.case.following(row.outcome), steps=steps)
             comparison.add(row.case, row.outcome, found, public, number, row.place)
             verdict.longest_case_tokens = max(verdict.longest_case_tokens, tokens_of(row))
-            is_enough = comparison.cases >= len(worst) and comparison.metrics.decisions >= fewest_decisions
-            if time.monotonic() > deadline and is_enough and not _is_too_soon_to_fail(verdict, comparison):
-                break
+            is_enough = comparison.cases >= fewest_cases and comparison.metrics.decisions >= fewest_decisions
+            if time.monotonic() > deadline and is_enough:
+                if not _is_too_soon_to_fail(verdict, comparison):
+                    break
+                # All the way, or a sample could stop at a lucky moment.
+                fewest_decisions = _DECISIONS_FOR_AN_AVERAGE
         if is_named and (left := len(cases) - comparison.cases):
             rest = self.progress.track("Token ids", islice(in_order(), comparison.cases, None), left)
             while batch := list(islice(rest, _TOKENIZED_AT_ONCE)):

@@ -41,7 +41,7 @@ class SiteRecord:
         """An edited file keeps its first hash, so that a second check finds the same."""
         if self._opened.is_local:
             files = self.files | {name: self._earlier.files[name] for name in self._edited}
-            write_record(self._opened.folder, self._opened.site, self.verdicts, problems, files)
+            write_record(self._opened.folder, self._opened.site, self.verdicts, [*dict.fromkeys(problems)], files)
 
     def failures_besides(self, fresh: Sequence[Verdict]) -> Iterator[str]:
         failed_now = {verdict.key for verdict in fresh if verdict.status == "failed"}
@@ -53,7 +53,9 @@ def _still_failing(verdict: Verdict) -> str:
     if verdict.backend == "cpu":
         remedy = "Make `tabship parity` pass on those, and bundle again."
     elif verdict.device:
-        remedy = "It stands until they pass there, in a file for --outcomes that has the same name for the device."
+        remedy = (
+            "It stands until they pass there, in a file for --outcomes with that path and the same name for the device."
+        )
     else:
         reference = "with" if verdict.private else "without"
         remedy = f"It stands until they pass there, {reference} --reference."

@@ -17,7 +17,7 @@ from tabship.bundles.site.index import SITE_NAME, PageInput, Runtime, Site, Site
 from tabship.bundles.site.libraries import add_libraries, library_notices
 from tabship.bundles.site.notices import write_notices
 from tabship.bundles.site.page_graphs import ProbeLogits, page_graphs
-from tabship.bundles.site.record import device_verdicts, standing_failures, write_record
+from tabship.bundles.site.record import device_passes, standing_failures, write_record
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_json
@@ -90,8 +90,8 @@ def assemble(
 ) -> Site:
     """Fill the empty `folder`. The first model's files stand beside index.html, and the others' under models/.
 
-    The failures of the site at `replaced` stand for as long as its models are the same, unless this starts `afresh`.
-    Its verdicts from people's devices stand while nothing at all has changed.
+    The failures of the site at `replaced` stand for as long as its models are the same, and its passes on people's
+    devices while nothing at all has changed. A site that starts `afresh` keeps only the devices' verdicts.
     """
     fitted = HOST_BY_NAME[host]
     models: list[SiteModel] = []
@@ -127,8 +127,8 @@ def assemble(
     write_notices(folder, site, TEMPLATE, library_notices(libraries))
     judged = site.judged_files(folder.joinpath)
     if replaced:
-        verdicts += [] if afresh else standing_failures(replaced, site, verdicts)
-        verdicts += [verdict for verdict in device_verdicts(replaced, judged) if verdict not in verdicts]
+        verdicts += [v for v in standing_failures(replaced, site, verdicts) if v.device or not afresh]
+        verdicts += device_passes(replaced, judged)
     write_record(folder, site, verdicts, files=judged)
     _fit(folder, fitted, site)
     return site

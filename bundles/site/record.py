@@ -133,13 +133,23 @@ def standing_failures(folder: Path, site: Site, on_cpu: Sequence[Verdict]) -> li
     return [v for v in failures if (v.model, v.path) in paths and not any(_supersedes(new, v) for new in on_cpu)]
 
 
-def device_verdicts(folder: Path, files: Hashes) -> list[Verdict]:
-    """Those in the site at `folder`, if they are about these very `files`. No command can earn them again."""
+def _record_in(folder: Path) -> Report:
+    """An empty one, if there is none to read."""
     try:
-        record = Report.read(folder / VERDICTS_NAME)
+        return Report.read(folder / VERDICTS_NAME)
     except InputError:
-        return []
-    return [verdict for verdict in record.verdicts if verdict.device and record.files == files]
+        return Report(stage="site", passed=False, verdicts=[], files={})
+
+
+def has_failed(folder: Path) -> bool:
+    record = _record_in(folder)
+    return bool(record.problems) or any(verdict.status == "failed" for verdict in record.verdicts)
+
+
+def device_passes(folder: Path, files: Hashes) -> list[Verdict]:
+    """Those in the site at `folder`, if they are about these very `files`. No command can earn them again."""
+    record = _record_in(folder)
+    return [v for v in record.verdicts if v.device and v.status == "passed" and record.files == files]
 
 
 def _variant_hashes(model: SiteModel) -> set[tuple[str, tuple[str, ...]]]:
@@ -175,9 +185,7 @@ def _supersedes(fresh: Verdict, old: Verdict) -> bool:
     if old.status == "failed":
         # Software cannot show that a GPU's fault is gone.
         same_kind = old.software_adapter or not fresh.software_adapter
-        # No cut graph can be run again, so the whole model's verdict on those cases takes its place.
-        is_covered = _are_same_cases(fresh, old) if old.cut else _covers(fresh, old)
-        return fresh.status != "not run" and same_kind and is_covered
+        return fresh.status != "not run" and same_kind and _covers(fresh, old)
     if old.status == "passed" and fresh.status != "failed":
         return fresh.status == "passed" and (fresh.is_whole_pass or not old.is_whole_pass)
     return True

@@ -74,7 +74,7 @@ def _coverage(ran: list[Verdict]) -> Iterator[str]:
         fewest = min(verdicts, key=lambda verdict: verdict.cases)
         count = "all" if fewest.cases == fewest.cases_total else f"{fewest.cases:,} of"
         cases = f"{fewest.cases_total:,} {'cases of yours' if fewest.private else 'built-in cases'}"
-        why = ", in the time allowed" * (fewest.sampled and not fewest.device)
+        why = ", in the time allowed" * fewest.sampled
         if fewest.sampled and fewest.shortest_first:
             why = f": the shortest, of up to {fewest.longest_case_tokens:,} tokens, through every layer"
         why += ", as in the last build" * all(verdict.kept for verdict in verdicts)

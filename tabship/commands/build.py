@@ -10,6 +10,7 @@ from tabship.bundles.check.browsers import BROWSERS
 from tabship.bundles.check.gate import BrowserGate
 from tabship.bundles.check.kept_passes import KeptPasses
 from tabship.bundles.serving.location import open_location
+from tabship.bundles.site.record import has_failed
 from tabship.bundles.site.tokenizer_support import require_supported
 from tabship.commands.apps import require_models
 from tabship.commands.bundle import SiteDraft
@@ -125,15 +126,15 @@ def _gate_and_bundle(
         explained = opened.explained(parity, private or builtin) if settings.explain else parity
         return Build(opened.export, explained, None, None, work)
 
-    write_site = draft.gather([examples])
+    write_site, kept = draft.gather([examples]), KeptPasses(opened.stages, has_failed(out))
     with suppress(_Rejected), staged_folder(out, "site") as folder:
         write_site(folder, True)
         with open_location(folder) as site:
-            gate = BrowserGate(site, family_named, settings, settings.progress, private, kept=KeptPasses(opened.stages))
+            gate = BrowserGate(site, family_named, settings, settings.progress, private, kept=kept)
             checked = run_gate(gate, baseline)
         if not checked.passed:
-            with staged_folder(rejected, "site") as kept:
-                shutil.copytree(folder, kept, dirs_exist_ok=True)
+            with staged_folder(rejected, "site") as copy:
+                shutil.copytree(folder, copy, dirs_exist_ok=True)
             raise _Rejected
     return Build(opened.export, parity, checked, out if checked.passed else rejected, work)
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import tabship
 from support.apps import MARKUP, downloaded
-from support.checks import sabotage
+from support.checks import LEAST, sabotage
 from support.files import assert_refused, editing_json
 from support.text_exports import text_export
 from support.visitor import overflow_px, settle, watch_for_faults
@@ -124,6 +124,16 @@ def test_outcomes_that_do_not_pass(changes, words, own, cli, tmp_path):
         outcomes |= changes(outcomes)
     run = cli("check", own[0], "--outcomes", own[1])
     assert (run.returncode, words in run.stdout) == (1, True)
+    assert ("Test phone", "passed") not in on_devices(own[0])
+
+
+def test_a_devices_failure_outlives_a_build_of_the_same_model(own, agent_export, tmp_path):
+    with editing_json(tmp_path / "outcomes.json") as outcomes:
+        outcomes["error"] = "the tab was ended"
+    tabship.check(own[0], outcomes=own[1])
+    source = agent_export.with_name("agent.pt")
+    built = tabship.build(source, own[0], work=tmp_path / "work", title="Another", **LEAST)
+    assert (built.passed, "on Test phone" in built.check.problems[0]) == (False, True)
 
 
 def test_a_device_that_fell_back_does_not_meet_a_required_backend(own):

@@ -212,6 +212,7 @@ def test_a_probe_that_passed_on_wasm_is_run_again_only_for_another_site(page, se
 
 
 def test_a_worker_that_freezes_as_it_starts_threads_is_replaced(page, served, site_copy):
+    page.add_init_script('Object.defineProperty(navigator, "userAgent", { value: "Firefox/153.0" })')
     freeze = 'if (!(await caches.has("froze"))) for (await caches.open("froze"); ; );'
     sabotage(site_copy, "engines/onnxruntime/index.js", "async startThreads() {", f"async startThreads() {{ {freeze}")
     sabotage(site_copy, "tabship.js", "THREADS_TIMEOUT_MS = 10_000", "THREADS_TIMEOUT_MS = 2000")

@@ -100,6 +100,14 @@ def test_fp16_arithmetic_gets_a_verdict_in_firefox(checkpoint, tmp_path):
     assert {v.compute: v.status for v in strict.verdicts} == {"fp16": "failed", "fp32": "passed"}
 
 
+def test_a_failure_is_recorded_although_the_next_browser_does_not_start(site, monkeypatch):
+    monkeypatch.setenv("TABSHIP_FIREFOX", "false")
+    with pytest.raises(tabship.InputError, match="Firefox did not start"):
+        tabship.check(site, browser="chromium,firefox", max_worst_dp=0, **LEAST)
+    record = Report.read(site / "verdicts.json")
+    assert ([v.browser for v in record.verdicts if v.status == "failed"], record.problems) == (["chromium"], [])
+
+
 def test_a_browser_without_webgpu_proves_nothing_of_it(site):
     report = tabship.check(site, browser="webkit", backend="webgpu")
     assert (report.passed, report.problems) == (False, ["int8 of tiny has passed whole on no backend."])

@@ -153,6 +153,8 @@ def test_a_browsers_pass_is_kept_until_the_bytes_cases_limits_or_browser_change(
     with monkeypatch.context() as patch:
         patch.setattr(PathRunner, "run", lambda *_: pytest.fail("A path ran again."))
         assert (is_kept(), is_kept.result.passed, hashes(built / "site")) == (True, True, site)
+    assert not tabship.check(built / "site", timeout=0.001, **LEAST).passed
+    assert not is_kept()
     # Each change stays, so that the next build differs in one thing.
     changes = {}
     for change in ({"title": "Renamed"}, {"max_worst_dp": 0.9}, {"budget": 0.002}, {"cases": None}):

@@ -34,7 +34,7 @@ def test_cores_memory_and_a_containers_limits_decide_how_many(cores, limits, hel
 
 def test_an_interruption_ends_the_other_browsers_and_starts_nothing_more():
     killed, both_began, ran = threading.Event(), threading.Barrier(2), []
-    first, other = object(), SimpleNamespace(kill=killed.set)
+    first, other = object(), SimpleNamespace(kill=killed.set, describe=str)
 
     def task(browser):
         ran.append(browser)

@@ -81,7 +81,8 @@ def test_the_whole_model_clears_a_failure_of_the_first_releases_cut_graph(record
     on_gpu = {"backend": "webgpu", "adapter": "google swiftshader", "software_adapter": True}
     record("failed", cut=True, cases=30, **on_gpu)
     assert record("passed", **BUILTIN | on_gpu) == ["failed"]
-    assert record("passed", cases=4, shortest_first=True, **on_gpu) == ["passed"]
+    assert record("passed", cases=4, shortest_first=True, **on_gpu) == ["failed"]
+    assert record("passed", **on_gpu) == ["passed"]
 
 
 def test_the_shortest_cases_do_not_clear_a_failure_on_others(record):

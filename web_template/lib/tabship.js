@@ -5,6 +5,7 @@
  *     const { answers } = await model.decide("I was charged twice.", { upset: { type: "noul", instructions: "…" } });
  */
 
+import { browserOf } from "./device/browser.js";
 import { cachedBytes, pruneCache } from "./download/cache.js";
 import { fetchFile } from "./download/files.js";
 import { TabshipError } from "./errors.js";
@@ -88,7 +89,7 @@ export async function load(url, options = {}) {
       downloadedBytes += networkBytes;
       const timeoutMs = choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined;
       report("start", complete);
-      if (!hasFrozen && (await freezes(slot))) {
+      if (!hasFrozen && choice.backend === "wasm" && (await freezes(slot))) {
         [hasFrozen, index] = [true, index - 1];
         continue;
       }
@@ -115,8 +116,9 @@ export async function load(url, options = {}) {
   throw new TabshipError("backend", notes.join(" "));
 }
 
-/** @param {import("./worker/pool.js").Slot} slot It is closed if it does. */
+/** @param {import("./worker/pool.js").Slot} slot It is closed if it does, so it must have its worker to itself. */
 async function freezes(slot) {
+  if (browserOf(navigator.userAgent) !== "firefox" || !slot.isAlone) return false;
   try {
     await slot.run("startThreads", [], THREADS_TIMEOUT_MS);
     return false;

@@ -141,6 +141,10 @@ export class Slot {
     this.#memoryBytes = memoryBytes;
   }
 
+  get isAlone() {
+    return this.#worker.slots === 1;
+  }
+
   get lost() {
     return this.#worker.lost;
   }

@@ -20,7 +20,7 @@ const PURPOSE = "Runs the site's public cases here, and compares the answers wit
 export function createDevicePanel(host) {
   /** @type {AbortController | null} */
   let running = null;
-  const start = button({ id: "prove-start", class: "button" }, "", () => (running ? running.abort() : prove()));
+  const start = button({ id: "prove-start", class: "button secondary" }, "", () => (running ? running.abort() : prove()));
   const status = element("p", { id: "prove-status", class: "hint", role: "status", dir: "auto" });
   const findings = element("div", { id: "prove-findings", class: "panel card stack" });
   const guess = SYSTEMS.find((system) => navigator.userAgent.includes(system)) ?? "My device";
@@ -68,8 +68,8 @@ export function createDevicePanel(host) {
     const save = () => download("tabship-outcomes.json", run.toFile(name.value.trim() || guess));
     return stack(
       labelled("This device's name", name, "The site's record will show it, if its owner judges the file."),
-      row(button({ id: "prove-save", class: "button quiet" }, "Save the outcomes", save)),
-      hintLine(element("code", {}, "tabship check SITE --outcomes FILE"), " compares more, and gives the verdict."),
+      row(button({ id: "prove-save", class: "button secondary" }, "Save the outcomes", save)),
+      hintLine(element("code", {}, "tabship check SITE --outcomes FILE"), " also compares whole results and the other limits, and gives the verdict."),
     );
   }
 
@@ -90,7 +90,7 @@ function findingsOf({ agreement: { metrics }, answers, cases, error }, limits) {
   const isWhole = answers.length === cases.length;
   const headline = isWrong
     ? "This device does not give PyTorch's answers within the site's limits."
-    : `${isWhole ? "" : "So far, "}${isWhole ? "This" : "this"} device agrees with PyTorch within the site's limits.`;
+    : `This device agrees with PyTorch on the figures below${isWhole ? "" : ", so far"}.`;
   const tone = isWrong ? "danger" : isWhole && differences.length === 0 ? "good" : "warning";
   const sentences = [headline, ...(error === null ? [] : [`The model failed: ${error}`]), ...differences];
   return [

@@ -42,7 +42,7 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
     warmUps: (family) => (onGpu ? WARM_UPS[family] : []),
 
     async startThreads() {
-      if (engine.threads === 1 || sessions > 0) return;
+      if (engine.threads === 1) return;
       // The runtime starts with its first session, even one that it then refuses. A real fault comes again in `open`.
       const { InferenceSession } = await configured();
       await InferenceSession.create(new Uint8Array(1), { executionProviders: ["wasm"], logSeverityLevel: 4 }).catch(
