@@ -17,8 +17,8 @@ from tabship.core.errors import InputError
 Result = TypeVar("Result")
 Launch = Callable[[], AbstractContextManager[Browser]]
 
-# One path keeps about this many busy: it loads on one, and computes on all.
-_CORES_PER_LANE = 2
+# One path computes on every core, and loads on one. On four, a second lane gained nothing.
+_CORES_PER_LANE = 4
 _MAX_LANES = 4
 _BROWSER_BYTES = 1_500_000_000
 # A tab's peak, as a multiple of what its model holds.
