@@ -20,7 +20,9 @@ const PURPOSE = "Runs the site's public cases here, and compares the answers wit
 export function createDevicePanel(host) {
   /** @type {AbortController | null} */
   let running = null;
-  const start = button({ id: "prove-start", class: "button secondary" }, "", () => (running ? running.abort() : prove()));
+  const start = button({ id: "prove-start", class: "button secondary" }, "", () =>
+    running ? running.abort() : prove(),
+  );
   const status = element("p", { id: "prove-status", class: "hint", role: "status", dir: "auto" });
   const findings = element("div", { id: "prove-findings", class: "panel card stack" });
   const guess = SYSTEMS.find((system) => navigator.userAgent.includes(system)) ?? "My device";
@@ -69,7 +71,10 @@ export function createDevicePanel(host) {
     return stack(
       labelled("This device's name", name, "The site's record will show it, if its owner judges the file."),
       row(button({ id: "prove-save", class: "button secondary" }, "Save the outcomes", save)),
-      hintLine(element("code", {}, "tabship check SITE --outcomes FILE"), " also compares whole results and the other limits, and gives the verdict."),
+      hintLine(
+        element("code", {}, "tabship check SITE --outcomes FILE"),
+        " also compares whole results and the other limits, and gives the verdict.",
+      ),
     );
   }
 
