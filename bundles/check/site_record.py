@@ -1,6 +1,7 @@
 """A site's record, as one check reads it, adds to it and writes it back."""
 
 from collections.abc import Iterator, Sequence
+from urllib.parse import urlencode
 
 from tabship.bundles.serving.location import OpenSite
 from tabship.bundles.site.index import VERDICTS_NAME
@@ -53,9 +54,8 @@ def _still_failing(verdict: Verdict) -> str:
     if verdict.backend == "cpu":
         remedy = "Make `tabship parity` pass on those, and bundle again."
     elif verdict.device:
-        remedy = (
-            "It stands until they pass there, in a file for --outcomes with that path and the same name for the device."
-        )
+        query = urlencode({"model": verdict.model, **verdict.path._asdict()})
+        remedy = f"It stands until they pass on the page at ?{query}, with the same name for the device."
     else:
         reference = "with" if verdict.private else "without"
         remedy = f"It stands until they pass there, {reference} --reference."

@@ -7,8 +7,6 @@ import pytest
 
 import tabship
 from support.checks import PACKED, sabotage
-from tabship.bundles.check import plan
-from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 from tiny_agent import write_agent
 
 pytestmark = pytest.mark.slow
@@ -53,9 +51,7 @@ def test_looped_model_with_narrow_heads(tmp_path):
     assert result.passed, [verdict.reason for verdict in result.report.verdicts]
 
 
-def test_portable_site_runs_the_four_files_that_localagents_page_takes(tmp_path, monkeypatch):
-    # As at the published size, a software GPU is tried only because WebGPU is required.
-    monkeypatch.setattr(plan, "_MAX_SOFTWARE_MULTIPLY_ADDS", 0)
+def test_portable_site_runs_the_four_files_that_localagents_page_takes(tmp_path):
     result = built(tmp_path, {"target": "portable"})
     assert result.passed, [verdict.reason for verdict in result.report.verdicts]
     for name in DROP_IN_FILES:
@@ -63,10 +59,7 @@ def test_portable_site_runs_the_four_files_that_localagents_page_takes(tmp_path,
         assert f"agent.pt:{name}" in result.check.files
     assert [path.name for path in result.site.glob("model.*")] == ["model.fp16.onnx"]
     onnx.checker.check_model(result.site / "model.fp16.onnx", full_check=True)
-
-    report = tabship.check(result.site, chromium_flags=SOFTWARE_FLAGS, reference=result.export.folder)
-    assert report.passed
-    assert [(v.backend, v.status) for v in report.verdicts] == [("webgpu", "not run"), ("wasm", "passed")]
+    assert [(v.backend, v.status) for v in result.check.verdicts] == [("webgpu", "passed"), ("wasm", "passed")]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The page's proof, "Prove it on this device", and `check --outcomes` on the file that it saves."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -83,7 +84,8 @@ def test_a_device_that_answers_otherwise_says_so_and_fails_until_it_passes(page,
 
     sabotage(site, "families/decision/index.js", wrong, "readState(state, encode)")
     assert_refused(cli("check", site, "--outcomes", file), "other bytes of lib/families/decision/index.js")
-    prove(page, site, file, "variant=int8")
+    (problem,) = (line for line in tabship.check(site, **LEAST).problems if "Test phone" in line)
+    prove(page, site, file, re.search(r"at \?(\S+),", problem)[1])
     with editing_json(file) as outcomes:
         outcomes["device"] = "Another phone"
     assert "the same name for the device" in tabship.check(site, outcomes=file).problems[0]

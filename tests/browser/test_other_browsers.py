@@ -3,11 +3,11 @@
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 
 import tabship
 from support.apps import ALL_APPS
@@ -179,7 +179,10 @@ def test_real_tokenizers_of_each_kind_pass(name, site):
     sources = ["answerdotai/ModernBERT-base", "google-bert/bert-base-uncased", "FacebookAI/xlm-roberta-base"]
     with open_location(site) as opened, BROWSERS[name].launch(LaunchSettings(), False, opened.reach) as browser:
         for source in sources:
-            model, file = opened.site.models[0], Path(hf_hub_download(source, "tokenizer.json"))
-            model.files["tokenizer.json"] = parts.store(file, site, "tokenizer.json")
+            model, tokenizer = opened.site.models[0], Tokenizer.from_file(hf_hub_download(source, "tokenizer.json"))
+            # As in an export.
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+            model.files["tokenizer.json"] = parts.store(tokenizer.to_str().encode(), site, "tokenizer.json")
             with browser.tab(120) as tab:
                 assert compare_tokenizer(tab, opened, model, decodes=True).differing == []

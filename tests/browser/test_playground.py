@@ -253,6 +253,7 @@ def test_a_failed_download_can_be_tried_again(idle):
 def test_the_proof_claims_only_what_ran(page, site, site_url):
     report = json.loads((site / "verdicts.json").read_text(encoding="utf-8"))
     passed = report["verdicts"][0] | {"status": "passed", "cut": True, "emulated": False}
+    passed["metrics"]["changed_tops"] = 0
     skipped = passed | {"status": "not run", "cut": False, "cases": 0, "metrics": None, "reason": "No adapter."}
     page.route("**/verdicts.json", lambda route: route.fulfill(json=report))
 

@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import json
+import subprocess
+import sys
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -12,8 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from playwright.sync_api import Error
 
-import tabship
-from support.checks import LEAST
+from support.checks import LEAST_FLAGS
 from support.files import assert_refused
 from support.publishing import MODEL_REPO, SPACE, gated, hub_for_the_client, upload, waits  # noqa: F401
 from tabship import InputError
@@ -69,8 +70,10 @@ def test_space_with_redirected_files_is_verified_under_an_organizations_authorit
 def test_other_browsers_follow_a_spaces_redirects_under_that_authority(gated, secure_hub):
     hub = secure_hub()
     put_on(hub, gated)
-    report = tabship.check(hub.urls["space"], browser="firefox,webkit", **LEAST)
-    assert report.passed, [verdict.reason for verdict in report.verdicts]
+    # In a process of its own, since this one may reach only the Hub's servers, and not its browsers' drivers.
+    command = [sys.executable, "-m", "tabship", "check", hub.urls["space"], "--browser", "firefox,webkit", *LEAST_FLAGS]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=400)
+    assert run.returncode == 0, run.stdout + run.stderr
     agents = {headers["user-agent"] for server, *_, headers in hub.requests if server == "storage"}
     assert [any(name in agent for agent in agents) for name in ("Firefox", "Safari")] == [True, True]
 

@@ -180,7 +180,7 @@ def portable(checkpoint, tmp_path_factory):
 
 def test_portable_is_standard_opset_17(portable):
     graphs = list(portable.glob("*.onnx"))
-    assert len(graphs) == 7
+    assert len(graphs) == 4
     for path in graphs:
         onnx.checker.check_model(path, full_check=True)
         model = onnx.load(path, load_external_data=False)

@@ -63,9 +63,7 @@ def test_a_pass_is_about_ten_lines(report, shown):
 def test_a_path_that_visitors_get_unchecked_is_named(report, site, shown):
     report.verdicts = [v for v in report.verdicts if (v.backend, v.weights) == ("wasm", "packed")]
     report.first_visits = list(first_visits(open_site(site), site, report.verdicts))
-    assert "Not checked   the whole model as visitors get it, for int8 on WebGPU and expanded int8 on WASM" in shown(
-        report
-    )
+    assert "Not checked   the model as visitors get it, for int8 on WebGPU and expanded int8 on WASM" in shown(report)
 
 
 def test_a_failure_leads_with_its_cause_and_remedy(report, shown):
