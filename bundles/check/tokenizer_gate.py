@@ -16,7 +16,9 @@ from tabship.core.manifest import TOKENIZER_NAME
 
 # The page fetches the file, since it alone is sure to reach every host that a published site uses.
 _FETCH = """async (urls) => {
-  const parts = await Promise.all(urls.map(async (url) => (await fetch(url)).blob()));
+  // WebKit follows a Space's redirects only without cookies.
+  const get = (url) => fetch(url).catch(() => fetch(url, { credentials: "omit" }));
+  const parts = await Promise.all(urls.map(async (url) => (await get(url)).blob()));
   return (window.definition = await new Blob(parts).text());
 }"""
 # One JSON text each way: Playwright is slow to carry many small values.

@@ -145,14 +145,16 @@ def test_damaged_cache_entry_is_downloaded_again(page, host, weight_parts):
 
 
 @pytest.mark.service_worker
-def test_full_cache_costs_only_a_download(page, host, weight_parts):
+def test_full_cache_costs_only_a_download(page, host, parted):
     origin = host.url.removesuffix("/repo/")
     session = page.context.new_cdp_session(page)
     session.send("Storage.overrideQuotaForOrigin", {"origin": origin, "quotaSize": 5 * PART_BYTES})
     for _ in range(2):
         info = answer_as_pytorch(arrive(page, host.url))
         assert (info["cached"], info["downloadedBytes"] > 10**7) == (False, True)
-    assert 0 < len(cached_parts(page)) < len(weight_parts) + 4
+    # Writes that overlap can pass the quota together, so only the runtime is sure to have no room.
+    cached, (runtime,) = cached_parts(page), open_site(parted).runtimes["wasm"].binary.parts
+    assert (len(cached) > 0, runtime.sha256 in cached) == (True, False)
     expect(page.locator("#loader-notes")).to_contain_text("storage is full")
     expect(page.locator("#loader-detail")).not_to_contain_text("offline")
 

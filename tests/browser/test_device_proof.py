@@ -1,7 +1,6 @@
 """The page's proof, "Prove it on this device", and `check --outcomes` on the file that it saves."""
 
 import json
-import re
 import shutil
 
 import pytest
@@ -9,10 +8,11 @@ from playwright.sync_api import expect
 
 import tabship
 from support.apps import MARKUP, downloaded
-from support.checks import LEAST, sabotage
+from support.checks import sabotage, skip_the_browser
 from support.files import assert_refused, editing_json
 from support.text_exports import text_export
 from support.visitor import overflow_px, settle, watch_for_faults
+from tabship.bundles.check.browsers import chromium
 from tabship.bundles.publish.files import site_files
 from tabship.bundles.publish.gate_status import clearance
 from tabship.bundles.site.index import open_site
@@ -84,11 +84,12 @@ def test_a_device_that_answers_otherwise_says_so_and_fails_until_it_passes(page,
 
     sabotage(site, "families/decision/index.js", wrong, "readState(state, encode)")
     assert_refused(cli("check", site, "--outcomes", file), "other bytes of lib/families/decision/index.js")
-    (problem,) = (line for line in tabship.check(site, **LEAST).problems if "Test phone" in line)
-    prove(page, site, file, re.search(r"at \?(\S+),", problem)[1])
+    query = "variant=int8&backend=wasm&weights=expanded"
+    prove(page, site, file, query)
     with editing_json(file) as outcomes:
         outcomes["device"] = "Another phone"
-    assert "the same name for the device" in tabship.check(site, outcomes=file).problems[0]
+    (problem,) = tabship.check(site, outcomes=file).problems
+    assert all(words in problem for words in ("the same name for the device", *query.split("&")))
     with editing_json(file) as outcomes:
         outcomes["device"] = "Test phone"
     assert tabship.check(site, outcomes=file).passed
@@ -129,13 +130,16 @@ def test_outcomes_that_do_not_pass(changes, words, own, cli, tmp_path):
     assert ("Test phone", "passed") not in on_devices(own[0])
 
 
-def test_a_devices_failure_outlives_a_build_of_the_same_model(own, agent_export, tmp_path):
+def test_a_devices_failure_outlives_a_build_of_the_same_model(own, agent_export, tmp_path, monkeypatch):
     with editing_json(tmp_path / "outcomes.json") as outcomes:
         outcomes["error"] = "the tab was ended"
     tabship.check(own[0], outcomes=own[1])
     source = agent_export.with_name("agent.pt")
-    built = tabship.build(source, own[0], work=tmp_path / "work", title="Another", **LEAST)
-    assert (built.passed, "on Test phone" in built.check.problems[0]) == (False, True)
+    skip_the_browser(monkeypatch)
+    # It would start a second Playwright inside this file's own.
+    monkeypatch.setattr(chromium, "find_program", str)
+    tabship.build(source, own[0], work=tmp_path / "work", title="Another")
+    assert (open_site(own[0]).title, on_devices(own[0])) == ("Another", [("Test phone", "failed")])
 
 
 def test_a_device_that_fell_back_does_not_meet_a_required_backend(own):

@@ -67,9 +67,9 @@ def test_space_with_redirected_files_is_verified_under_an_organizations_authorit
 
 
 @pytest.mark.slow
-def test_other_browsers_follow_a_spaces_redirects_under_that_authority(gated, secure_hub):
+def test_other_browsers_follow_a_spaces_redirects_under_that_authority(cli, gated, secure_hub):
     hub = secure_hub()
-    put_on(hub, gated)
+    assert cli("publish", gated, *SPACE).returncode == 0
     # In a process of its own, since this one may reach only the Hub's servers, and not its browsers' drivers.
     command = [sys.executable, "-m", "tabship", "check", hub.urls["space"], "--browser", "firefox,webkit", *LEAST_FLAGS]
     run = subprocess.run(command, capture_output=True, text=True, timeout=400)

@@ -1,5 +1,6 @@
 /** Fetches one part. A broken connection is taken up where it broke, and only bytes with the site's hash get through. */
 
+import { browserOf } from "../device/browser.js";
 import { TabshipError } from "../errors.js";
 
 /** @import { Part } from "../site/index.js" */
@@ -18,6 +19,17 @@ export async function sha256Of(bytes) {
 }
 
 /**
+ * A Space redirects its large files to other hosts, which WebKit refuses if the request could have had a cookie:
+ * https://bugs.webkit.org/show_bug.cgi?id=276364 A private site needs its cookie, so that comes first.
+ * @type {(url: URL, options: RequestInit) => Promise<Response>}
+ */
+function fetchThroughRedirects(url, options) {
+  const response = fetch(url, options);
+  if (browserOf(globalThis.navigator?.userAgent ?? "") !== "webkit") return response;
+  return response.catch(() => fetch(url, { ...options, credentials: "omit" }));
+}
+
+/**
  * @param {string} siteUrl
  * @param {Part} part
  * @param {(bytes: number) => void} onBytes Negative when bytes are taken back.
@@ -32,7 +44,7 @@ export async function fetchPart(siteUrl, part, onBytes, signal) {
     const stall = new AbortController();
     let timer = setTimeout(() => stall.abort(), STALL_TIMEOUT_MS);
     try {
-      const response = await fetch(url, {
+      const response = await fetchThroughRedirects(url, {
         // Cache Storage keeps the verified copy, so the HTTP cache need not keep a second, or a stale one.
         cache: "no-store",
         headers: received > 0 ? { range: `bytes=${received}-` } : {},
