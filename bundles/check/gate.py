@@ -57,7 +57,8 @@ class BrowserGate:
         opened, site, settings, record = self.opened, self.opened.site, self.settings, self._record
         if not self.planned:
             raise InputError("The site has no path with these flags. `tabship inspect` lists those that it has.")
-        for name in settings.browsers:
+        # The first is looked for as it starts. A later one must not turn out to be missing only after that has run.
+        for name in settings.browsers[1:]:
             BROWSERS[name].find_program()
         problems, verdicts = record.edits(), []
         walked: dict[BrowserName, Backend] = {}
@@ -67,9 +68,9 @@ class BrowserGate:
                 version = browser.describe()
                 verdicts += (fresh := self._verdicts(browser, version, launch))
                 record.add(fresh)
-                # At once, since the next step may be the last.
-                unwalked = [not_walked(name)] * bool(site.apps)
-                record.write([*problems, *standing_problems(record.problems, walked), *unwalked])
+                if site.apps:
+                    # Before the walks, which may never end.
+                    record.write([*problems, *standing_problems(record.problems, walked), not_walked(name)])
                 # An app loads no variant that has failed, so it is walked only if the record is clean.
                 if not any(verdict.status == "failed" for verdict in record.verdicts):
                     problems += self._walk(browser, version) if site.apps else []

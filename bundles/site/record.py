@@ -114,7 +114,7 @@ def standing_failures(folder: Path, site: Site, on_cpu: Sequence[Verdict]) -> li
     Of the CPU's, those on private cases stand, unless `on_cpu` has a newer verdict on the same.
     """
     try:
-        old, record = open_site(folder), Report.read(folder / VERDICTS_NAME)
+        old = open_site(folder)
     except InputError:
         return []
     names = {
@@ -125,7 +125,7 @@ def standing_failures(folder: Path, site: Site, on_cpu: Sequence[Verdict]) -> li
     }
     failures = (
         v.model_copy(update={"model": names[v.model, v.variant]})
-        for v in record.verdicts
+        for v in _record_in(folder).verdicts
         if v.status == "failed" and (v.model, v.variant) in names and (v.backend != "cpu" or v.private)
     )
     # One on a path that the site no longer has could never be cleared.

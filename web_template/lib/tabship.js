@@ -118,7 +118,7 @@ export async function load(url, options = {}) {
 
 /** @param {import("./worker/pool.js").Slot} slot It is closed if it does, so it must have its worker to itself. */
 async function freezes(slot) {
-  if (browserOf(navigator.userAgent) !== "firefox" || !slot.isAlone) return false;
+  if (browserOf() !== "firefox" || !slot.isAlone) return false;
   try {
     await slot.run("startThreads", [], THREADS_TIMEOUT_MS);
     return false;

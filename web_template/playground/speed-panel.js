@@ -2,9 +2,9 @@
 
 import { timeModel } from "../lib/bench.js";
 import { element, fill, setText } from "../ui/dom.js";
-import { count, megabytes, messageOf, milliseconds, runtimeSummary } from "../ui/format.js";
-import { button } from "../ui/widgets/controls.js";
+import { count, messageOf, milliseconds, runtimeSummary } from "../ui/format.js";
 import { figureList } from "../ui/widgets/layout.js";
+import { taskButton } from "./task-button.js";
 
 /** @import { Timings } from "../lib/bench.js" */
 /** @import { ModelHost } from "../ui/model-host.js" */
@@ -18,24 +18,17 @@ function figuresOf({ coldLoadMs, cachedLoadMs, firstCallMs, medianMs, p95Ms }) {
 
 /** @param {ModelHost} host */
 export function createSpeedPanel(host) {
-  /** @type {AbortController | null} */
-  let running = null;
-  const start = button({ id: "speed-start", class: "button quiet" }, "", () => (running ? running.abort() : measure()));
+  const start = taskButton(
+    host,
+    { id: "speed-start", class: "button quiet" },
+    ["Time it here", "Stop timing"],
+    measure,
+  );
   const figures = element("div", { id: "speed-figures", class: "panel card" });
   const status = element("p", { id: "speed-status", class: "hint", role: "status", dir: "auto" });
 
-  function showButton() {
-    const download = !host.model && host.missingBytes > 0 ? ` (fetches ${megabytes(host.missingBytes)})` : "";
-    setText(start, running ? "Stop timing" : `Time it here${download}`);
-    start.disabled = !running && (!host.optionsAccepted || host.state === "starting");
-  }
-
-  async function measure() {
-    const { description, options } = host;
-    if (!description) return;
-    running = new AbortController();
-    const { signal } = running;
-    showButton();
+  /** @type {Parameters<typeof taskButton>[3]} */
+  async function measure(description, options, signal) {
     fill(figures);
     setText(status, "Timing…");
     try {
@@ -52,18 +45,8 @@ export function createSpeedPanel(host) {
     } catch (error) {
       setText(status, signal.aborted ? "Stopped." : `It could not be timed: ${messageOf(error)}`);
     }
-    running = null;
-    showButton();
   }
 
-  let timedOptions = host.options;
-  host.addEventListener("change", () => {
-    // The visitor has turned to another model or path, which a second load would undo.
-    if (host.options !== timedOptions) running?.abort();
-    timedOptions = host.options;
-    showButton();
-  });
-  showButton();
   return element(
     "section",
     { id: "speed", class: "speed", "aria-labelledby": "speed-heading" },

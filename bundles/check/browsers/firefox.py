@@ -52,7 +52,6 @@ def find_program() -> str:
 
 
 def launch(settings: LaunchSettings, needs_gpu: bool, reach: Reach) -> AbstractContextManager[WebDriverBrowser]:
-    find_program()
     return webdriver.launch("firefox", _session, _REMEDY, needs_gpu, reach)
 
 

@@ -4,9 +4,9 @@ const OLDEST = "Chrome or Edge 117, Firefox 125, or Safari 17.4";
 
 /**
  * By its engine, as a verdict names it. Every browser on an iPhone is WebKit.
- * @param {string} userAgent
+ * @param {string} [userAgent]
  */
-export function browserOf(userAgent) {
+export function browserOf(userAgent = typeof navigator === "object" ? navigator.userAgent : "") {
   if (/Firefox\//.test(userAgent)) return "firefox";
   return /Chrom(e|ium)\//.test(userAgent) ? "chromium" : "webkit";
 }

@@ -25,7 +25,7 @@ export async function sha256Of(bytes) {
  */
 function fetchThroughRedirects(url, options) {
   const response = fetch(url, options);
-  if (browserOf(globalThis.navigator?.userAgent ?? "") !== "webkit") return response;
+  if (browserOf() !== "webkit") return response;
   return response.catch(() => fetch(url, { ...options, credentials: "omit" }));
 }
 

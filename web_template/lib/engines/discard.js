@@ -20,7 +20,7 @@ let deadEnd;
  * @param {Uint8Array<ArrayBuffer>} bytes
  */
 export function discardShared(bytes) {
-  if (browserOf(globalThis.navigator?.userAgent ?? "") !== "chromium") return discard(bytes);
+  if (browserOf() !== "chromium") return discard(bytes);
   if (!deadEnd) {
     const { port1, port2 } = new MessageChannel();
     port2.close();

@@ -2,10 +2,11 @@
 
 import { element, fill, setText } from "../../ui/dom.js";
 import { download } from "../../ui/download.js";
-import { choiceSummary, count, megabytes, messageOf } from "../../ui/format.js";
+import { choiceSummary, count, messageOf } from "../../ui/format.js";
 import { button } from "../../ui/widgets/controls.js";
 import { labelled } from "../../ui/widgets/fields.js";
 import { figureList, hintLine, row, stack } from "../../ui/widgets/layout.js";
+import { taskButton } from "../task-button.js";
 import { DeviceRun } from "./device-run.js";
 import { differencesOf, figuresOf } from "./figures.js";
 
@@ -18,29 +19,20 @@ const PURPOSE = "Runs the site's public cases here, and compares the answers wit
 
 /** @param {ModelHost} host */
 export function createDevicePanel(host) {
-  /** @type {AbortController | null} */
-  let running = null;
-  const start = button({ id: "prove-start", class: "button secondary" }, "", () =>
-    running ? running.abort() : prove(),
+  const start = taskButton(
+    host,
+    { id: "prove-start", class: "button secondary" },
+    ["Prove it on this device", "Stop"],
+    prove,
   );
   const status = element("p", { id: "prove-status", class: "hint", role: "status", dir: "auto" });
   const findings = element("div", { id: "prove-findings", class: "panel card stack" });
   const guess = SYSTEMS.find((system) => navigator.userAgent.includes(system)) ?? "My device";
   const name = element("input", { id: "prove-device", type: "text", value: guess, maxlength: MAX_NAME_LENGTH });
 
-  function showButton() {
-    const size = !host.model && host.missingBytes > 0 ? ` (fetches ${megabytes(host.missingBytes)})` : "";
-    setText(start, running ? "Stop" : `Prove it on this device${size}`);
-    start.disabled = !running && (!host.optionsAccepted || host.state === "starting");
-  }
-
-  async function prove() {
-    const { description, options } = host;
-    if (!description) return;
-    running = new AbortController();
-    const { signal } = running;
+  /** @type {Parameters<typeof taskButton>[3]} */
+  async function prove(description, options, signal) {
     const run = new DeviceRun(description);
-    showButton();
     fill(findings);
     setText(status, "Fetching the cases and the model…");
     // A phone that locks its screen stops the page.
@@ -60,9 +52,7 @@ export function createDevicePanel(host) {
     } catch (error) {
       setText(status, `It could not be run: ${messageOf(error)}`);
     }
-    running = null;
-    showButton();
-    (await awake)?.release();
+    awake?.then((lock) => lock?.release());
   }
 
   /** @param {DeviceRun} run */
@@ -78,8 +68,6 @@ export function createDevicePanel(host) {
     );
   }
 
-  host.addEventListener("change", showButton);
-  showButton();
   return element("div", { id: "prove", class: "stack" }, hintLine(PURPOSE), row(start), status, findings);
 }
 

@@ -97,7 +97,7 @@ export class DeviceRun {
       format: "tabship-outcomes",
       version: 1,
       device,
-      browser: browserOf(navigator.userAgent),
+      browser: browserOf(),
       user_agent: navigator.userAgent,
       edition: this.#edition,
       files: this.#files,
