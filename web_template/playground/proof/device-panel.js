@@ -21,7 +21,7 @@ const PURPOSE = "Runs the site's public cases here, and compares the answers wit
 export function createDevicePanel(host) {
   const start = taskButton(
     host,
-    { id: "prove-start", class: "button secondary" },
+    { id: "prove-start", class: "button primary" },
     ["Prove it on this device", "Stop"],
     prove,
   );
@@ -60,7 +60,7 @@ export function createDevicePanel(host) {
     const save = () => download("tabship-outcomes.json", run.toFile(name.value.trim() || guess));
     return stack(
       labelled("This device's name", name, "The site's record will show it, if its owner judges the file."),
-      row(button({ id: "prove-save", class: "button secondary" }, "Save the outcomes", save)),
+      row(button({ id: "prove-save", class: "button primary" }, "Save the outcomes", save)),
       hintLine(
         element("code", {}, "tabship check SITE --outcomes FILE"),
         " also compares whole results and the other limits, and gives the verdict.",
