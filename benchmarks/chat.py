@@ -61,7 +61,7 @@ def time_ours(bench: Bench, backend: str, job: dict[str, Any]) -> dict[str, Any]
     site, found = bench.work / "site", {}
     model = open_site(site).model(None)
     for variant in model.variants:
-        size = sum(model.files[name].bytes for name in (variant.graphs[0].file, *variant.weights))
+        size = sum(model.files[name].download_bytes for name in (variant.graphs[0].file, *variant.weights))
         with bench.tab("chat.js", backend) as call:
             timed = call("timeOurs", job | {"site": bench.address(site), "variant": variant.precision})
         found[f"tabship {variant.precision}, {timed['weights']}"] = timed | {"bytes": size}

@@ -4,7 +4,8 @@ Stages:
   trace       the traced int8
   trace-int4  the traced int4, from the same trace
   export      tabship's uncalibrated int8
-  calibrate   tabship's calibrated int8 and int4
+  calibrate   tabship's calibrated int8, int6 and int4
+  auto        the smallest recipe that `--precision auto` finds for the traced int8's mean Δp
   fidelity    each of those that the work folder holds, against PyTorch
   latency     load and call times in Chromium, for the traced int8 and each path of tabship's site
 
@@ -20,15 +21,23 @@ from pathlib import Path
 import decision_fidelity
 import decision_latency
 import decision_tables
-from decision_work import INT4, INT8, TRACED, TRACED_INT4, UNCALIBRATED, Work
+from decision_work import INT4, INT6, INT8, SEARCHED, TRACED, TRACED_INT4, UNCALIBRATED, Work
 from harness import HERE, Cost, run_python
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.exporter.source import locate
 
-_MAKES = {"trace": [TRACED], "trace-int4": [TRACED_INT4], "export": [UNCALIBRATED], "calibrate": [INT8, INT4]}
+_MAKES = {
+    "trace": [TRACED],
+    "trace-int4": [TRACED_INT4],
+    "export": [UNCALIBRATED],
+    "calibrate": [INT8, INT6, INT4],
+    "auto": [SEARCHED],
+}
 STAGES = (*_MAKES, "fidelity", "latency")
 _START_UPS = 9
+# What the traced int8 of the stand-in does. The other limits are lifted, since it breaks them.
+_AUTO_LIMITS = ("--max-mean-dp", "0.028", "--max-worst-dp", "0.57", "--tie-margin", "1")
 
 
 def make(stage: str, checkpoint: Path, work: Work) -> Cost:
@@ -40,7 +49,8 @@ def make(stage: str, checkpoint: Path, work: Work) -> Cost:
         "trace": (*tracing, work.traced),
         "trace-int4": (*tracing, work.traced_int4, "--bits", "4"),
         "export": (*exporting, work.uncalibrated),
-        "calibrate": (*exporting, work.calibrated, "--precision", "int8,int4", "--calibrate"),
+        "calibrate": (*exporting, work.calibrated, "--precision", "int8,int6,int4", "--calibrate"),
+        "auto": (*exporting, work.searched, "--precision", "auto", *_AUTO_LIMITS),
     }
     return run_python(*commands[stage])
 
@@ -50,7 +60,7 @@ def forget(stage: str, work: Work) -> None:
     results = work.results
     results.costs.pop(stage, None)
     results.fidelity = {label: found for label, found in results.fidelity.items() if label not in _MAKES[stage]}
-    if stage != "trace-int4":
+    if stage not in ("trace-int4", "auto"):
         results.timings = []
     work.save()
 
@@ -59,8 +69,8 @@ def take_calibrated(export: Export, work: Work) -> None:
     precisions = {variant.precision for variant in export.manifest.variants}
     if export.manifest.source.sha256 != work.results.checkpoint_sha256:
         raise InputError(f"{export.folder} was exported from another checkpoint.")
-    if not export.manifest.calibration or precisions != {"int8", "int4"} or export.manifest.target != "web":
-        raise InputError(f"{export.folder} was not made by `tabship export --precision int8,int4 --calibrate`.")
+    if not export.manifest.calibration or precisions != {"int8", "int6", "int4"} or export.manifest.target != "web":
+        raise InputError(f"{export.folder} was not made by `tabship export --precision int8,int6,int4 --calibrate`.")
     if export.folder.resolve() != work.calibrated.resolve():
         forget("calibrate", work)
         shutil.rmtree(work.calibrated, ignore_errors=True)

@@ -4,10 +4,10 @@ from itertools import groupby
 
 import decision_targets
 from decision_latency import LOADS
-from decision_work import INT4, INT8, TRACED, UNCALIBRATED, Results, Timing, Work
+from decision_work import INT4, INT6, INT8, SEARCHED, TRACED, UNCALIBRATED, Results, Timing, Work
 from harness import print_table
 
-_MADE_BY = {TRACED: "trace", UNCALIBRATED: "export", INT8: "calibrate", INT4: "calibrate"}
+_MADE_BY = {TRACED: "trace", UNCALIBRATED: "export", SEARCHED: "auto"} | dict.fromkeys((INT8, INT6, INT4), "calibrate")
 _ERRORS = ["Same top", "Mean Δp", "Worst Δp"]
 _LOAD_STAGES = ("read", "start", "answer")
 
@@ -22,7 +22,7 @@ def _print_models(results: Results, megabytes: dict[str, float]) -> None:
         cost, errors = results.costs.get(_MADE_BY.get(label, "")), results.fidelity.get(label)
         costs = [f"{cost.seconds:.1f}", f"{cost.peak_gb:.2f}"] if cost else [""] * 2
         rows.append([label, f"{size:.1f}", *costs, *(errors.cells() if errors else [""] * 3)])
-    print("One export makes both calibrated variants.", end=" ")
+    print("One export makes the calibrated int8, int6 and int4.", end=" ")
     print(f"Errors are on {results.cases}.\n" if results.fidelity else "\n")
     print_table(["", "Download, MB", "Export, s", "Peak memory, GB", *_ERRORS], rows)
 

@@ -5,7 +5,7 @@ from functools import partial
 from operator import ge, le
 from typing import NamedTuple
 
-from decision_work import CLEANED, INT4, INT8, TRACED, TRACED_INT4, Results, Timing
+from decision_work import CLEANED, INT4, INT6, INT8, SEARCHED, TRACED, TRACED_INT4, Results, Timing
 
 HEADINGS = ["", "Target", "Measured", "Outcome"]
 _WASM_SPEED_UPS = {"one": 1.5, "three": 1, "mixed": 1.5, "long": 1}
@@ -34,13 +34,17 @@ def _of_size_and_error(results: Results, megabytes: dict[str, float]) -> Iterato
     yield Target("int8 download, MB", le, 445, lambda: megabytes[INT8])
     yield Target("int8 mean Δp, over traced int8's", le, 0.5, partial(share, "mean_dp", INT8, TRACED))
     yield Target("int8 worst Δp, over traced int8's", le, 0.5, partial(share, "worst_dp", INT8, TRACED))
+    yield Target("int6 download, MB", le, 345, lambda: megabytes[INT6])
+    yield Target("int6 mean Δp, over traced int8's", le, 0.75, partial(share, "mean_dp", INT6, TRACED))
+    yield Target("auto download, MB", le, 310, lambda: megabytes[SEARCHED])
+    yield Target("auto mean Δp, over traced int8's", le, 1, partial(share, "mean_dp", SEARCHED, TRACED))
     yield Target("int4 download, MB", le, 270, lambda: megabytes[INT4])
-    yield Target("int4 mean Δp, over traced int4's", le, 0.35, partial(share, "mean_dp", INT4, TRACED_INT4))
+    yield Target("int4 mean Δp, over traced int4's", le, 0.3, partial(share, "mean_dp", INT4, TRACED_INT4))
 
 
 def _of_making(results: Results) -> Iterator[Target]:
     costs = results.costs
-    yield Target("Calibration of int8 and int4, s", le, 600, lambda: costs["calibrate"].seconds)
+    yield Target("Calibration of int8, int6 and int4, s", le, 600, lambda: costs["calibrate"].seconds)
     yield Target("Calibration's peak memory, GB", le, 4, lambda: costs["calibrate"].peak_gb)
     yield Target("Export, speed-up over traced", ge, 8, lambda: costs["trace"].seconds / costs["export"].seconds)
     yield Target("Export's peak memory, GB", le, 1.2, lambda: costs["export"].peak_gb)

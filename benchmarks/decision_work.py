@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from harness import Cost
+from tabship.core.bit_packing import saved_bytes
 from tabship.core.documents import Document
 from tabship.core.manifest import MANIFEST_NAME, Export
 from tabship.core.names import Target
@@ -14,7 +15,8 @@ from tabship.exporter.families.decision.config import TOKENIZER_NAME
 from traced_decision import GRAPH_NAME, WEIGHTS_NAME
 
 TRACED, CLEANED, TRACED_INT4 = "traced int8", "cleaned int8", "traced int4"
-UNCALIBRATED, INT8, INT4 = "tabship int8, uncalibrated", "tabship int8", "tabship int4"
+UNCALIBRATED, INT8, INT6, INT4 = "tabship int8, uncalibrated", "tabship int8", "tabship int6", "tabship int4"
+SEARCHED = "tabship auto"
 
 
 class Fidelity(BaseModel):
@@ -67,6 +69,8 @@ class Entrant:
     graph: str
     weights: list[str]
     target: Target
+    saved_bytes: int = 0
+    """By bit-packing, in a site."""
 
     @property
     def files(self) -> list[Path]:
@@ -78,6 +82,7 @@ class Work:
         self.folder = folder
         self.trace, self.traced, self.traced_int4 = folder / "trace", folder / "traced", folder / "traced-int4"
         self.uncalibrated, self.calibrated, self.site = folder / "export", folder / "calibrated", folder / "site"
+        self.searched = folder / "auto"
         self._path = folder / "results.json"
         self.results = Results.read(self._path) if self._path.exists() else Results(checkpoint_sha256=checkpoint_sha256)
         if self.results.checkpoint_sha256 != checkpoint_sha256:
@@ -88,12 +93,12 @@ class Work:
         write_text(self._path, self.results.to_json())
 
     def exports(self) -> list[Export]:
-        folders = (self.uncalibrated, self.calibrated)
+        folders = (self.searched, self.uncalibrated, self.calibrated)
         return [Export.open(folder) for folder in folders if (folder / MANIFEST_NAME).exists()]
 
     def shipped(self) -> Export:
         """The export that is timed. Calibration changes the values of int8's weights, and nothing else."""
-        if not (exports := self.exports()):
+        if not (exports := [export for export in self.exports() if export.folder != self.searched]):
             raise SystemExit("This needs one of tabship's exports. Run the stage `export` or `calibrate` first.")
         return exports[-1]
 
@@ -106,13 +111,13 @@ class Work:
         }
         for export in self.exports():
             for variant in export.manifest.variants:
-                graph = variant.graph()
+                file, saved = variant.graph().file, sum(map(saved_bytes, variant.narrow.values()))
                 label = self.label(export, variant.precision)
-                found[label] = Entrant(export.folder, graph.file, variant.weights, export.manifest.target)
+                found[label] = Entrant(export.folder, file, variant.weights, export.manifest.target, saved)
         return found
 
     def label(self, export: Export, precision: str) -> str:
-        return UNCALIBRATED if export.folder == self.uncalibrated else f"tabship {precision}"
+        return {self.uncalibrated: UNCALIBRATED, self.searched: SEARCHED}.get(export.folder, f"tabship {precision}")
 
     def megabytes(self) -> dict[str, float]:
         """Each model's weights and graph, with the tokenizer."""
@@ -120,6 +125,6 @@ class Work:
             return {}
         tokenizer = exports[0].folder / TOKENIZER_NAME
         return {
-            label: sum(path.stat().st_size for path in (*entrant.files, tokenizer)) / 1e6
+            label: (sum(path.stat().st_size for path in (*entrant.files, tokenizer)) - entrant.saved_bytes) / 1e6
             for label, entrant in self.entrants().items()
         }

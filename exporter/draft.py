@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from tabship.core.errors import InputError
 from tabship.core.limits import Limits
 from tabship.core.manifest import CalibrationRecord, Variant
-from tabship.core.names import Precision
+from tabship.core.names import NARROW_PRECISIONS, Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.trials import Trial
@@ -20,7 +20,7 @@ from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Family
 if TYPE_CHECKING:
     from tabship.exporter.calibration.calibrate import Calibration
 
-_CALIBRATED: tuple[Precision, ...] = ("int4", "int8")
+_CALIBRATED: tuple[Precision, ...] = (*NARROW_PRECISIONS, "int8")
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,16 @@ class Draft:
     def calibrated_precisions(self) -> list[Precision]:
         """Those that calibration can serve, the smallest first."""
         blueprint = self.checkpoint.blueprint(self.options)
-        return [name for name in _CALIBRATED if blueprint and (name, self.options.target) in blueprint.formats]
+        # A graph that holds its own weights is served as it is, so narrower values would save nothing.
+        return [] if not blueprint else ["int8"] if blueprint.single_file else list(_CALIBRATED)
 
-    def calibrate(self, cases: Sequence[Case], precision: Precision) -> "Calibration":
+    def calibrate(self, cases: Sequence[Case]) -> "Calibration":
         # It brings in torch, which a plain export does without.
         from tabship.exporter.calibration.calibrate import calibrate
 
         blueprint = self.checkpoint.blueprint(self.options)
         assert blueprint
-        return calibrate(blueprint, self.model, cases, precision, self.progress)
+        return calibrate(blueprint, self.model, cases, self.progress)
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Named:
 
     @property
     def _calibrated(self) -> list[Precision]:
-        return [name for name in _CALIBRATED if name in self.precisions and (name == "int4" or self.calibrate_int8)]
+        return [name for name in _CALIBRATED if name in self.precisions and (name != "int8" or self.calibrate_int8)]
 
     def inputs(self) -> object:
         return [*self.precisions, *([self._calibrated, self.sample.sha256()] if self._calibrated else [])]
@@ -90,7 +91,7 @@ class Named:
         for precision in self.precisions:
             draft.progress.note(f"Writing {precision} weights and graphs for the {draft.options.target} target")
             if calibration and precision in self._calibrated:
-                variants.append(calibration.write(draft.folder, precision, calibration.usual_wide_share(precision)))
+                variants.append(calibration.write(draft.folder, precision, calibration.usual_bits(precision)))
             else:
                 variants.append(draft.checkpoint.write_variant(draft.folder, precision, draft.options))
         return Written(variants, calibration=record)
@@ -99,17 +100,21 @@ class Named:
         if not self._calibrated:
             if self.calibrate_int8:
                 draft.progress.warn(
-                    f"--calibrate serves int8 and int4, so it is idle for {', '.join(self.precisions)}."
+                    f"--calibrate serves int8, int6 and int4, so it is idle for {', '.join(self.precisions)}."
                 )
             return None, None
-        smallest = self._calibrated[0]
-        if smallest not in draft.calibrated_precisions:
+        if not draft.calibrated_precisions:
             raise InputError(
                 "This architecture is traced by Optimum, and only graphs that tabship builds itself can be calibrated. "
                 "Use --precision int8, without --calibrate."
             )
+        if (smallest := self._calibrated[0]) not in draft.calibrated_precisions:
+            raise InputError(
+                f"This model's portable graph is one file, in which {smallest} would be as large as int8. "
+                "Use --target web, or --precision int8."
+            )
         own, builtin = self.sample.draw(draft.model, draft.progress)
         cases = own + builtin
-        calibration = draft.calibrate(cases, smallest)
-        wide = calibration.wide_matrices(calibration.usual_wide_share("int4")) if smallest == "int4" else []
-        return calibration, recorded(cases[: calibration.cases], own, calibration.tokens, wide)
+        calibration = draft.calibrate(cases)
+        bits = {name: calibration.bits(calibration.usual_bits(name)) for name in self._calibrated if name != "int8"}
+        return calibration, recorded(cases[: calibration.cases], own, calibration.tokens, bits)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from tabship.core.errors import InputError
 from tabship.core.manifest import Graph, Variant
-from tabship.core.names import Compute, Precision, Target
+from tabship.core.names import NARROW_PRECISIONS, Compute, Precision, Target
 from tabship.exporter.families.protocol import PRESENT, Answer, ExportOptions, RunGraph
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.tensors import Tensors
-from tabship.exporter.weights.formats import WEIGHT_FORMATS, Formats, WeightFormat
+from tabship.exporter.weights.formats import WeightFormat
+from tabship.exporter.weights.registry import WEIGHT_FORMATS, Formats
 from tabship.exporter.weights.store import WeightStore
 from tabship.exporter.weights.tuning import Tuning
 
@@ -52,8 +53,8 @@ class Blueprint:
     only_gaps_count: bool = False
     """The first output is rows of logits for a softmax, so an error that a whole row shares does no harm."""
     rehearsal: Rehearsal | None = None
-    wide_share_factor: int = 1
-    """int4 keeps this many times the usual share of the matrices in 8 bits."""
+    extra_bits: float = 0
+    """For each weight of int4, beyond what is usual for a model of this size."""
 
     def write(self, folder: Path, precision: Precision, tuning: Tuning | None = None) -> Variant:
         store = WeightStore(folder, f"model.{precision}")
@@ -74,6 +75,7 @@ class Blueprint:
             graphs=graphs,
             largest_tensor_bytes=store.largest_tensor_bytes,
             calibrated=tuning is not None,
+            narrow=store.narrow if precision in NARROW_PRECISIONS else {},
         )
         if self.single_file:
             store.delete()

@@ -20,7 +20,7 @@ from tabship.parity.verdicts.verdict import Report, Verdict
 
 _JUMP = 3
 # The relative error that is still put down to rounding.
-_ROUNDING: dict[Precision, float] = {"fp32": 1e-5, "fp16": 2e-3, "int8": 1e-2, "int4": 0.1}
+_ROUNDING: dict[Precision, float] = {"fp32": 1e-5, "fp16": 2e-3, "int8": 1e-2, "int6": 0.03, "int4": 0.1}
 # Every layer's output is held twice, which for a 421M model is 130 MB for each question of 512 tokens.
 _MAX_QUESTIONS = 8
 

@@ -152,4 +152,7 @@ def _content(prepared: PreparedApp, models: Sequence[SiteModel]) -> dict[str, An
 
 
 def _download_bytes(model: SiteModel) -> Iterator[int]:
-    return (variant.download_bytes(model.assets, lambda name: model.files[name].bytes) for variant in model.variants)
+    return (
+        variant.download_bytes(model.assets, lambda name: model.files[name].download_bytes)
+        for variant in model.variants
+    )

@@ -185,11 +185,14 @@ def _add_model(folder: Path, prefix: str, name: str, content: Contents, license:
     # A graph that holds its own weights is meant for other pages too, which cannot join parts.
     whole = {graph.file for variant in manifest.variants if not variant.weights for graph in variant.graphs}
     whole = {file for file in whole if manifest.files[file].bytes <= host.max_file_bytes}
+    narrow = {file: runs for variant in manifest.variants for file, runs in variant.narrow.items()}
     stored: dict[str, StoredFile] = {}
     for file, record in manifest.files.items():
         # An export of the first release lists a cut graph, which no variant has now.
         if file not in graphs.files and not file.endswith(".cut.onnx"):
-            stored[file] = parts.store(export.folder / file, folder, prefix + file, record.sha256, file in whole)
+            stored[file] = parts.store(
+                export.folder / file, folder, prefix + file, record.sha256, file in whole, narrow.get(file, ())
+            )
     stored |= {file: parts.store(rewritten, folder, prefix + file) for file, rewritten in graphs.files.items()}
     stored.pop(MODEL_LICENSE_NAME, None)
 

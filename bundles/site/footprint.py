@@ -32,6 +32,11 @@ def expanded_memory_bytes(weight_bytes: int) -> int:
     return _tab_bytes(_EXPANDED_FACTOR, weight_bytes)
 
 
+def _weight_files(variant: SiteVariant) -> list[str]:
+    """A graph that has no weight files holds the weights itself."""
+    return variant.weights or [variant.graphs[0].file]
+
+
 class Load(BaseModel):
     """One graph of a variant on one backend."""
 
@@ -53,8 +58,7 @@ class Footprint:
     verdicts: Sequence[Verdict]
 
     def weight_bytes(self, variant: SiteVariant) -> int:
-        """A graph that has no weight files holds the weights itself."""
-        return self.files.bytes_of(variant.weights or [variant.graphs[0].file])
+        return self.files.bytes_of(_weight_files(variant))
 
     def loads(self, variant: SiteVariant) -> Iterator[Load]:
         """For each backend, the path that the page would take if asked for this variant."""
@@ -87,7 +91,7 @@ class Footprint:
             factor = _FOLDING_FACTOR
         else:
             factor = _LOADING_FACTOR[path.backend]
-        return _tab_bytes(factor, self.weight_bytes(variant))
+        return _tab_bytes(factor, self.files.held_bytes_of(_weight_files(variant)))
 
 
 def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterator[FirstVisit]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, model_validator
 from tabship.bundles.site.hosts import DEFAULT_HOST
 from tabship.bundles.site.paths import MemoryAllowance, ModelFiles, SitePath
 from tabship.bundles.site.security_policy import with_policy
+from tabship.core.bit_packing import NarrowRun
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import read_json, require_file, sha256_of_file, sha256_of_json
@@ -32,12 +33,18 @@ class Part(FileRecord):
     path: RelativePath
     url: str | None = None
     """Where the page fetches it, if publishing put it on another host."""
+    narrow: list[NarrowRun] | None = None
+    """What is bit-packed in it. Its `bytes` and its hash are those of the packed form."""
 
 
 class StoredFile(FileRecord):
     """A file as the byte slices that the page fetches, verifies and joins."""
 
     parts: list[Part]
+
+    @property
+    def download_bytes(self) -> int:
+        return sum(part.bytes for part in self.parts)
 
 
 class Expansion(BaseModel):
@@ -180,8 +187,9 @@ class Site(Document):
 
     def files_of(self, model: SiteModel) -> ModelFiles:
         file_bytes = {name: file.bytes for name, file in model.files.items()}
+        saved_bytes = {name: file.bytes - file.download_bytes for name, file in model.files.items()}
         runtime_bytes = {backend: runtime.binary.bytes for backend, runtime in self.runtimes.items()}
-        return ModelFiles(model.variants, model.assets, file_bytes, runtime_bytes)
+        return ModelFiles(model.variants, model.assets, file_bytes, saved_bytes, runtime_bytes)
 
     @property
     def references(self) -> list[str]:

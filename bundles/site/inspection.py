@@ -14,12 +14,13 @@ from tabship.bundles.site.footprint import PHONE_BYTES, Footprint, Load
 from tabship.bundles.site.index import VERDICTS_NAME, open_site
 from tabship.bundles.site.page_graphs import page_graphs
 from tabship.bundles.site.paths import ModelFiles
+from tabship.core.bit_packing import saved_bytes
 from tabship.core.held_files import scratch_folder
 from tabship.core.manifest import Provenance, Variant
 from tabship.core.names import BACKEND_NAMES, Precision, Target
 from tabship.parity.verdicts.verdict import Report, Verdict
 
-_FOR_PHONES = {"int8": "int4 needs less.", "int4": "Use a smaller model for phones."}
+_FOR_PHONES = {"int8": "int4 needs less.", "int6": "int4 needs less.", "int4": "Use a smaller model for phones."}
 
 
 class VariantFacts(BaseModel):
@@ -91,6 +92,7 @@ def exported_facts(
         variants=graphs.variants,
         assets=assets,
         file_bytes=sizes | {name: len(content) for name, content in graphs.files.items()},
+        saved_bytes={name: saved_bytes(runs) for variant in variants for name, runs in variant.narrow.items()},
         runtime_bytes={backend: (TEMPLATE / f"{stem}.wasm").stat().st_size for backend, (_, stem) in RUNTIMES.items()},
     )
     names = (variant.graph().file for variant in graphs.variants)

@@ -41,7 +41,7 @@ class SitePath(ExecutionPath):
     download_bytes: Count
     """Those files and the runtime."""
     held_bytes: Count
-    """About what the loaded model holds. Packed weights take little more than their download."""
+    """About what the loaded model holds."""
     largest_tensor_bytes: Count
     needs_proof: bool
     """A page takes it by itself only after a pass. No emulation shows how a GPU sums fp16 products, and `check` leaves
@@ -56,9 +56,15 @@ class ModelFiles:
     variants: Sequence["SiteVariant"]
     assets: Sequence[str]
     file_bytes: Mapping[str, int]
+    saved_bytes: Mapping[str, int]
+    """By bit-packing, in the download alone."""
     runtime_bytes: Mapping[str, int]
 
     def bytes_of(self, names: Iterable[str]) -> int:
+        """As they are downloaded."""
+        return sum(self.file_bytes[name] - self.saved_bytes.get(name, 0) for name in names)
+
+    def held_bytes_of(self, names: Iterable[str]) -> int:
         return sum(self.file_bytes[name] for name in names)
 
     def paths(self, engines: Iterable[EngineName] = ENGINES) -> list[SitePath]:
@@ -82,7 +88,8 @@ class ModelFiles:
     def _path(self, variant: "SiteVariant", graph: "SiteGraph", engine: EngineName, backend: Backend) -> SitePath:
         runtime = ENGINES[engine].runtime_for(backend)
         files = [*self.assets, *ENGINES[engine].files_of(graph), *variant.weights]
-        download_bytes = self.bytes_of(files) + (self.runtime_bytes[runtime] if runtime else 0)
+        runtime_bytes = self.runtime_bytes[runtime] if runtime else 0
+        held_bytes = self.held_bytes_of(files) + runtime_bytes
         is_lowered = any(other.kernels for other in variant.graphs)
         is_spare = ((engine, backend) == ("onnxruntime", "webgpu") and is_lowered) or _is_slow_to_expand(graph)
         return SitePath(
@@ -94,8 +101,8 @@ class ModelFiles:
             graph=graph.file,
             runtime=runtime,
             files=files,
-            download_bytes=download_bytes,
-            held_bytes=graph.expansion.memory_bytes[backend] if graph.expansion else download_bytes,
+            download_bytes=self.bytes_of(files) + runtime_bytes,
+            held_bytes=graph.expansion.memory_bytes[backend] if graph.expansion else held_bytes,
             largest_tensor_bytes=ENGINES[engine].largest_buffer_bytes(variant, graph),
             needs_proof=graph.compute == "fp16" or is_spare,
             needs_spare_memory=graph.expansion is not None,

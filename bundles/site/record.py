@@ -32,7 +32,7 @@ def unjudged(model: SiteModel, browser: BrowserName | None) -> Iterator[Verdict]
             browser=browser,
             family=model.family,
             reference=variant.reference,
-            download_bytes=variant.download_bytes(model.assets, lambda name: model.files[name].bytes),
+            download_bytes=variant.download_bytes(model.assets, lambda name: model.files[name].download_bytes),
             reason=f"`tabship {command}` has not run it",
             limits=model.limits[variant.precision],
         )

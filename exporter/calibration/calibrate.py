@@ -3,8 +3,8 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from tabship.core.errors import InputError
@@ -13,66 +13,79 @@ from tabship.core.names import Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.exporter.calibration.batching import answer_in_batches
-from tabship.exporter.calibration.compensation import Compensator, Fitted
-from tabship.exporter.calibration.observer import MAX_RUN_TOKENS, Observer
+from tabship.exporter.calibration.compensation import Compensator
+from tabship.exporter.calibration.observer import MAX_RUN_TOKENS, Observed, Observer
 from tabship.exporter.calibration.release_memory import trim_heap
 from tabship.exporter.calibration.sample import public_cases
+from tabship.exporter.calibration.widths import MAX_BITS, share_bits
 from tabship.exporter.families.protocol import Model
 from tabship.exporter.variants import Blueprint
 from tabship.exporter.weights.formats import QuantizedFormat
-from tabship.exporter.weights.tuning import Tuning
+from tabship.exporter.weights.grids import GridFor
+from tabship.exporter.weights.tuning import Rounded, Tuning
 
 MAX_TOKENS = 10_000
-_COMMON_SHARE = 1 / 4
 _LARGE_MODEL_WEIGHTS = 250_000_000
 
 
 @dataclass(frozen=True)
 class Calibration:
+    """It rounds a matrix only when a variant wants it, and at that variant's width."""
+
     blueprint: Blueprint
-    fitted: Mapping[str, Mapping[int, Fitted]]
-    """By `Matrix.key`, then by bits."""
-    sizes: Mapping[str, int]
-    """Of the matrices that int4 may give 4 bits, which are all but a head over a vocabulary."""
+    observed: Mapping[str, Observed]
+    """By `Matrix.key`."""
     public_ids: Sequence[int]
     """As in `Tuning`."""
     cases: int
     """How many of those offered it took to reach `MAX_TOKENS`."""
     tokens: int
+    progress: Progress
+    _latest: dict[str, tuple[tuple[GridFor, bool], Rounded]] = field(default_factory=dict)
+    """Each matrix as it was last rounded, which the next recipe of a search may share."""
 
-    def usual_wide_share(self, precision: Precision) -> float:
-        """Of the matrices' weights, the share that keeps 8 bits. A small model needs it more, and pays less for it."""
-        if precision == "int8":
-            return 1
-        is_large = sum(self.sizes.values()) > _LARGE_MODEL_WEIGHTS
-        return self.blueprint.wide_share_factor * (1 / 8 if is_large else 1 / 4)
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        """A head over a vocabulary always has 8 bits."""
+        return {key: math.prod(seen.matrix.shape) for key, seen in self.observed.items() if not seen.is_head}
 
-    def wide_matrices(self, wide_share: float) -> list[str]:
-        """Those that gain most from 8 bits for their size, up to that share of all the matrices' weights."""
-        if wide_share >= 1:
-            return list(self.sizes)
-        gains = {key: (self.fitted[key][4].cost - self.fitted[key][8].cost) / size for key, size in self.sizes.items()}
-        wide, room = [], wide_share * sum(self.sizes.values())
-        for key in sorted(gains, key=lambda key: -gains[key]):
-            if self.sizes[key] <= room:
-                wide.append(key)
-                room -= self.sizes[key]
-        return wide
+    @cached_property
+    def _stakes(self) -> dict[str, float]:
+        keys = self.progress.track("Weighing matrices", self._sizes, len(self._sizes))
+        return {key: self._compensator(key, self.observed[key].matrix.fragile).stake() for key in keys}
 
-    def write(self, folder: Path, precision: Precision, wide_share: float) -> Variant:
-        narrow = self.sizes.keys() - self.wide_matrices(wide_share)
-        matrices = {key: fits[4 if key in narrow else 8].rounded for key, fits in self.fitted.items()}
-        return self.blueprint.write(
-            folder, precision, Tuning(matrices, self.public_ids, max(_COMMON_SHARE, wide_share))
-        )
+    def usual_bits(self, precision: Precision) -> float:
+        """A weight's mean width. A small model needs more than int4's name says, and pays less for it."""
+        if precision != "int4":
+            return 6 if precision == "int6" else MAX_BITS
+        return (4.65 if sum(self._sizes.values()) > _LARGE_MODEL_WEIGHTS else 5) + self.blueprint.extra_bits
+
+    def bits(self, mean_bits: float) -> dict[str, int]:
+        """By matrix."""
+        shared = share_bits(self._stakes, self._sizes, mean_bits) if mean_bits < MAX_BITS else {}
+        return dict.fromkeys(self.observed, MAX_BITS) | shared
+
+    def write(self, folder: Path, precision: Precision, mean_bits: float) -> Variant:
+        weight_format, matrices = self.blueprint.formats[precision, self.blueprint.options.target], {}
+        assert issubclass(weight_format, QuantizedFormat)
+        for key, bits in self.progress.track("Rounding matrices", self.bits(mean_bits).items(), len(self.observed)):
+            seen = self.observed[key]
+            how = grid, spares = (
+                weight_format.grids[bits],
+                weight_format.spares_outliers(seen.matrix) and not seen.is_head,
+            )
+            if key not in self._latest or self._latest[key][0] != how:
+                self._latest[key] = how, self._compensator(key, spares).fit(grid)
+            matrices[key] = self._latest[key][1]
+        return self.blueprint.write(folder, precision, Tuning(matrices, self.public_ids, int(mean_bits)))
+
+    def _compensator(self, key: str, spare_outliers: bool) -> Compensator:
+        trim_heap()
+        seen = self.observed[key]
+        return Compensator(seen.matrix.read(), seen.sensitivity.inputs(), seen.sensitivity.outputs(), spare_outliers)
 
 
-def calibrate(
-    blueprint: Blueprint, model: Model, cases: Sequence[Case], precision: Precision, progress: Progress
-) -> Calibration:
-    """The result serves `precision`, and int8 too if that is int4."""
-    weight_format = blueprint.formats[precision, blueprint.options.target]
-    assert issubclass(weight_format, QuantizedFormat)
+def calibrate(blueprint: Blueprint, model: Model, cases: Sequence[Case], progress: Progress) -> Calibration:
     watched = replace(blueprint, build=blueprint.rehearsal.build) if blueprint.rehearsal else blueprint
     observer = Observer(watched)
     used = _observe(observer, model, blueprint, cases, "Calibrating", progress)
@@ -81,20 +94,9 @@ def calibrate(
             f"Calibration learned nothing from {observer.overlong_runs} of the model's runs, which had over "
             f"{MAX_RUN_TOKENS:,} tokens. Shorten the cases in --calibrate."
         )
-    observed, tokens = observer.observed, observer.tokens
     observer.release()
     public_ids = _public_ids(observer, model, watched, cases, progress) if observer.favours_rows else []
-
-    fitted, sizes = {}, {key: math.prod(seen.matrix.shape) for key, seen in observed.items() if not seen.is_head}
-    for key in progress.track("Rounding matrices", list(observed), len(observed)):
-        seen = observed.pop(key)
-        spares = weight_format.spares_outliers(seen.matrix) and not seen.is_head
-        compensator = Compensator(seen.matrix.read(), seen.sensitivity.inputs(), seen.sensitivity.outputs(), spares)
-        fitted[key] = {
-            bits: compensator.fit(weight_format.grids[bits]) for bits in ([8] if seen.is_head else weight_format.grids)
-        }
-        trim_heap()
-    return Calibration(blueprint, fitted, sizes, public_ids, used, tokens)
+    return Calibration(blueprint, observer.observed, public_ids, used, observer.tokens, progress)
 
 
 def _public_ids(

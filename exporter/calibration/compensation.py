@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tabship.exporter.calibration.moments import LowRank
 from tabship.exporter.tensors import Floats
 from tabship.exporter.weights.grids import GridFor, Levels
-from tabship.exporter.weights.quantize import OUTLIER_COLUMNS
+from tabship.exporter.weights.quantize import OUTLIER_COLUMNS, in_blocks
 from tabship.exporter.weights.tuning import Rounded
 
 # Inputs are less alike in use than in any sample. Each column is taken to hold this much of its own besides.
@@ -20,12 +20,6 @@ _FLOOR = 0.01
 _COLUMNS_AT_A_TIME = 32
 # Rows make up only for those of earlier bands. More bands gain nothing.
 _BANDS = 4
-
-
-class Fitted(NamedTuple):
-    rounded: Rounded
-    cost: float
-    """The expected square of what its errors do to the model's output. It compares across a model's matrices."""
 
 
 class _Band(NamedTuple):
@@ -81,31 +75,45 @@ class Compensator:
         self._pivots: Floats = factor.diagonal().square().numpy()
         self._pull: Floats = factor.div_(factor.diagonal().clone()[:, None]).contiguous().numpy()
         self._weights, self._bands = weights, _bands(outputs)
+        self._row_shares = _importance(outputs.diagonal) / _importance(outputs.diagonal).mean()
 
-    def fit(self, grid_for: GridFor) -> Fitted:
-        rest, spared = self._weights.copy(), len(self._outliers)
+    def _without_outliers(self) -> Floats:
+        rest = self._weights.copy()
         rest[:, self._outliers] = 0
+        return rest
+
+    def stake(self) -> float:
+        """The expected square of what rounding does to the model's output, if a block's step were its largest weight.
+
+        It compares across a model's matrices.
+        """
+        peaks = np.abs(in_blocks(self._without_outliers())).max(axis=2)
+        pivots = np.zeros_like(self._pivots)
+        pivots[self._order[len(self._outliers) :]] = self._pivots[len(self._outliers) :]
+        return float(np.einsum("r,rb,b->", self._row_shares, np.square(peaks), in_blocks(pivots[None])[0].sum(axis=1)))
+
+    def fit(self, grid_for: GridFor) -> Rounded:
+        rest, spared = self._without_outliers(), len(self._outliers)
         grid = grid_for(rest, self._importance)
         levels, outliers = np.empty(rest.shape, np.int8), np.empty((len(rest), spared), np.float32)
-        moved, cost = np.zeros((rest.shape[1], len(self._bands[0].remedy)), np.float32), 0.0
+        moved = np.zeros((rest.shape[1], len(self._bands[0].remedy)), np.float32)
         for band in self._bands:
             weights, steps, lowest = (
                 self._by_column(array, band) for array in (self._weights, grid.steps, grid.lowest)
             )
             aims = weights + _product(moved, band.remedy)
-            chosen, errors, band_cost = self._round(aims, steps, lowest, lowest + grid.span)
+            chosen, errors = self._round(aims, steps, lowest, lowest + grid.span)
             settled = aims - errors
             moved += _product(weights - settled, band.directions)
             levels[band.rows], outliers[band.rows] = chosen[np.argsort(self._order)].T, settled[:spared].T
-            cost += band_cost
-        return Fitted(Rounded(grid.pack(levels), self._outliers, outliers), cost)
+        return Rounded(grid.pack(levels), self._outliers, outliers)
 
     def _by_column(self, array: Floats, band: _Band) -> Floats:
         """One column to a row, in the order of the factor."""
         columns: Floats = np.broadcast_to(array, self._weights.shape)[band.rows].T[self._order]
         return columns
 
-    def _round(self, weights: Floats, steps: Floats, lowest: Floats, highest: Floats) -> tuple[Levels, Floats, float]:
+    def _round(self, weights: Floats, steps: Floats, lowest: Floats, highest: Floats) -> tuple[Levels, Floats]:
         spared = len(self._outliers)
         aims, levels, errors = weights.copy(), np.zeros_like(weights), np.zeros_like(weights)
         for end in range(len(weights), 0, -_COLUMNS_AT_A_TIME):
@@ -118,5 +126,4 @@ class Compensator:
                     settled = np.minimum(np.maximum(np.rint(aim / steps[k]), lowest[k]), highest[k], out=levels[k])
                     settled = settled * steps[k]
                 np.subtract(weights[k], settled, out=errors[k])
-        missed = (aims - levels * steps)[spared:]
-        return levels.astype(np.int8), errors, float(self._pivots[spared:] @ np.einsum("kr,kr->k", missed, missed))
+        return levels.astype(np.int8), errors

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tabship.core.manifest import CalibrationRecord
+from tabship.core.names import Precision
 from tabship.core.outcomes import Case
 from tabship.exporter.calibration.sample import fingerprint
 
@@ -31,7 +32,9 @@ def _keyed(key: bytes, state: str) -> str:
     return hmac.new(key, state.encode(), "sha256").hexdigest()[: len(state)]
 
 
-def recorded(used: Sequence[Case], own: Sequence[Case], tokens: int, wide_matrices: list[str]) -> CalibrationRecord:
+def recorded(
+    used: Sequence[Case], own: Sequence[Case], tokens: int, bits: dict[Precision, dict[str, int]]
+) -> CalibrationRecord:
     own_states, key = set(map(fingerprint, own)), _key() if own else b""
     states = list(map(fingerprint, used))
     return CalibrationRecord(
@@ -39,7 +42,7 @@ def recorded(used: Sequence[Case], own: Sequence[Case], tokens: int, wide_matric
         own_cases=sum(state in own_states for state in states),
         tokens=tokens,
         states=sorted({_keyed(key, state) if state in own_states else state for state in states}),
-        wide_matrices=wide_matrices,
+        bits=bits,
     )
 
 

@@ -161,7 +161,7 @@ class Family(Protocol):
     default_precision: Precision = "int8"
     default_fp16_compute: bool | None = None
     default_calibrate: bool = False
-    """Whether int8 is calibrated unasked, as int4 always is."""
+    """Whether int8 is calibrated unasked, as int6 and int4 always are."""
     default_limits: dict[Precision, Limits]
     libraries: tuple[str, ...] = ()
     """Those in a site's `vendor/` that its page imports."""

@@ -15,8 +15,9 @@ from tabship.core.names import Precision, Target
 from tabship.exporter.graph.builder import INT32, Builder
 from tabship.exporter.graph.editing import Splicer, is_weight, redirect, tidy
 from tabship.exporter.tensors import Floats, Matrix, TensorDict
-from tabship.exporter.weights.formats import TEXT_WEIGHT_FORMATS, BlockInt8Format, WeightFormat
+from tabship.exporter.weights.formats import BlockInt8Format, WeightFormat
 from tabship.exporter.weights.quantize import BLOCK
+from tabship.exporter.weights.registry import TEXT_WEIGHT_FORMATS
 from tabship.exporter.weights.store import WeightStore
 
 # A tracer may put these between the input and the table.

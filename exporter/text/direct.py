@@ -27,7 +27,7 @@ from tabship.exporter.text.supported_classes import require_all_used
 from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.variants import Blueprint
-from tabship.exporter.weights.formats import TEXT_WEIGHT_FORMATS
+from tabship.exporter.weights.registry import TEXT_WEIGHT_FORMATS
 
 _OLD_NORM_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 

@@ -11,10 +11,10 @@ import onnx_ir as ir
 from numpy.typing import NDArray
 
 from tabship.core.errors import InputError
-from tabship.core.names import Compute, Precision, Target
+from tabship.core.names import Compute
 from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
 from tabship.exporter.tensors import Floats, Matrix
-from tabship.exporter.weights.grids import GridFor, byte_grid, nibble_grid, row_and_column_grid, row_grid
+from tabship.exporter.weights.grids import GridFor, byte_grid, row_and_column_grid, row_grid
 from tabship.exporter.weights.layout import BlockLayout
 from tabship.exporter.weights.quantize import (
     BLOCK,
@@ -178,7 +178,7 @@ class BlockInt8Format(QuantizedFormat):
 
     def _product(self, b: Builder, x: ir.Value, matrix: Matrix, stored: Sequence[ir.Value]) -> ir.Value:
         layout, (outputs, inputs) = BlockLayout(*stored), matrix.shape
-        operands = (x, layout.values, b.cast(_scales(b, layout)), layout.zero_points)
+        operands = (x, layout.values, b.cast(self._scales(b, layout)), layout.zero_points)
         return b.op("MatMulNBits", *operands, domain=MICROSOFT, K=inputs, N=outputs, bits=layout.bits, block_size=BLOCK)
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
@@ -187,8 +187,8 @@ class BlockInt8Format(QuantizedFormat):
     def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:
         # By [rows, blocks, BLOCK], as the product reads it, so that a GPU holds it once too.
         layout = BlockLayout(*self._vocabulary(b, shard))
-        blocks = _look_up(b, layout, ids, b.unsqueeze(_scales(b, layout), 2), axis=2)
-        return _without_padding(b, b.reshape(blocks, 0, 0, -1), shard)
+        blocks = self._look_up(b, layout, ids, b.unsqueeze(self._scales(b, layout), 2), axis=2)
+        return self._without_padding(b, b.reshape(blocks, 0, 0, -1), shard)
 
     def _gather_blocks(
         self, b: Builder, rows: ir.Value, shard: Matrix, bits: int, quantize: Callable[[], Sequence[NDArray[Any]]]
@@ -198,55 +198,22 @@ class BlockInt8Format(QuantizedFormat):
             return [values.reshape(len(values), -1), *scales]
 
         layout = BlockLayout(*map(b.initializer, self.store.tensors(f"{shard.key}/{bits}", encode)))
-        return _without_padding(b, _look_up(b, layout, rows, _scales(b, layout), axis=1), shard)
+        return self._without_padding(b, self._look_up(b, layout, rows, self._scales(b, layout), axis=1), shard)
 
+    @staticmethod
+    def _look_up(b: Builder, layout: BlockLayout, rows: ir.Value, scales: ir.Value, axis: int) -> ir.Value:
+        sizes = {"bits": layout.bits, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": axis}
+        return b.op("GatherBlockQuantized", layout.values, rows, scales, domain=MICROSOFT, dtype=FLOAT, **sizes)
 
-def _look_up(b: Builder, layout: BlockLayout, rows: ir.Value, scales: ir.Value, axis: int) -> ir.Value:
-    sizes = {"bits": layout.bits, "block_size": BLOCK, "gather_axis": 0, "quantize_axis": axis}
-    return b.op("GatherBlockQuantized", layout.values, rows, scales, domain=MICROSOFT, dtype=FLOAT, **sizes)
+    @staticmethod
+    def _without_padding(b: Builder, rows: ir.Value, matrix: Matrix) -> ir.Value:
+        columns = matrix.shape[1]
+        return b.slice(rows, -1, 0, columns) if columns % BLOCK else rows
 
-
-def _without_padding(b: Builder, rows: ir.Value, shard: Matrix) -> ir.Value:
-    columns = shard.shape[1]
-    return b.slice(rows, -1, 0, columns) if columns % BLOCK else rows
-
-
-def _scales(b: Builder, layout: BlockLayout) -> ir.Value:
-    # All constants, so the runtime works these out once, at load.
-    return b.op("Mul", b.cast(layout.scales, FLOAT), layout.row_scales) if layout.row_scales else layout.scales
-
-
-class BlockInt4Format(BlockInt8Format):
-    """Always tuned. Each matrix has 4 bits or 8, and so has each row of an embedding."""
-
-    grids: ClassVar[Mapping[int, GridFor]] = {4: nibble_grid, 8: byte_grid}
-    # The matrices' error would drown the gain.
-    exact_share = 0
-
-    def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
-        assert self.tuning
-        count = shard.shape[0]
-        # A vocabulary lists its tokens from the commonest to the rarest, more or less.
-        is_common = np.arange(count) < self.tuning.common_share * count
-        is_common[list(self.tuning.public_ids)] = True
-        values = cache(lambda: self._without_rows(shard, exact_ids))
-
-        def gather(members: NDArray[np.bool_], bits: int) -> ir.Value:
-            """Each table starts with a row of zeros, for the tokens that are in the other."""
-            places = (np.cumsum(members) * members).astype(np.int32)
-            (stored,) = self.store.tensors(f"{shard.name}/places/{bits}", lambda: [places])
-            quantize = quantize_blocks if bits == 8 else _quantize_rare_rows
-            rows = b.op("Gather", b.initializer(stored), ids)
-            return self._gather_blocks(
-                b, rows, shard, bits, lambda: quantize(np.pad(values()[members], ((1, 0), (0, 0))))
-            )
-
-        return b.op("Add", gather(is_common, 8), gather(~is_common, 4))
-
-
-def _quantize_rare_rows(rows: Floats) -> Sequence[NDArray[Any]]:
-    grid = nibble_grid(rows, np.ones(rows.shape[1], np.float32), zero_points=False)
-    return grid.pack(grid.nearest(rows))
+    @staticmethod
+    def _scales(b: Builder, layout: BlockLayout) -> ir.Value:
+        # All constants, so the runtime works these out once, at load.
+        return b.op("Mul", b.cast(layout.scales, FLOAT), layout.row_scales) if layout.row_scales else layout.scales
 
 
 class ChannelInt8Format(QuantizedFormat):
@@ -290,17 +257,3 @@ class ColumnScaledInt8Format(ChannelInt8Format):
     def _product(self, b: Builder, x: ir.Value, matrix: Matrix, stored: Sequence[ir.Value]) -> ir.Value:
         *by_row, column_scales = stored
         return super()._product(b, b.op("Mul", x, column_scales), matrix, by_row)
-
-
-Formats = dict[tuple[Precision, Target], type[WeightFormat]]
-WEIGHT_FORMATS: Formats = {
-    ("fp32", "web"): WeightFormat,
-    ("fp32", "portable"): WeightFormat,
-    ("fp16", "web"): HalfFormat,
-    ("fp16", "portable"): HalfFormat,
-    ("int8", "web"): BlockInt8Format,
-    ("int8", "portable"): ChannelInt8Format,
-    ("int4", "web"): BlockInt4Format,
-}
-# MiniLM needs the columns' scales for a cosine of 0.999. A decision model's act head does worse with them.
-TEXT_WEIGHT_FORMATS: Formats = {**WEIGHT_FORMATS, ("int8", "portable"): ColumnScaledInt8Format}

@@ -1,6 +1,6 @@
 """The values that a format lets each weight take, for a rounding that chooses among them with care."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +18,8 @@ from tabship.exporter.weights.quantize import (
 )
 
 Levels = NDArray[np.int8]
-_TOP_NIBBLE = 15
-_MIDDLE_NIBBLE = 8
-# Clipping a block's largest weights makes the steps finer for all the others.
-_SHARES_OF_THE_RANGE = (1.0, 0.94, 0.88, 0.82)
+# Clipping a block's largest weights, by this many steps, makes the steps finer for all the others.
+_CLIPPED_STEPS = (1, 2, 3)
 _ROWS_AT_A_TIME = 64
 
 
@@ -56,42 +54,54 @@ def row_and_column_grid(weights: Floats, _importance: Floats) -> Grid:
     return Grid(steps, _INT8_LOWEST, _INT8_SPAN, lambda levels: (levels, scales, column_scales))
 
 
+def _as_bytes(levels: Levels) -> NDArray[np.uint8]:
+    return (in_blocks(levels).astype(np.int16) + ZERO_POINT).astype(np.uint8)
+
+
 def byte_grid(weights: Floats, _importance: Floats) -> Grid:
     _, codes, row_scales = quantize_blocks(weights)
+    steps = _by_column(codes * row_scales, weights)
+    return Grid(steps, _INT8_LOWEST, _INT8_SPAN, lambda levels: (_as_bytes(levels), codes, row_scales))
 
-    def pack(levels: Levels) -> Sequence[NDArray[Any]]:
-        return (in_blocks(levels).astype(np.int16) + ZERO_POINT).astype(np.uint8), codes, row_scales
 
-    return Grid(_by_column(codes * row_scales, weights), _INT8_LOWEST, _INT8_SPAN, pack)
+def narrow_grid(bits: int, weights: Floats, importance: Floats) -> Grid:
+    """In the layout of `Blocks`, whose bytes then hold only `2 ** bits` values."""
+    codes, row_scales, _ = _fitted(bits, weights, importance, zero_points=False)
+    steps, lowest = _by_column(codes * row_scales, weights), np.array(-(2 ** (bits - 1)), np.float32)
+    return Grid(steps, lowest, 2**bits - 1, lambda levels: (_as_bytes(levels), codes.astype(np.uint8), row_scales))
 
 
 def nibble_grid(weights: Floats, importance: Floats, zero_points: bool = True) -> Grid:
-    """Four bits, in the blocks and with the scales of `Blocks`. Without zero points, level 0 is stored as 8."""
-    blocks, counts = in_blocks(weights), in_blocks(importance[None])[0]
-    bands = (blocks[start : start + _ROWS_AT_A_TIME] for start in range(0, len(blocks), _ROWS_AT_A_TIME))
-    fitted = zip(*(_fit_nibbles(band, counts, zero_points) for band in bands), strict=True)
-    codes, row_scales, zeros = (np.concatenate(parts) for parts in fitted)
+    """Two to a byte, with the scales of `Blocks`. Without zero points, level 0 is stored as 8."""
+    codes, row_scales, zeros = _fitted(4, weights, importance, zero_points)
 
     def pack(levels: Levels) -> Sequence[NDArray[Any]]:
         values = _paired(in_blocks(levels) + zeros.astype(np.int8)[:, :, None])
         return values, codes.astype(np.uint8), row_scales, *([_paired(zeros)] if zero_points else [])
 
-    return Grid(_by_column(codes * row_scales, weights), _by_column(-zeros, weights), _TOP_NIBBLE, pack)
+    return Grid(_by_column(codes * row_scales, weights), _by_column(-zeros, weights), 15, pack)
 
 
-def _fit_nibbles(blocks: Floats, counts: Floats, zero_points: bool) -> tuple[Floats, Floats, Floats]:
+def _fitted(bits: int, weights: Floats, importance: Floats, zero_points: bool) -> Iterator[Floats]:
+    blocks, counts = in_blocks(weights), in_blocks(importance[None])[0]
+    bands = (blocks[start : start + _ROWS_AT_A_TIME] for start in range(0, len(blocks), _ROWS_AT_A_TIME))
+    return map(np.concatenate, zip(*(_fit_band(bits, band, counts, zero_points) for band in bands), strict=True))
+
+
+def _fit_band(bits: int, blocks: Floats, counts: Floats, zero_points: bool) -> tuple[Floats, Floats, Floats]:
     """The scale codes, row scales and zero points that leave the least error, of a few that are tried."""
+    top, middle = 2**bits - 1, 2 ** (bits - 1)
     low, high = np.minimum(blocks.min(axis=2), 0), np.maximum(blocks.max(axis=2), 0)
-    widest = (high - low) / _TOP_NIBBLE if zero_points else np.maximum(-low / 8, high / 7)
-    _, row_scales = coded_scales(widest)
+    widest = (high - low) / top if zero_points else np.maximum(-low / middle, high / (middle - 1))
+    unclipped, row_scales = coded_scales(widest)
+    clipped = (np.clip(np.rint(widest * (1 - count / 2**bits) / row_scales), 1, 255) for count in _CLIPPED_STEPS)
     tried = []
-    for share in _SHARES_OF_THE_RANGE:
-        codes = np.clip(np.rint(widest * share / row_scales), 1, 255)
+    for codes in (unclipped, *clipped):
         steps = codes * row_scales
-        centred = np.clip(np.rint((_TOP_NIBBLE - (high + low) / steps) / 2), 0, _TOP_NIBBLE)
-        zeros = centred if zero_points else np.full_like(steps, _MIDDLE_NIBBLE)
+        centred = np.clip(np.rint((top - (high + low) / steps) / 2), 0, top)
+        zeros = centred if zero_points else np.full_like(steps, middle)
         exact = blocks / steps[:, :, None] + zeros[:, :, None]
-        exact -= np.clip(np.rint(exact), 0, _TOP_NIBBLE)
+        exact -= np.clip(np.rint(exact), 0, top)
         tried.append((np.einsum("rbk,rbk,bk->rb", exact, exact, counts) * steps**2, codes, zeros))
     errors, all_codes, all_zeros = map(np.stack, zip(*tried, strict=True))
     best = errors.argmin(axis=0)

@@ -4,21 +4,25 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx_ir as ir
 from numpy.typing import NDArray
 
+from tabship.core.bit_packing import NarrowRun
 from tabship.core.held_files import once_released
 from tabship.exporter.weights.layout import part_name
 
 # A file is one ArrayBuffer in the page, and may be widened there to twice its size. Browsers stop near 2 GB.
 MAX_FILE_BYTES = 512 * 2**20
 _ALIGNMENT_BYTES = 64
+_MIN_NARROW_BYTES = 2048
 
 
 class WeightStore:
     def __init__(self, folder: Path, stem: str) -> None:
         self.files: list[str] = []
         self.largest_tensor_bytes = 0
+        self.narrow: dict[str, list[NarrowRun]] = {}
         self._folder = folder
         self._stem = stem
         self._used_bytes = 0
@@ -49,5 +53,8 @@ class WeightStore:
         offset = self._used_bytes + padding
         self._used_bytes = offset + array.nbytes
         self.largest_tensor_bytes = max(self.largest_tensor_bytes, array.nbytes)
+        # Shorter runs, such as those of a small matrix's scales, would save less than it takes to list them.
+        if array.dtype == np.uint8 and array.size >= _MIN_NARROW_BYTES and (run := NarrowRun.of(array, offset)):
+            self.narrow.setdefault(self.files[-1], []).append(run)
         dtype = ir.DataType.from_numpy(array.dtype)
         return ir.ExternalTensor(self.files[-1], offset, array.nbytes, dtype, shape=ir.Shape(array.shape), name=name)

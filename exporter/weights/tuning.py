@@ -25,5 +25,5 @@ class Tuning:
     """By `Matrix.key`."""
     public_ids: Sequence[int]
     """The built-in calibration cases' tokens, those that matter most first. A graph shows them to anyone."""
-    common_share: float
-    """Of an embedding's rows, the share that counts as common besides those."""
+    rare_bits: int
+    """For the rows of an embedding's rarer tokens, in a format that tells those apart."""

@@ -24,7 +24,7 @@ from tabship.settings.declaration import flag_for
 Status = Literal["passed", "failed", "not run"]
 _VERSION_1_SOFTWARE = re.compile("swiftshader|llvmpipe|lavapipe|warp", re.IGNORECASE)
 DOWNLOAD = "download"
-_MORE_PRECISE: dict[Precision, Precision] = {"int4": "int8", "int8": "fp16", "fp16": "fp32"}
+_MORE_PRECISE: dict[Precision, Precision] = {"int4": "int6", "int6": "int8", "int8": "fp16", "fp16": "fp32"}
 _SMALLER = {larger: smaller for smaller, larger in _MORE_PRECISE.items()}
 
 

@@ -14,7 +14,7 @@ from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.core.held_files import scratch_folder
 from tabship.core.manifest import MANIFEST_NAME, Export, Manifest
-from tabship.core.names import Precision
+from tabship.core.names import NARROW_PRECISIONS, Precision
 from tabship.core.output import LEDGER_NAME
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import ExportOptions
@@ -61,8 +61,10 @@ def inspect(settings: InspectSettings) -> Inspection:
         models = [_export_facts(Export.open(folder))]
     else:
         precisions = settings.precisions
-        if precisions == AUTO or "int4" in precisions:
-            raise InputError("The sizes of int4 and auto depend on calibration. Export first, and inspect the export.")
+        if precisions == AUTO or set(precisions) & set(NARROW_PRECISIONS):
+            raise InputError(
+                "The sizes of int6, int4 and auto depend on calibration. Export first, and inspect the export."
+            )
         located = locate(str(settings.path), settings.revision, settings.subfolder, progress)
         facts, warnings = _checkpoint_facts(located, precisions, options_for(located.family, settings), progress)
         models = [facts]

@@ -12,7 +12,7 @@ from tabship.core.errors import InputError, NothingFits
 from tabship.core.held_files import scratch_folder
 from tabship.core.limits import Limits
 from tabship.core.manifest import Variant
-from tabship.core.names import Precision
+from tabship.core.names import NARROW_PRECISIONS, Precision
 from tabship.core.outcomes import Answered, Case
 from tabship.core.sizes import format_size
 from tabship.core.trials import Trial
@@ -32,19 +32,19 @@ SEARCH_CASES = 64
 # The gate has other cases, on which the same recipe does a little better or worse.
 HEADROOM = 0.75
 _ERROR_LIMITS = ("max_mean_dp", "max_worst_dp", "max_logit_diff", "max_relative_error", "tie_margin")
-_INT4_WIDE_SHARES = (0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
+_NARROW_MEAN_BITS = (4, 4.25, 4.5, 4.75, 5, 5.25, 5.5, 6, 6.5, 7)
 
 
 class _Candidate(NamedTuple):
     precision: Precision
-    wide_share: float | None = None
+    mean_bits: float | None = None
     """None without calibration."""
 
     @property
     def name(self) -> str:
-        if self.precision == "int4":
-            return f"int4, {self.wide_share:.0%} in 8 bits" if self.wide_share else "int4"
-        return f"{self.precision}, calibrated" if self.wide_share else self.precision
+        if self.precision in NARROW_PRECISIONS:
+            return f"{self.precision} at {self.mean_bits:g} bits"
+        return f"{self.precision}, calibrated" if self.mean_bits else self.precision
 
 
 def _with_headroom(limits: Limits) -> Limits:
@@ -67,15 +67,15 @@ class Auto:
         own, builtin = self.sample.draw(draft.model, draft.progress)
         searched, fitted = held_out(own + builtin, SEARCH_CASES)
         rows = _pytorch_answers(draft, searched)
-        served = draft.calibrated_precisions
-        calibration = draft.calibrate(fitted, served[0]) if served else None
+        calibration = draft.calibrate(fitted) if draft.calibrated_precisions else None
         search = _Search(draft, calibration, rows, self.settings)
         chosen = search.smallest_that_fits()
         draft.progress.note(f"Writing the recipe {chosen.name}")
         variant = search.write(chosen, draft.folder)
-        wide = calibration.wide_matrices(chosen.wide_share or 0) if calibration and chosen.precision == "int4" else []
+        is_narrow = chosen.precision in NARROW_PRECISIONS
+        bits = {chosen.precision: calibration.bits(chosen.mean_bits or 0)} if calibration and is_narrow else {}
         used = searched + (fitted[: calibration.cases] if calibration else [])
-        record = recorded(used, own, calibration.tokens if calibration else 0, wide)
+        record = recorded(used, own, calibration.tokens if calibration else 0, bits)
         return Written([variant], {chosen.precision: search.limits(chosen)}, record, search.trials(chosen))
 
 
@@ -96,10 +96,10 @@ class _Search:
         self, draft: Draft, calibration: "Calibration | None", rows: list[Answered], settings: LimitSettings
     ) -> None:
         self._draft, self._calibration, self._rows, self._settings = draft, calibration, rows, settings
-        shares = _INT4_WIDE_SHARES if "int4" in draft.calibrated_precisions else ()
+        widths = _NARROW_MEAN_BITS if "int4" in draft.calibrated_precisions else ()
         self._ladder = [
-            *(_Candidate("int4", share) for share in shares),
-            _Candidate("int8", 1 if calibration else None),
+            *(_Candidate("int4" if bits < 6 else "int6", bits) for bits in widths),
+            _Candidate("int8", 8 if calibration else None),
             _Candidate("fp16"),
             _Candidate("fp32"),
         ]
@@ -111,8 +111,8 @@ class _Search:
         return self._settings.limits_over(self._draft.family.default_limits["int8"], candidate.precision)
 
     def write(self, candidate: _Candidate, folder: Path) -> Variant:
-        if self._calibration and candidate.wide_share is not None:
-            return self._calibration.write(folder, candidate.precision, candidate.wide_share)
+        if self._calibration and candidate.mean_bits is not None:
+            return self._calibration.write(folder, candidate.precision, candidate.mean_bits)
         return self._draft.checkpoint.write_variant(folder, candidate.precision, self._draft.options)
 
     def smallest_that_fits(self) -> _Candidate:

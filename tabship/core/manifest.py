@@ -7,6 +7,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from tabship.core.bit_packing import NarrowRun, saved_bytes
 from tabship.core.documents import Document, RelativePath
 from tabship.core.errors import InputError
 from tabship.core.files import require_file, sha256_of_file, sha256_of_json
@@ -99,7 +100,12 @@ class VariantOf(BaseModel, Generic[GraphType]):
         return max(bytes_of(graph.file) for graph in self.graphs) + sum(map(bytes_of, (*assets, *self.weights)))
 
 
-Variant = VariantOf[Graph]
+class Variant(VariantOf[Graph]):
+    narrow: dict[RelativePath, list[NarrowRun]] = {}
+    """By weight file, what a site packs for the download."""
+
+    def download_bytes(self, assets: Sequence[str], bytes_of: Callable[[str], int]) -> int:
+        return super().download_bytes(assets, bytes_of) - sum(map(saved_bytes, self.narrow.values()))
 
 
 def pick_variant(variants: Sequence[VariantOf[GraphType]], precision: str | None) -> VariantOf[GraphType]:
@@ -136,8 +142,8 @@ class CalibrationRecord(BaseModel):
     states: list[str]
     """A short hash of each state that took part, by which a gate knows the cases that it cannot judge fairly.
     Those of the user's own states are made with a key that no export holds."""
-    wide_matrices: list[str] = []
-    """Those that the int4 variant keeps in 8 bits."""
+    bits: dict[Precision, dict[str, int]] = {}
+    """Each matrix's width in the int4 and int6 variants."""
 
 
 class Manifest(Document):

@@ -16,7 +16,7 @@ AUTO: Final = "auto"
 class VariantSettings(Settings, panel="Export"):
     precision: Names | None = flag(
         NAMES,
-        "fp32, fp16, int8 or int4; several with commas. auto finds the smallest that meets the limits. "
+        "fp32, fp16, int8, int6 or int4; several with commas. auto finds the smallest that meets the limits. "
         "Default: int8, or fp16 for an agent.",
     )
     target: str | None = flag(
@@ -38,8 +38,6 @@ class VariantSettings(Settings, panel="Export"):
         names = choose_many("--precision", self.precision, (*get_args(Precision), AUTO))
         if AUTO in names and len(names) > 1:
             raise InputError("--precision auto picks one variant itself. Give it alone, or name the precisions.")
-        if "int4" in names and self.chosen_target != "web":
-            raise InputError("Standard ONNX has no 4-bit operator at opset 17. Use --target web, or --precision int8.")
         return AUTO if AUTO in names else choose_many("--precision", names, get_args(Precision))
 
 
@@ -49,7 +47,7 @@ class RecipeSettings(VariantSettings, panel="Export"):
     )
     calibrate: PathLike | bool | None = flag(
         CALIBRATION,
-        "Round int8 and int4 weights to suit these cases. Alone: built-in ones, which a chat model gets unless "
+        "Round int8, int6 and int4 weights to suit these cases. Alone: built-in ones, which a chat model gets unless "
         "this is `none`.",
     )
 

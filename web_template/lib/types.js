@@ -150,7 +150,7 @@
  * @typedef {object} Choice One way to run a model.
  * @property {string} engine What runs the graph: `kernels` or `onnxruntime`.
  * @property {Backend} backend
- * @property {string} variant `fp32`, `fp16`, `int8` or `int4`.
+ * @property {string} variant `fp32`, `fp16`, `int8`, `int6` or `int4`.
  * @property {Compute} compute
  * @property {Weights} weights
  * @property {number} bytes Everything that this choice needs, the runtime included.

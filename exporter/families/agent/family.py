@@ -19,6 +19,7 @@ _LIMITS: dict[Precision, Limits] = {
     "fp32": Limits(max_logit_diff=1e-4, max_relative_error=1e-4, max_worst_dp=1e-3, tie_margin=0, min_agreement=1),
     "fp16": Limits(tie_margin=0.02, max_relative_error=0.02),
     "int8": Limits(tie_margin=0.10, max_relative_error=0.1, max_mean_dp=0.03),
+    "int6": Limits(tie_margin=0.15, max_relative_error=0.15, max_mean_dp=0.04),
     "int4": Limits(tie_margin=0.25, max_relative_error=0.3, max_mean_dp=0.06),
 }
 

@@ -66,8 +66,8 @@ class ChatCheckpoint(Checkpoint):
             self._tensors,
             partial(graph.build, config, target),
             rehearsal=Rehearsal(partial(graph.build_rehearsal, config, target), ChatModel.rehearser),
-            # With the usual share, SmolLM2-135M is at the edge of int4's limits.
-            wide_share_factor=2,
+            # With the usual bits, SmolLM2-135M is at the edge of int4's limits.
+            extra_bits=0.5,
         )
 
     def reference(self, assets: Path) -> Reference:

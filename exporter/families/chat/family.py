@@ -15,6 +15,7 @@ _LIMITS: dict[Precision, Limits] = {
     "fp32": Limits(max_worst_dp=1e-3, max_logit_diff=1e-2, max_relative_error=1e-4, tie_margin=0, min_agreement=1),
     "fp16": Limits(max_worst_dp=0.02, max_relative_error=0.01, tie_margin=0.02),
     "int8": Limits(max_worst_dp=0.10, max_mean_dp=0.02, max_relative_error=0.05, tie_margin=0.10),
+    "int6": Limits(max_worst_dp=0.20, max_mean_dp=0.03, max_relative_error=0.1, tie_margin=0.15),
     "int4": Limits(max_worst_dp=0.35, max_mean_dp=0.06, max_relative_error=0.2, tie_margin=0.25),
 }
 

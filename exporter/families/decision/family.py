@@ -19,6 +19,7 @@ _LIMITS: dict[Precision, Limits] = {
     "fp32": Limits(max_worst_dp=1e-4, tie_margin=0, min_agreement=1),
     "fp16": Limits(max_worst_dp=0.02, tie_margin=0.02),
     "int8": Limits(max_worst_dp=0.15, tie_margin=0.10, max_mean_dp=0.03),
+    "int6": Limits(max_worst_dp=0.20, tie_margin=0.15, max_mean_dp=0.04),
     "int4": Limits(max_worst_dp=0.35, tie_margin=0.25, max_mean_dp=0.06),
 }
 _APP_CALLS = {

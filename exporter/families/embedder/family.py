@@ -17,6 +17,7 @@ _LIMITS: dict[Precision, Limits] = {
     "fp32": Limits(min_cosine=0.999999, tie_margin=1e-4),
     "fp16": Limits(min_cosine=0.9999, tie_margin=0.005),
     "int8": Limits(min_cosine=0.999, tie_margin=0.02),
+    "int6": Limits(min_cosine=0.995, tie_margin=0.04),
     "int4": Limits(min_cosine=0.98, tie_margin=0.08),
 }
 _APP_CALLS = {

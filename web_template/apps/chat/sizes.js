@@ -16,7 +16,7 @@
  */
 
 // Four bits cost a small model much of its sense, and more than eight gain it little for their download.
-const VARIANTS_BEST_FIRST = ["int8", "fp16", "fp32", "int4"];
+const VARIANTS_BEST_FIRST = ["int8", "fp16", "fp32", "int6", "int4"];
 const SHORTER_CONTEXTS = [2048, 1024];
 
 /**

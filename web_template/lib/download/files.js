@@ -1,5 +1,7 @@
 /** Gets files in verified parts, several at a time, from the cache or else the network. */
 
+import { discardShared } from "../engines/discard.js";
+import { unpack, unpackedLength } from "./bit-packing.js";
 import { readCached, writeCached } from "./cache.js";
 import { fetchPart } from "./part.js";
 import { Verifier } from "./verifier.js";
@@ -7,7 +9,12 @@ import { Verifier } from "./verifier.js";
 /** @import { Part, StoredFile } from "../site/index.js" */
 
 /** @typedef {(bytes: number, fromNetwork: boolean) => void} OnBytes Negative when a broken attempt is taken back. */
-/** @typedef {{bytes: Uint8Array<ArrayBuffer>, cached?: Blob}} Obtained `cached` is the cache's copy, if it has one. */
+/**
+ * @typedef {object} Obtained
+ * @property {Part} part
+ * @property {Uint8Array<ArrayBuffer>} bytes Unpacked.
+ * @property {Blob} [cached] The cache's copy, as it was downloaded.
+ */
 
 const PARALLEL_PARTS = 4;
 
@@ -17,7 +24,6 @@ const PARALLEL_PARTS = 4;
  * @param {OnBytes} onBytes
  * @param {AbortSignal} signal
  * @param {Verifier} verifier
- * @returns {Promise<Obtained>}
  */
 async function obtainPart(siteUrl, part, onBytes, signal, verifier) {
   const cached = await readCached(siteUrl, part);
@@ -42,8 +48,9 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
   const waiting = Object.entries(files).flatMap(([name, file]) => {
     let end = 0;
     return file.parts.map((part) => {
-      end += part.bytes;
-      return { name, part, offset: end - part.bytes };
+      const offset = end;
+      end += unpackedLength(part);
+      return { name, part, offset };
     });
   });
   const stop = new AbortController();
@@ -53,9 +60,12 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
   /** @param {Verifier} verifier */
   const lane = async (verifier) => {
     for (let next = waiting.shift(); next && !stop.signal.aborted; next = waiting.shift()) {
-      const obtained = await obtainPart(siteUrl, next.part, onBytes, stop.signal, verifier);
-      allCached &&= obtained.cached !== undefined;
-      await onPart(next.name, next.offset, obtained);
+      const { name, offset, part } = next;
+      const { bytes: stored, cached } = await obtainPart(siteUrl, part, onBytes, stop.signal, verifier);
+      allCached &&= cached !== undefined;
+      const bytes = part.narrow ? unpack(part, stored) : stored;
+      if (part.narrow) discardShared(stored);
+      await onPart(name, offset, { part, bytes, cached });
     }
   };
   const lanes = verifiers.map((verifier) => lane(verifier).finally(() => verifier.close()));

@@ -7,7 +7,8 @@ import { migrateRecord, migrateSite } from "./migrations.js";
 
 /** @import { Choice, Compute, Description, Verdict, Weights } from "../types.js" */
 
-/** @typedef {{path: string, url?: string | null, bytes: number, sha256: string}} Part */
+/** @typedef {[offset: number, length: number, bits: number, lowest: number]} NarrowRun */
+/** @typedef {{path: string, url?: string | null, bytes: number, sha256: string, narrow?: NarrowRun[] | null}} Part */
 /** @typedef {{bytes: number, sha256: string, parts: Part[]}} StoredFile */
 /** @typedef {{script: string, loader: string, binary: StoredFile}} SiteRuntime */
 /** @typedef {{plan: string, memory_bytes: {wasm: number}}} Expansion */

@@ -55,7 +55,7 @@ export class LoadedModel {
       files.filter(([name]) => variant.weights.includes(name) === is),
     );
     for (const [name, { bytes }] of others) this.#files.set(name, new Uint8Array(bytes));
-    const ownBytes = files.reduce((total, [, { bytes }]) => total + bytes, 0);
+    const ownBytes = files.flatMap(([, { parts }]) => parts).reduce((total, { bytes }) => total + bytes, 0);
     const totalBytes = sharedEngine ? ownBytes : this.#path.download_bytes;
     let [loadedBytes, networkBytes] = [0, 0];
     /** @type {OnBytes} */

@@ -56,7 +56,7 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
         for (const reader of readers.values()) reader.close();
       };
       return {
-        add: (name, offset, { bytes, cached }) => readers.get(name)?.add(offset, bytes, cached),
+        add: (name, offset, obtained) => readers.get(name)?.add(offset, obtained),
         open: ({ thorough }) => open(stored, weightFiles(stored, readers), thorough).finally(abandon),
         abandon,
       };
