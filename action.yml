@@ -17,6 +17,9 @@ inputs:
   browsers:
     description: The browsers to install and gate in, of chromium, firefox and webkit, with commas. By default, Chromium.
     default: ""
+  optimum:
+    description: Install the Optimum extra, for an architecture that tabship does not build itself.
+    default: "false"
   name:
     description: Tells this checkpoint's cache and reports from those of the others in a matrix.
     default: model
@@ -76,6 +79,7 @@ runs:
         TABSHIP_SOURCE: ${{ inputs.source }}
         TABSHIP_FLAGS: ${{ inputs.flags }}
         TABSHIP_BROWSERS: ${{ inputs.browsers }}
+        TABSHIP_OPTIMUM: ${{ inputs.optimum }}
         TABSHIP_SPACE: ${{ inputs.space }}
         TABSHIP_PUBLISH_FLAGS: ${{ inputs.publish-flags }}
         TABSHIP_EXPOSE_CASES: ${{ inputs.expose-cases }}

@@ -25,6 +25,11 @@ case ${TABSHIP_EXPOSE_CASES:-false} in
     ;;
 esac
 
+if [[ ! ${TABSHIP_OPTIMUM:-false} =~ ^(true|false)$ ]]; then
+  echo "error: optimum is '$TABSHIP_OPTIMUM'. Write true or false." >&2
+  exit 2
+fi
+
 # Only tabship itself gets the token, and nothing that runs while packages are installed.
 token=${TABSHIP_HF_TOKEN:-${HF_TOKEN:-}}
 unset TABSHIP_HF_TOKEN HF_TOKEN
@@ -45,11 +50,15 @@ run_tabship() {
 }
 
 step_install() {
+  local extra="" constraints=constraints.txt
+  if [[ ${TABSHIP_OPTIMUM:-false} == true ]]; then
+    extra="[optimum]" constraints=constraints-optimum.txt
+  fi
   "${PYTHON:-python3}" -m venv "$venv"
   "$venv/bin/pip" install --quiet uv
   # On Linux, pip would fetch several gigabytes of CUDA with torch.
   "$venv/bin/uv" pip install --quiet --no-cache --python "$venv/bin/python" "${TABSHIP_TORCH:---torch-backend=cpu}" \
-    --constraint "$repository/constraints.txt" "$repository"
+    --constraint "$repository/$constraints" "$repository$extra"
   "$repository/action/browsers.sh" "$venv/bin/python" "${TABSHIP_BROWSERS:-chromium}"
 }
 

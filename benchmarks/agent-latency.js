@@ -34,6 +34,7 @@ export async function measure(job) {
       target: files.target,
       run,
       extend,
+      requireRoom() {},
       ahead: () => undefined,
       readJson,
       fetchAsset: (name) => fetchBytes(job.assets + name),

@@ -38,7 +38,9 @@ export async function openGraph(engine, { folder, graph, weights, cache = [] }, 
     file: () => model,
     weightBytes: new Map(weights.map((name, index) => [name, contents[index].length])),
   });
-  for (const [index, name] of weights.entries()) opening.add(name, 0, { bytes: contents[index] });
+  for (const [index, bytes] of contents.entries()) {
+    opening.add(weights[index], 0, { bytes, part: { path: weights[index], bytes: bytes.length, sha256: "" } });
+  }
   return opening.open({ thorough: false });
 }
 

@@ -1,12 +1,14 @@
-"""Write tiny, seeded, untrained classifiers and sentence embedders, without touching the network.
+"""Write tiny, seeded, untrained text encoders, each with some task's head, without touching the network.
 
 python examples/tiny_text.py KIND OUT_DIR
 """
 
 import json
+import math
 import re
 import string
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.resources import files
@@ -21,11 +23,16 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 MAX_LEN = 96
 SPECIAL_TOKENS = {f"{role}_token": f"[{role.upper()}]" for role in ("pad", "unk", "cls", "sep", "mask")}
 SENTIMENTS = ("negative", "neutral", "positive")
+TAGS = ("O", "B-PER", "I-PER", "B-LOC", "I-LOC")
 NLI_LABELS = ("entailment", "neutral", "contradiction")
 _SHAPE = {"hidden_size": 64, "num_attention_heads": 2, "intermediate_size": 96, "num_hidden_layers": 3}
 ENCODERS: dict[str, dict[str, Any]] = {
     "modernbert": {**_SHAPE, "local_attention": 32, "bos_token_id": 2, "eos_token_id": 3, "cls_token_id": 2},
     "bert": {**_SHAPE, "max_position_embeddings": 128},
+    "roberta": {**_SHAPE, "max_position_embeddings": 130, "type_vocab_size": 1},
+    "xlm-roberta": {**_SHAPE, "max_position_embeddings": 130, "type_vocab_size": 1},
+    # tabship has no builder for this one.
+    "electra": {**_SHAPE, "embedding_size": 32, "max_position_embeddings": 128},
     "distilbert": {"dim": 64, "n_heads": 2, "hidden_dim": 96, "n_layers": 3, "max_position_embeddings": 128},
 }
 _OLD_POOLING_KEYS = {
@@ -94,10 +101,40 @@ def wordpiece_tokenizer(token_types: bool = True) -> Any:
     )
 
 
+def _as_roberta(tokenizer: Tokenizer) -> Any:
+    tokenizer.post_processor = processors.RobertaProcessing(("[SEP]", 3), ("[CLS]", 2))
+    names = ["input_ids", "attention_mask"]
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, model_max_length=MAX_LEN, model_input_names=names, **SPECIAL_TOKENS
+    )
+
+
+def unigram_tokenizer() -> Any:
+    """SentencePiece's kind, as XLM-R's is. Its pieces are listed, and commoner ones are likelier."""
+    counts = Counter(re.findall(r"▁?\w{2,5}", "▁" + _corpus().replace(" ", "▁"))) + Counter(
+        _corpus() + string.printable + "▁"
+    )
+    pieces = [(piece, math.log(count) - 12) for piece, count in sorted(counts.items()) if not piece.isspace()]
+    tokenizer = Tokenizer(models.Unigram([(token, 0.0) for token in SPECIAL_TOKENS.values()] + pieces, unk_id=1))
+    tokenizer.add_special_tokens(list(SPECIAL_TOKENS.values()))
+    tokenizer.normalizer = normalizers.NFKC()
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.decoder = decoders.Metaspace()
+    return _as_roberta(tokenizer)
+
+
+_TOKENIZERS: dict[str, Callable[[], Any]] = {
+    "modernbert": bpe_tokenizer,
+    "distilbert": partial(wordpiece_tokenizer, token_types=False),
+    "roberta": lambda: _as_roberta(byte_level_bpe(list(SPECIAL_TOKENS.values()))),
+    "xlm-roberta": unigram_tokenizer,
+}
+
+
 def _write_model(
     folder: Path, auto_class: Any, architecture: str, config: dict[str, Any], seed: int, **saving: Any
 ) -> Any:
-    tokenizer = bpe_tokenizer() if architecture == "modernbert" else wordpiece_tokenizer(architecture == "bert")
+    tokenizer = _TOKENIZERS.get(architecture, wordpiece_tokenizer)()
     ids = {"vocab_size": len(tokenizer), "pad_token_id": 0, "sep_token_id": 3}
     model = auto_class.from_config(
         transformers.AutoConfig.for_model(architecture, **ids | ENCODERS[architecture] | config)
@@ -121,13 +158,24 @@ def write_classifier(
     labels: Sequence[str] = SENTIMENTS,
     config: dict[str, Any] | None = None,
     seed: int = 0,
+    auto_class: Any = transformers.AutoModelForSequenceClassification,
     **saving: Any,
 ) -> Path:
     """`config` overrides keys of the configuration. `saving` may hold a `dtype`, and a `max_shard_size`."""
     names = {"id2label": dict(enumerate(labels)), "label2id": {label: index for index, label in enumerate(labels)}}
-    auto_class = transformers.AutoModelForSequenceClassification
     _write_model(folder, auto_class, architecture, names | (config or {}), seed, **saving)
     return folder
+
+
+write_tagger = partial(
+    write_classifier, architecture="bert", labels=TAGS, auto_class=transformers.AutoModelForTokenClassification
+)
+write_extractor = partial(
+    write_classifier,
+    architecture="distilbert",
+    labels=("LABEL_0", "LABEL_1"),
+    auto_class=transformers.AutoModelForQuestionAnswering,
+)
 
 
 def _write_json(path: Path, content: object) -> None:
@@ -182,7 +230,8 @@ KINDS: dict[str, Callable[..., Path]] = {
     "nli": partial(write_classifier, labels=NLI_LABELS, config={"classifier_pooling": "mean"}),
     "embedder": write_embedder,
     "modernbert-embedder": partial(write_embedder, architecture="modernbert", pooling="cls"),
-    # These go through Optimum.
+    "tagger": write_tagger,
+    "extractor": write_extractor,
     "bert-classifier": partial(write_classifier, architecture="bert"),
     "bert-nli": partial(write_classifier, architecture="bert", labels=NLI_LABELS),
     "cross-encoder": partial(
@@ -193,6 +242,8 @@ KINDS: dict[str, Callable[..., Path]] = {
     ),
     "distilbert-classifier": partial(write_classifier, architecture="distilbert"),
     "distilbert-embedder": partial(write_embedder, architecture="distilbert", dense=48),
+    # This goes through Optimum.
+    "electra-classifier": partial(write_classifier, architecture="electra"),
 }
 
 if __name__ == "__main__":

@@ -116,5 +116,9 @@ class Named:
         own, builtin = self.sample.draw(draft.model, draft.progress)
         cases = own + builtin
         calibration = draft.calibrate(cases)
-        bits = {name: calibration.bits(calibration.usual_bits(name)) for name in self._calibrated if name != "int8"}
+        bits = {
+            name: calibration.bits(calibration.usual_bits(name))
+            for name in self._calibrated
+            if name in NARROW_PRECISIONS
+        }
         return calibration, recorded(cases[: calibration.cases], own, calibration.tokens, bits)

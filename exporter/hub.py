@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -23,6 +23,12 @@ def download_file(address: str) -> Path:
     if not path.is_file():
         raise InputError(f"{repo_id} has no file {name}. Check {address}.")
     return path
+
+
+def fetcher(repo_id: str, snapshot: Path, subfolder: str | None = None) -> Callable[[Sequence[str]], object]:
+    """Downloads more of the same commit, by patterns within the subfolder."""
+    inside = PurePosixPath(subfolder or "")
+    return lambda patterns: download(repo_id, snapshot.name, [str(inside / pattern) for pattern in patterns])
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -29,22 +29,22 @@ _HEAD_FILES = [
     for pattern in (f"*{word}*.{suffix}", f"{word}/*.{suffix}")
 ]
 _ADAPTER_TENSOR = re.compile(r"(^|\.)(lora_\w+|base_layer|modules_to_save)\.")
-_MERGE = "peft's `merge_and_unload()`, save the model and its tokenizer to an empty folder, and export that"
+MERGE = "peft's `merge_and_unload()`, save the model and its tokenizer to an empty folder, and export that"
 
 
 def require_no_adapter(folder: Path, fetch: Fetch) -> None:
-    """transformers adds an adapter to the weights beside it, to its base on the Hub, or without peft to nothing."""
+    """For a folder that is one part of a model. Only a whole model's adapter is merged."""
     fetch([ADAPTER_NAME])
     if (folder / ADAPTER_NAME).exists():
         raise InputError(
             f"{folder / ADAPTER_NAME} describes an adapter, which changes the answers of the weights that it is put "
-            f"on. Merge it with {_MERGE}. If the weights here are merged already, remove the adapter's files."
+            f"on. Merge it with {MERGE}. If the weights here are merged already, remove the adapter's files."
         )
 
 
 def require_merged(tensor_names: Iterable[str], origin: Path) -> None:
     if name := next(filter(_ADAPTER_TENSOR.search, tensor_names), None):
-        raise InputError(f"{origin} holds an adapter's tensors, such as `{name:.200}`. Merge them with {_MERGE}.")
+        raise InputError(f"{origin} holds an adapter's tensors, such as `{name:.200}`. Merge them with {MERGE}.")
 
 
 def require_no_head_beside(folder: Path, fetch: Fetch) -> None:

@@ -1,16 +1,20 @@
 """Turning what the user names into a checkpoint on disk, and its family."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.manifest import Source
 from tabship.core.progress import SILENT, Progress
 from tabship.exporter import hub, partial_checkpoints
-from tabship.exporter.families.protocol import Checkpoint, Family, Fetch
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, fetch_nothing
 from tabship.exporter.families.registry import FAMILIES
+from tabship.exporter.trainer_runs import pick_checkpoint
+
+if TYPE_CHECKING:
+    from tabship.exporter.adapters.merging import Merged
 
 _LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md")
 _DEMO = "demo:"
@@ -23,13 +27,18 @@ class Located:
     subfolder: str | None
     public_id: str | None = None
     """A Hub id or a demo's name."""
+    merged: "Merged | None" = None
+    """For an adapter, the checkpoint that it makes with its base."""
 
     @property
     def path(self) -> Path:
-        return self.root / (self.subfolder or "")
+        return self.merged.folder if self.merged else self.root / (self.subfolder or "")
+
+    def sha256(self, checkpoint: Checkpoint) -> str:
+        return self.merged.sha256 if self.merged else checkpoint.sha256()
 
     def _nearest(self, *names: str) -> Path | None:
-        candidates = (folder / name for folder in (self.path, self.root) for name in names)
+        candidates = (folder / name for folder in (self.root / (self.subfolder or ""), self.root) for name in names)
         return next((path for path in candidates if path.is_file()), None)
 
     @property
@@ -75,8 +84,9 @@ def locate(
     if path.exists():
         if revision:
             raise InputError(f"{source} is local, so it has no revisions. Leave out --revision.")
-        inner = path / (subfolder or "")
-        return Located(_family_of(inner, str(inner), _fetch_nothing), path, subfolder, source if is_demo else None)
+        subfolder = "/".join(filter(None, [subfolder, pick_checkpoint(path / (subfolder or ""), progress)])) or None
+        label = str(path / (subfolder or ""))
+        return _opened(path, subfolder, source if is_demo else None, label, fetch_nothing, progress)
     if path.is_absolute() or source.startswith(".") or not source or (path.suffix == ".pt" and len(path.parts) < 3):
         raise InputError(f"{path} does not exist. Pass a checkpoint's folder or .pt file, or a Hub id (owner/name).")
 
@@ -87,11 +97,21 @@ def locate(
     notices = [str(folder / name) for folder in {PurePosixPath(), inside} for name in ("README.md", *_LICENSE_FILES)]
     above = [str(inside.parent / name) for name in partial_checkpoints.PARENT_FILES] if subfolder else []
     root = hub.download(hub_id, revision, [*notices, *above])
+    return _opened(root, subfolder, hub_id, str(hub_id / inside), hub.fetcher(hub_id, root, subfolder), progress)
 
-    def fetch(patterns: Sequence[str]) -> Path:
-        return hub.download(hub_id, root.name, [str(inside / pattern) for pattern in patterns])
 
-    return Located(_family_of(root / inside, str(hub_id / inside), fetch), root, subfolder, hub_id)
+def _opened(
+    root: Path, subfolder: str | None, public_id: str | None, label: str, fetch: Fetch, progress: Progress
+) -> Located:
+    path, merged = root / (subfolder or ""), None
+    fetch([partial_checkpoints.ADAPTER_NAME])
+    partial_checkpoints.require_outermost(path)
+    if (path / partial_checkpoints.ADAPTER_NAME).exists():
+        from tabship.exporter.adapters.merging import merge_adapter
+
+        merged = merge_adapter(path, fetch, progress)
+        path, fetch = merged.folder, fetch_nothing
+    return Located(_family_of(path, label, fetch), root, subfolder, public_id, merged)
 
 
 def relocate(source: Source, override: str | None, progress: Progress = SILENT) -> Located:
@@ -105,9 +125,9 @@ def relocate(source: Source, override: str | None, progress: Progress = SILENT) 
     return locate(source.location, None if is_local else source.revision, source.subfolder, progress)
 
 
-def is_unchanged(checkpoint: Checkpoint, source: Source) -> bool:
+def is_unchanged(located: Located, checkpoint: Checkpoint, source: Source) -> bool:
     """Whether an export was made from it, by this release or by the first, which hashed it otherwise."""
-    if source.sha256 == checkpoint.sha256():
+    if source.sha256 == located.sha256(checkpoint):
         return True
     return source.sha256 == sha256_of_json([sha256_of_file(path) for path in checkpoint.first_release_files()])
 
@@ -120,22 +140,14 @@ def _demo_path(source: str, progress: Progress) -> Path:
     return demo if isinstance(demo, Path) else demo(progress)
 
 
-def _fetch_nothing(_patterns: Sequence[str]) -> None:
-    pass
-
-
 def _family_at(path: Path, fetch: Fetch) -> Family | None:
     return next((family for family in FAMILIES.values() if family.find(path, fetch)), None)
 
 
 def _family_of(path: Path, label: str, fetch: Fetch) -> Family:
-    partial_checkpoints.require_no_adapter(path, fetch)
-    partial_checkpoints.require_outermost(path)
     if family := _family_at(path, fetch):
         return family
-    # Of a Trainer's checkpoint-500 and checkpoint-1000, the later one.
-    numbered = sorted(path.glob("checkpoint-*"), key=lambda inner: (len(inner.name), inner.name), reverse=True)
-    nested = next((inner for inner in (*numbered, *sorted(path.glob("*"))) if _family_at(inner, _fetch_nothing)), None)
+    nested = next((inner for inner in sorted(path.glob("*")) if _family_at(inner, fetch_nothing)), None)
     if path.is_file():
         remedy = f"Pass the checkpoint's folder, which is probably {path.parent}."
     elif nested:

@@ -26,6 +26,8 @@ _FLOAT_TYPES = ("F16", "BF16", "F32", "float16", "bfloat16", "float32")
 # torch.compile, DataParallel, FSDP and activation checkpointing each hold a module under one of these names.
 _WRAPPERS = ("_orig_mod", "module", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 _HEADER_LENGTH_BYTES = 8
+_OLD_NORM_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
+INDEX_SUFFIX = ".index.json"
 
 
 def unwrapped(stored_name: str) -> str:
@@ -34,7 +36,21 @@ def unwrapped(stored_name: str) -> str:
     return ".".join([*(module for module in modules if module not in _WRAPPERS), own])
 
 
-def _by_unwrapped_name(stored_names: Iterable[str], path: Path) -> dict[str, str]:
+def with_modern_norm(name: str) -> str:
+    """The first BERTs' norms have other names, which transformers still reads."""
+    for old, new in _OLD_NORM_NAMES.items():
+        name = name.replace(old, new)
+    return name
+
+
+def _header(entries: Mapping[str, Any]) -> bytes:
+    """Of a safetensors file. It keeps the data aligned."""
+    text = json.dumps(entries).encode()
+    text += b" " * (-len(text) % _HEADER_LENGTH_BYTES)
+    return len(text).to_bytes(_HEADER_LENGTH_BYTES, "little") + text
+
+
+def by_unwrapped_name(stored_names: Iterable[str], path: Path) -> dict[str, str]:
     names: dict[str, str] = {}
     for stored in stored_names:
         if (other := names.setdefault(unwrapped(stored), stored)) != stored:
@@ -84,6 +100,21 @@ class Tensors(ABC):
             raise InputError(f"{self.path}: `{name}` holds NaN or infinity. Use a checkpoint saved before it diverged.")
         return values
 
+    def present_at(self, path: Path) -> None:
+        """Put these tensors where another library will load them as safetensors. Buffers of integers are left out."""
+        names, entries, end = (
+            [name for name in self.shapes if self._types[name] in _FLOAT_TYPES and self.shapes[name]],
+            {},
+            0,
+        )
+        for name in names:
+            start, end = end, end + 4 * math.prod(self.shapes[name])
+            entries[name] = {"dtype": "F32", "shape": self.shapes[name], "data_offsets": [start, end]}
+        with path.open("wb") as file:
+            file.write(_header({"__metadata__": {"format": "pt"}, **entries}))
+            for name in names:
+                file.write(self.read(name).tobytes())
+
 
 class TensorFile(Tensors):
     """A safetensors file, under the model's own names."""
@@ -92,7 +123,7 @@ class TensorFile(Tensors):
         self.path = require_file(path, "A checkpoint needs its weights in this file.")
         try:
             with safe_open(path, framework="np") as file:
-                self._names = _by_unwrapped_name(file.keys(), path)
+                self._names = by_unwrapped_name(file.keys(), path)
                 slices = {name: file.get_slice(stored) for name, stored in self._names.items()}
                 self.shapes = {name: tuple(piece.get_shape()) for name, piece in slices.items()}
                 self._types = {name: piece.get_dtype() for name, piece in slices.items()}
@@ -107,7 +138,6 @@ class TensorFile(Tensors):
             return np.asarray(file.get_tensor(self._names[name])[rows])
 
     def present_at(self, path: Path) -> None:
-        """Put these tensors, under these names, where another library will load them."""
         if all(name == stored for name, stored in self._names.items()):
             # Windows allows symbolic links only with a privilege, and hard ones only within a disk.
             for link in (path.symlink_to, path.hardlink_to):
@@ -116,10 +146,7 @@ class TensorFile(Tensors):
                     return
         with self.path.open("rb") as source, path.open("wb") as copy:
             header = json.loads(source.read(int.from_bytes(source.read(_HEADER_LENGTH_BYTES), "little")))
-            renamed = json.dumps({unwrapped(name): entry for name, entry in header.items()}).encode()
-            # The data stays aligned.
-            renamed += b" " * (-len(renamed) % _HEADER_LENGTH_BYTES)
-            copy.write(len(renamed).to_bytes(_HEADER_LENGTH_BYTES, "little") + renamed)
+            copy.write(_header({unwrapped(name): entry for name, entry in header.items()}))
             shutil.copyfileobj(source, copy)
 
 
@@ -130,10 +157,11 @@ class _Index(BaseModel):
 def _weight_map(index: Path) -> dict[str, str]:
     remedy = "Restore it from the checkpoint's source."
     weight_map = validate(_Index, read_json(index), str(index), remedy).weight_map
+    suffix = Path(index.name.removesuffix(INDEX_SUFFIX)).suffix
     for name in set(weight_map.values()):
-        if Path(name).name != name or not name.endswith(".safetensors"):
-            raise InputError(f"{index} lists {name!r}, which is not a safetensors file beside it. {remedy}")
-    return {name: weight_map[stored] for name, stored in _by_unwrapped_name(weight_map, index).items()}
+        if Path(name).name != name or not name.endswith(suffix):
+            raise InputError(f"{index} lists {name!r}, which is not a {suffix[1:]} file beside it. {remedy}")
+    return {name: weight_map[stored] for name, stored in by_unwrapped_name(weight_map, index).items()}
 
 
 def shard_names(index: Path) -> list[str]:
@@ -160,6 +188,18 @@ class TensorView(Tensors):
         return np.concatenate([home.read(stored) for home, stored in sources])[rows]
 
 
+class TensorRows(Tensors):
+    """Some rows of one tensor."""
+
+    def __init__(self, home: Tensors, name: str, rows: Sequence[int]) -> None:
+        self.path, self._types = home.path, home._types
+        self.shapes = {name: (len(rows), *home.shapes[name][1:])}
+        self._home, self._rows = home, np.array(rows)
+
+    def _stored(self, name: str, rows: slice | list[int]) -> NDArray[Any]:
+        return self._home._stored(name, self._rows[rows].tolist())
+
+
 def sources_in(*homes: Tensors) -> dict[str, list[tuple[Tensors, str]]]:
     """For a view of all their tensors, under the names that they have."""
     return {name: [(home, name)] for home in homes for name in home.shapes}
@@ -182,7 +222,7 @@ class TensorShards(TensorView):
         return [self.path, *(shard.path for shard in self._shards.values())]
 
     def present_at(self, path: Path) -> None:
-        """As `TensorFile.present_at`, for the index. The shards go beside it."""
+        """`path` is for the index. The shards go beside it."""
         path.write_text(json.dumps({"metadata": {}, "weight_map": _weight_map(self.path)}), encoding="utf-8")
         for name, shard in self._shards.items():
             shard.present_at(path.with_name(name))
@@ -193,7 +233,7 @@ class TensorDict(Tensors):
 
     def __init__(self, path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.path = path
-        arrays = {name: arrays[stored] for name, stored in _by_unwrapped_name(arrays, path).items()}
+        arrays = {name: arrays[stored] for name, stored in by_unwrapped_name(arrays, path).items()}
         self.shapes = {name: array.shape for name, array in arrays.items()}
         self._types = {name: array.dtype.name for name, array in arrays.items()}
         self._arrays = arrays

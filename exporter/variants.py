@@ -53,6 +53,8 @@ class Blueprint:
     only_gaps_count: bool = False
     """The first output is rows of logits for a softmax, so an error that a whole row shares does no harm."""
     rehearsal: Rehearsal | None = None
+    kept_ids: Sequence[int] | None = None
+    """The only tokens whose embeddings are stored, if `--scripts` leaves any out."""
     extra_bits: float = 0
     """For each weight of int4, beyond what is usual for a model of this size."""
 
@@ -85,7 +87,7 @@ class Blueprint:
 
     def built(self, weights: WeightFormat, compute: Compute = "fp32") -> Builder:
         builder = Builder(compute)
-        self.build(Layers(builder, self.options.target, self.tensors, weights))
+        self.build(Layers(builder, self.options.target, self.tensors, weights, self.kept_ids))
         return builder
 
 

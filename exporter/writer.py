@@ -33,12 +33,10 @@ from tabship.settings.export import VariantSettings
 def options_for(family: Family, settings: VariantSettings, fp16_compute: bool | None = None) -> ExportOptions:
     """`settings` holds every family's own too. Another family's is refused."""
     own = {name: getattr(settings, name) for name in family.settings.flags()}
-    for other in FAMILIES.values():
-        for name, flag in other.settings.flags().items():
-            if name not in own and getattr(settings, name) is not None:
-                raise InputError(
-                    f"{flag.spelling} is for {other.name} checkpoints, not {family.name} ones. Leave it out."
-                )
+    for name, flag in (pair for other in FAMILIES.values() for pair in other.settings.flags().items()):
+        if name not in own and getattr(settings, name) is not None:
+            takers = ", ".join(other.name for other in FAMILIES.values() if name in other.settings.flags())
+            raise InputError(f"{flag.spelling} is for {takers} checkpoints, not {family.name} ones. Leave it out.")
     return ExportOptions(
         settings.chosen_target, family.default_fp16_compute if fp16_compute is None else fp16_compute, own
     )
@@ -60,7 +58,7 @@ class Recipe:
 
     @cached_property
     def _source(self) -> Source:
-        return self.located.describe(self._checkpoint.sha256())
+        return self.located.describe(self.located.sha256(self._checkpoint))
 
     def write_unless_current(self, out: Path, progress: Progress) -> Export:
         """Keep the export in `out` if this recipe made it and it is still whole."""
@@ -108,6 +106,7 @@ class Recipe:
                 source=source.result(),
                 parameters=checkpoint.parameters,
                 multiply_adds_per_token=checkpoint.multiply_adds_per_token,
+                attention_heads=checkpoint.attention_heads,
                 assets=assets,
                 variants=written.variants,
                 limits=located.family.default_limits | written.limits,

@@ -105,7 +105,7 @@ class CpuGate:
         folder, manifest = self.export.folder, self.export.manifest
         graph = pick_variant(manifest.variants, verdict.variant).graph(verdict.compute)
         answer = self.open_model().answerer(open_graph(folder, graph), manifest.target)
-        rules = ResultRules(self.family.allowed_result, read_json(folder / META_NAME))
+        rules = ResultRules(self.family, read_json(folder / META_NAME))
         comparison = verdict.new_comparison(self.family.confidences, rules)
         for row in self.progress.track(verdict.label, self.answers, len(self.answers)):
             comparison.add(row.case, row.outcome, answer(row.case.following(row.outcome)), place=row.place)

@@ -39,7 +39,7 @@ _DECISIONS_FOR_AN_AVERAGE = 40
 
 def new_comparison(verdict: Verdict, model: SiteModel, family: Family, meta: dict[str, Any]) -> Comparison:
     has_cache = any(graph.cache for graph in pick_variant(model.variants, verdict.variant).graphs)
-    rules = ResultRules(family.allowed_result, meta, _RERUN_NOISE[verdict.compute] * has_cache)
+    rules = ResultRules(family, meta, _RERUN_NOISE[verdict.compute] * has_cache)
     return verdict.new_comparison(family.confidences, rules)
 
 

@@ -26,5 +26,8 @@ class Engine(Protocol):
 
     def largest_buffer_bytes(self, variant: "SiteVariant", graph: "SiteGraph") -> int: ...
 
+    def max_tokens(self, attention_heads: int, backend: Backend) -> int | None:
+        """The longest sequence that it can hold, if its attention takes memory by the square of that."""
+
     def read_log(self, console: Sequence[str], is_built: bool) -> LogFindings:
         """Of a page that has loaded a model on WebGPU. `is_built` if tabship wrote the graph for the web."""

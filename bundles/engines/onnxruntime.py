@@ -1,5 +1,6 @@
 """onnxruntime-web: its files, the graphs that it can run, and its log."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -19,6 +20,9 @@ RUNTIMES = {
 # The verbose log has a heading for each provider, then a line for each of its nodes.
 _PLACEMENT_HEADING = re.compile(r"placed on \[(\w+)\]\. Number of nodes: (\d+)")
 _PLACED_NODE = re.compile(r"VerifyEachNodeIsAssignedToAnEp\]\s+(\w+ \(.*\))")
+# A layer's attention scores are one buffer. WebGPU promises this much for one, and WASM has 4 GiB for everything.
+_SCORE_BYTES = {"webgpu": 128 * 2**20, "wasm": 2**30}
+_ALWAYS_HELD_TOKENS = 1024
 
 
 def can_run(graph: "SiteGraph", backend: Backend) -> bool:
@@ -35,6 +39,12 @@ def files_of(graph: "SiteGraph") -> list[str]:
 
 def largest_buffer_bytes(variant: "SiteVariant", graph: "SiteGraph") -> int:
     return variant.largest_tensor_bytes * (2 if graph.widen else 1)
+
+
+def max_tokens(attention_heads: int, backend: Backend) -> int:
+    # The masks are as large as a head's scores, and a few of them are held at once.
+    squares = attention_heads + 4 * (backend == "wasm")
+    return max(math.isqrt(_SCORE_BYTES[backend] // (4 * squares)), _ALWAYS_HELD_TOKENS)
 
 
 def read_log(console: Sequence[str], is_built: bool) -> LogFindings:

@@ -213,6 +213,7 @@ def _add_model(folder: Path, prefix: str, name: str, content: Contents, license:
         model_sha256=manifest.model_sha256,
         parameters=manifest.parameters,
         multiply_adds_per_token=manifest.multiply_adds_per_token,
+        attention_heads=manifest.attention_heads,
         assets=manifest.assets,
         variants=graphs.variants,
         limits=manifest.limits,

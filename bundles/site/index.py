@@ -99,6 +99,7 @@ class SiteModel(BaseModel):
     model_sha256: str
     parameters: Count
     multiply_adds_per_token: Count
+    attention_heads: Count | None = None
     assets: list[RelativePath]
     variants: list[SiteVariant]
     limits: dict[Precision, Limits]
@@ -189,7 +190,7 @@ class Site(Document):
         file_bytes = {name: file.bytes for name, file in model.files.items()}
         saved_bytes = {name: file.bytes - file.download_bytes for name, file in model.files.items()}
         runtime_bytes = {backend: runtime.binary.bytes for backend, runtime in self.runtimes.items()}
-        return ModelFiles(model.variants, model.assets, file_bytes, saved_bytes, runtime_bytes)
+        return ModelFiles(model.variants, model.assets, file_bytes, saved_bytes, runtime_bytes, model.attention_heads)
 
     @property
     def references(self) -> list[str]:

@@ -37,6 +37,16 @@ class VariantFacts(BaseModel):
     """Why the kernels cannot run it."""
 
 
+class Trimming(BaseModel):
+    """What `--scripts` saves of a checkpoint's first variant, or would if it were given."""
+
+    scripts: list[str]
+    applied: bool
+    tokens: int
+    kept_tokens: int
+    saved_bytes: int
+
+
 class ModelFacts(BaseModel):
     name: str
     family: str
@@ -47,6 +57,7 @@ class ModelFacts(BaseModel):
     asset_bytes: int
     """The tokenizer, the heads and whatever else all variants share."""
     variants: list[VariantFacts]
+    trimming: Trimming | None = None
 
     def warnings(self) -> Iterator[str]:
         for variant in self.variants:

@@ -47,6 +47,8 @@ class SitePath(ExecutionPath):
     """A page takes it by itself only after a pass. No emulation shows how a GPU sums fp16 products, and `check` leaves
     out a path whose work a better one does."""
     needs_spare_memory: bool
+    max_tokens: Count | None = None
+    """A page refuses a longer sequence on this path."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ class ModelFiles:
     saved_bytes: Mapping[str, int]
     """By bit-packing, in the download alone."""
     runtime_bytes: Mapping[str, int]
+    attention_heads: int | None = None
 
     def bytes_of(self, names: Iterable[str]) -> int:
         """As they are downloaded."""
@@ -106,6 +109,7 @@ class ModelFiles:
             largest_tensor_bytes=ENGINES[engine].largest_buffer_bytes(variant, graph),
             needs_proof=graph.compute == "fp16" or is_spare,
             needs_spare_memory=graph.expansion is not None,
+            max_tokens=self.attention_heads and ENGINES[engine].max_tokens(self.attention_heads, backend),
         )
 
 

@@ -65,7 +65,7 @@ class _OpenFormat(WeightFormat):
         self.heads.add(shard.key)
         return self.multiply(b, x, shard)
 
-    def _stored(self, b: Builder, matrix: Matrix, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
+    def _stored(self, b: Builder, key: str, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
         return [b.constant(array) for array in encode()]
 
 

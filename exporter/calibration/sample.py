@@ -32,6 +32,12 @@ def written_texts() -> list[str]:
     return [case.state if isinstance(case.state, str) else _spelled(case.state) for case in written_cases()]
 
 
+def written_pairs() -> list[tuple[str, str]]:
+    """Each of those with a question about it."""
+    questions = (next(iter((case.questions or {}).values()))["instructions"] for case in written_cases())
+    return list(zip(written_texts(), questions, strict=True))
+
+
 def _spelled(state: object) -> str:
     return json.dumps(state, ensure_ascii=False)
 

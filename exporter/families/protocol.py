@@ -19,6 +19,7 @@ from tabship.settings.declaration import Settings
 
 if TYPE_CHECKING:
     from tabship.exporter.variants import Blueprint
+    from tabship.exporter.vocabulary.scripts import Scripts
 
 PAST, PRESENT = "past.", "present."
 PAST_KEY_VALUES = "past_key_values."
@@ -29,10 +30,15 @@ Arrays = Mapping[str, NDArray[Any]]
 RunGraph = Callable[[Arrays], Arrays]
 """An input named `past.X` takes an earlier run's output `present.X`. Left out, it is an empty cache."""
 Fetch = Callable[[Sequence[str]], object]
-"""Downloads the files that match these patterns, relative to a checkpoint's path. Locally it does nothing."""
+"""Downloads the files that match these patterns, relative to a checkpoint's path."""
 Answer = Callable[[Case], Outcome]
 ReadLayers = Callable[[Answered], Arrays]
 """Each layer's output for a case, from first to last, with a row for each token."""
+
+
+def fetch_nothing(_patterns: Sequence[str]) -> object:
+    """The `Fetch` of a local folder."""
+    return None
 
 
 def tapped(outputs: Arrays) -> Arrays:
@@ -87,6 +93,8 @@ class Checkpoint(Protocol):
 
     parameters: int
     multiply_adds_per_token: int
+    attention_heads: int | None = None
+    """For a model whose input may be longer than a path can hold."""
 
     def sha256(self) -> str:
         """One digest over every file that decides the model's answers."""
@@ -97,6 +105,10 @@ class Checkpoint(Protocol):
     def side_files(self, options: ExportOptions) -> list[Path]:
         """The other files that an export would read, such as a catalogue of tools. Some may not exist."""
         return []
+
+    def count_tokens(self, scripts: "Scripts") -> tuple[int, int]:
+        """Those that the scripts keep, and all. A family that does not take `--scripts` counts none."""
+        return 0, 0
 
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         """Write `meta.json` and whatever else all variants share. Return the names that a page needs at once."""
@@ -188,8 +200,12 @@ class Family(Protocol):
         """By decision, the figure in the result that an app would hold to a threshold. Not every decision has one."""
         return {}
 
-    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, case: Case, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         """What a result must be (see `allowed_result.py`), given how far the decisions of `found` have moved."""
+
+    def gists(self, result: dict[str, Any]) -> dict[str, Any]:
+        """By name, what a person reads off a result, such as its spans. A report counts where they are PyTorch's."""
+        return {}
 
     def open_checkpoint(self, path: Path) -> Checkpoint: ...
 

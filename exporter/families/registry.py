@@ -6,10 +6,20 @@ from tabship.exporter.families.chat.family import ChatFamily
 from tabship.exporter.families.classifier.family import ClassifierFamily
 from tabship.exporter.families.decision.family import DecisionFamily
 from tabship.exporter.families.embedder.family import EmbedderFamily
+from tabship.exporter.families.extractor.family import ExtractorFamily
 from tabship.exporter.families.protocol import Family
+from tabship.exporter.families.tagger.family import TaggerFamily
 
 # The first to know a folder takes it, and the classifier takes any in transformers' format.
-_ALL: list[Family] = [DecisionFamily(), AgentFamily(), EmbedderFamily(), ChatFamily(), ClassifierFamily()]
+_ALL: list[Family] = [
+    DecisionFamily(),
+    AgentFamily(),
+    EmbedderFamily(),
+    ChatFamily(),
+    TaggerFamily(),
+    ExtractorFamily(),
+    ClassifierFamily(),
+]
 FAMILIES = {family.name: family for family in _ALL}
 
 

@@ -2,10 +2,14 @@
 
 import math
 from collections.abc import Callable
+from typing import Literal
 
 import onnx_ir as ir
 
 from tabship.exporter.graph.operators import Operators
+
+Activation = Literal["gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu", "swish"]
+"""Those that an encoder's layers may have."""
 
 
 def _tanh_gelu(operators: Operators, x: ir.Value) -> ir.Value:

@@ -1,5 +1,7 @@
 """Layers made from a checkpoint's tensors, in one weight format, for one graph."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import onnx_ir as ir
 
@@ -15,12 +17,24 @@ _FP16_STREAM_SCALE = 1 / 8
 
 
 class Layers:
-    def __init__(self, builder: Builder, target: Target, tensors: Tensors, weights: WeightFormat) -> None:
+    def __init__(
+        self,
+        builder: Builder,
+        target: Target,
+        tensors: Tensors,
+        weights: WeightFormat,
+        kept_ids: Sequence[int] | None = None,
+    ) -> None:
         self.builder = builder
         self.operators = OPERATORS[target](builder)
         self.tensors = tensors
         self.weights = weights
+        self._kept_ids = kept_ids
         self.stream_scale = _FP16_STREAM_SCALE if builder.compute == "fp16" else 1.0
+
+    def embed(self, ids: ir.Value, name: str, exact_ids: Sequence[int]) -> ir.Value:
+        """Look tokens up in a vocabulary's table."""
+        return self.weights.embed_kept(self.builder, ids, Matrix(self.tensors, name), exact_ids, self._kept_ids)
 
     def vector(self, name: str, scale: float = 1.0, dtype: ir.DataType | None = None) -> ir.Value | None:
         """A small tensor times `scale`, or None if the checkpoint has none of that name."""

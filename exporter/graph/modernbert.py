@@ -3,21 +3,31 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import onnx_ir as ir
-from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from tabship.core.documents import validate
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.exporter.graph import masks
-from tabship.exporter.graph.activations import ACTIVATIONS
+from tabship.exporter.graph.activations import ACTIVATIONS, Activation
 from tabship.exporter.graph.builder import FLOAT
+from tabship.exporter.graph.encoder import HeadLayer
 from tabship.exporter.graph.layers import Layers
 from tabship.exporter.graph.operators import Heads, Rotate
 from tabship.exporter.graph.tokens import Tokens
-from tabship.exporter.tensors import Matrix, Shapes
+from tabship.exporter.tensors import Shapes
 
 LayerType = Literal["full_attention", "sliding_attention"]
 _MAX_LAYERS = 1024
@@ -41,7 +51,7 @@ class EncoderConfig(BaseModel):
     intermediate_size: PositiveInt = 1152
     num_hidden_layers: PositiveInt = 22
     num_attention_heads: PositiveInt = 12
-    hidden_activation: Literal["gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu", "swish"] = "gelu"
+    hidden_activation: Activation = "gelu"
     norm_eps: PositiveFloat = 1e-5
     norm_bias: bool = False
     attention_bias: bool = False
@@ -132,6 +142,41 @@ class EncoderConfig(BaseModel):
         return shapes
 
 
+class HeadedConfig(EncoderConfig):
+    """As transformers' own classes read it, with the keys of their heads."""
+
+    base_name: ClassVar[str] = "model"
+    has_types: ClassVar[bool] = False
+    is_rotary: ClassVar[bool] = True
+    unplaced_id: ClassVar[None] = None
+
+    max_position_embeddings: PositiveInt = 8192
+    classifier_pooling: Literal["cls", "mean"] = "cls"
+    classifier_bias: bool = False
+    classifier_activation: str = "gelu"
+
+    @field_validator("classifier_activation")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in ACTIVATIONS:
+            raise ValueError(f"it should be one of {', '.join(ACTIVATIONS)}")
+        return name
+
+    def joined(self, prefix: str) -> dict[str, list[str]]:
+        return {}
+
+    def text_head(self, width: int) -> Sequence[HeadLayer]:
+        dense = HeadLayer("head.dense", self.hidden_size, self.classifier_activation, self.classifier_bias)
+        normed = dense._replace(norm="head.norm", norm_bias=self.norm_bias, norm_epsilon=self.norm_eps)
+        return normed, HeadLayer("classifier", width)
+
+    def token_head(self, width: int, name: str) -> Sequence[HeadLayer]:
+        return self.text_head(width)
+
+    def encode(self, layers: Layers, prefix: str, tokens: Tokens, special_ids: Sequence[int]) -> tuple[ir.Value, float]:
+        return encode(layers, self, prefix, tokens, special_ids), layers.stream_scale
+
+
 def encode(layers: Layers, config: EncoderConfig, prefix: str, tokens: Tokens, special_ids: Sequence[int]) -> ir.Value:
     """The output of the layers and the final norm, times `layers.stream_scale`."""
     b, operators, scale = layers.builder, layers.operators, layers.stream_scale
@@ -144,8 +189,7 @@ def encode(layers: Layers, config: EncoderConfig, prefix: str, tokens: Tokens, s
         return masks.attention_bias(b, barriers), rotate
 
     b.scope = f"{prefix}embeddings"
-    table = Matrix(layers.tensors, f"{prefix}embeddings.tok_embeddings.weight")
-    embedded = layers.weights.embed(b, tokens.ids, table, special_ids)
+    embedded = layers.embed(tokens.ids, f"{prefix}embeddings.tok_embeddings.weight", special_ids)
     compute_type, b.float_type = b.float_type, FLOAT
     embedding_norm = layers.norm(f"{prefix}embeddings.norm", config.norm_eps, 1, scale)
     stream = normed = operators.norm(b.cast(embedded), embedding_norm)

@@ -15,7 +15,7 @@ from tabship.core.names import Precision, Target
 from tabship.exporter.graph.builder import INT32, Builder
 from tabship.exporter.graph.editing import Splicer, is_weight, redirect, tidy
 from tabship.exporter.tensors import Floats, Matrix, TensorDict
-from tabship.exporter.weights.formats import BlockInt8Format, WeightFormat
+from tabship.exporter.weights.formats import BlockInt8Format
 from tabship.exporter.weights.quantize import BLOCK
 from tabship.exporter.weights.registry import TEXT_WEIGHT_FORMATS
 from tabship.exporter.weights.store import WeightStore
@@ -45,12 +45,18 @@ class Storer:
     """Graphs that go through the same one share its files. Vectors stay in each graph, in fp32."""
 
     def __init__(
-        self, store: WeightStore, precision: Precision, target: Target, origin: Path, special_ids: Sequence[int]
+        self,
+        store: WeightStore,
+        precision: Precision,
+        target: Target,
+        origin: Path,
+        special_ids: Sequence[int],
+        kept_ids: Sequence[int] | None,
     ) -> None:
         chosen = TEXT_WEIGHT_FORMATS[precision, target]
         self._format = (RuntimeInt8Format if chosen is BlockInt8Format else chosen)(store)
         self.unquantized = TEXT_WEIGHT_FORMATS["fp32" if precision == "fp32" else "fp16", target](store)
-        self._store, self._origin, self._special_ids = store, origin, special_ids
+        self._store, self._origin, self._special_ids, self._kept_ids = store, origin, special_ids, kept_ids
 
     def stored(self, model: ir.Model) -> ir.Model:
         """A copy that reads its weights from the files, and still computes in fp32. Only their rounding differs."""
@@ -88,8 +94,10 @@ class Storer:
         source: ir.Value | None = ids
         while source is not None and (node := source.producer()) and node.op_type in _SAME_IDS:
             source = node.inputs[0]
-        weights: WeightFormat = self._format if source is not None and source.name == "input_ids" else self.unquantized
-        return weights.embed(b, b.cast(ids, INT32), self._matrix(name, table), self._special_ids)
+        rows, matrix = b.cast(ids, INT32), self._matrix(name, table)
+        if source is not None and source.name == "input_ids":
+            return self._format.embed_kept(b, rows, matrix, self._special_ids, self._kept_ids)
+        return self.unquantized.embed(b, rows, matrix, self._special_ids)
 
     def _matrix(self, name: str, values: Floats) -> Matrix:
         return Matrix(TensorDict(self._origin, {name: values}), name)

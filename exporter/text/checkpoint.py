@@ -1,42 +1,38 @@
-"""What a classifier's checkpoint and an embedder's do alike."""
+"""What the checkpoints of text encoders do alike."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from tabship.core.errors import InputError
 from tabship.core.files import sha256_of_file, sha256_of_json
 from tabship.core.manifest import META_NAME, Variant
-from tabship.core.names import Precision, Target
-from tabship.core.outcomes import Answered
+from tabship.core.names import Precision
 from tabship.core.output import write_text
 from tabship.core.progress import Progress
-from tabship.exporter.families.protocol import Arrays, Checkpoint, ExportOptions, Reference
+from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
 from tabship.exporter.text import direct
-from tabship.exporter.text.encoding import Entailment, TextEncoder, Texts
 from tabship.exporter.text.folder import TextFolder, architecture_at
 from tabship.exporter.text.meta import TextMeta
-from tabship.exporter.text.model import Reading, TextModel
+from tabship.exporter.text.model import TextModel
+from tabship.exporter.text.reference import reference_for
 from tabship.exporter.text.routes import Route
 from tabship.exporter.text.sentence_model import SentenceModel
 from tabship.exporter.text.supported_classes import require_known_class
 from tabship.exporter.text.task import Embedding, Task
-from tabship.exporter.text.tokenizer import TOKENIZER_NAME, add_lower_casing, template_of, write_tokenizer
+from tabship.exporter.text.tokenizer import TOKENIZER_NAME, add_lower_casing, template_of
 from tabship.exporter.variants import Blueprint
+from tabship.exporter.vocabulary.scripts import Scripts
+from tabship.exporter.vocabulary.trimming import count_kept, trimmed_definition
+from tabship.settings.text import TextSettings
 
-# At twice this, one layer's attention scores outgrow the 128 MiB that WebGPU promises for one buffer.
-MAX_TOKENS = 1024
 _MIN_TOKENS = 8
+_USUAL_HEADS = 12
 # Texts share a run up to this many tokens. In a packed row attention costs its square, which soon outweighs the saving.
 _ROW_TOKENS = {"packed": 512, "padded": 2048}
-# These count their positions from 2.
-_OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
 
 
 def _require_steady(source: TextFolder, sentence: SentenceModel | None) -> None:
@@ -56,8 +52,13 @@ def _require_steady(source: TextFolder, sentence: SentenceModel | None) -> None:
         )
 
 
+def _attention_heads(source: TextFolder) -> int:
+    counts = (source.config.get(key) for key in ("num_attention_heads", "n_heads", "n_head", "encoder_attention_heads"))
+    return next((count for count in counts if isinstance(count, int) and count > 0), _USUAL_HEADS)
+
+
 def _pick_route(source: TextFolder, task: Task) -> Route:
-    if direct.builds(source, task):
+    if direct.builds(source):
         return direct.DirectRoute(source, task)
     # It brings in onnxruntime, which a direct export does without.
     from tabship.exporter.traced.route import OptimumRoute
@@ -67,13 +68,19 @@ def _pick_route(source: TextFolder, task: Task) -> Route:
 
 class TextCheckpoint(Checkpoint):
     _open_model: Callable[[Path], TextModel[Any]]
+    _usual_max_len: int | None = None
+    """For a task that usually reads fewer tokens at a time than the model could."""
 
-    def __init__(self, source: TextFolder, task: Task, sentence: SentenceModel | None) -> None:
+    def __init__(self, source: TextFolder, task: Task, sentence: SentenceModel | None = None) -> None:
         self._source, self._sentence = source, sentence
         self._skips_prompt = isinstance(task, Embedding) and task.skips_prompt
         _require_steady(source, sentence)
         self._route = _pick_route(source, task)
         self.parameters, self.multiply_adds_per_token = self._route.parameters, self._route.multiply_adds_per_token
+        self.attention_heads = _attention_heads(source)
+        if task.token_layer:
+            # Windows begin at a text's start.
+            source.tokenizer.truncation_side = "right"
         require_known_class(architecture_at(source.path), source.config_path)
         self._encoder_files = [*self._route.weight_files, source.config_path, *source.tokenizer_files]
         if sentence and sentence.encoder.do_lower_case and not sentence.settings.is_early:
@@ -97,21 +104,27 @@ class TextCheckpoint(Checkpoint):
         stated = (self._sentence and self._sentence.encoder.max_len) or source.tokenizer.model_max_length
         if not isinstance(stated, int | float):
             raise InputError(f"{source.path}: its `model_max_length` or `max_length` is {stated!r:.60}. Give a number.")
-        if isinstance(positions := source.config.get("max_position_embeddings"), int) and positions > 0:
-            stated = min(stated, positions - 2 * (source.model_type in _OFFSET_POSITIONS))
+        stated = min(stated, self._route.positions or stated)
         if stated < _MIN_TOKENS:
             raise InputError(f"{source.path} reads at most {stated} tokens. Raise that limit to {_MIN_TOKENS} or more.")
         return int(min(stated, 2**31))
 
-    def _meta(self, target: Target) -> TextMeta:
-        source, layout, max_len = self._source, self._route.layout(target), min(self._own_max_len, MAX_TOKENS)
+    def _max_len(self, asked: int | None) -> int:
+        own = self._own_max_len
+        if asked is not None and not _MIN_TOKENS <= asked <= own:
+            raise InputError(f"--max-length is {asked:,}. Choose from {_MIN_TOKENS} to this checkpoint's own {own:,}.")
+        return asked or min(own, self._usual_max_len or own)
+
+    def _meta(self, options: ExportOptions) -> TextMeta:
+        source, layout, settings = self._source, self._route.layout(options.target), TextSettings(**options.own)
         has_window = source.model_type == "modernbert"
         meta = self._complete_meta(
             {
                 **layout.model_dump(),
                 "route": self._route.name,
-                "max_len": max_len,
-                "row_len": max(max_len, _ROW_TOKENS[layout.feeds]),
+                "max_len": self._max_len(settings.max_length),
+                "scripts": Scripts.named(settings.scripts),
+                "row_len": _ROW_TOKENS[layout.feeds],
                 "pad_id": source.pad_id,
                 "template": template_of(source.tokenizer),
                 "truncation_side": source.tokenizer.truncation_side,
@@ -119,6 +132,10 @@ class TextCheckpoint(Checkpoint):
                 **self._preparation(),
             }
         )
+        if meta.scripts and not meta.scripts.covers(list(meta.prompts.values())):
+            raise InputError(
+                f"{source.path} has prompts that --scripts does not cover. Add their script, such as latin."
+            )
         if self._skips_prompt:
             counts = {name: self._prompt_tokens(meta, prompt) for name, prompt in meta.prompts.items() if prompt}
             meta.unpooled_tokens = counts
@@ -141,56 +158,20 @@ class TextCheckpoint(Checkpoint):
         ids = tokenizer(meta.tidied(prompt), truncation=True, max_length=meta.max_len)["input_ids"]
         return len(ids) - any(last in tokenizer.all_special_ids for last in ids[-1:])
 
+    def count_tokens(self, scripts: Scripts) -> tuple[int, int]:
+        return count_kept(self._source.tokenizer, scripts)
+
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
-        write_text(folder / META_NAME, self._meta(options.target).to_json())
-        write_tokenizer(self._source.tokenizer, folder)
-        if self._own_max_len > MAX_TOKENS:
-            progress.warn(
-                f"This model can read more than {MAX_TOKENS:,} tokens, which is the most that tabship gives a browser. "
-                "Longer input is truncated there, and its result says so."
-            )
+        meta = self._meta(options)
+        write_text(folder / META_NAME, meta.to_json())
+        write_text(folder / TOKENIZER_NAME, trimmed_definition(self._source.tokenizer, meta.scripts))
         return [META_NAME, TOKENIZER_NAME]
 
     def blueprint(self, options: ExportOptions) -> Blueprint | None:
-        return self._route.blueprint(options, self._meta(options.target))
+        return self._route.blueprint(options, self._meta(options))
 
     def write_variant(self, folder: Path, precision: Precision, options: ExportOptions) -> Variant:
         return self._route.write_variant(folder, precision, options, self._open_model(folder))
 
     def reference(self, assets: Path) -> Reference:
-        """It tokenizes with transformers too, so the gate also proves the export's template and truncation."""
-        model, network = self._open_model(assets), self._route.network()
-
-        tokenizer, meta = self._source.tokenizer, model.meta
-        shortened = TextEncoder(assets, meta).shortened
-
-        def strategy(texts: Texts) -> str:
-            is_whole = (
-                isinstance(texts, Entailment) and len(tokenizer([""], [texts[1]], verbose=False)[0]) < meta.max_len
-            )
-            return "only_first" if is_whole else "longest_first"
-
-        def tokenized(texts: Texts, truncation: bool = True) -> Arrays:
-            # As lists of one, since an empty second text would otherwise count as none.
-            found = tokenizer(
-                *([text] for text in texts),
-                truncation=truncation and strategy(texts),
-                max_length=meta.max_len if truncation else None,
-                verbose=False,
-            )
-            inputs = {name: np.array(rows, np.int64) for name, rows in found.items()}
-            return inputs | {"pooling_mask": np.arange(inputs["input_ids"].size)[None] >= meta.unpooled}
-
-        def read(forward: Callable[[Arrays], NDArray[Any]], batch: Sequence[Texts]) -> list[Reading]:
-            readings = []
-            for texts in map(shortened, batch):
-                inputs = tokenized(texts)
-                truncated = tokenized(texts, truncation=False)["input_ids"].size > inputs["input_ids"].size
-                readings.append(Reading(inputs["input_ids"][0].tolist(), truncated, forward(inputs)[0]))
-            return readings
-
-        def layers(row: Answered) -> Arrays:
-            each = [network.layers(tokenized(shortened(texts))) for texts in model.texts(row.case)]
-            return {name: np.concatenate([states[name] for states in each]) for name in each[0]}
-
-        return Reference(partial(model.answer, partial(read, network.output)), layers)
+        return reference_for(self._open_model(assets), self._route.network(), self._source.tokenizer, assets)

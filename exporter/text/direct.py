@@ -1,61 +1,54 @@
-"""Graphs written straight from the weights: ModernBERT classifiers, and BERT and ModernBERT embedders."""
+"""Graphs written straight from the weights, for any task on any encoder that `graph/` describes."""
 
 import math
-import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import onnx_ir as ir
-from pydantic import BaseModel, ValidationError, field_validator
+from pydantic import ValidationError
 
 from tabship.core.documents import validate
 from tabship.core.manifest import RouteName, Variant
 from tabship.core.names import Precision, Target
 from tabship.exporter.families.protocol import ExportOptions
-from tabship.exporter.graph import bert, modernbert
 from tabship.exporter.graph.activations import ACTIVATIONS
+from tabship.exporter.graph.bert import BERT_CONFIGS
 from tabship.exporter.graph.builder import FLOAT
+from tabship.exporter.graph.encoder import Encoder, HeadLayer
 from tabship.exporter.graph.layers import Layers
-from tabship.exporter.tensors import Shapes, Tensors, TensorView, sources_in
+from tabship.exporter.graph.modernbert import HeadedConfig
+from tabship.exporter.tensors import Shapes, Tensors, TensorView, sources_in, with_modern_norm
 from tabship.exporter.text.folder import TextFolder
 from tabship.exporter.text.graph_ends import finish_embedding, packed_inputs, padded_inputs
-from tabship.exporter.text.meta import Layout, TextMeta
+from tabship.exporter.text.meta import Layout, Pooling, TextMeta
 from tabship.exporter.text.model import TextModel
 from tabship.exporter.text.routes import Network
 from tabship.exporter.text.supported_classes import require_all_used
 from tabship.exporter.text.task import Embedding, Task
 from tabship.exporter.text.tokenizer import special_ids
 from tabship.exporter.variants import Blueprint
+from tabship.exporter.vocabulary.trimming import kept_ids
 from tabship.exporter.weights.registry import TEXT_WEIGHT_FORMATS
 
-_OLD_NORM_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
-
-class _HeadConfig(BaseModel):
-    classifier_pooling: Literal["cls", "mean"] = "cls"
-    classifier_bias: bool = False
-    classifier_activation: str = "gelu"
-
-    @field_validator("classifier_activation")
-    @classmethod
-    def _known(cls, name: str) -> str:
-        if name not in ACTIVATIONS:
-            raise ValueError(f"it should be one of {', '.join(ACTIVATIONS)}")
-        return name
-
-
-def builds(source: TextFolder, task: Task) -> bool:
-    if source.is_traced:
-        return False
-    if source.model_type != "bert" or not isinstance(task, Embedding):
-        return source.model_type == "modernbert"
+def builds(source: TextFolder) -> bool:
+    if source.is_traced or source.model_type not in BERT_CONFIGS:
+        return not source.is_traced and source.model_type == "modernbert"
     try:
-        bert.BertConfig.model_validate(source.config)
+        BERT_CONFIGS[source.model_type].model_validate(source.config)
     except ValidationError as error:
         # A kind of BERT that is not built here. Any other fault is one to report.
         return all(fault["type"] != "literal_error" for fault in error.errors())
     return True
+
+
+def _encoder_of(source: TextFolder) -> Encoder:
+    if source.model_type == "modernbert":
+        return HeadedConfig.read(source.config_path)
+    remedy = "Correct it, or restore the file."
+    return validate(BERT_CONFIGS[source.model_type], source.config, str(source.config_path), remedy)
 
 
 class DirectRoute:
@@ -63,65 +56,59 @@ class DirectRoute:
 
     def __init__(self, source: TextFolder, task: Task) -> None:
         self._source, self._task = source, task
-        origin, remedy = str(source.config_path), "Correct it, or restore the file."
-        self._prefix = "" if isinstance(task, Embedding) else "model."
-        self._encoder: bert.BertConfig | modernbert.EncoderConfig
-        if source.model_type == "bert":
-            self._encoder = validate(bert.BertConfig, source.config, origin, remedy)
-            expected, joined = self._encoder.shapes(), self._encoder.joined()
+        self._encoder = encoder = _encoder_of(source)
+        self._head: Sequence[HeadLayer] = ()
+        self._pooling: Pooling | None = None
+        if isinstance(task, Embedding):
+            self._pooling = task.pooling
+        elif task.token_layer:
+            self._head = encoder.token_head(task.width, task.token_layer)
         else:
-            self._encoder = modernbert.EncoderConfig.read(source.config_path)
-            expected, joined = self._encoder.shapes(self._prefix), {}
-        self._head = validate(_HeadConfig, {} if isinstance(task, Embedding) else source.config, origin, remedy)
+            self._head = encoder.text_head(task.width)
+            self._pooling = encoder.classifier_pooling if isinstance(encoder, HeadedConfig) else "cls"
+        self._prefix = f"{encoder.base_name}." if self._head else ""
 
-        used = self._used_tensors({**expected, **self._head_shapes()})
+        own = encoder.shapes(self._prefix)
+        of_head = {name: shape for layer in self._head for name, shape in layer.shapes(encoder.hidden_size).items()}
+        used = self._used_tensors({**own, **of_head})
         homes = [used, *task.tensors] if isinstance(task, Embedding) else [used]
         self.parameters = sum(home.parameters for home in homes)
-        self.multiply_adds_per_token = sum(math.prod(expected[name]) for name in expected if "embeddings." not in name)
+        self.multiply_adds_per_token = sum(math.prod(own[name]) for name in own if "embeddings." not in name)
         self.weight_files, self.reference_files = source.tensors.files, list[Path]()
-        stacked = {name: [(used, part) for part in parts] for name, parts in joined.items()}
+        stacked = {name: [(used, part) for part in parts] for name, parts in encoder.joined(self._prefix).items()}
         self._tensors = TensorView(used.path, sources_in(*homes) | stacked)
 
     def _used_tensors(self, expected: Shapes) -> Tensors:
         """Under the names of the model that runs, which for an embedder is the bare encoder."""
         stored, sources = self._source.tensors, {}
         for stored_name in stored.shapes:
-            name = stored_name if self._prefix else re.sub(r"^(bert|model)\.", "", stored_name)
-            for old, new in _OLD_NORM_NAMES.items():
-                name = name.replace(old, new)
-            sources[name] = [(stored, stored_name)]
+            name = stored_name if self._prefix else stored_name.removeprefix(f"{self._encoder.base_name}.")
+            sources[with_modern_norm(name)] = [(stored, stored_name)]
         used = TensorView(stored.path, {name: sources[name] for name in sources if name in expected})
         used.require_exactly(expected, str(self._source.config_path))
         user = f"the model of {self._source.config_path}"
         require_all_used(sources.keys() - expected.keys(), stored.path, user, has_head=bool(self._prefix))
         return used
 
-    def _head_shapes(self) -> Shapes:
-        if isinstance(self._task, Embedding):
-            return {}
-        assert isinstance(self._encoder, modernbert.EncoderConfig)
-        width, labels = self._encoder.hidden_size, self._task.width
-        return {
-            "head.dense.weight": (width, width),
-            **({"head.dense.bias": (width,)} if self._head.classifier_bias else {}),
-            "head.norm.weight": (width,),
-            **({"head.norm.bias": (width,)} if self._encoder.norm_bias else {}),
-            "classifier.weight": (labels, width),
-            "classifier.bias": (labels,),
-        }
+    @property
+    def positions(self) -> int:
+        unplaced = self._encoder.unplaced_id
+        return self._encoder.max_position_embeddings - (0 if unplaced is None else unplaced + 1)
 
     def layout(self, target: Target) -> Layout:
-        is_bert, task = isinstance(self._encoder, bert.BertConfig), self._task
+        encoder, task, is_packed = self._encoder, self._task, target == "web"
         return Layout(
-            feeds="packed" if target == "web" else "padded",
-            token_types=is_bert,
-            rotary=target == "web" and not is_bert,
-            pooling=task.pooling if isinstance(task, Embedding) else self._head.classifier_pooling,
-            pooling_mask=target != "web" and isinstance(task, Embedding) and task.skips_prompt,
+            feeds="packed" if is_packed else "padded",
+            token_types=encoder.has_types,
+            rotary=is_packed and encoder.is_rotary,
+            unplaced_id=encoder.unplaced_id,
+            pooling=self._pooling,
+            pooling_mask=not is_packed and isinstance(task, Embedding) and task.skips_prompt,
         )
 
     def blueprint(self, options: ExportOptions, meta: TextMeta) -> Blueprint:
-        return Blueprint(options, self._tensors, partial(self._build, meta), TEXT_WEIGHT_FORMATS)
+        kept = kept_ids(self._source.tokenizer, meta.scripts)
+        return Blueprint(options, self._tensors, partial(self._build, meta), TEXT_WEIGHT_FORMATS, kept_ids=kept)
 
     def write_variant(
         self, folder: Path, precision: Precision, options: ExportOptions, model: TextModel[Any]
@@ -134,29 +121,30 @@ class DirectRoute:
         return TransformersNetwork(self._source, self._task)
 
     def _build(self, meta: TextMeta, layers: Layers) -> None:
-        b, encoder, exact_ids = layers.builder, self._encoder, special_ids(self._source.tokenizer)
+        b, task = layers.builder, self._task
         inputs = packed_inputs(b, meta) if meta.feeds == "packed" else padded_inputs(b, meta)
-        if isinstance(encoder, bert.BertConfig):
-            states, scale = bert.encode(layers, encoder, inputs.tokens, exact_ids), 1.0
-        else:
-            states = modernbert.encode(layers, encoder, self._prefix, inputs.tokens, exact_ids)
-            scale = layers.stream_scale
+        states, scale = self._encoder.encode(layers, self._prefix, inputs.tokens, special_ids(self._source.tokenizer))
 
-        # What follows is a row for each text, so fp32 costs nothing.
+        # What follows is little work, so fp32 costs nothing.
         b.scope, b.float_type = "pooling", FLOAT
-        pooled = b.scale(inputs.pool(b.cast(states)), 1 / scale)
-        b.tap("pooling", pooled)
-        task = self._task
-        output = finish_embedding(layers, task, pooled) if isinstance(task, Embedding) else self._logits(layers, pooled)
-        b.output(output, task.output, [inputs.text_axis, task.width])
+        read = b.scale(inputs.pool(b.cast(states)), 1 / scale)
+        if isinstance(task, Embedding):
+            b.tap("pooling", read)
+            output = finish_embedding(layers, task, read)
+        else:
+            output = self._logits(layers, read)
+            if meta.feeds == "padded" and task.columns:
+                for name, column in zip(task.columns, b.split(output, task.width), strict=True):
+                    b.output(b.op("Squeeze", column, b.ints(2)), name, inputs.axes)
+        b.output(output, task.output, [*inputs.axes, task.width])
         b.tap(task.output, output)
 
-    def _logits(self, layers: Layers, pooled: ir.Value) -> ir.Value:
-        assert isinstance(self._encoder, modernbert.EncoderConfig)
+    def _logits(self, layers: Layers, x: ir.Value) -> ir.Value:
         b, operators = layers.builder, layers.operators
-        b.scope = "head"
-        hidden = ACTIVATIONS[self._head.classifier_activation](operators, layers.float_linear(pooled, "head.dense."))
-        normed = operators.norm(hidden, layers.norm("head.norm", self._encoder.norm_eps, 1, 1))
-        b.tap("head", normed)
-        b.scope = "classifier"
-        return layers.float_linear(normed, "classifier.")
+        for layer in self._head:
+            b.scope = layer.name.partition(".")[0]
+            x = ACTIVATIONS[layer.activation](operators, layers.float_linear(x, f"{layer.name}."))
+            if layer.norm:
+                x = operators.norm(x, layers.norm(layer.norm, layer.norm_epsilon, 1, 1))
+                b.tap(b.scope, x)
+        return x

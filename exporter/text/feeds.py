@@ -1,5 +1,6 @@
 """Encoded texts to graph inputs. The browser library does the same in JavaScript."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -51,12 +52,18 @@ def pooling_weights(pooling: Pooling, count: int, unpooled: int) -> NDArray[np.f
     return np.asarray(weights[pooling] * pooled, np.float64)
 
 
+def _positions(ids: list[int], unplaced_id: int | None) -> list[int]:
+    if unplaced_id is None:
+        return list(range(len(ids)))
+    counted = itertools.count(unplaced_id + 1)
+    return [id_ if id_ == unplaced_id else next(counted) for id_ in ids]
+
+
 def _packed(texts: Sequence[Encoded], meta: TextMeta) -> Iterator[Arrays]:
-    assert meta.pooling is not None
     for row in groups(texts, lambda lengths: sum(lengths) <= meta.row_len):
         per_token = {
             "input_ids": [text.ids for text in row],
-            "position_ids": [list(range(len(text.ids))) for text in row],
+            "position_ids": [_positions(text.ids, meta.unplaced_id) for text in row],
             "segment_ids": [[segment] * len(text.ids) for segment, text in enumerate(row)],
         }
         if meta.token_types:
@@ -66,8 +73,9 @@ def _packed(texts: Sequence[Encoded], meta: TextMeta) -> Iterator[Arrays]:
         }
         if meta.rotary:
             feeds["rotary_positions"] = feeds["position_ids"].astype(np.int64)
-        weights = np.concatenate([pooling_weights(meta.pooling, len(text.ids), meta.unpooled) for text in row])
-        feeds["pooling"] = (weights * (feeds["segment_ids"] == np.arange(len(row))[:, None])).astype(np.float32)
+        if meta.pooling:
+            weights = np.concatenate([pooling_weights(meta.pooling, len(text.ids), meta.unpooled) for text in row])
+            feeds["pooling"] = (weights * (feeds["segment_ids"] == np.arange(len(row))[:, None])).astype(np.float32)
         yield feeds
 
 
@@ -88,3 +96,12 @@ def _padded(texts: Sequence[Encoded], meta: TextMeta) -> Iterator[Arrays]:
 def feeds_for(texts: Sequence[Encoded], meta: TextMeta) -> Iterator[Arrays]:
     """The inputs of each run. Their outputs' rows, end to end, are in the order of `texts`."""
     return _packed(texts, meta) if meta.feeds == "packed" else _padded(texts, meta)
+
+
+def by_text(output: NDArray[Any], feeds: Arrays) -> list[NDArray[Any]]:
+    """A run's output: for each text, its row, or the rows of its tokens."""
+    if output.ndim == 2:
+        return list(output)
+    if "attention_mask" in feeds:
+        return [rows[: real.sum()] for rows, real in zip(output, feeds["attention_mask"], strict=True)]
+    return np.split(output[0], np.flatnonzero(np.diff(feeds["segment_ids"][0])) + 1)

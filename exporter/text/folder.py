@@ -1,4 +1,4 @@
-"""A folder in transformers' format: a configuration, a tokenizer and safetensors. It is only ever read."""
+"""A folder in transformers' format: a configuration, a tokenizer and weights. It is only ever read."""
 
 import glob
 import json
@@ -14,8 +14,10 @@ from tabship.core.files import read_json, require_file
 from tabship.core.held_files import scratch_folder
 from tabship.core.output import write_text
 from tabship.exporter.families.protocol import Fetch
+from tabship.exporter.graph.bert import BERT_CONFIGS
 from tabship.exporter.partial_checkpoints import require_merged, require_no_head_beside
-from tabship.exporter.tensors import TensorFile, TensorShards, shard_names
+from tabship.exporter.pickles import open_tensors, with_pickles
+from tabship.exporter.tensors import INDEX_SUFFIX, Tensors, TensorShards, shard_names
 from tabship.exporter.text.supported_classes import require_no_code
 from tabship.exporter.text.tokenizer import (
     TOKENIZER_CONFIG_NAME,
@@ -25,15 +27,15 @@ from tabship.exporter.text.tokenizer import (
     require_fitting,
 )
 from tabship.exporter.traced.optimum_extra import require_extra
+from tabship.exporter.trainer_runs import CHECKPOINT_NAME
 
 CONFIG_NAME = "config.json"
 ONNX_NAME = "model.onnx"
 WEIGHTS_NAME = "model.safetensors"
-_PICKLE_NAME = "pytorch_model.bin"
-_INDEX_SUFFIX = ".index.json"
-_INDEX_NAME = WEIGHTS_NAME + _INDEX_SUFFIX
+_INDEX_NAME = WEIGHTS_NAME + INDEX_SUFFIX
 _TOKENIZER_SETTINGS = (TOKENIZER_CONFIG_NAME, "special_tokens_map.json", "added_tokens.json")
 _VOCABULARIES = ("vocab.txt", "vocab.json", "merges.txt", "spiece.model", "spm.model", "sentencepiece.bpe.model")
+TOKENIZER_FILES = (TOKENIZER_NAME, *_TOKENIZER_SETTINGS, *_VOCABULARIES)
 # These name code to run, a file of weights that a view has under the usual name, or other arithmetic than fp32.
 _UNCOPIED_KEYS = ("auto_map", "custom_pipelines", "transformers_weights", "dtype", "torch_dtype")
 
@@ -57,17 +59,13 @@ def architecture_at(path: Path) -> str | None:
     return str(names[0]) if isinstance(names, list) and names else None
 
 
-def is_classifier(path: Path) -> bool:
-    return (architecture_at(path) or "").endswith("ForSequenceClassification")
-
-
 def fetch_folder(path: Path, fetch: Fetch) -> None:
     """Faults come in the order in which they can be mended: the model's, the folder's, and then this machine's."""
     fetch([CONFIG_NAME])
     source = fetch_tokenizer(path, fetch)
     # Known from the config alone to have no direct builder, so the weights need not be fetched to say so.
-    if source.model_type != "modernbert" and (source.model_type != "bert" or is_classifier(path)):
-        source.require_files(with_weights=(path / _PICKLE_NAME).exists() and not source.is_traced)
+    if source.model_type not in (*BERT_CONFIGS, "modernbert"):
+        source.require_files(with_weights=False)
         require_extra(source.config_path, source.model_type, source.is_traced)
     if not fetch_weights(source, fetch):
         fetch([ONNX_NAME, f"{ONNX_NAME}_data"])
@@ -79,7 +77,7 @@ def fetch_tokenizer(path: Path, fetch: Fetch) -> "TextFolder":
     source = TextFolder(path)
     require_no_code(source.config_path, source.config, source.model_type, fetch)
     fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS])
-    if (settings := path / TOKENIZER_CONFIG_NAME).exists():
+    if (settings := source.tokenizer_folder / TOKENIZER_CONFIG_NAME).exists():
         require_no_code(settings, read_object(settings), source.model_type, fetch)
     if not (path / TOKENIZER_NAME).exists():
         fetch(_VOCABULARIES)
@@ -87,11 +85,17 @@ def fetch_tokenizer(path: Path, fetch: Fetch) -> "TextFolder":
 
 
 def fetch_weights(source: "TextFolder", fetch: Fetch) -> bool:
-    """Say whether there are any safetensors."""
-    fetch([*map(glob.escape, source.weight_names)])
-    if (weights := source.weights_path) and weights.name.endswith(_INDEX_SUFFIX):
+    """Say whether there are any. Only the first form that is found is fetched."""
+    for name in source.weight_names:
+        if not source.has_weights:
+            fetch([glob.escape(name)])
+    if (weights := source.weights_path) and weights.name.endswith(INDEX_SUFFIX):
         fetch([glob.escape(name) for name in shard_names(weights)])
-    return source.has_safetensors
+    return source.has_weights
+
+
+def _has_tokenizer(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (TOKENIZER_NAME, *_VOCABULARIES))
 
 
 class TextFolder:
@@ -107,8 +111,8 @@ class TextFolder:
     def weight_names(self) -> list[str]:
         """Where transformers looks for the weights, in its order."""
         if (name := self.config.get("transformers_weights")) is None:
-            return [WEIGHTS_NAME, _INDEX_NAME]
-        if Path(str(name)).name != name or not name.removesuffix(_INDEX_SUFFIX).endswith(".safetensors"):
+            return with_pickles([WEIGHTS_NAME, _INDEX_NAME])
+        if Path(str(name)).name != name or not name.removesuffix(INDEX_SUFFIX).endswith(".safetensors"):
             raise InputError(
                 f"{self.config_path}: `transformers_weights` is {name!r:.80}. Name a safetensors file beside it."
             )
@@ -119,41 +123,45 @@ class TextFolder:
         return next(filter(Path.exists, (self.path / name for name in self.weight_names)), None)
 
     @property
-    def has_safetensors(self) -> bool:
+    def has_weights(self) -> bool:
         return self.weights_path is not None
 
     @property
     def is_traced(self) -> bool:
-        """As `optimum-cli export onnx` leaves it: with a graph in place of the weights."""
-        return not self.has_safetensors and any(self.path.glob("*.onnx"))
+        """As `optimum-cli export onnx` leaves it: with a graph, and no safetensors."""
+        return ".safetensors" not in (self.weights_path or Path()).suffixes and any(self.path.glob("*.onnx"))
 
     def require_files(self, with_weights: bool) -> None:
         """Names all that is missing at once, since one more save mends it all."""
         remedies = {}
-        if with_weights and not self.has_safetensors:
-            remedies[self.weight_names[0]] = (
-                f"Save the model there with `save_pretrained`. tabship does not unpickle a {_PICKLE_NAME}: if you "
-                "have one that you trust, load it with transformers first."
-            )
-        if not any((self.path / name).exists() for name in (TOKENIZER_NAME, *_VOCABULARIES)):
+        if with_weights and not self.has_weights:
+            remedies[self.weight_names[0]] = "Save the model there with `save_pretrained`."
+        if not _has_tokenizer(self.tokenizer_folder):
             remedies[TOKENIZER_NAME] = "Save the tokenizer there, with its own `save_pretrained`."
         if remedies:
             raise InputError(f"{self.path} has no {' and no '.join(remedies)}. {' '.join(remedies.values())}")
 
     @cached_property
-    def tensors(self) -> TensorFile | TensorShards:
+    def tensors(self) -> Tensors:
         self.require_files(with_weights=True)
         path = self.weights_path
         assert path
-        tensors = TensorShards(path) if path.name.endswith(_INDEX_SUFFIX) else TensorFile(path)
+        tensors = open_tensors(path)
         require_merged(tensors.shapes, path)
         return tensors
 
     @property
     def tokenizer_files(self) -> list[Path]:
         self.require_files(with_weights=False)
-        own = [TOKENIZER_NAME] if (self.path / TOKENIZER_NAME).exists() else _VOCABULARIES
-        return [self.path / name for name in (*own, *_TOKENIZER_SETTINGS) if (self.path / name).exists()]
+        folder = self.tokenizer_folder
+        own = [TOKENIZER_NAME] if (folder / TOKENIZER_NAME).exists() else _VOCABULARIES
+        return [folder / name for name in (*own, *_TOKENIZER_SETTINGS) if (folder / name).exists()]
+
+    @property
+    def tokenizer_folder(self) -> Path:
+        """A Trainer that is not given the tokenizer saves none, and its owner saves one for the whole run."""
+        is_bare = CHECKPOINT_NAME.fullmatch(self.path.name) and not _has_tokenizer(self.path)
+        return self.path.parent if is_bare else self.path
 
     @property
     def pad_id(self) -> int:

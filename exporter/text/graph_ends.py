@@ -10,7 +10,7 @@ from tabship.exporter.graph import masks
 from tabship.exporter.graph.activations import ACTIVATIONS
 from tabship.exporter.graph.builder import FLOAT, INT32, INT64, Builder
 from tabship.exporter.graph.layers import Layers
-from tabship.exporter.graph.tokens import Tokens, counted_positions
+from tabship.exporter.graph.tokens import Tokens, counted_positions, positions_after
 from tabship.exporter.text.meta import Pooling, TextMeta
 from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, Truncation
 
@@ -20,8 +20,9 @@ _MIN_LENGTH = 1e-12
 class Inputs(NamedTuple):
     tokens: Tokens
     pool: Callable[[ir.Value], ir.Value]
-    """From fp32 [batch, tokens, width] to [texts, width]."""
-    text_axis: str
+    """From fp32 [batch, tokens, width] to [texts, width]. Without a pooling, it leaves them."""
+    axes: Sequence[int | str]
+    """Of what `pool` gives, before its width."""
 
 
 def packed_inputs(b: Builder, meta: TextMeta) -> Inputs:
@@ -31,24 +32,27 @@ def packed_inputs(b: Builder, meta: TextMeta) -> Inputs:
     barriers = [masks.between_segments(b, b.input("segment_ids", INT32, row))]
     types = b.input("token_type_ids", INT32, row) if meta.token_types else None
     rotary_positions = b.input("rotary_positions", INT64, row) if meta.rotary else positions
-    weights = b.input("pooling", FLOAT, ["texts", "tokens"])
     # The rotary kernel wants a table as long as the row, though no position reaches `max_len`.
-    max_count = meta.row_len if meta.rotary else meta.max_len
+    max_count = max(meta.row_len, meta.max_len) if meta.rotary else meta.max_len
     tokens = Tokens(ids, positions, rotary_positions, barriers, max_count, types)
-    return Inputs(tokens, lambda states: b.op("MatMul", weights, b.op("Squeeze", states, b.ints(0))), "texts")
+    if meta.pooling is None:
+        return Inputs(tokens, lambda states: states, row)
+    weights = b.input("pooling", FLOAT, ["texts", "tokens"])
+    return Inputs(tokens, lambda states: b.op("MatMul", weights, b.op("Squeeze", states, b.ints(0))), ["texts"])
 
 
 def padded_inputs(b: Builder, meta: TextMeta) -> Inputs:
     """transformers' own names and types."""
-    assert meta.pooling is not None
     rows = ("batch", "sequence")
     ids = b.input("input_ids", INT64, rows)
     real = b.cast(b.input("attention_mask", INT64, rows), FLOAT)
     types = b.input("token_type_ids", INT64, rows) if meta.token_types else None
-    positions = counted_positions(b, ids)
-    weights = b.unsqueeze(padded_pooling_weights(b, meta.pooling, real, rows if meta.pooling_mask else None), 1)
+    positions = counted_positions(b, ids) if meta.unplaced_id is None else positions_after(b, ids, meta.unplaced_id)
     tokens = Tokens(ids, positions, positions, [masks.before_padding(b, real)], meta.max_len, types)
-    return Inputs(tokens, lambda states: b.op("Squeeze", b.op("MatMul", weights, states), b.ints(1)), "batch")
+    if meta.pooling is None:
+        return Inputs(tokens, lambda states: states, rows)
+    weights = b.unsqueeze(padded_pooling_weights(b, meta.pooling, real, rows if meta.pooling_mask else None), 1)
+    return Inputs(tokens, lambda states: b.op("Squeeze", b.op("MatMul", weights, states), b.ints(1)), ["batch"])
 
 
 def padded_pooling_weights(b: Builder, pooling: Pooling, real: ir.Value, mask_axes: Sequence[str] | None) -> ir.Value:

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from tabship.core.errors import InputError, first_line
 from tabship.exporter.text.token_boundaries import Seams
@@ -81,8 +81,12 @@ class StretchTokenizer:
                 f"a text runs for {len(text):,} characters with no place where this model's tokenizer can part it, "
                 f"over the limit of {MAX_UNBROKEN_CHARACTERS:,}. Shorten it."
             )
+        return list(self.encoding(text).ids) if text else []
+
+    def encoding(self, text: str) -> Encoding:
+        """Of the whole text at once, with its offsets."""
         try:
-            return list(self.whole.encode(text, add_special_tokens=False).ids) if text else []
+            return self.whole.encode(text, add_special_tokens=False)
         except Exception as error:  # The tokenizers library raises the bare class.
             raise InputError(f"this model's tokenizer refuses the text ({first_line(error)}). Change it.") from error
 

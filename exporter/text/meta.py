@@ -1,4 +1,4 @@
-"""The part of `meta.json` that classifiers and embedders have in common."""
+"""The part of `meta.json` that the families of text encoders have in common."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from tabship.core.documents import Document
 from tabship.core.manifest import RouteName
+from tabship.exporter.vocabulary.scripts import Scripts
 
 Pooling = Literal["cls", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 
@@ -35,8 +36,10 @@ class Layout(BaseModel):
     token_types: bool = False
     rotary: bool = False
     """Packed graphs only: the positions are given again, as the int64 `rotary_positions`."""
+    unplaced_id: int | None = None
+    """As in RoBERTa, a token of this id has that number as its position, and the others count on from it."""
     pooling: Pooling | None = None
-    """How the tokens become one vector. A packed graph is given the weights, and a padded one works them out."""
+    """How the tokens become one vector, if they do. Only a packed graph is given the weights."""
     pooling_mask: bool = False
     """Padded graphs only: `pooling_mask` is like `attention_mask`, but 0 for a prompt that is not pooled."""
 
@@ -45,7 +48,10 @@ class TextMeta(Layout, Document):
     route: RouteName
     max_len: int
     row_len: int
-    """The tokens of one run, padding included. At least `max_len`."""
+    """The tokens that texts may share in one run, padding included. A longer text runs alone."""
+    overlap: int | None = None
+    """For a task that reads all of its last text, in windows: the tokens that two windows share."""
+    scripts: Scripts | None = None
     pad_id: int
     template: Template
     truncation_side: Literal["right", "left"] = "right"

@@ -1,4 +1,4 @@
-"""What an exported classifier and an exported embedder do alike: put cases to a graph, and make up cases."""
+"""What the exported text encoders do alike: put cases to a graph, and make up cases."""
 
 import bisect
 import itertools
@@ -16,14 +16,21 @@ from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.core.names import Target
-from tabship.core.outcomes import Answered, Case, Outcome
+from tabship.core.outcomes import Answered, Case, Decision, Outcome
 from tabship.exporter.calibration.sample import written_texts
 from tabship.exporter.families.protocol import Answer, Arrays, Model, ReadLayers, RunGraph, tapped
-from tabship.exporter.text.encoding import TextEncoder, Texts
-from tabship.exporter.text.feeds import feeds_for
+from tabship.exporter.families.softmax import softmax
+from tabship.exporter.text.encoding import Encoded, TextEncoder, Texts
+from tabship.exporter.text.feeds import by_text, feeds_for
 from tabship.exporter.text.meta import TextMeta
+from tabship.exporter.text.task import OwnHead
+from tabship.exporter.text.windows import Window
+from tabship.exporter.vocabulary.scripts import flagging
 
 _PROBE_TOKENS = 72
+_PROBED_TOKEN_LOGITS = 64
+# Attention costs the square of a length, so one case of 8,192 tokens would take longer than all the others.
+LONGEST_BUILTIN_TOKENS = 2048
 Meta = TypeVar("Meta", bound=TextMeta)
 
 
@@ -33,20 +40,28 @@ class Reading(NamedTuple):
     tokens: list[int]
     truncated: bool
     output: NDArray[Any]
+    """A row, or one for each token."""
+    window: Window | None = None
 
 
 Read = Callable[[Sequence[Texts]], list[Reading]]
+
+
+def choice(name: str, tokens: list[int], logits: NDArray[Any], offsets: Sequence[int] = ()) -> Decision:
+    probabilities = softmax(logits).tolist() if logits.size else []
+    return Decision(name=name, tokens=tokens, logits=logits.tolist(), probabilities=probabilities, offsets=[*offsets])
 
 
 def usage(readings: Sequence[Reading]) -> dict[str, Any]:
     return {
         "input_tokens": sum(len(reading.tokens) for reading in readings),
         "truncated": any(reading.truncated for reading in readings),
+        **({"windows": len(readings)} if any(reading.window for reading in readings) else {}),
     }
 
 
 class TextModel(Model, Generic[Meta]):
-    output: ClassVar[str]
+    output: ClassVar[str] = OwnHead.output
 
     def __init__(self, assets: Path, meta: Meta) -> None:
         self.meta = meta
@@ -63,7 +78,10 @@ class TextModel(Model, Generic[Meta]):
     @abstractmethod
     def _written_cases(self) -> list[Case]: ...
 
-    def answer(self, read: Read, case: Case) -> Outcome:
+    def answering(self, read: Read) -> Answer:
+        return flagging(partial(self._answer, read), self.meta.scripts)
+
+    def _answer(self, read: Read, case: Case) -> Outcome:
         readings = read(self.texts(case))
         with np.errstate(all="ignore"):
             outcome = self.decode(case, readings)
@@ -71,12 +89,12 @@ class TextModel(Model, Generic[Meta]):
         return outcome if finite else outcome.model_copy(update={"result": None})
 
     def read(self, run: RunGraph, batch: Sequence[Texts]) -> list[Reading]:
-        encoded = [self._encoder.encode(texts) for texts in batch]
-        rows = (row for feeds in feeds_for(encoded, self.meta) for row in run(feeds)[self.output])
-        return [Reading(text.ids, text.truncated, row) for text, row in zip(encoded, rows, strict=True)]
+        encoded = self._sequences(batch)
+        rows = (row for feeds in feeds_for(encoded, self.meta) for row in by_text(run(feeds)[self.output], feeds))
+        return [Reading(text.ids, text.truncated, row, text.window) for text, row in zip(encoded, rows, strict=True)]
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
-        return partial(self.answer, partial(self.read, run))
+        return self.answering(partial(self.read, run))
 
     def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
         def read_layers(row: Answered) -> Arrays:
@@ -94,7 +112,7 @@ class TextModel(Model, Generic[Meta]):
             yield from self._feeds(case)
 
     def read_cases(self, file: CasesFile) -> Iterator[Case]:
-        for origin, case in file.read(ask_labels=False, text_first=True):
+        for origin, case in self._rows(file):
             try:
                 if not self._has_tokens(case):
                     raise InputError("the text is empty, and this model's tokenizer adds no token to it. Remove it.")
@@ -102,34 +120,49 @@ class TextModel(Model, Generic[Meta]):
                 raise InputError(f"{origin}: {error}") from error
             yield case
 
+    def _rows(self, file: CasesFile) -> Iterator[tuple[str, Case]]:
+        return file.read(ask_labels=False, text_first=True)
+
     def builtin_cases(self) -> list[Case]:
-        limit, radius = self.meta.max_len, self.meta.window_radius
+        limit, radius = min(self.meta.max_len, LONGEST_BUILTIN_TOKENS), self.meta.window_radius
         # At radius + 2 tokens the window first hides one, and at 2 * radius + 2 it hides one from every token.
         # Without a window, the lengths lie about the size of a kernel's tile.
         edges = (63, 64, 65, 130) if radius is None else (radius + 1, radius + 2, 2 * radius + 1, 2 * radius + 2)
         lengths = sorted({length for length in edges if length < limit})
         sized = [self._of_length(f"length-{length}", length) for length in (*lengths, limit)]
-        over = Case(name="over-the-limit", state=self._filler(limit + 1, start=40))
+        over = [Case(name="over-the-limit", state=self._state(self._filler(limit + 1, 40)))] * self._reaches_limit
         written = [case for case in self._written_cases() if self._has_tokens(case)]
         # A software GPU gets through the first cases only, so one beyond the window comes early.
-        return [*written[:1], *sized[-2:-1], *written[1:], *sized[:-2], sized[-1], over]
+        return [*written[:1], *sized[-2:-1], *written[1:], *sized[:-2], sized[-1], *over]
 
     def calibration_cases(self) -> list[Case]:
-        return [Case(name=f"calibration-{number}", state=text) for number, text in enumerate(written_texts(), 1)]
+        return [Case(name=f"calibration-{n}", state=self._state(text)) for n, text in enumerate(written_texts(), 1)]
 
     def probe_case(self) -> Case:
         return self._of_length("probe", min(_PROBE_TOKENS, self.meta.max_len))
 
     def probe_logits(self, run: RunGraph, target: Target) -> list[float]:
-        """The graph's output itself: a classifier's logits, or an embedder's vector."""
-        (reading,) = self.read(run, self.texts(self.probe_case()))
-        return [float(value) for value in reading.output]
+        """The graph's output itself: logits, or a vector. Of tokens' logits, the last few."""
+        output = self.read(run, self.texts(self.probe_case()))[0].output
+        return [float(value) for value in (output if output.ndim == 1 else output.ravel()[-_PROBED_TOKEN_LOGITS:])]
+
+    @property
+    def _reaches_limit(self) -> bool:
+        """Whether built-in cases go as far as the model's length."""
+        return self.meta.max_len <= LONGEST_BUILTIN_TOKENS
+
+    def _state(self, text: str) -> Any:
+        """A case's input, made of a text."""
+        return text
+
+    def _sequences(self, batch: Sequence[Texts]) -> list[Encoded]:
+        return [sequence for texts in batch for sequence in self._encoder.sequences(texts)]
 
     def _feeds(self, case: Case) -> Iterator[Arrays]:
-        return feeds_for([self._encoder.encode(texts) for texts in self.texts(case)], self.meta)
+        return feeds_for(self._sequences(self.texts(case)), self.meta)
 
     def _has_tokens(self, case: Case) -> bool:
-        return all(self._encoder.encode(texts).ids for texts in self.texts(case))
+        return all(sequence.ids for sequence in self._sequences(self.texts(case)))
 
     def _listed(self, section: str) -> list[Case]:
         return [Case(name=name, state=state) for name, state in self._library[section].items()]
@@ -142,7 +175,8 @@ class TextModel(Model, Generic[Meta]):
         text = self._filler(length)
 
         def tokens(characters: int) -> int:
-            (texts,) = self.texts(Case(name=name, state=text[:characters]))
+            (texts,) = self.texts(Case(name=name, state=self._state(text[:characters])))
             return len(self._encoder.encode(texts).ids)
 
-        return Case(name=name, state=text[: bisect.bisect_left(range(len(text)), length, lo=1, key=tokens)])
+        count = bisect.bisect_left(range(len(text)), length, lo=1, key=tokens)
+        return Case(name=name, state=self._state(text[:count]))

@@ -24,6 +24,7 @@ from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, S
 _LAYER_NAME = re.compile(r"(^|\.)(embeddings|layers?\.\d+|final_norm|head)$")
 # These ask for a GPU, a compiler or kernels from the Hub. None changes what the model computes.
 _SPEED_KEYS = ("attn_implementation", "_attn_implementation", "_attn_implementation_autoset", "reference_compile")
+_MOST_EAGER_TOKENS = 2048
 
 
 @contextmanager
@@ -63,9 +64,8 @@ def load_pretrained(source: TextFolder, loader: Any) -> tuple[Any, dict[str, Any
 
 
 def load_model(source: TextFolder, task: Task) -> Any:
-    """transformers' own classifier, or for an embedder its bare encoder."""
-    loader = transformers.AutoModel if isinstance(task, Embedding) else transformers.AutoModelForSequenceClassification
-    model, loading = load_pretrained(source, loader)
+    """transformers' own class for the task, which for an embedder is the bare encoder."""
+    model, loading = load_pretrained(source, getattr(transformers, f"AutoModel{task.class_suffix}"))
     # transformers fills what is missing with random numbers. An embedder never runs the pooler.
     unused = ("pooler.",) if isinstance(task, Embedding) else ()
     if missing := sorted(name for name in loading["missing_keys"] if not name.startswith(unused)):
@@ -144,26 +144,33 @@ class TransformersNetwork:
     def layers(self, inputs: Arrays) -> Arrays:
         states: dict[str, NDArray[Any]] = {}
 
-        def keep(name: str, _module: Any, arguments: Any, output: Any) -> None:
+        def keep(name: str, _module: Any, _arguments: Any, output: Any) -> None:
             # Before transformers 5, a layer gives a tuple.
             state = output[0] if isinstance(output, tuple) else output
             states[name] = state.numpy().reshape(-1, state.shape[-1]).copy()
-            if name == "head":
-                states["pooling"] = arguments[0].numpy().copy()
 
         with ExitStack() as hooks:
             for name, module in self.model.named_modules():
                 if _LAYER_NAME.search(name):
                     hooks.enter_context(module.register_forward_hook(partial(keep, name)))
             ends = self._run(inputs)
-        return {**states, **ends}
+        return states | {name: end.reshape(-1, end.shape[-1]) for name, end in ends.items()}
 
     @torch.no_grad()
     def _run(self, inputs: Arrays) -> Arrays:
         task = self._task
+        self._fit_attention(inputs["input_ids"].size)
         outputs = self.model(
             **{name: torch.from_numpy(ids) for name, ids in inputs.items() if name in self._accepted}, return_dict=True
         )
         if self._embedding:
             return self._embedding(outputs.last_hidden_state, inputs)
-        return {task.output: outputs.logits.numpy()}
+        logits = torch.stack([outputs[name] for name in task.columns], -1) if task.columns else outputs.logits
+        return {task.output: logits.numpy()}
+
+    def _fit_attention(self, tokens: int) -> None:
+        """At 8,192 tokens, eager attention holds some ten gigabytes of scores."""
+        wanted = "sdpa" if tokens > _MOST_EAGER_TOKENS and self.model._supports_sdpa else "eager"
+        if wanted != self.model.config._attn_implementation:
+            with quiet():
+                self.model.set_attn_implementation(wanted)

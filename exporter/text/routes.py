@@ -17,7 +17,7 @@ class Network(Protocol):
     """The reference. It takes the tokenizer's int64 arrays for one text or pair, and `pooling_mask`: [1, tokens]."""
 
     def output(self, inputs: Arrays) -> NDArray[Any]:
-        """The task's output, [1, width]."""
+        """The task's output, [1, width] or [1, tokens, width]."""
 
     def layers(self, inputs: Arrays) -> Arrays:
         """The outputs of at least the layers that the graphs tap, each [rows, width]."""
@@ -37,6 +37,10 @@ class Route(Protocol):
 
     @property
     def multiply_adds_per_token(self) -> int: ...
+
+    @property
+    def positions(self) -> int | None:
+        """The most tokens that the model has positions for."""
 
     def layout(self, target: Target) -> Layout: ...
 

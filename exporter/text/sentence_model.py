@@ -12,7 +12,8 @@ from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.exporter.families.protocol import Fetch
 from tabship.exporter.partial_checkpoints import MODULES_NAME, require_no_adapter, require_no_head_beside
-from tabship.exporter.tensors import Shapes, TensorFile, Tensors, TensorView
+from tabship.exporter.pickles import open_tensors, with_pickles
+from tabship.exporter.tensors import Shapes, Tensors, TensorView
 from tabship.exporter.text.folder import CONFIG_NAME, WEIGHTS_NAME, TextFolder, fetch_folder, read_object
 from tabship.exporter.text.sentence_settings import (
     RERANKER,
@@ -26,7 +27,7 @@ from tabship.exporter.text.sentence_settings import (
     StepSettings,
     cannot_follow,
 )
-from tabship.exporter.text.task import Classification, Dense, Embedding, LayerNorm, Normalize, Step, Truncation
+from tabship.exporter.text.task import Dense, Embedding, LayerNorm, Normalize, OwnHead, Step, Truncation
 
 SETTINGS_NAME = "config_sentence_transformers.json"
 # Early versions named this file after the architecture. The first that is there counts.
@@ -34,6 +35,7 @@ _ENCODER_SETTINGS = [
     f"sentence_{name}_config.json"
     for name in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
 ]
+_WEIGHTS = with_pickles([WEIGHTS_NAME])
 _PACKAGE = "sentence_transformers."
 _STEPS = ("Dense", "LayerNorm", "Normalize", "Dropout")
 _ROUTER = "sends queries and documents through different modules"
@@ -119,7 +121,7 @@ def fetch_kind(folder: Path, fetch: Fetch) -> str | None:
     encoder_folder = home / encoder.path if home == folder else folder
     if encoder_folder != folder:
         require_no_adapter(encoder_folder, fetch_encoder)
-    parts = [pattern for module in others for pattern in inside(module, [CONFIG_NAME, WEIGHTS_NAME])]
+    parts = [pattern for module in others for pattern in inside(module, [CONFIG_NAME, *_WEIGHTS])]
     fetch([*inside(encoder, _ENCODER_SETTINGS), *parts])
     fetch_folder(encoder_folder, fetch_encoder)
     return settings.model_type
@@ -156,7 +158,8 @@ class SentenceModel:
         mode, skips_prompt = settings.mode(path), not settings.include_prompt and any(self.prompts.values())
         if skips_prompt and mode == "cls":
             raise cannot_follow(path, "include_prompt", False, "makes the token that `cls` picks differ by version")
-        if (width := self.source.config.get("hidden_size", settings.width)) != settings.width:
+        config = self.source.config
+        if (width := config.get("hidden_size", config.get("dim", settings.width))) != settings.width:
             raise InputError(
                 f"{path} pools vectors of {settings.width} numbers, but the encoder gives {width}. Both must come "
                 "from the same checkpoint."
@@ -173,7 +176,7 @@ class SentenceModel:
                 f"answers with `{wanted}`. Restore the folder from its source."
             )
         if is_reranker:
-            return Embedding(self._width, mode, tuple(steps), skips_prompt, Classification.output)
+            return Embedding(self._width, mode, tuple(steps), skips_prompt, OwnHead.output)
         if (kept := self.settings.truncate_dim or self._width) < self._width:
             steps.append(Truncation(kept))
         return Embedding(min(kept, self._width), mode, tuple(steps), skips_prompt)
@@ -210,12 +213,7 @@ class SentenceModel:
         return settings
 
     def _tensors(self, folder: Path, name: str, shapes: Shapes) -> Tensors:
-        if not (folder / WEIGHTS_NAME).exists():
-            raise InputError(
-                f"{folder} has no {WEIGHTS_NAME}. tabship does not unpickle a pytorch_model.bin: if you trust that "
-                "file, load the model with sentence-transformers and save it again."
-            )
-        stored = TensorFile(folder / WEIGHTS_NAME)
+        stored = open_tensors(next(filter(Path.exists, (folder / file for file in _WEIGHTS)), folder / WEIGHTS_NAME))
         stored.require_exactly(shapes, str(folder / CONFIG_NAME))
         self.files.append(stored.path)
         return TensorView(stored.path, {f"{name}.{tensor}": [(stored, tensor)] for tensor in stored.shapes})

@@ -22,6 +22,8 @@ _USED_CLASSES = (
     "AutoTokenizer",
     "AutoModel",
     "AutoModelForSequenceClassification",
+    "AutoModelForTokenClassification",
+    "AutoModelForQuestionAnswering",
     "AutoModelForCausalLM",
 )
 _REPOSITORY_SEPARATOR = "--"

@@ -8,11 +8,17 @@ from tabship.exporter.text.meta import Pooling
 
 
 @dataclass(frozen=True)
-class Classification:
-    """The checkpoint's own sequence-classification head."""
+class OwnHead:
+    """The head that the checkpoint's class has in transformers."""
 
     output: ClassVar[str] = "logits"
     width: int
+    class_suffix: str = "ForSequenceClassification"
+    optimum_task: str = "text-classification"
+    token_layer: str | None = None
+    """For a head that reads each token, what transformers calls its linear layer."""
+    columns: tuple[str, ...] = ()
+    """The names under which transformers gives the logits, if it gives each of their columns apart."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,10 @@ Step = Dense | LayerNorm | Normalize | Truncation
 class Embedding:
     """The encoder's last hidden state, pooled and put through some steps. For a reranker, those end in its logits."""
 
+    class_suffix: ClassVar[str] = ""
+    optimum_task: ClassVar[str] = "feature-extraction"
+    token_layer: ClassVar[None] = None
+    columns: ClassVar[tuple[str, ...]] = ()
     width: int
     pooling: Pooling
     steps: tuple[Step, ...]
@@ -67,4 +77,4 @@ class Embedding:
         return [step.tensors for step in self.steps if isinstance(step, Dense | LayerNorm)]
 
 
-Task = Classification | Embedding
+Task = OwnHead | Embedding

@@ -87,9 +87,9 @@ def _plain_backend(tokenizer: Any) -> Any:
     return backend
 
 
-def write_tokenizer(tokenizer: Any, folder: Path) -> None:
+def definition_of(tokenizer: Any) -> str:
     """The tokenizer as transformers runs it, which its config may have changed from the file."""
-    write_text(folder / TOKENIZER_NAME, _plain_backend(tokenizer).to_str())
+    return str(_plain_backend(tokenizer).to_str())
 
 
 def template_of(tokenizer: Any) -> Template:

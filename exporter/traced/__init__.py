@@ -1,1 +1,1 @@
-"""The route through Optimum, for the classifiers and embedders that tabship has no builder for."""
+"""The route through Optimum, for the text encoders that tabship has no builder for."""

@@ -30,7 +30,7 @@ def checkpoint_around(source: TextFolder) -> TextFolder | None:
     same = all(
         outer.config[key] == source.config[key] for key in _SAME_MODEL_KEYS & outer.config.keys() & source.config.keys()
     )
-    return outer if same and outer.has_safetensors else None
+    return outer if same and outer.has_weights else None
 
 
 def graph_files(folder: Path) -> list[Path]:

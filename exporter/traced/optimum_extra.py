@@ -1,5 +1,6 @@
 """The packages that only this route needs."""
 
+import os
 import sys
 from importlib.util import find_spec
 
@@ -23,6 +24,9 @@ def has_extra() -> bool:
 def require_extra(origin: object, model_type: str, traced_already: bool = False) -> None:
     """Imports nothing heavy, so that the answer comes at once."""
     if not (_is_installed(_CONVERTER) if traced_already else has_extra()):
+        remedy = (
+            "Give the Action the input `optimum: true`." if os.environ.get("TABSHIP_OPTIMUM") == "false" else INSTALL
+        )
         raise InputError(
-            f"{origin}: this {model_type} model goes through Optimum, which needs tabship's `optimum` extra. {INSTALL}"
+            f"{origin}: this {model_type} model goes through Optimum, which needs tabship's `optimum` extra. {remedy}"
         )

@@ -30,7 +30,8 @@ class GraphNetwork:
         tapped.graph.outputs.extend(value for value in states.values() if not value.is_graph_output())
         outputs = open_in_memory(tapped)(_with_types(inputs))
         found = {layer: outputs[str(value.name)][0] for layer, value in states.items()}
-        return {**found, self._task.output: self._finish(outputs, inputs)}
+        end = self._finish(outputs, inputs)
+        return {**found, self._task.output: end.reshape(-1, end.shape[-1])}
 
     @cached_property
     def _run(self) -> RunGraph:

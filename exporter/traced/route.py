@@ -37,10 +37,13 @@ from tabship.exporter.traced.optimum_extra import require_extra
 from tabship.exporter.traced.sessions import open_in_memory
 from tabship.exporter.traced.tracing import trace
 from tabship.exporter.variants import planned_graphs
+from tabship.exporter.vocabulary.trimming import kept_ids
 from tabship.exporter.weights.store import WeightStore
 
 # Over int8 weights, fp16 arithmetic saves no memory and measures slower.
 _COMPUTES: dict[Precision, tuple[Compute, ...]] = {"fp32": ("fp32",), "fp16": ("fp16", "fp32"), "int8": ("fp32",)}
+# These count their positions from 2.
+_OFFSET_POSITIONS = ("roberta", "xlm-roberta", "camembert", "mpnet")
 _INVALID = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError)
 
 
@@ -116,6 +119,15 @@ class OptimumRoute:
             value.const_value.size for value in weights if is_weight(value) and value and value.const_value is not None
         )
 
+    @property
+    def positions(self) -> int | None:
+        stated = self._source.config.get("max_position_embeddings")
+        return (
+            stated - 2 * (self._source.model_type in _OFFSET_POSITIONS)
+            if isinstance(stated, int) and stated > 0
+            else None
+        )
+
     def layout(self, target: Target) -> Layout:
         return Layout(
             feeds="padded",
@@ -130,7 +142,9 @@ class OptimumRoute:
         self, folder: Path, precision: Precision, options: ExportOptions, model: TextModel[Any]
     ) -> Variant:
         store = WeightStore(folder, f"model.{precision}")
-        storer = Storer(store, precision, options.target, self._origin, special_ids(self._source.tokenizer))
+        tokenizer = self._source.tokenizer
+        ids = special_ids(tokenizer), kept_ids(tokenizer, model.meta.scripts)
+        storer = Storer(store, precision, options.target, self._origin, *ids)
         whole = storer.stored(self._model)
         # What follows the layers is little work, and stays in fp32.
         ending = [*layer_outputs(whole.graph, self._ends).values()][-1:] or list(whole.graph.outputs)
@@ -176,7 +190,7 @@ class OptimumRoute:
         run = open_in_memory(self._model, self._source.path)
         unpadded = {name: rows[:, :-1] for name, rows in padded.items()}
         alone, in_a_batch = (next(iter(run(feeds).values())) for feeds in (unpadded, padded))
-        # An embedder's graph still has a row for each token here.
+        # The graph may have a row for each token.
         if not np.allclose(in_a_batch[:, : alone.shape[1]], alone, rtol=1e-2, atol=1e-3, equal_nan=True):
             raise InputError(
                 f"{self._origin}: padding changes this model's answers, so it would be wrong in batches. "

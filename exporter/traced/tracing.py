@@ -9,7 +9,7 @@ from tabship.core.errors import InputError, first_line
 from tabship.core.held_files import scratch_folder
 from tabship.exporter.graph.builder import OPSET
 from tabship.exporter.text.folder import ONNX_NAME, TextFolder
-from tabship.exporter.text.task import Embedding, Task
+from tabship.exporter.text.task import Task
 
 _KNOWN_ARCHITECTURES = "https://huggingface.co/docs/optimum/exporters/onnx/overview"
 
@@ -43,7 +43,7 @@ def _description_of(source: TextFolder, task: Task) -> Any:
     import optimum.exporters.onnx.model_configs  # noqa: F401
     from optimum.exporters.tasks import TasksManager
 
-    name = "feature-extraction" if isinstance(task, Embedding) else "text-classification"
+    name = task.optimum_task
     try:
         return TasksManager.get_exporter_config_constructor(
             "onnx", task=name, model_type=source.model_type, library_name="transformers"

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tabship.core.errors import InputError
 from tabship.core.names import Compute
 from tabship.exporter.graph.builder import FLOAT, MICROSOFT, Builder
-from tabship.exporter.tensors import Floats, Matrix
+from tabship.exporter.tensors import Floats, Matrix, TensorRows
 from tabship.exporter.weights.grids import GridFor, byte_grid, row_and_column_grid, row_grid
 from tabship.exporter.weights.layout import BlockLayout
 from tabship.exporter.weights.quantize import (
@@ -58,12 +58,24 @@ class WeightFormat:
 
     def unquantized(self, b: Builder, matrix: Matrix) -> ir.Value:
         """The matrix itself, in the compute type."""
-        (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix, matrix.read())])
+        (stored,) = self._stored(b, matrix.key, lambda: [self._narrow(matrix, matrix.read())])
         return b.cast(stored)
 
     def embed(self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         """Look up rows, in fp32 or the compute type. Those of `exact_ids` are not quantized."""
         return b.concat([self._gather(b, ids, shard, exact_ids) for shard in _shards(table)])
+
+    def embed_kept(
+        self, b: Builder, ids: ir.Value, table: Matrix, exact_ids: Sequence[int], kept_ids: Sequence[int] | None
+    ) -> ir.Value:
+        """`embed`, with only the rows of `kept_ids` stored. No other id may come."""
+        if kept_ids is None:
+            return self.embed(b, ids, table, exact_ids)
+        rows = np.zeros(kept_ids[-1] + 1, np.int32)
+        rows[kept_ids] = np.arange(len(kept_ids))
+        (stored,) = self._stored(b, f"{table.name}/rows", lambda: [rows])
+        kept = Matrix(TensorRows(table.file, table.name, kept_ids), table.name)
+        return self.embed(b, b.op("Gather", stored, ids), kept, rows[list(exact_ids)].tolist())
 
     def embed_tied(self, b: Builder, ids: ir.Value, table: Matrix) -> ir.Value:
         """Look up the rows of a table in the form that `score` reads, so that a tied head is stored once."""
@@ -83,15 +95,15 @@ class WeightFormat:
         return b.op("Transpose", b.op("Gather", b.cast(self._transposed(b, shard)), ids, axis=1), perm=(1, 2, 0))
 
     def _transposed(self, b: Builder, matrix: Matrix) -> ir.Value:
-        (stored,) = self._stored(b, matrix, lambda: [self._narrow(matrix, matrix.read()).T])
+        (stored,) = self._stored(b, matrix.key, lambda: [self._narrow(matrix, matrix.read()).T])
         return stored
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         # Cast first: that is folded at load, whereas a Gather of fp16 needs a GPU with shader-f16.
         return b.op("Gather", self.unquantized(b, shard), ids)
 
-    def _stored(self, b: Builder, matrix: Matrix, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
-        return [b.initializer(tensor) for tensor in self.store.tensors(matrix.key, encode)]
+    def _stored(self, b: Builder, key: str, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
+        return [b.initializer(tensor) for tensor in self.store.tensors(key, encode)]
 
     def _narrow(self, matrix: Matrix, values: Floats) -> NDArray[np.floating[Any]]:
         if np.abs(values).max() > np.finfo(self.float_storage).max:
@@ -126,7 +138,7 @@ class QuantizedFormat(WeightFormat, ABC):
 
     def multiply(self, b: Builder, x: ir.Value, matrix: Matrix) -> ir.Value:
         rounded = cache(lambda: self.tuning.matrices[matrix.key] if self.tuning else self._nearest(matrix))
-        product = self._product(b, x, matrix, self._stored(b, matrix, lambda: rounded().arrays))
+        product = self._product(b, x, matrix, self._stored(b, matrix.key, lambda: rounded().arrays))
         if not self.spares_outliers(matrix):
             return product
         stored = self.store.tensors(
@@ -141,7 +153,7 @@ class QuantizedFormat(WeightFormat, ABC):
     def _vocabulary(self, b: Builder, shard: Matrix) -> list[ir.Value]:
         """A head is tuned, and with it an embedding that is the same table. One that is not has no product to tune."""
         tuned = self.tuning and self.tuning.matrices.get(shard.key)
-        return self._stored(b, shard, lambda: tuned.arrays if tuned else self._quantize(shard, shard.read()))
+        return self._stored(b, shard.key, lambda: tuned.arrays if tuned else self._quantize(shard, shard.read()))
 
     def _nearest(self, matrix: Matrix) -> Rounded:
         values = matrix.read()
@@ -170,7 +182,7 @@ class QuantizedFormat(WeightFormat, ABC):
 class BlockInt8Format(QuantizedFormat):
     """For onnxruntime's own quantized operators. Each matrix is stored as a `BlockLayout`."""
 
-    computes = ("fp32", "fp16")
+    computes: tuple[Compute, ...] = ("fp32", "fp16")
     grids: ClassVar[Mapping[int, GridFor]] = {8: byte_grid}
 
     def _quantize(self, matrix: Matrix, values: Floats) -> Sequence[NDArray[Any]]:
@@ -197,7 +209,7 @@ class BlockInt8Format(QuantizedFormat):
             values, *scales = quantize()
             return [values.reshape(len(values), -1), *scales]
 
-        layout = BlockLayout(*map(b.initializer, self.store.tensors(f"{shard.key}/{bits}", encode)))
+        layout = BlockLayout(*self._stored(b, f"{shard.key}/{bits}", encode))
         return self._without_padding(b, self._look_up(b, layout, rows, self._scales(b, layout), axis=1), shard)
 
     @staticmethod
@@ -235,7 +247,7 @@ class ChannelInt8Format(QuantizedFormat):
         return b.op("MatMul", x, b.op("Transpose", weights, perm=(1, 0)))
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
-        stored = self._stored(b, shard, lambda: quantize_rows(self._without_rows(shard, exact_ids)))
+        stored = self._stored(b, shard.key, lambda: quantize_rows(self._without_rows(shard, exact_ids)))
         return _scaled_rows(b, ids, *stored)
 
     def _gather_tied(self, b: Builder, ids: ir.Value, shard: Matrix) -> ir.Value:

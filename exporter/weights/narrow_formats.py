@@ -29,8 +29,7 @@ class NarrowFormat(BlockInt8Format):
 
     grids: ClassVar[Mapping[int, GridFor]] = _IN_BYTES | {4: nibble_grid}
     table_grids: ClassVar[Mapping[int, GridFor]] = _IN_BYTES | {4: partial(nibble_grid, zero_points=False)}
-    # The matrices' error would drown the gain.
-    exact_share = 0
+    exact_share = 1 / 256
 
     def _gather(self, b: Builder, ids: ir.Value, shard: Matrix, exact_ids: Sequence[int]) -> ir.Value:
         assert self.tuning
@@ -42,8 +41,8 @@ class NarrowFormat(BlockInt8Format):
         def gather(members: NDArray[np.bool_], bits: int) -> ir.Value:
             """Each table starts with a row of zeros, for the tokens that are in the other."""
             places = (np.cumsum(members) * members).astype(np.int32)
-            (stored,) = self.store.tensors(f"{shard.name}/places/{bits}", lambda: [places])
-            rows = b.op("Gather", b.initializer(stored), ids)
+            (stored,) = self._stored(b, f"{shard.name}/places/{bits}", lambda: [places])
+            rows = b.op("Gather", stored, ids)
             return self._gather_blocks(
                 b, rows, shard, bits, lambda: self._rounded_rows(np.pad(values()[members], ((1, 0), (0, 0))), bits)
             )

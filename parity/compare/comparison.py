@@ -19,10 +19,12 @@ from tabship.parity.compare.metrics import EMBEDDING, VALUES, EmbeddingMetrics, 
 from tabship.parity.compare.neighbours import Neighbours
 from tabship.parity.compare.plot_data import SpreadCollector
 from tabship.parity.compare.public_results import ResultRules
+from tabship.parity.compare.rankings import Rankings
 from tabship.parity.compare.threshold import ConfidenceGate, Confidences
 
 _WORST_KEPT = 5
 _OTHER_TOKENS = "was tokenized otherwise"
+_UNCOVERED = "has text that --scripts does not cover"
 _CHANGED_KEPT = 100
 # Options with the same tokens have the same probability but for fp32's last bit, and either is then the top answer.
 _EQUAL_PROBABILITY = 1e-6
@@ -56,7 +58,7 @@ class Comparison:
     def __init__(
         self, confidences: Confidences = lambda _: {}, threshold: float | None = None, rules: ResultRules | None = None
     ) -> None:
-        self.cases = 0
+        self.cases = self.cases_too_long = 0
         self.mismatches: list[Mismatch] = []
         """The first few."""
         self._rules = rules
@@ -71,6 +73,7 @@ class Comparison:
         self._total_error = 0.0
         self._squares: dict[str, Array] = defaultdict(lambda: np.zeros(2))
         self._neighbours: Neighbours | None = None
+        self._rankings = Rankings()
 
     @property
     def worst_cases(self) -> list[WorstCase]:
@@ -94,7 +97,11 @@ class Comparison:
         number = number or self.cases
         place = place or f"case {number}"
         m = self.metrics
-        if self.cases == 1 and expected.decisions:
+        m.uncovered += expected.is_uncovered
+        if found.is_too_long:
+            self.cases_too_long += 1
+            return
+        if not m.decisions and expected.decisions:
             self._prepare_for(expected.decisions[0])
         other_tokens_before, not_finite_before = m.other_tokens, m.not_finite
         differences = []
@@ -112,12 +119,17 @@ class Comparison:
 
         for kind, text in expected.texts.items():
             m.same_texts[kind] = m.same_texts.get(kind, 0) + (found.texts.get(kind) == text)
-        fault, detail = _OTHER_TOKENS * (m.other_tokens > other_tokens_before), None
+        for kind, is_same in self._rules.same_gists(expected, found).items() if self._rules else ():
+            m.same_texts[kind] = m.same_texts.get(kind, 0) + is_same
+        fault, detail = (
+            _UNCOVERED * expected.is_uncovered or _OTHER_TOKENS * (m.other_tokens > other_tokens_before),
+            None,
+        )
         if off_course or (not parted and expected.texts != found.texts):
             m.unexplained += 1
             fault = fault or "took another course"
         if self._rules and not fault and m.not_finite == not_finite_before:
-            detail = self._rules.departure(expected, found, public)
+            detail = self._rules.departure(case, expected, found, public)
             m.other_results += bool(detail)
             fault = "has another result" * bool(detail)
         if fault:
@@ -135,6 +147,7 @@ class Comparison:
     def add_tokens(self, number: int, row: Answered, found: list[list[int]]) -> None:
         """For a case that was not run. A plan or a reply gives only those of its first decision."""
         expected = [decision.tokens for decision in row.outcome.decisions][: max(len(found), 1)]
+        self.metrics.uncovered += row.outcome.is_uncovered
         if differing := sum(wanted != got for wanted, got in zip_longest(expected, found)):
             self.metrics.other_tokens += differing
             self._keep(Mismatch(case=row.case.name, place=row.place or f"case {number}", fault=_OTHER_TOKENS))
@@ -184,7 +197,7 @@ class Comparison:
     def _compare(self, case_name: str, wanted: Decision, got: Decision) -> Difference:
         m = self.metrics
         m.decisions += 1
-        m.other_tokens += wanted.tokens != got.tokens
+        m.other_tokens += (wanted.tokens, wanted.offsets) != (got.tokens, got.offsets)
         difference = Difference(case=case_name, decision=wanted.name, expected=wanted.probabilities or wanted.logits)
         numbers = [n for d in (wanted, got) for n in (*d.logits, *d.probabilities, *d.vector, *d.extras.values())]
         samples = {name: (_values(rows), _values(got.samples[name])) for name, rows in wanted.samples.items()}
@@ -196,6 +209,9 @@ class Comparison:
             self._compare_vectors(m.embeddings, difference, np.array(wanted.vector), np.array(got.vector))
         elif m.values:
             self._compare_values(m.values, difference, np.array(wanted.logits), np.array(got.logits))
+            if wanted.rivals:
+                m.rankings = self._rankings.metrics
+                difference.lead = self._rankings.add(wanted.rivals, wanted.logits[0], got.logits[0])
         else:
             self._compare_options(difference, np.array(wanted.probabilities), np.array(got.probabilities))
         self._total_error += _badness(difference)

@@ -27,6 +27,14 @@ class ValueMetrics(BaseModel):
     worst_diff: float = 0
 
 
+class RankingMetrics(BaseModel):
+    queries: Count = 0
+    """Those with at least two passages."""
+    reordered: Count = 0
+    largest_overturned_lead: float = 0
+    """Between two passages that swapped: the gap of the probabilities that a softmax of their logits gives."""
+
+
 class EmbeddingMetrics(BaseModel):
     mean_cosine: float = 1
     worst_cosine: float = 1
@@ -71,9 +79,13 @@ class Metrics(BaseModel):
     """Cases that took another course than in PyTorch although no decision had changed."""
     other_results: Count = 0
     """Cases whose result is not PyTorch's, by more than their decisions moved."""
+    uncovered: Count = 0
+    """Cases with text that `--scripts` does not cover."""
     crossings: Crossings | None = None
     values: ValueMetrics | None = None
     """For a regression model."""
+    rankings: RankingMetrics | None = None
+    """For a reranker."""
     embeddings: EmbeddingMetrics | None = None
 
     @property

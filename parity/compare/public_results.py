@@ -2,37 +2,44 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tabship.core.outcomes import Outcome
+from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.allowed_result import Departure, departures
+from tabship.exporter.families.protocol import Family
 
 _QUOTED_CHARS = 80
-
-AllowedResult = Callable[[Outcome, Outcome, Mapping[str, Any]], dict[str, Any]]
-"""A family's `allowed_result`."""
+# The rules read parts of the outcome that was found, which may have any shape.
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
 class ResultRules:
-    allowed_result: AllowedResult
+    family: Family
     meta: Mapping[str, Any]
     """The model's `meta.json`."""
     rerun_noise: float = 0
     """How far logits may move between two calls, since one may read from a cache what the other computed."""
 
-    def departure(self, expected: Outcome, found: Outcome, public: Sequence[Any]) -> str | None:
+    def same_gists(self, expected: Outcome, found: Outcome) -> dict[str, bool]:
+        wanted = self.family.gists(expected.result) if expected.result else {}
+        try:
+            got = self.family.gists(found.result or {})
+        except _MISSHAPEN:
+            got = {}
+        return {kind: gist == got.get(kind) for kind, gist in wanted.items()}
+
+    def departure(self, case: Case, expected: Outcome, found: Outcome, public: Sequence[Any]) -> str | None:
         """The first thing wrong with the result of `found`, or with what the `public` methods gave for that case."""
         if found.result is None:
             return _describe(Departure("result", "a result", None))
         # As PyTorch's was stored, where a label that is a number became a key of text.
         found = found.model_copy(update={"result": json.loads(json.dumps(found.result))})
         try:
-            wanted = self.allowed_result(expected, found, self.meta)
-        except (AttributeError, KeyError, TypeError):
-            # The rules read parts of the result that was found, which may have any shape.
+            wanted = self.family.allowed_result(case, expected, found, self.meta)
+        except _MISSHAPEN:
             return _describe(Departure("result", expected.result, found.result))
         results = [found.result, *([] if _has_near_tie(found, self.rerun_noise) else public)]
         return next((_describe(departure) for result in results for departure in departures(wanted, result)), None)

@@ -9,7 +9,7 @@ from typing import Literal
 from tabship.core.cases.privacy import hides_cases
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
-from tabship.core.outcomes import Answered, Case
+from tabship.core.outcomes import OTHER_SCRIPTS, Answered, Case
 from tabship.core.output import ignore_in_git
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, Model, Reference
@@ -103,6 +103,7 @@ class References:
 
     def _labelled(self, row: Answered) -> Answered:
         row.outcome.right_options, _ = right_options(self._open_model(), row.case)
+        row.outcome.is_uncovered = bool((row.outcome.result or {}).get("usage", {}).get(OTHER_SCRIPTS))
         row.place = _place(row.case)
         return row
 

@@ -89,10 +89,19 @@ def facts(verdict: Verdict) -> Iterator[str]:
     if m and verdict.adapter:
         nodes = "not reported" if verdict.cpu_nodes is None else _listed_nodes(verdict.cpu_nodes)
         yield f"adapter: {verdict.adapter}; nodes on the CPU: {nodes}"
+    if verdict.cases_too_long:
+        yield f"{verdict.cases_too_long:,} cases are longer than this path holds, and the page refuses them"
+    same = [f"same {kind} in {count}/{verdict.cases} cases" for kind, count in m.same_texts.items()] if m else []
     if m and m.max_hidden_diff is not None:
-        texts = "".join(f"; same {kind} in {same}/{verdict.cases} cases" for kind, same in m.same_texts.items())
         errors = ", ".join(f"{output} {error:.2g}" for output, error in m.relative_errors.items())
-        yield f"max |Δhidden| {m.max_hidden_diff:.2g}; relative error: {errors}{texts}"
+        same.insert(0, f"max |Δhidden| {m.max_hidden_diff:.2g}; relative error: {errors}")
+    if same:
+        yield "; ".join(same)
+    if m and (rankings := m.rankings) and rankings.queries:
+        yield (
+            f"passages changed order for {rankings.reordered:,} of {rankings.queries:,} queries; "
+            f"swaps with a lead of up to {verdict.limits.tie_margin:g} are forgiven"
+        )
     if m and (embeddings := m.embeddings) and m.not_finite < m.decisions:
         yield (
             f"relative error {m.relative_errors[EMBEDDING]:.2g}; neighbours changed order for {embeddings.reordered:,} "

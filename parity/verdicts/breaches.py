@@ -11,6 +11,7 @@ def faults(metrics: Metrics) -> list[str]:
     """What no limit can excuse."""
     inputs = "questions" if metrics.kind == "probabilities" else "texts"
     counts = {
+        "cases have text in a script that --scripts leaves out": metrics.uncovered,
         "answers hold NaN or infinity": metrics.not_finite,
         f"{inputs} were tokenized otherwise than for PyTorch": metrics.other_tokens,
         "cases end otherwise than in PyTorch although no decision changed": metrics.unexplained,
@@ -35,6 +36,8 @@ def exceeded(metrics: Metrics, limits: Limits) -> dict[str, str]:
     ]
     if embeddings := metrics.embeddings:
         ceilings.append(("tie_margin", "two neighbours swapped whose gap", embeddings.largest_overturned_gap))
+    if rankings := metrics.rankings:
+        ceilings.append(("tie_margin", "two passages swapped whose lead", rankings.largest_overturned_lead))
     for name, what, value in ceilings:
         limit = getattr(limits, name)
         if limit is not None and value > limit:

@@ -50,6 +50,8 @@ class PublicVerdict(Run):
     """Judged on the user's own cases."""
     cases: Count = 0
     cases_total: Count = 0
+    cases_too_long: Count = 0
+    """Of `cases`, those that the path refused, since it cannot hold them."""
     cases_tag: str | None = None
     """Tells one set of cases from another. It is too short to confirm a guess at them."""
     budget_s: float | None = None
@@ -133,6 +135,7 @@ class Verdict(PublicVerdict):
         metrics = comparison.metrics
         findings = {
             "cases": comparison.cases,
+            "cases_too_long": comparison.cases_too_long,
             "metrics": metrics,
             "worst": comparison.worst,
             "changed": comparison.changed,
@@ -163,6 +166,8 @@ class Verdict(PublicVerdict):
         return regressed or bool(self.metrics and (faults(self.metrics) or exceeded(self.metrics, self.limits)))
 
     def _advice(self, metrics: Metrics, broken: list[str]) -> str:
+        if metrics.uncovered:
+            return "Add that script to --scripts, or take such cases out if the model will never see their like."
         if metrics.unexplained or metrics.other_results:
             return "The code around the model disagrees, and no limit can excuse that. Report it to tabship."
         if metrics.other_tokens:

@@ -58,6 +58,12 @@ def _show_model(model: "ModelFacts", kind: str) -> None:
     say()
     say_columns(_HEADINGS, rows)
     say("The download includes the runtime.")
+    if trimming := model.trimming:
+        keeps, saves = ("keeps", "saves") if trimming.applied else ("would keep", "save")
+        say(
+            f"--scripts {','.join(trimming.scripts)} {keeps} {trimming.kept_tokens:,} of {trimming.tokens:,} tokens, "
+            f"and {saves} {format_size(trimming.saved_bytes)} of {model.variants[0].precision}."
+        )
     for variant in model.variants:
         nodes, largest = sum(variant.operators.values()), format_size(variant.largest_tensor_bytes)
         say()

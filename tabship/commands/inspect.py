@@ -1,5 +1,6 @@
 """`tabship inspect`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -7,7 +8,7 @@ from pydantic import BaseModel
 
 from tabship.bundles.site.assemble import require_runtime
 from tabship.bundles.site.index import SITE_NAME, open_site
-from tabship.bundles.site.inspection import ModelFacts, exported_facts, site_facts
+from tabship.bundles.site.inspection import ModelFacts, Trimming, exported_facts, site_facts
 from tabship.commands.settings import InspectSettings
 from tabship.core.documents import Document
 from tabship.core.errors import InputError
@@ -16,15 +17,17 @@ from tabship.core.held_files import scratch_folder
 from tabship.core.manifest import MANIFEST_NAME, Export, Manifest
 from tabship.core.names import NARROW_PRECISIONS, Precision
 from tabship.core.output import LEDGER_NAME
-from tabship.core.progress import Progress
-from tabship.exporter.families.protocol import ExportOptions
+from tabship.core.progress import SILENT, Progress
+from tabship.exporter.families.protocol import Checkpoint, ExportOptions
 from tabship.exporter.source import Located, locate
+from tabship.exporter.vocabulary.scripts import Scripts
 from tabship.exporter.writer import options_for
 from tabship.parity.cpu_gate import last_report
 from tabship.settings.declaration import command, flag_for
 from tabship.settings.export import AUTO
 
 Kind = Literal["checkpoint", "export", "site"]
+_SHARE_NOT_WORTH_TRIMMING = 0.9
 
 
 class AppFacts(BaseModel):
@@ -111,4 +114,26 @@ def _checkpoint_facts(
             variants.append(checkpoint.write_variant(folder, precision, options))
         source = located.describe(sha256="")
         facts = exported_facts(folder, source, family.name, options.target, checkpoint.parameters, assets, variants)
+    if "scripts" in options.own:
+        facts.trimming = _trimming(checkpoint, variants[0].precision, options, facts)
     return facts, warnings
+
+
+def _trimming(
+    checkpoint: Checkpoint, precision: Precision, options: ExportOptions, facts: ModelFacts
+) -> Trimming | None:
+    """What the named scripts save, or else what Latin would, if that is much. It converts the model both ways."""
+    named = options.own["scripts"]
+    scripts = Scripts.named(named or "latin")
+    assert scripts
+    kept, total = checkpoint.count_tokens(scripts)
+    if not named and kept >= _SHARE_NOT_WORTH_TRIMMING * total:
+        return None
+    other = replace(options, own={**options.own, "scripts": None if named else scripts.names})
+    with scratch_folder() as folder:
+        assets = checkpoint.write_assets(folder, other, SILENT)
+        weights = checkpoint.write_variant(folder, precision, other).weights
+        other_bytes = sum((folder / name).stat().st_size for name in (*assets, *weights))
+    difference = other_bytes - facts.asset_bytes - facts.variants[0].weight_bytes
+    saved_bytes = difference if named else -difference
+    return Trimming(scripts=scripts.names, applied=bool(named), tokens=total, kept_tokens=kept, saved_bytes=saved_bytes)

@@ -58,7 +58,7 @@ class OpenedExport:
         source = self.export.manifest.source
         located = relocate(source, str(self._source) if self._source else None, self._progress)
         checkpoint = self.family.open_checkpoint(located.path)
-        if not is_unchanged(checkpoint, source):
+        if not is_unchanged(located, checkpoint, source):
             raise InputError(
                 f"The checkpoint is not the one that {self.export.folder} was exported from ({source.location}), "
                 "or it has changed since. Run `tabship export` again, or pass the original with --source."

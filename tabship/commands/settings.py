@@ -14,12 +14,13 @@ from tabship.settings.kinds import CHECKPOINT, COUNT, NAMES, NUMBER, PATH, PATHS
 from tabship.settings.limits import LimitSettings
 from tabship.settings.reports import ExplainSettings, ReportSettings
 from tabship.settings.site import SiteSettings
+from tabship.settings.text import TextSettings
 
 _SOURCE = "A folder, a .pt file, a Hub id, demo:decision or demo:agent."
 _SITE = "A site's folder or address."
 
 
-class FamilySettings(DecisionSettings, AgentSettings):
+class FamilySettings(DecisionSettings, TextSettings, AgentSettings):
     pass
 
 

@@ -155,6 +155,7 @@ class Manifest(Document):
     source: Source
     parameters: Count
     multiply_adds_per_token: Count
+    attention_heads: Count | None = None
     assets: list[RelativePath]
     """The files that every variant needs, such as `meta.json` and the tokenizer. A page fetches only these and a
     variant's own before it answers."""

@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
+OTHER_SCRIPTS = "other_scripts"
+"""The key of `usage` that flags text which `--scripts` does not cover."""
 Script = list[list[int]]
 """For each step of a generated reply, the tokens to compare. The first is the one that the next step reads."""
 
@@ -38,6 +40,10 @@ class Decision(BaseModel):
     """Rows of the graph's `logits` and `hidden` outputs, as base64 of little-endian fp32."""
     vector: list[float] = []
     """An embedding, which is judged by its direction and by its neighbours among other cases."""
+    offsets: list[int] = []
+    """Where in the text its token or its options lie. They must be equal, as the tokens must."""
+    rivals: str = ""
+    """For a passage's score, a digest of its query. The scores that share one must keep their order."""
 
 
 class Outcome(BaseModel):
@@ -49,6 +55,10 @@ class Outcome(BaseModel):
     """What the decisions add up to, such as a plan. Equal decisions must give equal texts."""
     right_options: dict[str, int] = {}
     """By decision, the option that a private case's label names. The model may never have come to that decision."""
+    is_too_long: bool = False
+    """The path refused the case, which it cannot hold."""
+    is_uncovered: bool = False
+    """It is a private case with text that `--scripts` does not cover."""
     script: Script | None = None
 
 

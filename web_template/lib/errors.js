@@ -1,7 +1,7 @@
 /** An error whose message names the cause and the remedy, fit to show to a person. */
 export class TabshipError extends Error {
   /**
-   * @param {"input" | "download" | "site" | "backend"} code What is at fault, for programs to branch on.
+   * @param {"input" | "length" | "download" | "site" | "backend"} code What is at fault, for programs to branch on.
    * @param {string} message
    */
   constructor(code, message) {

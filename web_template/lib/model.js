@@ -41,11 +41,11 @@ export class Model {
   }
 
   /**
-   * `decide`, `classify`, `embed`, `generate` or `plan`, with the token ids and unrounded numbers behind the result.
-   * @param {unknown} state Or the text, the pair or the prompt.
+   * The family's main method, such as `decide` or `embed`, with the token ids and unrounded numbers behind the result.
+   * @param {unknown} state Or the text or the prompt. Two arguments, such as a question and its context, are a pair.
    * @param {object | null} [questions]
    * @param {DecideOptions | EmbedOptions | Pick<PlanOptions, "maxSteps">} [options]
-   * @returns {Promise<{result: Result | Classification | Embedding | null, decisions: Decision[]} | Outcome | Reply>}
+   * @returns {Promise<{result: Result | Classification | Embedding | {usage: object} | null, decisions: Decision[]} | Outcome | Reply>}
    */
   trace(state, questions, options = {}) {
     return this.call("trace", state, questions, options);

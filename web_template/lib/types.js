@@ -67,6 +67,7 @@
  * @property {any} meta The model's `meta.json`.
  * @property {"web" | "portable"} target
  * @property {RunGraph} run
+ * @property {(tokens: number) => void} requireRoom Throws if this path cannot hold a sequence so long.
  * @property {ExtendGraph} extend
  * @property {() => ExtendAhead | undefined} ahead If the engine has it.
  * @property {(name: string) => Promise<Uint8Array>} fetchAsset Downloads a file that was not needed for loading.
@@ -83,6 +84,7 @@
  * @property {number[]} logits
  * @property {number[]} probabilities After the temperature, before rounding.
  * @property {Record<string, number>} extras Further probabilities, such as `act_probability`.
+ * @property {number[]} [offsets] Where in the text its token or its options lie.
  * @property {number[]} [vector] An embedding, in place of logits and probabilities.
  * @property {Record<string, string>} [samples] Rows of the graph's outputs, as base64 of little-endian fp32.
  */

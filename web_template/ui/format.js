@@ -70,3 +70,8 @@ export function runtimeSummary(info) {
 export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** @param {{input_tokens: number, windows?: number}} usage */
+export function tokenCount({ input_tokens, windows = 1 }) {
+  return count(input_tokens, "token") + (windows > 1 ? ` in ${windows} windows` : "");
+}

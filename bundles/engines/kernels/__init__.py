@@ -28,6 +28,10 @@ def largest_buffer_bytes(variant: "SiteVariant", graph: "SiteGraph") -> int:
     return graph.kernels.largest_buffer_bytes if graph.kernels else 0
 
 
+def max_tokens(attention_heads: int, backend: Backend) -> None:
+    return None
+
+
 def read_log(console: Sequence[str], is_built: bool) -> LogFindings:
     all_ran = any(_ALL_VARIANTS_RAN in line for line in console)
     return LogFindings([], "" if all_ran else "the page's log does not say that every variant of its kernels ran")

@@ -1,14 +1,13 @@
 """The ways in which LocalAgent checkpoints are published, each read into the same form."""
 
-import pickle
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tabship.core.errors import InputError, first_line
-from tabship.core.files import read_json, require_file, sha256_of_file
+from tabship.core.errors import InputError
+from tabship.core.files import read_json, sha256_of_file
 from tabship.exporter.families.protocol import Fetch
+from tabship.exporter.pickles import load_pickle
 from tabship.exporter.tensors import TensorDict, TensorFile, Tensors
 
 CATALOGUE_NAME = "meta.json"
@@ -96,20 +95,7 @@ def read(path: Path) -> Contents:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    import torch
-
-    require_file(path)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            loaded = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # A damaged archive raises whatever its reader trips on first.
-        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
-            raise InputError(
-                f"{path} holds Python objects, and tabship never unpickles those. "
-                "Save it again with only tensors and plain values, `cfg` as a dictionary."
-            ) from error
-        cause = "" if isinstance(error, pickle.UnpicklingError) else f" ({first_line(error)})"
-        raise InputError(f"{path} is truncated or not a PyTorch file{cause}. Copy or download it again.") from error
+    loaded = load_pickle(path, "Save it again with only tensors and plain values, `cfg` as a dictionary.")
     if not isinstance(loaded, dict):
         raise InputError(f"{path} should hold a dictionary, as a LocalAgent checkpoint does. Pass a whole one.")
     return loaded

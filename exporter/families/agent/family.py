@@ -6,7 +6,7 @@ from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.names import Precision
-from tabship.core.outcomes import Outcome
+from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.agent import checkpoint_layouts
 from tabship.exporter.families.agent.allowed_result import allowed_plan
 from tabship.exporter.families.agent.settings import AgentSettings
@@ -40,7 +40,7 @@ class AgentFamily(Family):
         decisions = outcome.decisions if outcome.result else []
         return {d.name: round(max(d.probabilities), 4) for d in decisions if d.name.split(" ", 2)[-1] == "route"}
 
-    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, case: Case, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         return allowed_plan(expected, found)
 
     def open_checkpoint(self, path: Path) -> Checkpoint:

@@ -18,7 +18,7 @@ from tabship.exporter.families.chat.meta import ChatMeta
 from tabship.exporter.families.chat.model import ChatModel
 from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Reference
 from tabship.exporter.text.meta import TokenSlot
-from tabship.exporter.text.tokenizer import TOKENIZER_NAME, special_ids, template_of, write_tokenizer
+from tabship.exporter.text.tokenizer import TOKENIZER_NAME, definition_of, special_ids, template_of
 from tabship.exporter.variants import Blueprint, Rehearsal
 
 _CONTENTS_ALONE = (
@@ -49,7 +49,7 @@ class ChatCheckpoint(Checkpoint):
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         source = self._source
         source.require_followable()
-        write_tokenizer(source.tokenizer, folder)
+        write_text(folder / TOKENIZER_NAME, definition_of(source.tokenizer))
         write_text(folder / META_NAME, self._meta(progress).to_json())
         if not source.templates():
             progress.warn(f"{source.path} has no chat template, so the model will continue its messages' text.")

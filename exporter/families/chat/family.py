@@ -6,7 +6,7 @@ from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.names import Precision
-from tabship.core.outcomes import Outcome
+from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.allowed_result import Like, any_top_changed
 from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
 
@@ -45,7 +45,7 @@ class ChatFamily(Family):
         folder.fetch_weights(folder.fetch_tokenizer(path, fetch), fetch)
         return True
 
-    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, case: Case, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         """After a changed token, a reply goes its own way. Only the prompt's length is then known."""
         assert expected.result
         if not any_top_changed(expected, found):

@@ -4,28 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from tabship.core.documents import validate
-from tabship.core.errors import InputError
 from tabship.exporter.families.classifier.config import ClassifierConfig
+from tabship.exporter.families.classifier.family import ClassifierFamily
 from tabship.exporter.families.classifier.meta import ClassifierMeta
 from tabship.exporter.families.classifier.model import ClassifierModel
 from tabship.exporter.text.checkpoint import TextCheckpoint
-from tabship.exporter.text.folder import TextFolder, architecture_at, is_classifier
+from tabship.exporter.text.folder import TextFolder, architecture_at
+from tabship.exporter.text.missing_tasks import missing_task
 from tabship.exporter.text.sentence_model import SETTINGS_NAME, SentenceModel
-from tabship.exporter.text.task import Classification
-
-
-def _headless(source: TextFolder) -> InputError:
-    remedy = (
-        "`optimum-cli` leaves that out. Copy modules.json, config_sentence_transformers.json, "
-        "sentence_bert_config.json and the numbered folders, such as 1_Pooling, from the checkpoint."
-        if source.is_traced
-        else "Fine-tune it with AutoModelForSequenceClassification or laya-train, or save it with "
-        "sentence-transformers, and export that."
-    )
-    return InputError(
-        f"{source.config_path} describes {architecture_at(source.path) or 'a model of no stated class'}, which has no "
-        f"sequence-classification head, and there is no modules.json to say how it pools an embedding. {remedy}"
-    )
+from tabship.exporter.text.task import OwnHead
 
 
 class ClassifierCheckpoint(TextCheckpoint):
@@ -34,8 +21,8 @@ class ClassifierCheckpoint(TextCheckpoint):
     def __init__(self, folder: Path) -> None:
         sentence = SentenceModel.of(folder)
         source = sentence.source if sentence else TextFolder(folder)
-        if not sentence and not is_classifier(folder):
-            raise _headless(source)
+        if not sentence and not (architecture_at(folder) or "").endswith(ClassifierFamily.head):
+            raise missing_task(source)
         pooled = sentence.task if sentence else None
         # Where modules give the scores, the encoder's own labels are not theirs.
         stated = {"num_labels": pooled.width} if pooled else source.config
@@ -48,7 +35,7 @@ class ClassifierCheckpoint(TextCheckpoint):
             self._scoring = config.cross_encoder_scoring(config.activation_path, source.config_path)
         else:
             self._scoring = config.pipeline_scoring()
-        super().__init__(source, pooled or Classification(len(config.labels)), sentence)
+        super().__init__(source, pooled or OwnHead(len(config.labels)), sentence)
 
     def _complete_meta(self, shared: dict[str, Any]) -> ClassifierMeta:
         config, (problem, activation) = self._config, self._scoring
@@ -61,4 +48,5 @@ class ClassifierCheckpoint(TextCheckpoint):
             pairs=bool(nli) or self._is_cross_encoder,
             nli=nli,
             whole_hypothesis=True,
+            ranks_by_sigmoid=len(config.labels) == 1 and not self._is_cross_encoder,
         )

@@ -4,20 +4,18 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import model_validator
 
 from tabship.core.errors import InputError
 from tabship.exporter.families.classifier.meta import Activation, Nli, Problem
+from tabship.exporter.text.labels import LabelsConfig
 from tabship.exporter.text.sentence_model import torch_class
 
-_MAX_LABELS = 100_000
 _OF_ONE_OUTPUT: dict[str | None, Activation | None] = {"Identity": None, "Sigmoid": "sigmoid", "Tanh": "tanh"}
 
 
-class ClassifierConfig(BaseModel):
-    id2label: dict[int, str | int] | None = Field(None, min_length=1)
+class ClassifierConfig(LabelsConfig):
     label2id: dict[str, Any] | None = None
-    num_labels: int = Field(2, ge=1, le=_MAX_LABELS)
     problem_type: Literal["single_label_classification", "multi_label_classification", "regression"] | None = None
     # Where CrossEncoder kept its activation in versions 4 to 5.3, and before those.
     sentence_transformers: dict[str, str | None] | None = None
@@ -25,8 +23,6 @@ class ClassifierConfig(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.id2label and sorted(self.id2label) != list(range(len(self.id2label))):
-            raise ValueError(f"`id2label` does not number its labels from 0 to {len(self.id2label) - 1}")
         ((commonest, count),) = Counter(self.labels).most_common(1)
         if count > 1:
             raise ValueError(f"`id2label` has {commonest!r:.60} more than once, and scores go by label")
@@ -34,12 +30,6 @@ class ClassifierConfig(BaseModel):
             if name.lower().startswith("entail") and self._entailments(self.labels) not in ([], [index]):
                 raise ValueError(f"`label2id` and `id2label` disagree about which output is {name!r:.60}")
         return self
-
-    @property
-    def labels(self) -> list[str]:
-        if self.id2label:
-            return [str(label) for _, label in sorted(self.id2label.items())]
-        return [f"LABEL_{index}" for index in range(self.num_labels)]
 
     @property
     def _numbered(self) -> dict[str, int]:

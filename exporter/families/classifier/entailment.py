@@ -10,9 +10,8 @@ import numpy as np
 from tabship.core.errors import InputError, first_line
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.classifier.meta import Nli
-from tabship.exporter.families.classifier.scores import choice
 from tabship.exporter.text.encoding import Texts
-from tabship.exporter.text.model import Reading, usage
+from tabship.exporter.text.model import Reading, choice, usage
 
 Question = dict[str, Any]
 _SLOT = "{}"

@@ -30,3 +30,5 @@ class ClassifierMeta(TextMeta):
     nli: Nli | None
     whole_hypothesis: bool = False
     """A question's pair that is too long loses only from its premise. Otherwise it is cut like any pair."""
+    ranks_by_sigmoid: bool = False
+    """CrossEncoder did not save it, and so puts its one output through a sigmoid, whatever `activation` says."""

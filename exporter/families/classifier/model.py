@@ -1,22 +1,26 @@
 """An exported classifier: the cases to put to it, and how to read its logits."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from tabship.core.cases.file import CasesFile
+from tabship.core.cases.row_parsing import Columns
 from tabship.core.errors import InputError
 from tabship.core.manifest import META_NAME
 from tabship.core.outcomes import Case, Outcome
-from tabship.exporter.calibration.sample import written_cases
-from tabship.exporter.families.classifier import entailment, scores
+from tabship.exporter.calibration.sample import written_pairs
+from tabship.exporter.families.classifier import entailment, ranking, scores
 from tabship.exporter.families.classifier.meta import ClassifierMeta
 from tabship.exporter.families.labels import typed_options
 from tabship.exporter.text.encoding import Entailment, Texts
 from tabship.exporter.text.model import Reading, TextModel
-from tabship.exporter.text.task import Classification
+
+
+def _has_passages(case: Case) -> bool:
+    return not case.questions and isinstance(case.state, list) and isinstance(case.state[-1], list)
 
 
 class ClassifierModel(TextModel[ClassifierMeta]):
-    output = Classification.output
-
     def __init__(self, assets: Path) -> None:
         super().__init__(assets, ClassifierMeta.read(assets / META_NAME))
 
@@ -34,20 +38,34 @@ class ClassifierModel(TextModel[ClassifierMeta]):
                 return [self.meta.prepared([text])]
             case [str(text), str(pair)]:
                 return [self.meta.prepared([text, pair])]
-        raise InputError(f"a classifier reads a text or a list of two, not {case.state!r:.60}.")
+            case [str(query), [*passages]] if self._ranks and passages and all(isinstance(p, str) for p in passages):
+                return [self.meta.prepared([query, passage]) for passage in passages]
+        also = ", or a query and a list of passages" * self._ranks
+        raise InputError(f"a classifier reads a text or a list of two{also}, not {case.state!r:.60}.")
 
     def decode(self, case: Case, readings: list[Reading]) -> Outcome:
         if case.questions and self.meta.nli:
             return entailment.decided(case, readings, self.meta.nli)
-        return scores.classified(readings[0], self.meta)
+        if _has_passages(case):
+            return ranking.ranked(case.state[0], readings, self.meta)
+        outcome = scores.classified(readings[0], self.meta)
+        if self._ranks and self.meta.problem == "regression" and not isinstance(case.state, str):
+            outcome.decisions[0].rivals = ranking.rivals_under(case.state[0])
+        return outcome
 
     def expected_options(self, case: Case) -> dict[str, int]:
+        if _has_passages(case):
+            return {}
         return typed_options(case) if case.questions else scores.right_options(case.expected, self.meta)
 
     def example_cases(self) -> list[Case]:
-        return [*self._listed("example_pairs" if self.meta.pairs else "example_texts"), *self._asked("example_asked")]
+        ranked = self._listed("example_ranked") * (self._ranks and self.meta.pairs)
+        texts = self._listed("example_pairs" if self.meta.pairs else "example_texts")
+        return [*ranked, *texts, *self._asked("example_asked")]
 
     def builtin_cases(self) -> list[Case]:
+        if not self._reaches_limit:
+            return super().builtin_cases()
         limit = self.meta.max_len
         # Both texts are too long and the first is the longer, which tries all of the rule for truncating a pair.
         long_pair = Case(name="pair-over-the-limit", state=[self._filler(limit * 3 // 4), self._filler(limit // 2, 70)])
@@ -61,14 +79,23 @@ class ClassifierModel(TextModel[ClassifierMeta]):
     def calibration_cases(self) -> list[Case]:
         """A model of pairs gets each text with a question about it. Any other gets a few, as the parity cases have."""
         cases = super().calibration_cases()
-        for case, asked in list(zip(cases, written_cases(), strict=True))[:: 1 if self.meta.pairs else 8]:
-            case.state = [case.state, next(iter((asked.questions or {}).values()))["instructions"]]
+        for case, pair in list(zip(cases, written_pairs(), strict=True))[:: 1 if self.meta.pairs else 8]:
+            case.state = list(reversed(pair) if self._ranks else pair)
         return cases
+
+    @property
+    def _ranks(self) -> bool:
+        return len(self.meta.labels) == 1
+
+    def _rows(self, file: CasesFile) -> Iterator[tuple[str, Case]]:
+        usual = (Columns("query", pair=name, needs_pair=True) for name in ("passages", "passage") if self._ranks)
+        return super()._rows(file.with_usual_columns(Columns(), *usual))
 
     def _written_cases(self) -> list[Case]:
         texts, pairs, asked = self._listed("texts"), self._listed("pairs"), self._asked("asked")
         # One of each kind comes early, for a backend that gets through the first cases only.
-        return [*texts[:1], *pairs[:1], *asked[:1], *texts[1:], *pairs[1:], *asked[1:]]
+        ranked = self._listed("ranked") * self._ranks
+        return [*texts[:1], *pairs[:1], *asked[:1], *texts[1:], *pairs[1:], *asked[1:], *ranked]
 
     def _asked(self, section: str) -> list[Case]:
         """They name their questions, which are listed once."""

@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tabship.core.cases.row_parsing import ClassLabel
 from tabship.core.errors import InputError
@@ -13,16 +12,12 @@ from tabship.core.outcomes import Decision, Outcome
 from tabship.exporter.families.classifier.meta import Activation, ClassifierMeta
 from tabship.exporter.families.labels import find_option, unknown_label
 from tabship.exporter.families.softmax import softmax
-from tabship.exporter.text.model import Reading, usage
+from tabship.exporter.text.model import Reading, choice, usage
 
 _SINGLE = "label"
 _BITS = (0, 1, "0", "1", "0.", "1.", "0.0", "1.0")
 _SEPARATORS = re.compile(r"""[,;|]|(?<=['"])\s+(?=['"])""")
 _NUMBERS = re.compile(r"\[[\d.\s]*\]")
-
-
-def choice(name: str, tokens: list[int], logits: NDArray[Any]) -> Decision:
-    return Decision(name=name, tokens=tokens, logits=logits.tolist(), probabilities=softmax(logits).tolist())
 
 
 def activated(logit: float, activation: Activation | None) -> float:

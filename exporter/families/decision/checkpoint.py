@@ -34,9 +34,10 @@ from tabship.exporter.text.tokenizer import (
     require_fitting,
     respelled_for_transformers_4,
     special_ids,
-    write_tokenizer,
 )
 from tabship.exporter.variants import Blueprint
+from tabship.exporter.vocabulary.scripts import Scripts, flagging
+from tabship.exporter.vocabulary.trimming import count_kept, kept_ids, trimmed_definition
 
 _CONFIG_NAME = "rl_agent_config.json"
 _QUESTIONS_NAME = "questions.json"
@@ -57,6 +58,13 @@ def _as_laya_leaves_it(tokenizer_config: Path) -> dict[str, Any]:
 def _calibration_file(options: ExportOptions) -> Path | None:
     path = DecisionSettings(**options.own).laya_calibration
     return Path(path) if path else None
+
+
+def _scripts(options: ExportOptions) -> Scripts | None:
+    scripts = Scripts.named(DecisionSettings(**options.own).scripts)
+    if scripts and not scripts.covers("question"):
+        raise InputError("A decision model words its questions with some English of its own. Add latin to --scripts.")
+    return scripts
 
 
 class DecisionCheckpoint(Checkpoint):
@@ -127,6 +135,9 @@ class DecisionCheckpoint(Checkpoint):
         require_fitting(tokenizer, self._tokenizer_folder, self._encoder.vocab_size)
         return tokenizer
 
+    def count_tokens(self, scripts: Scripts) -> tuple[int, int]:
+        return count_kept(self._tokenizer, scripts)
+
     def write_assets(self, folder: Path, options: ExportOptions, progress: Progress) -> list[str]:
         config, tokenizer = self._config, self._tokenizer
         calibrated = calibration(config, self._raw_config, _calibration_file(options), progress)
@@ -150,9 +161,10 @@ class DecisionCheckpoint(Checkpoint):
             questions=self._own_questions(progress),
             min_confidence=(config.training and config.training.abstention_thresholds) or None,
             notice=config.notice,
+            scripts=_scripts(options),
         )
         write_text(folder / META_NAME, meta.to_json())
-        write_tokenizer(tokenizer, folder)
+        write_text(folder / TOKENIZER_NAME, trimmed_definition(tokenizer, meta.scripts))
         return [META_NAME, TOKENIZER_NAME]
 
     def _own_questions(self, progress: Progress) -> dict[str, Any] | None:
@@ -173,7 +185,8 @@ class DecisionCheckpoint(Checkpoint):
 
     def blueprint(self, options: ExportOptions) -> Blueprint:
         graph = DecisionGraph(self._config, self._encoder, special_ids(self._tokenizer), options.target)
-        return Blueprint(options, self._tensors, graph.build, only_gaps_count=True)
+        kept = kept_ids(self._tokenizer, _scripts(options))
+        return Blueprint(options, self._tensors, graph.build, only_gaps_count=True, kept_ids=kept)
 
     def reference(self, assets: Path) -> Reference:
         from tabship.exporter.families.decision.laya_agent import load_reference
@@ -181,4 +194,6 @@ class DecisionCheckpoint(Checkpoint):
         with self._view() as view:
             if keys := keys_for_transformers_4(self._json_files[_ENCODER_CONFIG]):
                 write_text(view / _ENCODER_CONFIG, json.dumps(read_json(view / _ENCODER_CONFIG) | keys))
-            return load_reference(view, assets, DecisionMeta.read(assets / META_NAME))
+            meta = DecisionMeta.read(assets / META_NAME)
+            answer, layers = load_reference(view, assets, meta)
+            return Reference(flagging(answer, meta.scripts), layers)

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_seri
 
 from tabship.core.documents import Document
 from tabship.exporter.tensors import Shapes
+from tabship.exporter.vocabulary.scripts import Scripts
 
 OptionLayout = Literal["sequential", "parallel"]
 TOKENIZER_NAME = "tokenizer.json"
@@ -88,7 +89,8 @@ class DecisionMeta(Document):
     questions: dict[str, Any] | None
     min_confidence: dict[str, float] | None
     notice: str | None = None
+    scripts: Scripts | None = None
 
     @model_serializer(mode="wrap")
-    def _without_empty_notice(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: value for key, value in serialize(self).items() if key != "notice" or value}
+    def _without_the_unset(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if key not in ("notice", "scripts") or value}

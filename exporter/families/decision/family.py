@@ -62,7 +62,7 @@ class DecisionFamily(Family):
         answers = outcome.result["answers"] if outcome.result else {}
         return {name: answer["answer_confidence"] for name, answer in answers.items()}
 
-    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, case: Case, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         return allowed_answers(expected, found, meta["binning_map"])
 
     def open_checkpoint(self, path: Path) -> Checkpoint:

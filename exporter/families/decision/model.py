@@ -19,6 +19,7 @@ from tabship.exporter.families.decision.laya_agent import WeightlessAgent
 from tabship.exporter.families.decision.layer_states import graph_states
 from tabship.exporter.families.labels import typed_options
 from tabship.exporter.families.protocol import Answer, Model, ReadLayers, RunGraph
+from tabship.exporter.vocabulary.scripts import flagging
 
 _PROBE_TOKENS = 72
 _OWN_QUESTION_STATES = 4
@@ -32,7 +33,7 @@ class DecisionModel(Model):
         self._library = read_json(Path(__file__).with_name("builtin_cases.json"))
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
-        return self._agent.answerer(run, target)
+        return flagging(self._agent.answerer(run, target), self._meta.scripts)
 
     def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
         return partial(graph_states, self.answerer, run, target)
@@ -104,7 +105,8 @@ class DecisionModel(Model):
         for row in self._library[section]:
             if questions := self._fitting({name: self._library["questions"][name] for name in row["questions"]}):
                 cases.append(Case(name=row["name"], state=row["state"], questions=questions))
-        return cases
+        scripts = self._meta.scripts
+        return [case for case in cases if not scripts or scripts.covers([case.state, case.questions])]
 
     def _fitting(self, questions: dict[str, Any]) -> dict[str, Any]:
         """Leave out questions with more options than this model's `max_len` holds."""

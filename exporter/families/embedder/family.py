@@ -11,7 +11,8 @@ from tabship.core.limits import Limits
 from tabship.core.names import Precision
 from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.allowed_result import Near, drift
-from tabship.exporter.families.protocol import AppCall, Checkpoint, Family, Fetch, Model
+from tabship.exporter.families.protocol import AppCall, Checkpoint, Fetch, Model
+from tabship.exporter.text.family import TextFamily
 
 _LIMITS: dict[Precision, Limits] = {
     "fp32": Limits(min_cosine=0.999999, tie_margin=1e-4),
@@ -28,7 +29,7 @@ _APP_CALLS = {
 }
 
 
-class EmbedderFamily(Family):
+class EmbedderFamily(TextFamily):
     name = "embedder"
     description = "sentence-transformers embedders (a folder with modules.json)"
     default_limits = _LIMITS
@@ -40,7 +41,7 @@ class EmbedderFamily(Family):
 
         return fetch_kind(path, fetch) == EMBEDDER
 
-    def allowed_result(self, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def allowed_result(self, case: Case, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         assert expected.result
         room = drift(expected.decisions[0].vector, found.decisions[0].vector)
         return expected.result | {"embedding": Near(expected.result["embedding"], room)}

@@ -66,6 +66,23 @@ class CasesFile:
         is_named = needs_pair or self.text_column != default.text
         return Columns(self.text_column, self.label_column, self.pair_column or default.pair, needs_pair, is_named)
 
+    def with_usual_columns(self, *usual: Columns) -> "CasesFile":
+        """Under the first of a task's usual names that suits the first row, labels and all. Flags keep their say."""
+
+        def under(columns: Columns) -> CasesFile:
+            texts = {"text_column": columns.text, "pair_column": columns.pair if columns.needs_pair else None}
+            label = columns.label if self.label_column == Columns().label else self.label_column
+            return replace(self, label_column=label, **({} if self._columns.text_first else texts))  # type: ignore[arg-type]
+
+        def fit(file: CasesFile) -> int:
+            try:
+                _, first = next(replace(file, _tally=None).read(ask_labels=False, text_first=True))
+            except InputError:
+                return 0
+            return 1 + (first.expected is not None)
+
+        return max(map(under, usual), key=fit) if usual[1:] else self
+
     def sha256(self) -> str:
         """Of all that decides the cases. The file's name does, since it names them and says how they are written."""
         contents = [sha256_of_file(require_file(path)) for path in (self.path, self.questions_path) if path]

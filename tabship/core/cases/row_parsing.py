@@ -144,11 +144,11 @@ class RowReader(NamedTuple):
             if not self._has(row, "messages"):
                 return None
             extras = _chat_extras(row)
-            return {"messages": _decoded(row["messages"]), **extras}, ["messages", *extras]
+            return {"messages": decoded(row["messages"]), **extras}, ["messages", *extras]
         if pair and self._has(row, pair) and not (self.is_table and pair == text):
-            return [row[text], row[pair]], [text, pair]
+            return [row[text], decoded(row[pair], "[") if heading(pair) == "passages" else row[pair]], [text, pair]
         if keys.needs_pair and pair != text:
-            raise InputError(f"{origin}: `{keys.pair}` is missing, which --pair-column names. Add it.")
+            raise InputError(f"{origin}: `{keys.pair}` is missing. Add it, or name another with --pair-column.")
         return row[text], [text]
 
     def _conversation(self, row: dict[str, Any], origin: str) -> tuple[Any, list[str]] | None:
@@ -158,7 +158,7 @@ class RowReader(NamedTuple):
         key = next((key for key in order if self._has(row, key)), None)
         if key is None or (key != "messages" and not extras):
             return None
-        given = _decoded(row[key]) if key == "messages" else row[key]
+        given = decoded(row[key]) if key == "messages" else row[key]
         if key == "messages" and isinstance(given, str) and given.startswith("[{"):
             raise InputError(f"{origin}: `messages` is a list that cannot be read back. Save the table as .jsonl.")
         return (given if isinstance(given, dict) else {"messages": given}) | extras, [key, *extras]
@@ -167,7 +167,7 @@ class RowReader(NamedTuple):
         given = row.get("questions")
         if not (given and is_given(given)) or (self.is_table and not given.startswith("{")):
             return None
-        if not isinstance(questions := _decoded(given), dict):
+        if not isinstance(questions := decoded(given), dict):
             raise InputError(f"{origin}: `questions` must be an object that maps each id to its definition.")
         # A table gives each row the questions of all rows, and null for those that it does not ask.
         return {name: question for name, question in questions.items() if question is not None}
@@ -186,14 +186,14 @@ class RowReader(NamedTuple):
             given = {name: _stripped(row[key]) for name, key in asked.items() if is_given(row[key])}
             return given or None, list(asked.values())
         key = label or find_key(row, "labels") or find_key(row, "expected")
-        return (_decoded(row[key].strip(), "{") or None, [key]) if key else (None, [])
+        return (decoded(row[key].strip(), "{") or None, [key]) if key else (None, [])
 
 
 def _stripped(value: object) -> object:
     return value.strip() if isinstance(value, str) else value
 
 
-def _decoded(value: Any, openers: str = "{[") -> Any:
+def decoded(value: Any, openers: str = "{[") -> Any:
     """Tables hold an object or a list as JSON, or as pandas prints it. Anything else is left for the model to judge."""
     if isinstance(value, str) and value.startswith(tuple(openers)):
         with suppress(ValueError, RecursionError):
@@ -205,13 +205,13 @@ def _decoded(value: Any, openers: str = "{[") -> Any:
 
 def _chat_extras(row: dict[str, Any]) -> dict[str, Any]:
     """What a chat template reads beside the messages. A table fills the rows that lack one with null."""
-    return {key: _decoded(row[key]) for key in CHAT_KEYS if is_given(row.get(key))}
+    return {key: decoded(row[key]) for key in CHAT_KEYS if is_given(row.get(key))}
 
 
 def _keyed_labels(row: dict[str, Any], label_key: str | None, is_named: bool) -> tuple[Any, list[str]]:
     """As in laya-train, `gold` wins over `expected`, question by question."""
     keys = [key for key in ([label_key] if is_named else ["gold", "expected", label_key, "labels"]) if key in row]
-    given = {key: _decoded(row[key], "{") for key in keys if key and is_given(row[key]) and row[key] != {}}
+    given = {key: decoded(row[key], "{") for key in keys if key and is_given(row[key]) and row[key] != {}}
     gold, expected = None if is_named else given.get("gold"), given.get("expected")
     if _is_distribution(gold):
         return _likeliest(gold), ["gold"]

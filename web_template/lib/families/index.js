@@ -5,6 +5,8 @@ import * as chat from "./chat/index.js";
 import * as classifier from "./classifier/index.js";
 import * as decision from "./decision/index.js";
 import * as embedder from "./embedder/index.js";
+import * as extractor from "./extractor/index.js";
+import * as tagger from "./tagger/index.js";
 
 /** @import { ProbeRule } from "../worker/probe.js" */
 /** @import { Create } from "../types.js" */
@@ -16,4 +18,4 @@ import * as embedder from "./embedder/index.js";
  */
 
 /** @type {Readonly<Record<string, Family>>} */
-export const FAMILIES = Object.freeze({ agent, chat, classifier, decision, embedder });
+export const FAMILIES = Object.freeze({ agent, chat, classifier, decision, embedder, extractor, tagger });

@@ -7,8 +7,10 @@ import { ChatModel } from "./chat/model.js";
 import { ClassifierModel } from "./classifier/model.js";
 import { DecisionModel } from "./decision/model.js";
 import { EmbedderModel } from "./embedder/model.js";
+import { ExtractorModel } from "./extractor/model.js";
+import { TaggerModel } from "./tagger/model.js";
 
-/** @typedef {DecisionModel & ClassifierModel & EmbedderModel & AgentModel & ChatModel} AnyModel */
+/** @typedef {DecisionModel & ClassifierModel & EmbedderModel & TaggerModel & ExtractorModel & AgentModel & ChatModel} AnyModel */
 /** @typedef {(model: any, state: any, questions: any) => Promise<any>} Ask Puts a site's example, for a benchmark. */
 
 /** @type {Readonly<Record<string, typeof Model & {ask: Ask}>>} */
@@ -18,6 +20,8 @@ export const MODELS = Object.freeze({
   classifier: ClassifierModel,
   decision: DecisionModel,
   embedder: EmbedderModel,
+  extractor: ExtractorModel,
+  tagger: TaggerModel,
 });
 
 // A family is known only once a site is read, so every model has every method, and refuses those of other families.

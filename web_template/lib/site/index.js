@@ -38,6 +38,7 @@ import { migrateRecord, migrateSite } from "./migrations.js";
  * @property {number} largest_tensor_bytes As the device must hold it.
  * @property {boolean} needs_proof It is taken only if a verdict passed on it, or if what sets it apart is asked for.
  * @property {boolean} needs_spare_memory Unless `weights` is asked for, it is taken only if `held_bytes` fits.
+ * @property {number | null} [max_tokens] The longest sequence that it can hold.
  */
 
 /**

@@ -20,9 +20,9 @@ import { classOf, escapePattern } from "./unicode.js";
 const SPACE = /\p{White_Space}/u;
 
 /**
- * Makes a function that cuts text at the leftmost, longest added tokens, and gives their ids in their place.
+ * Makes a function that cuts text at the leftmost, longest added tokens, whose pieces have their ids.
  * @param {AddedToken[]} tokens
- * @returns {(piece: Piece) => Generator<Piece | number>}
+ * @returns {(piece: Piece) => Generator<Piece & {id?: number}>}
  */
 export function addedTokenSplitter(tokens) {
   const byContent = new Map(tokens.filter((token) => token.content).map((token) => [token.content, token]));
@@ -45,7 +45,7 @@ export function addedTokenSplitter(tokens) {
       while (token.rstrip && end < text.length && SPACE.test(text[end])) end += 1;
       if (start > done) yield slice(piece, done, start);
       // Rust loses a token that has nothing left once the one before has taken the spaces.
-      if (!token.lstrip || end > done) yield token.id;
+      if (!token.lstrip || end > done) yield { ...slice(piece, start, end), id: token.id };
       done = end;
     }
     if (done < text.length) yield slice(piece, done, text.length);

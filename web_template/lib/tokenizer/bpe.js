@@ -69,7 +69,7 @@ class Merges {
 
   /**
    * Merges the pair of the lowest rank, the leftmost first, until none is left.
-   * @param {number[]} symbols It is used up.
+   * @param {number[]} symbols One that is merged into the one before it is left `GONE`.
    */
   apply(symbols) {
     const count = symbols.length;
@@ -113,7 +113,7 @@ function neighboursIn(tokens) {
 /**
  * @param {Config} config
  * @param {Map<string, number>} ids
- * @returns {(word: string) => Iterable<number>}
+ * @returns {import("../tokenizer.js").EncodeWord}
  */
 export function bpeEncoder(config, ids) {
   const { unk_token, fuse_unk, byte_fallback, ignore_merges } = config;
@@ -131,8 +131,27 @@ export function bpeEncoder(config, ids) {
     return !neighbours.has(last.at(-1) + character[0]);
   }
 
-  return function* (word) {
-    if (ignore_merges && ids.has(word)) return yield/** @type {number} */ (ids.get(word));
+  return function* (word, spans) {
+    if (ignore_merges && ids.has(word)) {
+      spans?.push([0, word.length]);
+      return yield/** @type {number} */ (ids.get(word));
+    }
+    /** @type {[number, number][]} Each symbol's, if they are wanted. */
+    let places = [];
+    /** @type {[number, number]} */
+    let waitingPlace = [0, 0];
+    /** @type {(id: number, place: [number, number]) => void} */
+    const add = (id, place) => {
+      symbols.push(id);
+      if (spans) places.push(place);
+    };
+    const merged = () => {
+      const found = merges.apply(symbols);
+      for (const [i, [start, end]] of places.entries())
+        spans?.push([symbols[i] === GONE ? (spans.pop()?.[0] ?? start) : start, end]);
+      [symbols, places] = [[], []];
+      return found;
+    };
     /** @type {number[]} */
     let symbols = [];
     /** @type {number | null} As in Rust, an unknown waits for the next known character, and bytes overtake it. */
@@ -142,24 +161,24 @@ export function bpeEncoder(config, ids) {
       const token = (end > 0 ? prefix : "") + character + (end + character.length === word.length ? suffix : "");
       const id = ids.get(token);
       const bytes = id === undefined && byte_fallback && byteFallback(token, ids);
+      /** @type {[number, number]} */
+      const place = [end, end + character.length];
       if (id !== undefined) {
-        if (waiting !== null) symbols.push(waiting);
-        if (symbols.length >= STRETCH_SYMBOLS && last && isSeam(last, character)) {
-          yield* merges.apply(symbols);
-          symbols = [];
-        }
-        symbols.push(id);
+        if (waiting !== null) add(waiting, waitingPlace);
+        if (symbols.length >= STRETCH_SYMBOLS && last && isSeam(last, character)) yield* merged();
+        add(id, place);
         waiting = null;
       } else if (bytes) {
-        symbols.push(...bytes);
+        for (const byte of bytes) add(byte, place);
       } else if (unk_token !== null) {
-        if (waiting !== null && !fuse_unk) symbols.push(waiting);
+        if (waiting !== null && !fuse_unk) add(waiting, waitingPlace);
+        waitingPlace = waiting !== null && fuse_unk ? [waitingPlace[0], place[1]] : place;
         waiting = unknownId(ids.get(unk_token), character);
       }
       last = id === undefined ? "" : token;
       end += character.length;
     }
-    if (waiting !== null) symbols.push(waiting);
-    yield* merges.apply(symbols);
+    if (waiting !== null) add(waiting, waitingPlace);
+    yield* merged();
   };
 }

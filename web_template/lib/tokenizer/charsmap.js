@@ -38,7 +38,6 @@ function* graphemes(segmenter, text) {
 
 /**
  * @param {string} charsmap Base64 of the trie's size in bytes, the trie, and the strings, each of which a NUL ends.
- * @returns {(text: string) => string}
  */
 export function charsmapNormalizer(charsmap) {
   const bytes = Uint8Array.from(atob(charsmap), (character) => character.charCodeAt(0));
@@ -69,13 +68,19 @@ export function charsmapNormalizer(charsmap) {
     return null;
   }
 
-  /** @param {string} grapheme */
-  function replace(grapheme) {
+  /** @type {(grapheme: string) => [old: string, replacement: string][]} */
+  function replacementsIn(grapheme) {
     const key = encoder.encode(grapheme);
     const whole = key.length < WHOLE_GRAPHEME_BYTES ? replacement(key) : null;
-    return whole ?? Array.from(grapheme, (character) => replacement(encoder.encode(character)) ?? character).join("");
+    if (whole !== null) return [[grapheme, whole]];
+    return Array.from(grapheme, (character) => [character, replacement(encoder.encode(character)) ?? character]);
   }
 
+  /** @param {string} grapheme */
+  const replace = (grapheme) =>
+    replacementsIn(grapheme)
+      .map(([, text]) => text)
+      .join("");
   const replaceStretch = remembering((stretch) => Array.from(graphemes(segmenter, stretch), replace).join(""));
   const kinds = new Uint8Array(0x10000);
 
@@ -89,8 +94,11 @@ export function charsmapNormalizer(charsmap) {
     return kinds[unit];
   }
 
-  // Finding graphemes is slow, so it is done only about the characters that can join.
-  return (text) => {
+  /**
+   * Finding graphemes is slow, so it is done only about the characters that can join.
+   * @param {string} text
+   */
+  function normalize(text) {
     const kindAt = (/** @type {number} */ at) => kindOf(text.charCodeAt(at));
     const parts = [];
     let done = 0;
@@ -101,5 +109,10 @@ export function charsmapNormalizer(charsmap) {
       done = end;
     }
     return parts.join("") + text.slice(done);
-  };
+  }
+
+  const remembered = remembering(replacementsIn);
+  /** @param {string} text */
+  const replacements = (text) => [...graphemes(segmenter, text)].flatMap(remembered);
+  return { normalize, replacements };
 }

@@ -4,6 +4,7 @@ import { unicodePattern } from "../unicode-pattern.js";
 import { toByteLevel } from "./bytes.js";
 import { charsmapNormalizer } from "./charsmap.js";
 import { unknownStep } from "./faults.js";
+import { formTrace, replacementTrace } from "./origins.js";
 import { isPairAt, replaced, spansOf } from "./patterns.js";
 import { byCharacter, prepend, slice } from "./pieces.js";
 import { classOf, formNormalizer, lowerCaser } from "./unicode.js";
@@ -32,6 +33,12 @@ const replacing = (pattern, replacement) => byCharacter((text) => text.replace(p
 /** @param {string} table */
 const removing = (table) => replacing(unicodePattern(`[${classOf(table)}]`, "g"), "");
 
+/** @param {string} form */
+function toForm(form) {
+  const normalize = formNormalizer(form);
+  return byCharacter(normalize, formTrace(normalize));
+}
+
 /**
  * @param {(Normalize | false)[]} steps
  * @returns {Normalize}
@@ -59,14 +66,21 @@ function stripping({ strip_left, strip_right }) {
  * @returns {Normalize}
  */
 function replacingMatches(pattern, content) {
-  return ({ text, head }) => {
+  return ({ text, head, origins }) => {
     let newHead = 0;
     for (const [start, end, isMatch] of head ? spansOf(text, pattern) : []) {
       if (!isMatch) newHead += Math.min(end, head) - start;
       else if (end <= head) newHead += content.length;
       if (end > head) break;
     }
-    return { text: replaced(text, pattern, content), head: newHead };
+    /** @type {(span: [number, number, boolean]) => number[]} */
+    const trace = ([start, end, isMatch]) =>
+      isMatch ? Array(content.length).fill(origins?.[Math.max(end - 1, 0)]) : (origins?.slice(start, end) ?? []);
+    return {
+      text: replaced(text, pattern, content),
+      head: newHead,
+      origins: origins && [...spansOf(text, pattern)].flatMap(trace),
+    };
   };
 }
 
@@ -75,11 +89,12 @@ function replacingMatches(pattern, content) {
  * @returns {Normalize}
  */
 function precompiled(charsmap) {
-  const step = byCharacter(charsmapNormalizer(charsmap));
+  const { normalize, replacements } = charsmapNormalizer(charsmap);
+  const step = byCharacter(normalize, replacementTrace(replacements));
   return (piece) => {
-    const { text, head } = step(piece);
+    const { text, head, origins } = step(piece);
     // Rust forgets that it removed the first character, and takes the next for it.
-    return { text, head: piece.head && !head ? (isPairAt(text, 0) ? 2 : 1) : head };
+    return { text, head: piece.head && !head ? (isPairAt(text, 0) ? 2 : 1) : head, origins };
   };
 }
 
@@ -98,7 +113,7 @@ export function createNormalizer(config, compile) {
       return inOrder([
         config.clean_text && inOrder([removing("control"), replacing(OTHER_SPACE, " ")]),
         config.handle_chinese_chars && replacing(CHINESE, " $& "),
-        (config.strip_accents ?? config.lowercase) && inOrder([byCharacter(formNormalizer("NFD")), removing("accent")]),
+        (config.strip_accents ?? config.lowercase) && inOrder([toForm("NFD"), removing("accent")]),
         config.lowercase && byCharacter(lowerCaser()),
       ]);
     case "ByteLevel":
@@ -109,7 +124,7 @@ export function createNormalizer(config, compile) {
     case "NFD":
     case "NFKC":
     case "NFKD":
-      return byCharacter(formNormalizer(config.type));
+      return toForm(config.type);
     case "Nmt":
       return inOrder([replacing(NMT_CONTROL, ""), replacing(NMT_SPACE, " ")]);
     case "Precompiled":

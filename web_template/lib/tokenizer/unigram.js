@@ -12,7 +12,7 @@ const slotAt = (text, at) => (text.charCodeAt(at) * 499 + text.charCodeAt(at + 1
 /**
  * @param {{vocab: [string, number][], unk_id: number | null, byte_fallback?: boolean}} config
  * @param {Map<string, number>} ids
- * @returns {(word: string) => Iterable<number>}
+ * @returns {import("../tokenizer.js").EncodeWord}
  */
 export function unigramEncoder({ vocab, unk_id, byte_fallback }, ids) {
   // The longest piece that begins with two given units, which spares most of the look-ups.
@@ -62,16 +62,22 @@ export function unigramEncoder({ vocab, unk_id, byte_fallback }, ids) {
     return id === undefined ? (byte_fallback && byteFallback(text, ids)) || [unknownId(unk_id, text)] : [id];
   }
 
-  return function* (word) {
+  return function* (word, spans) {
     let [done, start] = [0, 0];
+    const waiting = () => {
+      const found = unknown(word.slice(done, start));
+      for (const _ of found) spans?.push([done, start]);
+      return found;
+    };
     for (const [end, id] of bestPath(word)) {
       if (id !== unk_id) {
-        if (done < start) yield* unknown(word.slice(done, start));
+        if (done < start) yield* waiting();
+        spans?.push([start, end]);
         yield id;
         done = end;
       }
       start = end;
     }
-    if (done < start) yield* unknown(word.slice(done));
+    if (done < start) yield* waiting();
   };
 }

@@ -132,6 +132,7 @@ export class LoadedModel {
       meta,
       target: model.target,
       run: this.#replay.run,
+      requireRoom: (tokens) => this.#requireRoom(tokens),
       extend: (...run) => this.#opened.extend(...run),
       ahead: () => this.#opened.extendAhead,
       readJson,
@@ -140,6 +141,18 @@ export class LoadedModel {
       importLibrary: (name) => import(/* @vite-ignore */ new URL(`vendor/${name}.js`, url).href),
     });
     return { meta, methods };
+  }
+
+  /** @param {number} tokens */
+  #requireRoom(tokens) {
+    const { max_tokens, engine, backend } = this.#path;
+    if (!max_tokens || tokens <= max_tokens) return;
+    const hasRoomier = this.#site.model.paths.some((path) => !path.max_tokens);
+    throw new TabshipError(
+      "length",
+      `This input has ${tokens} tokens, and ${engine} on ${backend} holds at most ${max_tokens}. Shorten it` +
+        `${hasRoomier ? ", or use a browser with WebGPU, where tabship's kernels hold it all" : ""}.`,
+    );
   }
 
   async startThreads() {

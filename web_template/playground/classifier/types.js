@@ -6,10 +6,11 @@
 
 /**
  * @typedef {object} Request
- * @property {any} state A text or a pair; with questions, anything that `decide` takes.
+ * @property {any} state A text, a pair, or a query and a list of passages; with questions, anything that `decide` takes.
  * @property {Map<string, any> | null} questions Null asks for the model's own labels.
  */
 
-/** @typedef {Classification | Answers} Result */
+/** @typedef {{ranking: import("../../lib/families/classifier/ranking.js").Ranked[], usage: Classification["usage"]}} Ranking */
+/** @typedef {Classification | Answers | Ranking} Result */
 
 export {};

@@ -1,7 +1,7 @@
 /** A result as the output panel shows it: a card for each answer, under any notices about truncation. */
 
 import { element } from "../../ui/dom.js";
-import { count, quoted } from "../../ui/format.js";
+import { count, quoted, tokenCount } from "../../ui/format.js";
 import { answerCard } from "./answer-card.js";
 import { matchOf } from "./outcomes.js";
 
@@ -18,12 +18,7 @@ export function reportOf({ questions }, result, recorded) {
   const { answers, usage } = result;
   const notices = usageNotices(usage).map((text) => element("p", { class: "notice warning" }, text));
   const cards = [...questions].map(([id, question]) => answerCard(id, question, answers[id], usage));
-  return { size: tokenSummary(usage), body: [...notices, ...cards], match: recorded && matchOf(result, recorded) };
-}
-
-/** @param {Usage} usage */
-function tokenSummary({ input_tokens, windows = 1 }) {
-  return count(input_tokens, "token") + (windows > 1 ? ` in ${windows} windows` : "");
+  return { size: tokenCount(usage), body: [...notices, ...cards], match: recorded && matchOf(result, recorded) };
 }
 
 /** @param {Usage} usage */

@@ -1,8 +1,9 @@
 /** The editor for a query and the passages that are ranked against it. */
 
-import { element, fill } from "../../ui/dom.js";
-import { button, editorHead } from "../../ui/widgets/controls.js";
+import { element } from "../../ui/dom.js";
+import { editorHead } from "../../ui/widgets/controls.js";
 import { createTextField, dropdown, setOptions } from "../../ui/widgets/fields.js";
+import { createPassageList } from "../workbench/passage-list.js";
 
 /** @import { Meta, Request } from "./types.js" */
 
@@ -42,45 +43,6 @@ export function createEditor(onEdit) {
       passagePrompt.fitTo(meta);
     },
   };
-}
-
-/** @param {() => void} onEdit */
-function createPassageList(onEdit) {
-  /** @type {ReturnType<typeof createTextField>[]} */
-  let fields = [];
-  const list = element("ol", { class: "passages" });
-  const read = () => fields.map((field) => field.read());
-
-  /** @param {string[]} texts */
-  function write(texts) {
-    fields = texts.map((text, index) => {
-      const field = createTextField({ rows: 1, "aria-label": `Passage ${index + 1}` }, onEdit);
-      field.write(text);
-      return field;
-    });
-    fill(list, ...fields.map((field, index) => element("li", {}, field.element, removeButton(index))));
-  }
-
-  /**
-   * @param {string[]} texts
-   * @param {number} focused
-   */
-  function change(texts, focused) {
-    write(texts);
-    (fields[focused]?.element ?? add).focus();
-    onEdit();
-  }
-
-  /** @param {number} index */
-  const removeButton = (index) =>
-    button({ class: "remove", "aria-label": `Remove passage ${index + 1}` }, "×", () =>
-      change(read().toSpliced(index, 1), index),
-    );
-  const add = button({ id: "add-passage", class: "button quiet add" }, "Add passage", () =>
-    change([...read(), ""], fields.length),
-  );
-
-  return { elements: [list, add], read, write };
 }
 
 /**

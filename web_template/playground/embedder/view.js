@@ -47,6 +47,7 @@ const RANKING = {
     passages: await model.embedMany(passages, { promptName: passagePrompt }),
   }),
   reportOf,
+  partsOf: ({ query, passages }) => [query, ...passages],
 };
 
 /** @param {import("../../ui/model-host.js").ModelHost} host */

@@ -12,7 +12,7 @@ import { cosine } from "../../lib/cosine.js";
  * @property {number[]} [probabilities]
  * @property {number[]} [vector]
  */
-/** @typedef {{decisions: Decision[], texts?: Record<string, string>}} Outcome */
+/** @typedef {{decisions: Decision[], texts?: Record<string, string>, is_too_long?: boolean}} Outcome */
 
 // Options with the same tokens have the same probability but for fp32's last bit.
 const EQUAL_PROBABILITY = 1e-6;
@@ -37,6 +37,7 @@ export class Agreement {
 
   /** @type {(expected: Outcome, found: Outcome) => void} */
   add(expected, found) {
+    if (found.is_too_long) return;
     // Once a decision has gone another way, those that follow may be about something else.
     let hasParted = false;
     let isOffCourse = expected.decisions.length !== found.decisions.length;

@@ -23,6 +23,13 @@ async function requireSameInBatch(model, method, input, alone) {
   throw new Error(`${method}() gives a text another result among others than alone.`);
 }
 
+/** @type {(text: string) => (span: any) => object} */
+function inCodePoints(text) {
+  const counts = [0];
+  for (const { length } of text) counts.push(...Array(length).fill(counts[counts.length - 1] + 1));
+  return (span) => ({ ...span, start: counts[span.start], end: counts[span.end] });
+}
+
 /**
  * What each family's public methods give for a case, in the form of a trace's result. `further` is given the last of
  * them. This stays out of the library, which it checks, and which differs from one release to the next.
@@ -39,17 +46,26 @@ const FAMILIES = {
     },
   },
   classifier: {
-    results: async (model, state, questions, options) =>
-      questions?.size
-        ? [await model.decide(state, questions, options)]
-        : [await model.classify(state), ...(await model.classifyMany([state]))],
+    async results(model, state, questions, options) {
+      if (questions?.size) return [await model.decide(state, questions, options)];
+      if (!Array.isArray(state[1])) return [await model.classify(state), ...(await model.classifyMany([state]))];
+      const ranking = await model.rank(...state);
+      return [{ ranking, usage: ranking.usage }];
+    },
     further: async (last, model, state, questions) =>
-      questions?.size ? [] : requireSameInBatch(model, "classifyMany", state, last),
+      questions?.size || last.ranking ? [] : requireSameInBatch(model, "classifyMany", state, last),
   },
   embedder: {
     results: async (model, text) => [await model.embed(text), ...(await model.embedMany([text]))],
     further: (last, model, text) => requireSameInBatch(model, "embedMany", text, last),
   },
+  tagger: {
+    async results(model, text) {
+      const entities = await model.tag(text);
+      return [{ entities: entities.map(inCodePoints(text)), usage: entities.usage }];
+    },
+  },
+  extractor: { results: async (model, pair) => [inCodePoints(pair[1])(await model.answer(...pair))] },
   agent: {
     async results(model, prompt) {
       const { steps, stop, last } = await model.plan(prompt);
@@ -95,10 +111,13 @@ export function connect(model, parseJson, chatResult) {
     /** @param {Asked & {withPublic: boolean}} asked */
     async answer(asked) {
       const [state, questions, options] = read(asked);
-      const outcome = await model.trace(state, questions, {
-        ...options,
-        ...(asked.script && { script: asked.script }),
-      });
+      const outcome = await model
+        .trace(state, questions, { ...options, ...(asked.script && { script: asked.script }) })
+        .catch((/** @type {any} */ error) => {
+          // A gate counts such a case. Whoever asks for the answer alone is told why there is none.
+          if (error.code !== "length" || !asked.withPublic) throw error;
+          return { result: null, decisions: [], is_too_long: true };
+        });
       const results = asked.withPublic && outcome.result ? await publicResults(model, ...read(asked)) : [];
       if (further && results.length > 0 && answered++ < THOROUGH_CASES) {
         results.push(...(await further(results.at(-1), model, ...read(asked))));

@@ -41,6 +41,7 @@ import { createOutputPanel } from "./output-panel.js";
  * @property {(request: Request) => void} validate Throws if there is nothing to run.
  * @property {(model: Model, request: Request) => Promise<Result>} compute
  * @property {(request: Request, result: Result, recorded: Result | undefined, meta: any) => Report} reportOf
+ * @property {(result: Result) => {usage?: any}[]} [partsOf] The results within one, if it holds several.
  */
 
 /**
@@ -60,6 +61,15 @@ export function createRequestView(host, task) {
   const editor = task.createEditor(edited);
   const picker = createExamplePicker(editor.snapshot, pick);
   const output = createOutputPanel(host, task.heading, run);
+
+  /** @type {typeof task.reportOf} */
+  function reportOf(request, result, recorded, meta) {
+    const report = task.reportOf(request, result, recorded, meta);
+    const parts = task.partsOf?.(result) ?? [/** @type {{usage?: any}} */ (result)];
+    if (!parts.some(({ usage }) => usage?.other_scripts)) return report;
+    const notice = `This model was kept to ${meta.scripts.names.join(", ")} text. It misreads the other scripts here.`;
+    return { ...report, body: [element("p", { class: "notice warning" }, notice), ...report.body] };
+  }
 
   function checkStaleness() {
     let key = null;
@@ -82,7 +92,7 @@ export function createRequestView(host, task) {
     output.clearError();
     if (recording) {
       editor.write(recording.request);
-      output.showRecorded(task.reportOf(recording.request, recording.result, undefined, shown.meta));
+      output.showRecorded(reportOf(recording.request, recording.result, undefined, shown.meta));
       answered = { modelName: shown.name, key: task.keyOf(recording.request) };
     }
     checkStaleness();
@@ -98,7 +108,7 @@ export function createRequestView(host, task) {
       const elapsedMs = performance.now() - startedMs;
       const key = task.keyOf(request);
       const recorded = recordings.find((recording) => task.keyOf(recording.request) === key)?.result;
-      output.showLive(task.reportOf(request, result, recorded, model.meta), model.info, elapsedMs);
+      output.showLive(reportOf(request, result, recorded, model.meta), model.info, elapsedMs);
       answered = { modelName: model.info.name, key };
       checkStaleness();
     });

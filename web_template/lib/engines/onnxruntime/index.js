@@ -7,7 +7,7 @@ import { expandedFile } from "./expanded-file.js";
 import { patchWorker } from "./patches.js";
 import { plainSession } from "./session.js";
 import { asExternalData, widened } from "./virtual-files.js";
-import { WARM_UPS } from "./warm-ups.js";
+import { TEXT_WARM_UPS, WARM_UPS } from "./warm-ups.js";
 import { WeightReader } from "./weight-reader.js";
 
 /** @import * as Ort from "onnxruntime-web" */
@@ -39,7 +39,7 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
   const engine = {
     adapter: null,
     threads: !onGpu && sharesMemory ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1,
-    warmUps: (family) => (onGpu ? WARM_UPS[family] : []),
+    warmUps: (family) => (onGpu ? (WARM_UPS[family] ?? TEXT_WARM_UPS) : []),
 
     async startThreads() {
       if (engine.threads === 1) return;

@@ -20,13 +20,10 @@ function questions(count, options) {
 // A size is read four at a time, two at a time or singly, so four in a row meet every case.
 const SIZES = [1, 2, 3, 4];
 
-/**
- * @param {string} method
- * @returns {Call[]}
- */
-const textCalls = (method) => [
-  ...SIZES.map((size) => /** @type {Call} */ ([method, [words(size + 8)]])),
-  ...SIZES.slice(1).map((size) => /** @type {Call} */ ([method, Array(size).fill(words(15))])),
+/** @type {Call[]} For any family of text encoders. */
+export const TEXT_WARM_UPS = [
+  ...SIZES.map((size) => /** @type {Call} */ (["warmUp", [size + 10]])),
+  ...SIZES.slice(1).map((size) => /** @type {Call} */ (["warmUp", Array(size).fill(17)])),
 ];
 
 /** @type {Readonly<Record<string, Call[]>>} Short, since a real call may have to wait for one of them. */
@@ -37,8 +34,6 @@ export const WARM_UPS = Object.freeze({
   chat: [1, ...SIZES.map((size) => size + 4), ...SIZES.map((size) => size + 32)].map(
     (size) => /** @type {Call} */ (["warmUp", size]),
   ),
-  classifier: textCalls("classifyMany"),
-  embedder: textCalls("embedMany"),
   decision: SIZES.flatMap((count) =>
     SIZES.map((size) => /** @type {Call} */ (["probe", words(count), questions(count, size + 1)])),
   ),

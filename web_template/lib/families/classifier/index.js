@@ -10,10 +10,12 @@ import { readQuestions } from "../decision/questions.js";
 import { readState } from "../decision/sequence.js";
 import { notFinite, requireFinite } from "../finite.js";
 import { layOut, textReader } from "../text/encoding.js";
-import { runTexts } from "../text/feeds.js";
+import { runTexts, warmUp } from "../text/feeds.js";
 import { readPrompt, tidied } from "../text/prompts.js";
+import { flagged } from "../text/scripts.js";
 import * as entailment from "./entailment.js";
 import { toClassification, toDecisions } from "./labels.js";
+import { readPassages, toRanking } from "./ranking.js";
 
 /** @import { Create } from "../../types.js" */
 /** @import { Encoded } from "../text/encoding.js" */
@@ -54,6 +56,12 @@ const isSound = ({ rows }) => rows.flat().every(Number.isFinite);
 /** @param {unknown} questions */
 const hasQuestions = (questions) => readQuestions(questions ?? {}).length > 0;
 
+/**
+ * @param {unknown} state
+ * @returns {state is [unknown, unknown[]]}
+ */
+const hasPassages = (state) => Array.isArray(state) && state.length === 2 && Array.isArray(state[1]);
+
 /** @type {Create<ClassifierModel>} */
 export async function create(context) {
   /** @type {Meta} */
@@ -75,9 +83,34 @@ export async function create(context) {
   /** @param {Encoded[]} texts */
   const forward = (texts) => runTexts(texts, "logits", context);
 
-  /** @param {Encoded[]} texts */
-  async function classifyAll(texts) {
-    return requireFinite(await forward(texts)).map((logits, i) => toClassification(texts[i], logits, meta));
+  /**
+   * @param {string[][]} inputs
+   * @param {unknown} options
+   */
+  async function classifyAll(inputs, options) {
+    const texts = encodeAll(inputs, options);
+    const rows = requireFinite(await forward(texts));
+    return rows.map((logits, i) => flagged(toClassification(texts[i], logits, meta), meta, inputs[i]));
+  }
+
+  /**
+   * The result is null when a logit is not finite.
+   * @param {unknown} query
+   * @param {unknown} passages
+   * @param {unknown} options
+   */
+  async function rank(query, passages, options) {
+    const pairs = encodeAll(readPassages(query, passages, meta), options);
+    const rows = await forward(pairs);
+    const result = rows.flat().every(Number.isFinite) ? toRanking(pairs, rows, meta) : null;
+    const decisions = pairs.map(({ tokens }, i) => ({
+      name: `passage ${i + 1}`,
+      tokens,
+      logits: rows[i],
+      probabilities: [],
+      extras: {},
+    }));
+    return { result: flagged(result, meta, query, passages), decisions };
   }
 
   /**
@@ -109,20 +142,28 @@ export async function create(context) {
     const rows = await forward(pairs.flat());
     const all = questions.map((question, i) => ({ question, pairs: pairs[i], rows: rows.splice(0, pairs[i].length) }));
     const result = all.every(isSound) ? applyThresholds(entailment.toResult(all, nli), questions, minConfidence) : null;
-    return { all, result };
+    return { all, result: flagged(result, meta, state, definitions) };
   }
 
   return {
     probe: async (input) => (await forward(encodeAll([readInput(input)])))[0],
 
+    warmUp: warmUp("logits", context),
+
     async classify(input, options) {
       if (typeof options === "string") {
         throw new TabshipError("input", "A pair of texts is one argument; call classify([text, pair]).");
       }
-      return (await classifyAll(encodeAll([readInput(input)], options)))[0];
+      return (await classifyAll([readInput(input)], options))[0];
     },
 
-    classifyMany: async (inputs, options) => classifyAll(encodeAll(readList(inputs, "classify", readInput), options)),
+    classifyMany: async (inputs, options) => classifyAll(readList(inputs, "classify", readInput), options),
+
+    async rankingOf(query, passages, options) {
+      const { result } = await rank(query, passages, options);
+      if (result) return result;
+      throw notFinite("a passage");
+    },
 
     async decide(state, questions, options) {
       const { all, result } = await ask(state, questions, options);
@@ -130,21 +171,24 @@ export async function create(context) {
       throw notFinite(`question ${dumps(all.find((judged) => !isSound(judged))?.question.id ?? null)}`);
     },
 
-    /** `decide` if there are questions and `classify` if not, with the tokens and raw numbers behind the result. */
+    /** `decide`, `rank` or `classify`, as the input has it, with the tokens and raw numbers behind the result. */
     async trace(state, questions, options) {
       if (hasQuestions(questions)) {
         const { all, result } = await ask(state, questions, options);
         return { result, decisions: all.map((judged) => entailment.toDecision(judged, requireNli(meta))) };
       }
+      if (hasPassages(state)) return rank(state[0], state[1], options);
       const texts = encodeAll([readInput(state)], options);
       const rows = await forward(texts);
       const result = rows[0].every(Number.isFinite) ? toClassification(texts[0], rows[0], meta) : null;
-      return { result, decisions: toDecisions(texts[0], rows[0], meta) };
+      return { result: flagged(result, meta, state), decisions: toDecisions(texts[0], rows[0], meta) };
     },
 
     /** The tokens of each of `trace`'s decisions, without running the graph. */
     async tokenIds(state, questions, options) {
       if (hasQuestions(questions)) return readRequest(state, questions, options).pairs.map(entailment.tokensOf);
+      if (hasPassages(state))
+        return encodeAll(readPassages(state[0], state[1], meta), options).map(({ tokens }) => tokens);
       const anyLogits = meta.labels.map(() => 0);
       return toDecisions(encodeAll([readInput(state)], options)[0], anyLogits, meta).map(({ tokens }) => tokens);
     },

@@ -17,6 +17,7 @@ import { usageOf } from "../text/encoding.js";
  * @property {Nli | null} nli
  * @property {"sigmoid" | "tanh" | null} [activation] What a regression's outputs go through to become its scores.
  * @property {boolean} [whole_hypothesis] Whether a question's pair that is too long loses only from its premise.
+ * @property {boolean} [ranks_by_sigmoid] Whether `rank` takes a sigmoid in place of `activation`.
  */
 
 /** @typedef {TextMeta & OwnMeta} Meta */
@@ -40,7 +41,7 @@ import { usageOf } from "../text/encoding.js";
 const againstZero = (logit) => softmax([0, logit]);
 
 /** @type {Readonly<Record<NonNullable<Meta["activation"]>, (logit: number) => number>>} */
-const ACTIVATIONS = Object.freeze({ sigmoid: (logit) => againstZero(logit)[1], tanh: Math.tanh });
+export const ACTIVATIONS = Object.freeze({ sigmoid: (logit) => againstZero(logit)[1], tanh: Math.tanh });
 
 /** @type {Readonly<Record<Meta["problem"], Problem>>} */
 const PROBLEMS = Object.freeze({

@@ -1,9 +1,11 @@
 import { Model } from "../../model.js";
+import { withUsage } from "../text/listed.js";
 
 /** @import { Result } from "../decision/answers.js" */
 /** @import { DecideOptions } from "../decision/index.js" */
 /** @import { EmbedOptions } from "../embedder/index.js" */
 /** @import { Classification, TextOrPair } from "./labels.js" */
+/** @import { Ranked } from "./ranking.js" */
 
 /** A model that labels or scores a text, or a pair of texts. */
 export class ClassifierModel extends Model {
@@ -28,6 +30,18 @@ export class ClassifierModel extends Model {
   }
 
   /**
+   * A reranker's scores for some passages, best first.
+   * @param {string} query
+   * @param {string[]} passages
+   * @param {EmbedOptions} [options]
+   * @returns {Promise<Ranked[] & {usage: Classification["usage"]}>}
+   */
+  async rank(query, passages, options = {}) {
+    const { ranking, usage } = await this.call("rankingOf", query, passages, options);
+    return withUsage(ranking, usage);
+  }
+
+  /**
    * Answers questions as a decision model does, if the classifier was trained on entailment.
    * @param {unknown} state
    * @param {object} questions
@@ -39,5 +53,8 @@ export class ClassifierModel extends Model {
   }
 
   /** @type {import("../models.js").Ask} */
-  static ask = (model, state, questions) => (questions?.size ? model.decide(state, questions) : model.classify(state));
+  static ask = (model, state, questions) => {
+    if (questions?.size) return model.decide(state, questions);
+    return Array.isArray(state[1]) ? model.rank(state[0], state[1]) : model.classify(state);
+  };
 }

@@ -3,6 +3,7 @@
 import { dumps } from "../../python-json.js";
 import { notFinite } from "../finite.js";
 import { openTokenizer } from "../text/encoding.js";
+import { flagged } from "../text/scripts.js";
 import { applyThresholds, toDecision, toResult } from "./answers.js";
 import { runSequences } from "./feeds.js";
 import { readOptions } from "./options.js";
@@ -76,7 +77,7 @@ export async function create(context) {
       const { minConfidence } = readOptions(options, ["minConfidence"]);
       const request = readRequest(state, questions);
       const [result] = await answer([request.state], request.heads);
-      return applyThresholds(result, request.questions, minConfidence);
+      return flagged(applyThresholds(result, request.questions, minConfidence), meta, state, questions);
     },
 
     /** Answers like `laya`'s `predict_long`, which reads all of a long state in overlapping windows. */
@@ -91,7 +92,7 @@ export async function create(context) {
       const result = spans
         ? mergeWindows(results, spans, request.questions)
         : { ...results[0], usage: { ...results[0].usage, windows: 1 } };
-      return applyThresholds(result, request.questions, settings.minConfidence);
+      return flagged(applyThresholds(result, request.questions, settings.minConfidence), meta, state, questions);
     },
 
     async sequences(state, questions) {
@@ -107,7 +108,10 @@ export async function create(context) {
       const result = outputs.every(hasFiniteLogits)
         ? applyThresholds(toResult(outputs, request.state, meta), request.questions, minConfidence)
         : null;
-      return { result, decisions: outputs.map((output) => toDecision(output, meta)) };
+      return {
+        result: flagged(result, meta, state, questions),
+        decisions: outputs.map((output) => toDecision(output, meta)),
+      };
     },
 
     /** The tokens of each of `trace`'s decisions, without running the graph. */

@@ -11,6 +11,7 @@
  * @property {number[]} temperature By type id, already clamped.
  * @property {Record<string, number>} temperature_by_options By bucket, already clamped.
  * @property {Record<string, {bins: number, values: number[]}>} binning_map By bucket.
+ * @property {{names: string[], edges: number[]}} [scripts] Those of `--scripts`.
  */
 
 export {};

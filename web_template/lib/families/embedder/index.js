@@ -4,8 +4,9 @@ import { VECTOR } from "../../worker/probe.js";
 import { readList, refusal } from "../arguments.js";
 import { requireFinite } from "../finite.js";
 import { layOut, textReader, usageOf } from "../text/encoding.js";
-import { runTexts } from "../text/feeds.js";
+import { runTexts, warmUp } from "../text/feeds.js";
 import { readPrompt, tidied } from "../text/prompts.js";
+import { flagged } from "../text/scripts.js";
 
 /** @import { Create } from "../../types.js" */
 /** @import { Encoded, Usage } from "../text/encoding.js" */
@@ -54,24 +55,33 @@ export async function create(context) {
   /** @param {Encoded[]} texts */
   const forward = (texts) => runTexts(texts, "sentence_embedding", context);
 
-  /** @param {Encoded[]} texts */
-  async function embedAll(texts) {
-    return requireFinite(await forward(texts)).map((embedding, i) => ({ embedding, usage: usageOf([texts[i]]) }));
+  /**
+   * @param {string[]} inputs
+   * @param {unknown} options
+   */
+  async function embedAll(inputs, options) {
+    const texts = encodeAll(inputs, options);
+    const vectors = requireFinite(await forward(texts));
+    return vectors.map((embedding, i) => flagged({ embedding, usage: usageOf([texts[i]]) }, meta, inputs[i]));
   }
 
   return {
     probe: async (text) => (await forward(encodeAll([readText(text)])))[0],
 
-    embed: async (text, options) => (await embedAll(encodeAll([readText(text)], options)))[0],
+    warmUp: warmUp("sentence_embedding", context),
 
-    embedMany: async (texts, options) => embedAll(encodeAll(readList(texts, "embed", readText), options)),
+    embed: async (text, options) => (await embedAll([readText(text)], options))[0],
+
+    embedMany: async (texts, options) => embedAll(readList(texts, "embed", readText), options),
 
     /** `embed`, with the tokens. The result is null when the vector is not finite. */
     async trace(text, _questions, options) {
       const texts = encodeAll([readText(text)], options);
       const [[{ tokens }], [vector]] = [texts, await forward(texts)];
       return {
-        result: vector.every(Number.isFinite) ? { embedding: vector, usage: usageOf(texts) } : null,
+        result: vector.every(Number.isFinite)
+          ? flagged({ embedding: vector, usage: usageOf(texts) }, meta, text)
+          : null,
         decisions: [{ name: "embedding", tokens, logits: [], probabilities: [], extras: {}, vector }],
       };
     },

@@ -5,10 +5,17 @@ import { tokenCount } from "../batches.js";
 
 /** @import { Excerpt } from "../../tokenizer.js" */
 /** @import { FamilyContext } from "../../types.js" */
-/** @import { TextMeta } from "./meta.js" */
+/** @import { Slot, TextMeta } from "./meta.js" */
 
 /** @typedef {{tokens: number[], types: number[], truncated: boolean, unpooled: number}} Encoded */
-/** @typedef {{input_tokens: number, truncated: boolean}} Usage */
+
+/**
+ * @typedef {object} Usage
+ * @property {number} input_tokens
+ * @property {boolean} truncated
+ * @property {number} [windows] For a task that reads all of a text.
+ * @property {boolean} [other_scripts] For a model exported with `--scripts`: whether the input has text beyond them.
+ */
 
 /**
  * The longer text gives way until both are level, and keeps the odd token.
@@ -25,30 +32,41 @@ function keptLengths(lengths, room, keepsSecond) {
   return first > second ? [room - shorter, shorter] : [shorter, room - shorter];
 }
 
+/** @type {(count: number, meta: TextMeta) => Slot[]} For one text, or for two. */
+const slotsFor = (count, { template }) => (count === 2 ? template.pair : template.single);
+
+/** @type {(count: number, meta: TextMeta) => number} The tokens that that many texts may have together. */
+export const roomIn = (count, meta) => meta.max_len - slotsFor(count, meta).filter((slot) => "token" in slot).length;
+
+/**
+ * @param {number[][]} parts
+ * @param {TextMeta} meta
+ * @returns {{tokens: number[], types: number[], at: number}} The last part begins at `at`.
+ */
+export function inTemplate(parts, meta) {
+  const slots = slotsFor(parts.length, meta);
+  const pieces = slots.map((slot) => ("token" in slot ? [slot.token] : parts[slot.text]));
+  const last = slots.findIndex((slot) => "text" in slot && slot.text === parts.length - 1);
+  const types = pieces.flatMap((piece, i) => piece.map(() => slots[i].type));
+  return { tokens: pieces.flat(), types, at: pieces.slice(0, last).flat().length };
+}
+
 /**
  * @param {Excerpt[]} parts What `textReader` gives for one text, or for the two of a pair.
  * @param {TextMeta} meta
  * @param {{unpooled?: number, keepsSecond?: boolean}} [how]
  * @returns {Encoded}
  */
-export function layOut(parts, { template, max_len, truncation_side }, { unpooled = 0, keepsSecond = false } = {}) {
-  const slots = parts.length === 2 ? template.pair : template.single;
+export function layOut(parts, meta, { unpooled = 0, keepsSecond = false } = {}) {
   // Only when both of a pair overflow does it matter by how much.
-  const needsCounts = parts.filter(({ tokens }) => tokens.length > max_len).length === 2;
+  const needsCounts = parts.filter(({ tokens }) => tokens.length > meta.max_len).length === 2;
   const lengths = parts.map(({ tokens, count }) => (needsCounts ? count() : tokens.length));
-  const kept = keptLengths(lengths, max_len - slots.filter((slot) => "token" in slot).length, keepsSecond);
-  const pieces = slots.map((slot) => {
-    if ("token" in slot) return [slot.token];
-    const { tokens } = parts[slot.text];
-    const start = truncation_side === "left" ? tokens.length - kept[slot.text] : 0;
-    return tokens.slice(start, start + kept[slot.text]);
-  });
-  return {
-    tokens: pieces.flat(),
-    types: pieces.flatMap((piece, i) => piece.map(() => slots[i].type)),
-    truncated: kept.some((length, i) => length < lengths[i]),
-    unpooled,
-  };
+  const kept = keptLengths(lengths, roomIn(parts.length, meta), keepsSecond);
+  const cut = parts.map(({ tokens }, i) =>
+    meta.truncation_side === "left" ? tokens.slice(tokens.length - kept[i]) : tokens.slice(0, kept[i]),
+  );
+  const { tokens, types } = inTemplate(cut, meta);
+  return { tokens, types, truncated: kept.some((length, i) => length < lengths[i]), unpooled };
 }
 
 /**

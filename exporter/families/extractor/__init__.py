@@ -1,0 +1,1 @@
+"""Extractive question answering: models that point to the answer in a text."""

@@ -1,0 +1,1 @@
+"""Token classifiers, which find entities in a text."""
