@@ -131,7 +131,7 @@ _TOKENIZERS: dict[str, Callable[[], Any]] = {
 }
 
 
-def _write_model(
+def write_model(
     folder: Path, auto_class: Any, architecture: str, config: dict[str, Any], seed: int, **saving: Any
 ) -> Any:
     tokenizer = _TOKENIZERS.get(architecture, wordpiece_tokenizer)()
@@ -163,7 +163,7 @@ def write_classifier(
 ) -> Path:
     """`config` overrides keys of the configuration. `saving` may hold a `dtype`, and a `max_shard_size`."""
     names = {"id2label": dict(enumerate(labels)), "label2id": {label: index for index, label in enumerate(labels)}}
-    _write_model(folder, auto_class, architecture, names | (config or {}), seed, **saving)
+    write_model(folder, auto_class, architecture, names | (config or {}), seed, **saving)
     return folder
 
 
@@ -196,7 +196,7 @@ def write_embedder(
     **saving: Any,
 ) -> Path:
     """A folder as sentence-transformers 2 to 5 write it. `dense` is the width of a layer after the pooling."""
-    width = _write_model(folder, transformers.AutoModel, architecture, config or {}, seed, **saving).hidden_size
+    width = write_model(folder, transformers.AutoModel, architecture, config or {}, seed, **saving).hidden_size
     kinds = ["Transformer", "Pooling", *["Dense"] * bool(dense), *["Normalize"] * normalize]
     modules = [
         {"idx": n, "name": str(n), "path": f"{n}_{kind}" if n else "", "type": f"sentence_transformers.models.{kind}"}

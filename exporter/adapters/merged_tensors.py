@@ -13,6 +13,8 @@ from tabship.exporter.partial_checkpoints import MERGE
 from tabship.exporter.tensors import Floats, Tensors, with_modern_norm
 
 _PART = re.compile(r"(.+)\.(lora_\w+?)(?:\.(weight|bias))?")
+# With `bias="all"`, peft saves these beside a head's own tensors, and reads neither back.
+_COPY = re.compile(r"\.(modules_to_save|original_module)\.")
 _PAIRS = ({"lora_A", "lora_B"}, {"lora_embedding_A", "lora_embedding_B"})
 _BIAS, _MAGNITUDE = "lora_B.bias", "lora_magnitude_vector"
 
@@ -42,7 +44,7 @@ class MergedTensors(Tensors):
         for stored in adapter.shapes:
             if found := _PART.fullmatch(name := _own_name(stored)):
                 self._parts[found[1]][found[2] + ".bias" * (found[3] == "bias")] = stored
-            else:
+            elif not _COPY.search(name):
                 saved[name] = (adapter, stored)
         names = _aligned({with_modern_norm(name): name for name in base.shapes}, list(self._parts))
         self._sources = {name: (base, stored) for name, stored in names.items()} | saved

@@ -66,7 +66,7 @@ class _OpenFormat(WeightFormat):
         return self.multiply(b, x, shard)
 
     def _stored(self, b: Builder, key: str, encode: Callable[[], Sequence[NDArray[Any]]]) -> list[ir.Value]:
-        return [b.constant(array) for array in encode()]
+        return [b.constant(array, array.dtype) for array in encode()]
 
 
 class _Product(torch.autograd.Function):

@@ -77,6 +77,8 @@ def _coverage(ran: list[Verdict]) -> Iterator[str]:
         why = ", in the time allowed" * fewest.sampled
         if fewest.sampled and fewest.shortest_first:
             why = f": the shortest, of up to {fewest.longest_case_tokens:,} tokens, through every layer"
+        if too_long := max(verdict.cases_too_long for verdict in verdicts):
+            why += f", of which the page refuses {too_long:,} as too long for this path"
         why += ", as in the last build" * all(verdict.kept for verdict in verdicts)
         yield f"{count} {cases} {place} ({_listed(verdict.variant for verdict in verdicts)}){why}"
 
@@ -102,6 +104,7 @@ def _agreement(ran: list[Verdict]) -> Iterator[str]:
             figures = f"the same top answer in {same} decisions; probabilities differ by at most {m.worst_dp:.2g}"
             figures += f" (side outputs by {m.worst_extra_dp:.2g})" * (m.worst_extra_dp > m.worst_dp)
             figures += "; the other answers were near ties" * bool(m.changed_tops and verdict.status == "passed")
+        figures += "".join(f"; {same}" for same in wording.sameness(verdict))
         crossings = f"; {wording.describe_crossings(m.crossings)}" if m.crossings else ""
         yield f"{verdict.variant}: {figures}{crossings}"
 

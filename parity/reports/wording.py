@@ -77,6 +77,16 @@ def _listed_nodes(nodes: list[str]) -> str:
     return ", ".join(f"{count} {operator}" for operator, count in counts.most_common())
 
 
+def sameness(verdict: Verdict) -> Iterator[str]:
+    """Of what the decisions add up to, such as a plan, some spans or an order."""
+    if not (m := verdict.metrics):
+        return
+    cases = verdict.cases - verdict.cases_too_long
+    yield from (f"same {kind} in {count}/{cases} cases" for kind, count in m.same_texts.items())
+    if (rankings := m.rankings) and rankings.queries:
+        yield f"same order in {rankings.queries - rankings.reordered:,}/{rankings.queries:,} queries"
+
+
 def facts(verdict: Verdict) -> Iterator[str]:
     """What the table has no room for. No line names a case."""
     m = verdict.metrics
@@ -91,17 +101,11 @@ def facts(verdict: Verdict) -> Iterator[str]:
         yield f"adapter: {verdict.adapter}; nodes on the CPU: {nodes}"
     if verdict.cases_too_long:
         yield f"{verdict.cases_too_long:,} cases are longer than this path holds, and the page refuses them"
-    same = [f"same {kind} in {count}/{verdict.cases} cases" for kind, count in m.same_texts.items()] if m else []
     if m and m.max_hidden_diff is not None:
         errors = ", ".join(f"{output} {error:.2g}" for output, error in m.relative_errors.items())
-        same.insert(0, f"max |Δhidden| {m.max_hidden_diff:.2g}; relative error: {errors}")
-    if same:
-        yield "; ".join(same)
-    if m and (rankings := m.rankings) and rankings.queries:
-        yield (
-            f"passages changed order for {rankings.reordered:,} of {rankings.queries:,} queries; "
-            f"swaps with a lead of up to {verdict.limits.tie_margin:g} are forgiven"
-        )
+        yield "; ".join([f"max |Δhidden| {m.max_hidden_diff:.2g}; relative error: {errors}", *sameness(verdict)])
+    else:
+        yield from sameness(verdict)
     if m and (embeddings := m.embeddings) and m.not_finite < m.decisions:
         yield (
             f"relative error {m.relative_errors[EMBEDDING]:.2g}; neighbours changed order for {embeddings.reordered:,} "

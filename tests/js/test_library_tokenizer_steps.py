@@ -9,7 +9,7 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 
 from support import tokenizer_steps as steps
 from support.differential import run_driver
-from support.tokenizer_steps import N, P, spelling_out
+from support.tokenizer_steps import N, P, described, spelling_out
 from tabship.bundles.check.tokenizer_gate import ids_or_none
 from tabship.bundles.site.tokenizer_support import PROPERTIES, STEPS, require_supported
 from tabship.core.tokenizer_patterns import steps_of
@@ -21,12 +21,6 @@ TEXTS = steps.texts(100 * SCALE)
 def run_jobs(tokenizers, **job):
     cases = [{"definition": json.loads(tokenizer.to_str()), **job} for tokenizer in tokenizers]
     return [outcome.value for outcome in run_driver("tokenizer-jobs", cases)]
-
-
-def described(tokenizer):
-    definition = json.loads(tokenizer.to_str())
-    definition["model"] |= {"vocab": None, "merges": None}
-    return json.dumps({key: value for key, value in definition.items() if value}, ensure_ascii=False)[:900]
 
 
 def assert_same_ids(tokenizers, texts, tmp_path):

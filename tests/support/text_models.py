@@ -3,8 +3,10 @@
 import json
 
 import numpy as np
+import pytest
 
 import tabship
+from support.differential import run_driver
 from tabship.core.manifest import Graph
 from tabship.exporter.families.registry import FAMILIES
 from tabship.parity.cpu_session import open_graph
@@ -53,3 +55,26 @@ def assert_batches_change_nothing(export, family):
     assert 1 < len(runs) < 12 and max(runs) <= model.meta.row_len
     alone = [model.read(graph, [texts])[0].output for texts in batch[:12]]
     np.testing.assert_allclose(together, alone * 3, atol=1e-4)
+
+
+def in_library(export, calls):
+    """Each call is a method's name and then its arguments."""
+    return run_driver("real-graph", calls, folder=str(export))
+
+
+def in_code_points(text, span):
+    """A span of the library's, whose offsets count UTF-16 units."""
+    units = text.encode("utf-16-le")
+    return span | {key: len(units[: 2 * span[key]].decode("utf-16-le")) for key in ("start", "end")}
+
+
+def approximately(found):
+    """transformers' entity or answer, in plain numbers."""
+    return found | {"score": pytest.approx(float(found["score"]), abs=1e-4)}
+
+
+TEXTS = [
+    "👋🏽 Zoe\u0308 Müller and José flew from São Paulo to 𠮷野家, [PAD] via the ﬁrm's İstanbul office.",
+    "The parcel came a week late, and the mug inside was in pieces. " * 14 + "🎉 Ask for Marta in Leeds.",
+    "No",
+]

@@ -204,3 +204,9 @@ def all_models():
         *[word_piece(), word_piece(""), word_piece("@@", longest=3), word_piece(unknown="absent")],
         *[models.WordLevel(words, "<unk>"), models.WordLevel(words, "absent")],
     ]
+
+
+def described(tokenizer):
+    definition = json.loads(tokenizer.to_str())
+    definition["model"] |= {"vocab": None, "merges": None}
+    return json.dumps({key: value for key, value in definition.items() if value}, ensure_ascii=False)[:900]

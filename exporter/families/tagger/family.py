@@ -4,11 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tabship.core.outcomes import Case, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.allowed_result import Like, Near
 from tabship.exporter.families.protocol import Checkpoint, Model
 from tabship.exporter.families.tagger.entities import entities_in
 from tabship.exporter.text.family import TextFamily
+
+
+def _names(tokens: list[Decision]) -> str:
+    return f"{tokens[0].name} to {tokens[-1].name}"
 
 
 class TaggerFamily(TextFamily):
@@ -23,11 +27,12 @@ class TaggerFamily(TextFamily):
     def allowed_result(self, case: Case, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         """The tokens' labels are held to PyTorch's, and the entities to those that these labels make."""
         assert expected.result
-        words = {(entity["start"], entity["end"]): entity["word"] for entity in expected.result["entities"]}
+        # Only a word that PyTorch has too, of the same tokens, is known.
+        exact, moved = (entities_in(outcome.decisions, meta["labels"], _names) for outcome in (expected, found))
+        words = {ours["word"]: its["word"] for ours, its in zip(exact, expected.result["entities"], strict=True)}
         any_word = Like("a word", lambda word: isinstance(word, str))
         entities = [
-            entity | {"score": Near(entity["score"], 0), "word": words.get((entity["start"], entity["end"]), any_word)}
-            for entity in entities_in(found.decisions, meta["labels"], lambda _: "")
+            each | {"score": Near(each["score"], 0), "word": words.get(each["word"], any_word)} for each in moved
         ]
         return expected.result | {"entities": entities}
 

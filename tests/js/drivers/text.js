@@ -60,6 +60,7 @@ let runs;
 let broken;
 const family = await FAMILIES[job.family].create({
   meta,
+  requireRoom() {},
   async run(feeds, [output]) {
     assert.equal(output, job.output);
     const texts = (meta.feeds === "packed" ? unpack : unbatch)(feeds);

@@ -47,7 +47,8 @@ export function formTrace(normalize) {
 }
 
 /**
- * A replacement's characters take the places of those that it replaces, in turn, and any further ones the last.
+ * A replacement's characters take the places of those that it replaces, in turn, and any further ones the last, unless a
+ * removal just after them leaves a place free.
  * @param {(text: string) => Iterable<[old: string, replacement: string]>} replacements They cover the whole text.
  * @returns {Trace}
  */
@@ -57,9 +58,14 @@ export function replacementTrace(replacements) {
     /** @type {number[]} */
     const traced = [];
     let at = 0;
+    /** The units of the last character, if it had no place of its own. */
+    let placeless = 0;
     for (const [old, replacement] of replacements(text)) {
       const count = [...old].length;
+      if (replacement === "") traced.fill(sources[at], traced.length - placeless);
+      placeless = 0;
       for (const [i, { length }] of [...replacement].entries()) {
+        placeless = i < count ? 0 : length;
         traced.push(...Array(length).fill(sources[at + Math.min(i, count - 1)]));
       }
       // Rust forgets what it removes from the very start, and so takes each later character for an earlier one.
