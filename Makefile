@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-slow test-all test-js test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision
 .PHONY: bench-search bench-chat bench-held-steps bench-planner lint lint-python lint-js format chromium browsers action-linters
-.PHONY: bench-engines constraints
+.PHONY: bench-engines bench-tagger constraints
 
 # A worker takes whole files, so that their fixtures are built once, and in the order that tests/conftest.py gives.
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 20 \
@@ -39,14 +39,14 @@ test-js: $(INSTALLED) $(NODE_INSTALLED)
 	npm test --silent
 
 # The route through Optimum, and whatever may differ on the transformers 4.57 that Optimum needs.
-test-optimum: chromium $(OPTIMUM_INSTALLED)
+test-optimum: chromium $(OPTIMUM_INSTALLED) $(NODE_INSTALLED)
 	OMP_NUM_THREADS=1 $(OPTIMUM_BIN)/python $(PYTEST) -m "optimum or transformers4" $(OPTIMUM_TESTS)
 
 demo: chromium
 	$(BIN)/tabship build demo:agent --out build/demo/site --precision fp16,int8 --title "A tool agent in a tab" --software-budget 8
 	@echo "From this checkout, that is: $(BIN)/tabship serve build/demo/site"
 
-bench: bench-engines bench-agent bench-chat bench-classifier bench-decision bench-search
+bench: bench-engines bench-agent bench-chat bench-classifier bench-decision bench-search bench-tagger
 
 bench-engines: chromium
 	PYTHONPATH=examples $(BIN)/python benchmarks/engines.py
@@ -71,6 +71,9 @@ bench-chat: chromium $(OPTIMUM_INSTALLED)
 
 bench-classifier: chromium $(OPTIMUM_INSTALLED)
 	$(OPTIMUM_BIN)/python benchmarks/classifier.py
+
+bench-tagger: chromium $(OPTIMUM_INSTALLED) $(NODE_INSTALLED)
+	$(OPTIMUM_BIN)/python benchmarks/tagger.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
 
 bench-decision: chromium
 	$(BIN)/python benchmarks/decision.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -10,7 +9,7 @@ from random import Random
 import numpy as np
 
 from decision_latency import LOADS, REPEATS, plain_feeds
-from harness import HERE, Cost, open_bench, print_table, run_python
+from harness import HERE, Cost, open_bench, optimum_int8, print_table, run_python
 from tabship.core.manifest import Export, Graph
 from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint
 from tabship.exporter.families.classifier.model import ClassifierModel
@@ -18,7 +17,6 @@ from tabship.exporter.text.encoding import Encoded
 from tabship.exporter.text.feeds import feeds_for
 from tabship.parity.cpu_session import open_graph
 
-_OPTIMUM_CLI = ("-m", "optimum.commands.optimum_cli")
 # The longer built-in cases would take most of the run.
 _MAX_CASE_CHARACTERS = 800
 
@@ -42,10 +40,7 @@ def export_all(checkpoint: Path, work: Path) -> list[Entrant]:
     # So that neither route pays for reading the libraries from disk, or for compiling them.
     run_python("-c", "import optimum.commands.optimum_cli, optimum.onnxruntime, tabship.exporter.text.direct")
     ours, plain, quantized = work / "export", work / "optimum", work / "optimum-int8"
-    for folder in (plain, quantized):
-        shutil.rmtree(folder, ignore_errors=True)
-    tracing = run_python(*_OPTIMUM_CLI, "export", "onnx", "-m", checkpoint, "--task", "text-classification", plain)
-    quantizing = run_python(*_OPTIMUM_CLI, "onnxruntime", "quantize", "--onnx_model", plain, "--arm64", "-o", quantized)
+    tracing, quantizing = optimum_int8(checkpoint, "text-classification", plain, quantized)
     both = Cost(tracing.seconds + quantizing.seconds, max(tracing.peak_gb, quantizing.peak_gb))
     direct = run_python("-m", "tabship", "export", checkpoint, "--out", ours)
 

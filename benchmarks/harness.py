@@ -40,6 +40,15 @@ def run_python(*arguments: str | Path) -> Cost:
     return Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
+def optimum_int8(checkpoint: Path, task: str, plain: Path, quantized: Path) -> tuple[Cost, Cost]:
+    """`optimum-cli`'s export, and its quantization of that."""
+    for folder in (plain, quantized):
+        shutil.rmtree(folder, ignore_errors=True)
+    cli = ("-m", "optimum.commands.optimum_cli")
+    tracing = run_python(*cli, "export", "onnx", "-m", checkpoint, "--task", task, plain)
+    return tracing, run_python(*cli, "onnxruntime", "quantize", "--onnx_model", plain, "--arm64", "-o", quantized)
+
+
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
     for row in (headings, ["---"] * len(headings), *rows):
         print(f"| {' | '.join(row)} |")
@@ -66,12 +75,16 @@ class Bench:
         return f"/{folder.relative_to(self.work).as_posix()}/"
 
     @contextmanager
-    def tab(self, script: str, backend: str, timeout_s: float = _TIMEOUT_S) -> Iterator[Call]:
+    def tab(
+        self, script: str, backend: str, timeout_s: float = _TIMEOUT_S, on_request: Callable[[str], None] | None = None
+    ) -> Iterator[Call]:
         """The script, in a fresh browser."""
         runtime = dict(zip(("script", "stem"), (f"/web_template/{name}" for name in RUNTIMES[backend]), strict=True))
         with self.chromium.start() as process, process.deadline(timeout_s):
             page, self.version = process.browser.new_page(), process.browser.version
             page.goto(self.url)
+            if on_request:
+                page.context.on("request", lambda request: on_request(request.url))
             yield lambda name, job: page.evaluate(_CALL, [script, name, job | {"backend": backend, "runtime": runtime}])
 
     def measure(self, script: str, backend: str, job: dict[str, Any]) -> Any:

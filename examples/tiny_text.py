@@ -242,8 +242,9 @@ KINDS: dict[str, Callable[..., Path]] = {
     ),
     "distilbert-classifier": partial(write_classifier, architecture="distilbert"),
     "distilbert-embedder": partial(write_embedder, architecture="distilbert", dense=48),
-    # This goes through Optimum.
+    # These go through Optimum.
     "electra-classifier": partial(write_classifier, architecture="electra"),
+    "electra-embedder": partial(write_embedder, architecture="electra", dense=48),
 }
 
 if __name__ == "__main__":

@@ -156,7 +156,7 @@ def test_edited_answers_fail_every_check_until_the_site_is_bundled_again(check, 
 def test_a_public_method_that_spoils_its_result_fails_in_every_family(
     int8_export, agent_export, app_exports, tmp_path_factory, tmp_path
 ):
-    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
+    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder", "tagger", "extractor")]
     tabship.bundle([int8_export, agent_export, *app_exports("chat"), *texts], tmp_path / "site")
     spoilers = """
       decide(result) {
@@ -164,6 +164,8 @@ def test_a_public_method_that_spoils_its_result_fails_in_every_family(
       },
       classify: (result) => (result.label = least(result.scores)),
       embed: (result) => result.embedding.reverse(),
+      tag: (entities) => (entities[0].end -= 1),
+      answer: (result) => (result.start += 1),
       dispatch: (result) => (result.route = least(result.routes)),
       generate: (result) => (result.promptTokens += 1),
     """
@@ -176,6 +178,8 @@ def test_a_public_method_that_spoils_its_result_fails_in_every_family(
         "chat": "input_tokens",
         "classifier": "label",
         "embedder": "embedding",
+        "tagger": "end",
+        "extractor": "start",
     }
     assert (report.passed, found) == (False, fields)
 

@@ -15,7 +15,7 @@ from tabship.parity.cpu_session import open_graph
 from tiny_agent import write_agent
 from tiny_chat import write_chat
 from tiny_checkpoint import write_checkpoint
-from tiny_text import write_classifier, write_embedder
+from tiny_text import write_classifier, write_embedder, write_extractor, write_tagger
 
 SHALLOW = {"num_hidden_layers": 2}
 ODD = {"hidden_size": 36, "num_attention_heads": 3, "intermediate_size": 50, **SHALLOW}
@@ -29,6 +29,8 @@ ENCODERS = {
     "no head layers": (partial(write_checkpoint, encoder=SHALLOW, agent={"head_layers": 0}), "fp32"),
     "classifier": (partial(write_classifier, config=SHALLOW), "int4"),
     "embedder": (partial(write_embedder, dense=24, config=ODD), "int8,fp16"),
+    "tagger": (partial(write_tagger, architecture="roberta", config=ODD), "int8"),
+    "extractor": (partial(write_extractor, config={"n_layers": 1}), "fp16"),
 }
 DECODERS = {
     "llama": (write_chat, "int8,fp16"),

@@ -27,7 +27,7 @@ from tabship.settings.browser import LaunchSettings
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="WebKit runs only on Linux")]
 OTHERS = ["firefox", "webkit"]
-FAMILIES = {"decision", "agent", "chat", "classifier", "embedder"}
+FAMILIES = {"decision", "agent", "chat", "classifier", "embedder", "tagger", "extractor"}
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def statuses(report):
 
 
 def test_every_family_passes_in_both(int8_export, agent_export, app_exports, tmp_path_factory, tmp_path):
-    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder")]
+    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "embedder", "tagger", "extractor")]
     tabship.bundle([int8_export, agent_export, *app_exports("chat"), *texts], tmp_path / "site")
     report = tabship.check(tmp_path / "site", browser=OTHERS, weights="packed", software_budget=0.001)
     assert report.passed, [*report.problems, *(verdict.reason for verdict in report.verdicts)]

@@ -1,4 +1,4 @@
-"""Drives the playgrounds of tiny classifiers and of an embedder as a person would."""
+"""Drives the playgrounds of tiny text encoders as a person would."""
 
 import shutil
 
@@ -9,10 +9,11 @@ import tabship
 from support.files import editing_json, reseal
 from support.text_exports import text_export
 from support.visitor import answer_as_pytorch, arrive, press_run, settle, watch_for_faults
+from tabship.exporter.vocabulary.scripts import Scripts
 
 MARKUP = "<img src=x><b>bold</b>"
 LONG_TEXT = "The night ferry left the harbour late. " * 40
-KINDS = ["nli", "multi-label", "regression", "embedder"]
+KINDS = ["nli", "multi-label", "regression", "embedder", "cross-encoder", "tagger", "extractor"]
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +23,9 @@ def url(tmp_path_factory):
     with editing_json(folder / "multi-label/meta.json") as meta:
         meta["notice"] = MARKUP
     reseal(folder / "multi-label")
+    with editing_json(folder / "tagger/meta.json") as meta:
+        meta["scripts"] = Scripts.named("latin").model_dump()
+    reseal(folder / "tagger")
     tabship.bundle(exports, folder / "site")
     with tabship.serve(folder / "site", port=0) as address:
         yield address
@@ -132,3 +136,38 @@ def test_passages_are_edited_by_keyboard_and_ranked_by_cosine(visit):
     expect(page.locator("#stale")).to_contain_text("the inputs have changed")
     assert press_run(page) == ""
     assert numbers(page, ".ranking .amount")[0] < 1
+
+
+def test_entities_are_highlighted_in_their_text_and_taken_out_of_a_copy(visit):
+    page = visit("tagger")
+    answer_as_pytorch(page)
+    text = f"👋🏽 {MARKUP} {LONG_TEXT}"
+    page.fill("#text", text)
+    assert press_run(page) == ""
+    expect(page.locator("#answers .notice")).to_have_count(0)
+    words = page.evaluate("async (text) => (await tabship.model.tag(text)).map((e) => text.slice(e.start, e.end))", text)
+    page.evaluate("document.querySelectorAll('mark small').forEach((label) => label.remove())")
+    assert page.locator(".marked").first.text_content() == text
+    assert page.locator("mark").all_text_contents() == words != []
+    assert "[PER]" in page.text_content("#redacted") or "[LOC]" in page.text_content("#redacted")
+
+    page.fill("#text", "Привет")
+    assert press_run(page) == ""
+    expect(page.locator("#answers .notice")).to_contain_text("kept to latin text")
+
+
+def test_an_answer_is_shown_in_its_place_and_passages_in_their_order(visit):
+    page = visit("extractor")
+    answer_as_pytorch(page)
+    assert page.text_content("mark") == page.text_content(".verdict")
+    assert page.text_content("mark") in page.input_value("#context")
+    page.fill("#question", " ")
+    assert press_run(page) == "Write a question and its context first."
+
+    turn_to(page, "cross-encoder")
+    answer_as_pytorch(page)
+    page.locator("#add-passage").press("Enter")
+    page.keyboard.insert_text(MARKUP)
+    assert press_run(page) == ""
+    scores = numbers(page, ".ranking .amount")
+    assert scores == sorted(scores, reverse=True) and MARKUP in page.locator(".passage").all_text_contents()

@@ -16,10 +16,11 @@ from tabship.bundles.publish.files import site_files
 from tabship.bundles.serving.server import serving
 from tabship.bundles.site.assemble import TEMPLATE
 from tabship.bundles.site.index import open_site
-from tabship.exporter.families.registry import FAMILIES
 from tabship.parity.verdicts.verdict import Report
 
 ARCHIVES = sorted((Path(__file__).parents[1] / "fixtures").glob("version-*.tar.xz"))
+# Those that the first release had.
+FAMILIES = ["agent", "chat", "classifier", "decision", "embedder"]
 
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.name.split(".")[0])
@@ -30,7 +31,7 @@ def unpacked(request, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=sorted(FAMILIES))
+@pytest.fixture(params=FAMILIES)
 def stored(request, unpacked, tmp_path, monkeypatch):
     """The current folder becomes a user's project, as that release left it."""
     monkeypatch.chdir(shutil.copytree(unpacked / request.param, tmp_path / "project"))
@@ -93,7 +94,7 @@ def test_a_later_version_is_refused(folder, name, unpacked, tmp_path, cli):
     assert_refused(cli("inspect", copy), "version 99", "Upgrade")
 
 
-@pytest.mark.parametrize("family", sorted(FAMILIES))
+@pytest.mark.parametrize("family", FAMILIES)
 def test_python_and_the_library_migrate_a_site_and_its_record_alike(family, unpacked):
     folder = unpacked / family / "site"
     site, record = open_site(folder), Report.read(folder / "verdicts.json")

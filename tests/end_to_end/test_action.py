@@ -78,6 +78,21 @@ def test_missing_browsers_are_installed_in_one_go(tmp_path):
     assert re.fullmatch("update\ninstall -y firefox-esr .*webkit2gtk-driver xvfb\n", (tmp_path / "asked").read_text())
 
 
+@pytest.mark.parametrize(
+    ("optimum", "ending"),
+    [("false", f"constraints.txt {ROOT}"), ("true", f"constraints-optimum.txt {ROOT}[optimum]")],
+)
+def test_the_extra_is_installed_only_if_asked_for(optimum, ending, tmp_path):
+    """With stand-ins for the environment's programs."""
+    (tmp_path / "bin").mkdir()
+    for name in ("python", "pip", "uv"):
+        (tmp_path / "bin" / name).write_text(f'#!/bin/sh\necho "$@" >{tmp_path}/{name}.asked\n')
+        (tmp_path / "bin" / name).chmod(0o755)
+    variables = {"PYTHON": tmp_path / "bin/python", "TABSHIP_VENV": tmp_path, "TABSHIP_HOME": tmp_path / "home"}
+    subprocess.run([SCRIPT, "install"], env=os.environ | variables | {"TABSHIP_OPTIMUM": optimum}, check=True)
+    assert (tmp_path / "uv.asked").read_text().strip().endswith(ending)
+
+
 @pytest.fixture
 def runner(checkpoint, tmp_path):
     """Runs the script's build step in a workspace, with this environment's tabship."""
@@ -172,7 +187,12 @@ def test_reports_without_private_cases_are_all_kept_and_no_other_file_is(tmp_pat
 
 @pytest.mark.parametrize(
     ("variables", "cause"),
-    [({}, "HF_TOKEN"), ({"TABSHIP_NAME": "../up"}, "cannot name"), ({"TABSHIP_EXPOSE_CASES": "no"}, "true or false")],
+    [
+        ({}, "HF_TOKEN"),
+        ({"TABSHIP_NAME": "../up"}, "cannot name"),
+        ({"TABSHIP_EXPOSE_CASES": "no"}, "true or false"),
+        ({"TABSHIP_OPTIMUM": "yes"}, "true or false"),
+    ],
 )
 def test_bad_input_stops_with_no_outputs(variables, cause, runner):
     finished, outputs = runner(**variables)

@@ -47,7 +47,7 @@ def test_calibrated_int8_is_about_as_small_and_closer_and_int4_is_smaller(calibr
     assert int4.download_bytes < int8.download_bytes < 1.02 * plain.download_bytes
     assert (int4.limits.max_mean_dp, int4.limits.max_worst_dp) == (0.06, 0.35)
     record = calibrated.manifest.calibration
-    assert record.tokens >= 3000 and record.own_cases == 0 and record.wide_matrices
+    assert record.tokens >= 3000 and record.own_cases == 0 and {4} < set(record.bits["int4"].values())
 
 
 def test_calibrated_int8_keeps_the_weightiest_tokens_exact(calibrated, int8_export):
@@ -74,7 +74,7 @@ def test_int4_without_its_zero_points_fails_the_gate(calibrated, few_cases, tmp_
                 node.resize_inputs(3)
     int8, int4 = tabship.parity(copy, cases=few_cases, explain=True).verdicts
     assert (int8.status, int4.status) == ("passed", "failed")
-    assert int4.explanation.summary and "--precision int8" in int4.advice
+    assert int4.explanation.summary and "--precision int6" in int4.advice
 
 
 @pytest.mark.slow
@@ -156,7 +156,8 @@ def test_calibrating_floats_is_said_to_be_idle(cli, checkpoint, tmp_path):
 
 def test_what_cannot_be_calibrated_is_refused(cli, checkpoint, few_cases, tmp_path):
     export = ("export", checkpoint, "--out", tmp_path / "export")
-    assert_refused(cli(*export, "--precision", "int4", "--target", "portable"), "4-bit", "--target web")
+    agent = ("export", "demo:agent", *export[2:])
+    assert_refused(cli(*agent, "--precision", "int4", "--target", "portable"), "--target web")
     assert_refused(cli(*export, "--calibrate", tmp_path / "gone.jsonl"), "gone.jsonl")
     assert_refused(cli(*export, "--calibrate", few_cases, "--cases", few_cases), "Split the file")
     assert not (tmp_path / "export").exists()

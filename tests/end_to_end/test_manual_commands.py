@@ -60,7 +60,7 @@ def provide(request, tmp_path, monkeypatch):
     is_traced = request.node.get_closest_marker("optimum")
     makers = {
         "my-checkpoint": manual.write_small_checkpoint,
-        "my-fine-tune": KINDS["bert-classifier" if is_traced else "classifier"],
+        "my-fine-tune": KINDS["electra-classifier" if is_traced else "classifier"],
         "model.pt": write_agent,
         "tools.json": lambda path: path.write_text(json.dumps({"tools": TOOLS})),
         "export": lambda path: shutil.copytree(fixture("app_exports")("workflows")[0], path),

@@ -19,6 +19,9 @@ SITES = {
     "chat-models": "chat",
     "chat-engines": "chat",
     ("text-models", "Classifiers"): "classifier",
+    ("text-models", "Rerankers"): "cross-encoder",
+    ("text-models", "Taggers"): "tagger",
+    ("text-models", "Extractive questions"): "extractor",
     ("text-models", "Embedders"): "embedder",
 }
 ADDRESSES = re.compile(r"\./site/")
@@ -52,12 +55,11 @@ def page_of(request, browser, tmp_path_factory):
         "decision": lambda: fixture("app_site")("workflows,rag,decision-agent,memory"),
         "chat": lambda: fixture("app_site")("chat"),
         "agent": lambda: bundled(fixture("agent_export")),
-        "classifier": lambda: bundled(text_export("classifier", tmp_path_factory)),
-        "embedder": lambda: bundled(text_export("embedder", tmp_path_factory)),
     }
 
     def open_site(page, kind):
-        url = servers.enter_context(tabship.serve(makers[kind](), port=0))
+        site = makers[kind]() if kind in makers else bundled(text_export(kind, tmp_path_factory))
+        url = servers.enter_context(tabship.serve(site, port=0))
         page.route(f"{url}mine.html", lambda route: route.fulfill(body="<body>", content_type="text/html"))
         # As on a machine without a GPU, where a page would spend its time on SwiftShader only if asked to.
         page.add_init_script("delete Navigator.prototype.gpu")

@@ -24,7 +24,7 @@ def auto(checkpoint, int8_export, tmp_path):
 @pytest.mark.parametrize(
     ("limits", "recipe"),
     [
-        ({"max_mean_dp": 0.5, "max_worst_dp": 1, "tie_margin": 1}, "int4"),
+        ({"max_mean_dp": 0.5, "max_worst_dp": 1, "tie_margin": 1}, "int4 at 4 bits"),
         ({"max_mean_dp": 0.003}, "int8, calibrated"),
         ({"max_mean_dp": 0.0001}, "fp16"),
     ],
@@ -61,7 +61,7 @@ def test_when_nothing_fits_the_nearest_trade_offs_are_shown(cli, checkpoint, int
 
 @pytest.mark.slow
 def test_a_size_below_every_recipe_names_the_smallest(auto):
-    with pytest.raises(tabship.NothingFits, match=r"The smallest recipe, int4, needs 6\d\d") as raised:
+    with pytest.raises(tabship.NothingFits, match=r"The smallest recipe, int4 at 4 bits, needs 6\d\d") as raised:
         auto(max_size="1kB")
     assert all(trial.breaches for trial in raised.value.trials)
 

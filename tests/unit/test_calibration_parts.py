@@ -111,7 +111,7 @@ def test_compensation_halves_the_error_of_a_product_over_correlated_inputs():
     fitted = Compensator(weights, (fitted_on.T @ fitted_on).astype(np.float32), _unrelated(24), False).fit(nibble_grid)
     nearest, compensated = (
         np.linalg.norm(tried_on @ (weights - _unpacked(*arrays, columns)).T)
-        for arrays in (grid.pack(grid.nearest(weights)), fitted.rounded.arrays)
+        for arrays in (grid.pack(grid.nearest(weights)), fitted.arrays)
     )
     assert compensated < nearest / 2
 
@@ -120,7 +120,7 @@ def test_rows_make_up_for_each_other_where_few_directions_of_the_output_matter()
     random = np.random.default_rng(0)
     weights, directions = (random.normal(size=shape).astype(np.float32) for shape in ((256, 64), (256, 4)))
     alone, together = (
-        Compensator(weights, np.eye(64, dtype=np.float32), outputs, False).fit(nibble_grid).rounded.arrays
+        Compensator(weights, np.eye(64, dtype=np.float32), outputs, False).fit(nibble_grid).arrays
         for outputs in (_unrelated(256), LowRank(np.square(directions).sum(1), directions))
     )
     errors = [np.linalg.norm(directions.T @ (weights - _unpacked(*arrays, 64))) for arrays in (alone, together)]
@@ -130,7 +130,7 @@ def test_rows_make_up_for_each_other_where_few_directions_of_the_output_matter()
 @pytest.mark.parametrize("moments", [np.zeros((40, 40)), np.ones((40, 40)), np.diag([1e30, *[0] * 39])])
 def test_inputs_that_say_little_still_give_a_fair_rounding(moments):
     weights = np.random.default_rng(0).normal(size=(8, 40)).astype(np.float32)
-    rounded = Compensator(weights, moments.astype(np.float32), _unrelated(8), False).fit(nibble_grid).rounded
+    rounded = Compensator(weights, moments.astype(np.float32), _unrelated(8), False).fit(nibble_grid)
     assert np.linalg.norm(weights - _unpacked(*rounded.arrays, 40)) < 0.25 * np.linalg.norm(weights)
 
 

@@ -83,3 +83,18 @@ def test_max_length_lowers_that_and_nothing_raises_it(long_source, checkpoint, t
     ]:
         with pytest.raises(tabship.InputError, match=message):
             tabship.export(source, tmp_path / "refused", max_length=length)
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize(
+    ("name", "max_bytes"),
+    [
+        ("distilbert/distilbert-base-uncased-finetuned-sst-2-english", 75e6),
+        ("cross-encoder/ms-marco-MiniLM-L6-v2", 26e6),
+    ],
+)
+def test_real_models_in_int8(name, max_bytes, tmp_path):
+    export = tabship.export(name, tmp_path / "export")
+    assert export.download_bytes(export.manifest.variants[0]) < max_bytes
+    states = [*TEXTS, "A warm, funny film.", "Two hours that I will never get back.", ["Who wrote it?", "Ann did."]]
+    assert_passes(export.folder, states)

@@ -15,7 +15,7 @@ from tabship.exporter.traced.route import cleaned
 from tiny_text import KINDS
 
 
-@pytest.mark.parametrize("kind", ["bert-classifier", "distilbert-embedder"])
+@pytest.mark.parametrize("kind", ["electra-classifier", "electra-embedder"])
 def test_message_gives_the_install_command_before_any_weights_are_fetched(kind, cli, tmp_path, monkeypatch):
     for module in ("optimum", "optimum.exporters", "optimum.exporters.onnx"):
         monkeypatch.setitem(sys.modules, module, None)

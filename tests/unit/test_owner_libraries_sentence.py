@@ -32,7 +32,7 @@ SETTINGS, ENCODER = "config_sentence_transformers.json", "sentence_bert_config.j
 WIDTH = 64
 # New in version 6.
 RESIDUAL = {"use_residual": True} if "use_residual" in Dense.config_keys else {}
-TRACED = pytest.param("distilbert", marks=NEEDS_OPTIMUM)
+TRACED = pytest.param("electra", marks=NEEDS_OPTIMUM)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,7 @@ def test_every_module_with_a_prompt_a_length_and_fewer_dimensions(architecture, 
     ("architecture", "mode"),
     [
         *(("modernbert", mode) for mode in ("mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken")),
-        pytest.param("distilbert", "weightedmean", marks=NEEDS_OPTIMUM),
+        pytest.param("electra", "weightedmean", marks=NEEDS_OPTIMUM),
     ],
 )
 @pytest.mark.transformers4
@@ -144,7 +144,7 @@ def test_texts_are_tidied_as_by_the_version_that_saved_the_model(version, tidy, 
         ("modernbert", ["LABEL_0"], {"activation_fn": torch.nn.Tanh()}, {}),
         ("modernbert", NLI_LABELS, PROMPTS, {"apply_softmax": True}),
         ("modernbert", NLI_LABELS, {"activation_fn": torch.nn.Sigmoid()}, {}),
-        pytest.param("bert", ["LABEL_0"], PROMPTS, {}, marks=NEEDS_OPTIMUM),
+        pytest.param("electra", ["LABEL_0"], PROMPTS, {}, marks=NEEDS_OPTIMUM),
     ],
 )
 @pytest.mark.transformers4

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:laya")
 
 LONG = "The night ferry left the harbour late. " * 30
 TEXTS = ["Charged twice.", " Rain in the west\n", LONG]
-ARCHITECTURES = ["modernbert", pytest.param("bert", marks=NEEDS_OPTIMUM)]
+ARCHITECTURES = ["modernbert", pytest.param("electra", marks=NEEDS_OPTIMUM)]
 
 
 @pytest.fixture(scope="module")
@@ -219,8 +219,8 @@ def test_checkpoints_own_code_is_refused_and_not_run(copy, refuses, tmp_path):
     [
         ("embedder", "linear.weight"),
         ("classifier", "cls.weight"),
-        pytest.param("distilbert-embedder", "linear.weight", marks=NEEDS_OPTIMUM),
-        pytest.param("bert-classifier", "cls.weight", marks=NEEDS_OPTIMUM),
+        pytest.param("electra-embedder", "linear.weight", marks=NEEDS_OPTIMUM),
+        pytest.param("electra-classifier", "cls.weight", marks=NEEDS_OPTIMUM),
     ],
 )
 def test_head_among_the_tensors(kind, tensor, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from support.text_exports import text_export
 from tabship.core.files import read_json
 from tabship.core.manifest import Export
-from tabship.core.outcomes import Decision, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.registry import family_named
 from tabship.parity.compare.public_results import ResultRules
 from tabship.parity.cpu_session import open_graph
@@ -31,7 +31,7 @@ def wrong(value):
 
 
 @pytest.mark.parametrize(
-    "kind", ["int8", "agent", "chat", "classifier", "multi-label", "regression", "nli", "embedder"]
+    "kind", ["int8", "agent", "chat", "classifier", "multi-label", "regression", "nli", "embedder", "tagger", "extractor"]
 )
 def test_any_changed_or_missing_field_is_found(kind, request, tmp_path_factory):
     is_shared = kind in ("int8", "agent", "chat")
@@ -41,21 +41,21 @@ def test_any_changed_or_missing_field_is_found(kind, request, tmp_path_factory):
     family = family_named(export.manifest.family)
     graph = export.manifest.variants[-1].graph("fp32")
     answer = family.open_model(export.folder).answerer(open_graph(export.folder, graph), "web")
-    rules = ResultRules(family.allowed_result, read_json(export.folder / "meta.json"))
+    rules = ResultRules(family, read_json(export.folder / "meta.json"))
     tried = 0
     for row in islice(Answers.open(export.gate_folder / "builtin.jsonl"), 3):
         found = answer(row.case.following(row.outcome))
         public = json.loads(json.dumps(found.result))
-        assert rules.departure(row.outcome, found, [public]) is None
-        assert rules.departure(row.outcome, found, [public | {"extra": 1}])
+        assert rules.departure(row.case, row.outcome, found, [public]) is None
+        assert rules.departure(row.case, row.outcome, found, [public | {"extra": 1}])
         if found.texts != row.outcome.texts:
             continue
         for holder, key in list(leaves(public)):
             before, tried = copy.copy(holder), tried + 1
             holder[key] = wrong(holder[key])
-            assert rules.departure(row.outcome, found, [public]), (key, before)
+            assert rules.departure(row.case, row.outcome, found, [public]), (key, before)
             del holder[key]
-            assert rules.departure(row.outcome, found, [public]), (key, before)
+            assert rules.departure(row.case, row.outcome, found, [public]), (key, before)
             holder.clear()
             holder.update(before) if isinstance(holder, dict) else holder.extend(before)
     assert tried > 10
@@ -80,8 +80,8 @@ def typed(p, threshold=None, **changes):
 
 
 def departure(expected, found, binning=None):
-    rules = ResultRules(family_named("decision").allowed_result, {"binning_map": binning or {}})
-    return rules.departure(expected, found, [])
+    rules = ResultRules(family_named("decision"), {"binning_map": binning or {}})
+    return rules.departure(Case(name="case", state=""), expected, found, [])
 
 
 def test_whatever_follows_from_moved_probabilities_is_no_fault():

@@ -24,7 +24,7 @@ rope = {"rope_parameters": {kind: {"rope_type": "default", "rope_theta": base} f
 tiny_checkpoint.write_checkpoint(folder / "decision", rope)
 tiny_text.write_classifier(folder / "classifier", config=rope)
 tiny_text.write_embedder(folder / "embedder")
-tiny_text.write_classifier(folder / "traced", "bert")
+tiny_text.write_classifier(folder / "traced", "electra")
 for name in ("decision", "classifier", "embedder"):
     export = tabship.export(folder / name, folder / f"{name}-by-5", precision="fp32").folder
     assert tabship.parity(export, cases=folder / f"{name}.jsonl").passed

@@ -12,9 +12,10 @@ from tabship.exporter.graph.builder import FLOAT, Builder
 from tabship.exporter.passes.weight_expansion import Plan, expanded_graph
 from tabship.exporter.passes.weight_storing import RuntimeInt8Format
 from tabship.exporter.tensors import Matrix, TensorDict
-from tabship.exporter.weights.formats import BlockInt4Format, BlockInt8Format, HalfFormat
+from tabship.exporter.weights.formats import BlockInt8Format, HalfFormat
 from tabship.exporter.weights.grids import nibble_grid
 from tabship.exporter.weights.layout import BlockLayout
+from tabship.exporter.weights.narrow_formats import NarrowFormat
 from tabship.exporter.weights.store import WeightStore
 from tabship.exporter.weights.tuning import Rounded, Tuning
 
@@ -25,7 +26,7 @@ WEIGHTS = np.random.default_rng(0).normal(size=(ROWS, COLUMNS)).astype(np.float3
 def write_product(weight_format, folder):
     grid = nibble_grid(WEIGHTS, np.ones(COLUMNS, np.float32))
     tuning = Tuning({"w": Rounded(grid.pack(grid.nearest(WEIGHTS)), [], [])}, [], 0)
-    weights = weight_format(WeightStore(folder, "w"), tuning if weight_format is BlockInt4Format else None)
+    weights = weight_format(WeightStore(folder, "w"), tuning if weight_format is NarrowFormat else None)
     b, matrix = Builder("fp32"), Matrix(TensorDict(folder, {"w": WEIGHTS}), "w")
     b.output(weights.multiply(b, b.input("x", FLOAT, [COLUMNS, COLUMNS]), matrix), "y", [COLUMNS, ROWS])
     b.save(folder / "product.onnx")
@@ -44,7 +45,7 @@ def decoded(layout):
 
 
 @pytest.mark.parametrize(
-    ("weight_format", "bits"), [(BlockInt8Format, 8), (BlockInt4Format, 4), (RuntimeInt8Format, 8)]
+    ("weight_format", "bits"), [(BlockInt8Format, 8), (NarrowFormat, 4), (RuntimeInt8Format, 8)]
 )
 def test_the_layout_describes_the_matrix_that_the_runtime_multiplies_by(weight_format, bits, tmp_path):
     path = write_product(weight_format, tmp_path)
