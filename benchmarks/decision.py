@@ -23,6 +23,7 @@ import decision_latency
 import decision_tables
 from decision_work import INT4, INT6, INT8, SEARCHED, TRACED, TRACED_INT4, UNCALIBRATED, Work
 from harness import HERE, Cost, run_python
+from tabship.commands.precision_search import HEADROOM
 from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.exporter.source import locate
@@ -36,8 +37,8 @@ _MAKES = {
 }
 STAGES = (*_MAKES, "fidelity", "latency")
 _START_UPS = 9
-# What the traced int8 of the stand-in does. The other limits are lifted, since it breaks them.
-_AUTO_LIMITS = ("--max-mean-dp", "0.028", "--max-worst-dp", "0.57", "--tie-margin", "1")
+# The search then aims at what the stand-in's traced int8 does. The other limits are lifted, since that breaks them.
+_AUTO_LIMITS = ("--max-mean-dp", str(0.028 / HEADROOM), "--max-worst-dp", "0.57", "--tie-margin", "1")
 
 
 def make(stage: str, checkpoint: Path, work: Work) -> Cost:

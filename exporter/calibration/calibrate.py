@@ -57,8 +57,8 @@ class Calibration:
     def usual_bits(self, precision: Precision) -> float:
         """A weight's mean width. A small model needs more than int4's name says, and pays less for it."""
         if precision != "int4":
-            return 6 if precision == "int6" else MAX_BITS
-        return (4.66 if sum(self._sizes.values()) > _LARGE_MODEL_WEIGHTS else 5) + self.blueprint.extra_bits
+            return 6.1 if precision == "int6" else MAX_BITS
+        return (4.75 if sum(self._sizes.values()) > _LARGE_MODEL_WEIGHTS else 5) + self.blueprint.extra_bits
 
     def bits(self, mean_bits: float) -> dict[str, int]:
         """By matrix."""

@@ -128,8 +128,10 @@ class DirectRoute:
         # What follows is little work, so fp32 costs nothing.
         b.scope, b.float_type = "pooling", FLOAT
         read = b.scale(inputs.pool(b.cast(states)), 1 / scale)
-        if isinstance(task, Embedding):
+        # The other classifiers can only take their first token.
+        if isinstance(task, Embedding) or (self._pooling and isinstance(self._encoder, HeadedConfig)):
             b.tap("pooling", read)
+        if isinstance(task, Embedding):
             output = finish_embedding(layers, task, read)
         else:
             output = self._logits(layers, read)

@@ -143,8 +143,8 @@ class TextFolder:
 
     @cached_property
     def tensors(self) -> Tensors:
-        self.require_files(with_weights=True)
-        path = self.weights_path
+        if not (path := self.weights_path):
+            self.require_files(with_weights=True)
         assert path
         tensors = open_tensors(path)
         require_merged(tensors.shapes, path)

@@ -144,10 +144,12 @@ class TransformersNetwork:
     def layers(self, inputs: Arrays) -> Arrays:
         states: dict[str, NDArray[Any]] = {}
 
-        def keep(name: str, _module: Any, _arguments: Any, output: Any) -> None:
+        def keep(name: str, _module: Any, arguments: Any, output: Any) -> None:
             # Before transformers 5, a layer gives a tuple.
             state = output[0] if isinstance(output, tuple) else output
             states[name] = state.numpy().reshape(-1, state.shape[-1]).copy()
+            if name == "head" and not self._task.token_layer:
+                states["pooling"] = arguments[0].numpy().copy()
 
         with ExitStack() as hooks:
             for name, module in self.model.named_modules():

@@ -21,6 +21,7 @@ Levels = NDArray[np.int8]
 # Clipping a block's largest weights, by this many steps, makes the steps finer for all the others.
 _CLIPPED_STEPS = (1, 2, 3)
 _ROWS_AT_A_TIME = 64
+_SMALL_STEPS_SHARE, _LEAST_USUAL_CODE = 0.05, 6
 
 
 class Grid(NamedTuple):
@@ -93,7 +94,7 @@ def _fit_band(bits: int, blocks: Floats, counts: Floats, zero_points: bool) -> t
     top, middle = 2**bits - 1, 2 ** (bits - 1)
     low, high = np.minimum(blocks.min(axis=2), 0), np.maximum(blocks.max(axis=2), 0)
     widest = (high - low) / top if zero_points else np.maximum(-low / middle, high / (middle - 1))
-    unclipped, row_scales = coded_scales(widest)
+    unclipped, row_scales = coded_scales(widest, _top_code(widest))
     clipped = (np.clip(np.rint(widest * (1 - count / 2**bits) / row_scales), 1, 255) for count in _CLIPPED_STEPS)
     tried = []
     for codes in (unclipped, *clipped):
@@ -106,6 +107,13 @@ def _fit_band(bits: int, blocks: Floats, counts: Floats, zero_points: bool) -> t
     errors, all_codes, all_zeros = map(np.stack, zip(*tried, strict=True))
     best = errors.argmin(axis=0)
     return np.choose(best, all_codes), row_scales, np.choose(best, all_zeros)
+
+
+def _top_code(steps: Floats) -> int:
+    """Narrow weights need less exact scales, whose codes a site then packs too. Rows with outliers need more codes."""
+    peaks = steps.max(axis=1, keepdims=True)
+    smallest = np.quantile(np.divide(steps, peaks, out=np.ones_like(steps), where=steps > 0), _SMALL_STEPS_SHARE)
+    return next((top for top in (31, 63, 127) if smallest * top >= _LEAST_USUAL_CODE), 255)
 
 
 def _by_column(by_block: Floats, weights: Floats) -> Floats:

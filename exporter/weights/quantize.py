@@ -39,10 +39,10 @@ def in_blocks(matrix: NDArray[Any]) -> NDArray[Any]:
     return np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % BLOCK))).reshape(len(matrix), -1, BLOCK)
 
 
-def coded_scales(wanted: Floats) -> tuple[Floats, Floats]:
+def coded_scales(wanted: Floats, top_code: int = 255) -> tuple[Floats, Floats]:
     """The scale codes and row scales of `Blocks`. Codes are rounded up, so that no weight is clipped."""
-    row_scales = _nonzero(wanted.max(axis=1, keepdims=True) / np.float32(255))
-    return np.clip(np.ceil(wanted / row_scales), 1, 255), row_scales
+    row_scales = _nonzero(wanted.max(axis=1, keepdims=True) / np.float32(top_code))
+    return np.clip(np.ceil(wanted / row_scales), 1, top_code), row_scales
 
 
 def quantize_blocks(weights: Floats) -> Blocks:

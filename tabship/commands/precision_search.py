@@ -32,7 +32,7 @@ SEARCH_CASES = 64
 # The gate has other cases, on which the same recipe does a little better or worse.
 HEADROOM = 0.75
 _ERROR_LIMITS = ("max_mean_dp", "max_worst_dp", "max_logit_diff", "max_relative_error", "tie_margin")
-_NARROW_MEAN_BITS = (4, 4.25, 4.5, 4.75, 5, 5.25, 5.5, 6, 6.5, 7)
+_NARROW_MEAN_BITS = (4, 4.25, 4.5, 4.75, 5, 5.25, 5.5, 5.75, 6, 6.5, 7)
 
 
 class _Candidate(NamedTuple):

@@ -53,7 +53,10 @@ def own(agent_site, saved, tmp_path, browser):
 def test_every_family_is_proved_and_the_page_and_check_find_the_same(
     page, int8_export, agent_export, app_exports, tmp_path_factory, tmp_path
 ):
-    texts = [text_export(kind, tmp_path_factory) for kind in ("classifier", "cross-encoder", "embedder", "tagger", "extractor")]
+    texts = [
+        text_export(kind, tmp_path_factory)
+        for kind in ("classifier", "cross-encoder", "embedder", "tagger", "extractor")
+    ]
     site = tmp_path / "site"
     models = tabship.bundle([int8_export, agent_export, *app_exports("chat"), *texts], site).models
     page.set_viewport_size(PHONE)

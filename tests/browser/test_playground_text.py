@@ -145,7 +145,9 @@ def test_entities_are_highlighted_in_their_text_and_taken_out_of_a_copy(visit):
     page.fill("#text", text)
     assert press_run(page) == ""
     expect(page.locator("#answers .notice")).to_have_count(0)
-    words = page.evaluate("async (text) => (await tabship.model.tag(text)).map((e) => text.slice(e.start, e.end))", text)
+    words = page.evaluate(
+        "async (text) => (await tabship.model.tag(text)).map((e) => text.slice(e.start, e.end))", text
+    )
     page.evaluate("document.querySelectorAll('mark small').forEach((label) => label.remove())")
     assert page.locator(".marked").first.text_content() == text
     assert page.locator("mark").all_text_contents() == words != []

@@ -18,7 +18,9 @@ SHALLOW = {"num_hidden_layers": 1}
 def test_bit_packed_parts_and_fewer_scripts_pass_on_every_path(tmp_path, monkeypatch):
     source = write_tagger(tmp_path / "model", architecture="xlm-roberta", config=SHALLOW)
     export = tabship.export(source, tmp_path / "export", precision="int6", scripts="latin").folder
-    assert tabship.parity(export, cases=write_rows(tmp_path / "cases.jsonl", [{"text": "👋🏽 Zoë, of Leeds"}] * 2)).passed
+    assert tabship.parity(
+        export, cases=write_rows(tmp_path / "cases.jsonl", [{"text": "👋🏽 Zoë, of Leeds"}] * 2)
+    ).passed
     # Parts then begin and end inside tensors. The runtime is too large to be cut so.
     store = parts.store
 
@@ -60,12 +62,16 @@ def test_the_kernels_read_a_long_text_whole_and_wasm_refuses_it(tmp_path):
         settings["model_max_length"] = 8192
     export = tabship.export(source, tmp_path / "export").folder
     rows = [{"text": text} for text in (*(f"Parcel {number}" for number in range(8)), TEXTS[1] * 12)]
-    assert tabship.parity(export, cases=(cases := write_rows(tmp_path / "cases.jsonl", rows))).passed
+    cases = write_rows(tmp_path / "cases.jsonl", rows)
+    assert tabship.parity(export, cases=cases).passed
     site = tmp_path / "site"
     limits = {path.max_tokens for path in tabship.bundle(export, site).models[0].paths if path.backend == "wasm"}
     report = tabship.check(site, **PACKED, reference=export, require="webgpu")
     found = {verdict.backend: verdict for verdict in report.verdicts}
     assert report.passed and found["webgpu"].longest_case_tokens > max(limits)
-    assert [(found[name].cases_too_long, found[name].metrics.decisions) for name in ("webgpu", "wasm")] == [(0, 9), (1, 8)]
+    assert [(found[name].cases_too_long, found[name].metrics.decisions) for name in ("webgpu", "wasm")] == [
+        (0, 9),
+        (1, 8),
+    ]
     with pytest.raises(tabship.InputError, match=f"{max(limits):,}"):
         list(tabship.predict(site, cases, backend="wasm"))

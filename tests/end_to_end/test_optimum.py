@@ -148,7 +148,9 @@ def test_architecture_that_optimum_does_not_know(model_type, electra, cli, tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
-@pytest.mark.parametrize(("write", "states"), [(write_tagger, SINGLE_TEXTS), (write_extractor, [TEXTS[2], ["Who?", TEXTS[3]]])])
+@pytest.mark.parametrize(
+    ("write", "states"), [(write_tagger, SINGLE_TEXTS), (write_extractor, [TEXTS[2], ["Who?", TEXTS[3]]])]
+)
 def test_tasks_on_tokens_from_a_pickle_with_fewer_scripts(write, states, tmp_path):
     checkpoint = write(tmp_path / "model", architecture="electra", config={"num_hidden_layers": 1})
     torch.save(load_file(weights := checkpoint / "model.safetensors"), checkpoint / "pytorch_model.bin")

@@ -40,7 +40,8 @@ def assert_close(actual, expected):
 def assert_same_decisions(traced, expected):
     decisions = Outcome.model_validate(traced).model_dump()["decisions"]
     for ours, theirs in zip(decisions, expected["decisions"], strict=True):
-        assert_close(ours, theirs)
+        # The gate reads a passage's rivals from PyTorch's side alone.
+        assert_close(ours, theirs | {"rivals": ""})
 
 
 @pytest.mark.parametrize(

@@ -84,8 +84,9 @@ class FakeAgent:
 
     def outcome(self, prompt: str, max_steps: int = 4) -> dict[str, Any]:
         rollout = Rollout(fake_backbone, self._heads, self.meta.tools, self.meta.max_seq_len)
-        # The page leaves out what only embedders, chat models and labelled cases fill.
-        unfilled = {"right_options": True, "script": True, "decisions": {"__all__": {"vector"}}}
+        # The page leaves out what only other families and private cases fill.
+        unfilled = dict.fromkeys(("right_options", "script", "is_too_long", "is_uncovered"), True)
+        unfilled["decisions"] = {"__all__": {"vector", "offsets", "rivals"}}
         return rollout.run(prompt, max_steps).model_dump(exclude=unfilled)
 
     def library(self, calls: Sequence[Sequence[Any]], **job: Any) -> Run:

@@ -7,8 +7,15 @@ import pytest
 import tabship
 from support.calibrating import short_calibration, weights_of  # noqa: F401
 from support.files import assert_refused, write_cases
+from tabship.commands import precision_search
 from tabship.core.manifest import Export
 from tabship.core.output import staged_folder
+
+
+@pytest.fixture(autouse=True)
+def few_widths(monkeypatch):
+    """Far enough apart that each recipe's error differs from the next one's on any processor."""
+    monkeypatch.setattr(precision_search, "_NARROW_MEAN_BITS", (4, 5))
 
 
 @pytest.fixture
@@ -55,7 +62,7 @@ def test_when_nothing_fits_the_nearest_trade_offs_are_shown(cli, checkpoint, int
         (earlier / "build.json").write_text('{"passed": true}')
     run = cli("build", checkpoint, "--out", tmp_path / "site", "--work", tmp_path, *flags)
     assert run.returncode == 1 and not (tmp_path / "export").exists() and not (tmp_path / "reports").exists()
-    assert "most faithful within the size is int4, 75% in 8 bits" in run.stdout
+    assert "most faithful within the size is int4 at 5 bits" in run.stdout
     assert "smallest within the other limits is int8, calibrated" in run.stdout
 
 
@@ -67,8 +74,8 @@ def test_a_size_below_every_recipe_names_the_smallest(auto):
 
 
 @pytest.mark.slow
-def test_the_portable_target_starts_at_int8(auto):
-    assert [trial.recipe for trial in auto(target="portable").manifest.trials if trial.chosen] == ["int8, calibrated"]
+def test_the_portable_target_has_narrow_recipes_too(auto):
+    assert [trial.recipe for trial in auto(target="portable").manifest.trials if trial.chosen] == ["int4 at 4 bits"]
 
 
 def test_auto_stands_alone_and_only_it_takes_limits(cli, checkpoint, tmp_path):

@@ -116,6 +116,18 @@ def test_compensation_halves_the_error_of_a_product_over_correlated_inputs():
     assert compensated < nearest / 2
 
 
+def test_scales_take_few_bits_unless_outliers_dwarf_the_other_blocks():
+    weights = np.random.default_rng(0).normal(size=(64, 256)).astype(np.float32)
+    tops, errors = [], []
+    for outlier in (1, 200):
+        weights[:, 0] = outlier
+        grid = nibble_grid(weights, np.ones(256, np.float32))
+        arrays = grid.pack(grid.nearest(weights))
+        tops.append(arrays[1].max())
+        errors.append(np.linalg.norm((weights - _unpacked(*arrays, 256))[:, 32:]))
+    assert tops[0] < 32 and tops[1] > 127 and errors[1] < 1.1 * errors[0]
+
+
 def test_rows_make_up_for_each_other_where_few_directions_of_the_output_matter():
     random = np.random.default_rng(0)
     weights, directions = (random.normal(size=shape).astype(np.float32) for shape in ((256, 64), (256, 4)))

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 import pytest
@@ -151,12 +152,12 @@ def test_calibration_on_a_file_passes_and_gives_a_smaller_int4(chat_checkpoint, 
     eight, four = tabship.parity(exported.folder).verdicts
     assert (exported.manifest.calibration.own_cases, eight.status) == (2, "passed")
     assert (four.status, four.download_bytes < eight.download_bytes) == ("passed", True)
-    products = [node for node in ir.load(exported.folder / "model.int4.onnx").graph if node.op_type == "MatMulNBits"]
-    sizes = {4: 0, 8: 0}
-    # The last product is the tied head's.
-    for shape in (node.attributes for node in products[:-1]):
-        sizes[shape["bits"].value] += shape["K"].value * shape["N"].value
-    assert 1 / 3 < sizes[8] / sum(sizes.values()) <= 1 / 2
+    *layers, head = (
+        node for node in ir.load(exported.folder / "model.int4.onnx").graph if node.op_type == "MatMulNBits"
+    )
+    sizes = [node.attributes["K"].value * node.attributes["N"].value for node in layers]
+    *widths, head_bits = exported.manifest.calibration.bits["int4"].values()
+    assert 5.3 < np.average(widths, weights=sizes) <= 5.5 and head_bits == head.attributes["bits"].value == 8
 
 
 def test_a_special_token_in_a_message_stays_text(chat_export):

@@ -14,7 +14,6 @@ import transformers
 import tabship
 from support.files import editing_graph, editing_json, hashes, reseal
 from support.text_models import assert_batches_change_nothing, assert_passes, failure, predictions, write_rows
-from tabship.exporter.text import checkpoint as text_checkpoint
 from tiny_text import KINDS, MAX_LEN, NLI_LABELS, write_classifier
 
 LONG = "The night ferry left the harbour late. " * 30
@@ -148,13 +147,11 @@ def test_labels_decide_the_problem_where_the_config_does_not_say(labels, problem
 
 @pytest.mark.parametrize("side", ["right", "left"])
 @pytest.mark.transformers4
-def test_pairs_are_truncated_as_transformers_does(side, nli, tmp_path, monkeypatch, cli):
-    monkeypatch.setattr(text_checkpoint, "MAX_TOKENS", 12)
+def test_pairs_are_truncated_as_transformers_does(side, nli, tmp_path):
     checkpoint = shutil.copytree(nli, tmp_path / "model")
     with editing_json(checkpoint / "tokenizer_config.json") as config:
         config["truncation_side"] = side
-    run = cli("export", checkpoint, "--out", tmp_path / "export", "--precision", "fp32")
-    assert "can read more than 12 tokens" in " ".join(run.stderr.split())
+    tabship.export(checkpoint, tmp_path / "export", precision="fp32", max_length=12)
     letters, lengths = "a1b2c3d4e5f6g7h8i9", (0, 4, 5, 9, 13, 14)
     assert_passes(tmp_path / "export", [[letters[:a], letters[::-1][:b]] for a in lengths for b in lengths])
 

@@ -18,7 +18,7 @@ from tabship.core.errors import InputError
 from tabship.core.manifest import Export
 from tabship.exporter.graph.builder import Builder
 from tabship.exporter.tensors import Matrix, TensorFile
-from tabship.exporter.weights import formats, store
+from tabship.exporter.weights import formats, registry, store
 from tabship.exporter.weights.quantize import quantize_blocks
 from tiny_checkpoint import write_checkpoint
 
@@ -217,7 +217,7 @@ def test_an_answer_does_not_depend_on_its_neighbours(target, export, portable, t
 def test_int8_embedding_is_exact_for_special_tokens_alone(target, checkpoint, tmp_path):
     table = Matrix(TensorFile(checkpoint / "model.safetensors"), "encoder.embeddings.tok_embeddings.weight")
     builder = Builder("fp32")
-    weights = formats.WEIGHT_FORMATS["int8", target](store.WeightStore(tmp_path, "table"))
+    weights = registry.WEIGHT_FORMATS["int8", target](store.WeightStore(tmp_path, "table"))
     rows = weights.embed(builder, builder.input("ids", ir.DataType.INT32, [1, 5]), table, exact_ids=[1, 3])
     builder.output(rows, "rows", [1, 5, 64])
     builder.save(tmp_path / "table.onnx")

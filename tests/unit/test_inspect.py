@@ -41,7 +41,8 @@ def test_warning_above_a_phones_memory(cli, site_copy):
     """The sizes are those of a 421M model."""
     with editing_json(site_copy / "site.json") as index:
         for precision, size in {"int8": 438_000_000, "fp16": 843_000_000, "fp32": 1_685_000_000}.items():
-            index["models"][0]["files"][f"model.{precision}.0.data"]["bytes"] = size
+            file = index["models"][0]["files"][f"model.{precision}.0.data"]
+            file["bytes"] = file["parts"][0]["bytes"] = size
         # A version 1 site lists no paths, so they are worked out from these sizes.
         index["version"] = 1
         del index["memory"], index["models"][0]["paths"]

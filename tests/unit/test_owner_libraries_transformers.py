@@ -16,6 +16,7 @@ from support.hub_client import point_client_at
 from support.mock_hub import hub_handler
 from support.optimum_route import NEEDS_OPTIMUM
 from support.owners import both_sides
+from support.text_models import assert_passes, predictions
 from tabship.bundles.serving.server import serving
 from tabship.exporter.families.registry import FAMILIES
 from tabship.exporter.text.folder import TextFolder
@@ -156,25 +157,23 @@ def with_adapter(folder):
     return peft.get_peft_model(model, config)
 
 
-@pytest.mark.parametrize("refuses", ["hub"], indirect=True)
 @pytest.mark.transformers4
-def test_adapter_beside_the_weights_is_refused_and_the_remedy_gives_its_answers(copy, refuses, tmp_path):
+def test_adapter_beside_the_weights_gives_the_pipelines_answers_from_the_hub(copy, tmp_path, monkeypatch):
     folder = copy("classifier")
-    plain, model = pipeline_scores(folder), with_adapter(folder)
-    model.save_pretrained(folder)
+    plain = pipeline_scores(folder)
+    with_adapter(folder).save_pretrained(folder)
     expected = pipeline_scores(folder)
     assert expected != plain
-    refuses(folder, "adapter_config.json", "merge_and_unload")
+    with serving(tmp_path, handler=hub_handler({"owner/model": folder}, [])) as url:
+        point_client_at(monkeypatch, tmp_path / "home", url)
+        export = tabship.export("owner/model", tmp_path / "out", precision="fp32").folder
+        assert_passes(export, TEXTS)
+    scores = [result["scores"] for result in predictions(export, TEXTS)]
+    assert scores == [pytest.approx(each, abs=1e-4) for each in expected]
 
-    model.merge_and_unload().save_pretrained(tmp_path / "merged")
-    transformers.AutoTokenizer.from_pretrained(folder).save_pretrained(tmp_path / "merged")
-    assert_scores(tmp_path / "merged", expected)
 
-
-def test_adapter_by_itself_or_inside_the_weights(copy, refuses, tmp_path):
+def test_adapter_inside_the_weights(copy, tmp_path):
     model = with_adapter(folder := copy("classifier"))
-    model.save_pretrained(tmp_path / "adapter")
-    refuses(tmp_path / "adapter", "adapter_config.json", "merge_and_unload")
     save_file(model.state_dict(), folder / "model.safetensors")
     with pytest.raises(tabship.InputError, match="holds an adapter's tensors"):
         tabship.export(folder, tmp_path / "out")
@@ -185,11 +184,9 @@ def test_adapter_by_itself_or_inside_the_weights(copy, refuses, tmp_path):
     [
         ("embedder", "model_head.pkl", "SetFit"),
         ("embedder", "artifact.metadata", "ColBERT"),
-        ("embedder", "adapter_config.json", "adapter"),
         ("classifier", "classification_head.pt", "larger model"),
         ("classifier", "Head/weights.pt", "larger model"),
         ("chat", "value_head.safetensors", "larger model"),
-        ("chat", "adapter_config.json", "adapter"),
     ],
 )
 def test_files_of_a_larger_model(kind, name, cause, copy, chat_checkpoint, refuses, tmp_path):

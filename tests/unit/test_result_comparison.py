@@ -31,7 +31,8 @@ def wrong(value):
 
 
 @pytest.mark.parametrize(
-    "kind", ["int8", "agent", "chat", "classifier", "multi-label", "regression", "nli", "embedder", "tagger", "extractor"]
+    "kind",
+    ["int8", "agent", "chat", "classifier", "multi-label", "regression", "nli", "embedder", "tagger", "extractor"],
 )
 def test_any_changed_or_missing_field_is_found(kind, request, tmp_path_factory):
     is_shared = kind in ("int8", "agent", "chat")

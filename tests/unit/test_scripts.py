@@ -33,7 +33,9 @@ TOKENIZERS = [
 
 @pytest.mark.parametrize("make", TOKENIZERS)
 def test_covered_text_keeps_its_ids_in_python_and_in_the_library(make):
-    whole, rng = make(), Random(0)
+    # A copy, since other tests share it, and transformers leaves its last call's truncation there.
+    whole, rng = Tokenizer.from_str(make().to_str()), Random(0)
+    whole.no_truncation()
     whole.add_tokens(["日本語です", "added"])
     wrapped, scripts = PreTrainedTokenizerFast(tokenizer_object=whole), Scripts.named("Latin, greek")
     definition, kept = trimmed_definition(wrapped, scripts), set(kept_ids(wrapped, scripts))

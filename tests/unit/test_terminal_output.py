@@ -102,15 +102,15 @@ def test_a_folders_faults_come_in_the_order_in_which_they_can_be_mended(cli, tmp
 
     def refused(*words, **config):
         if config:
-            (folder / "config.json").write_text(json.dumps({"model_type": "distilbert", **config}))
+            (folder / "config.json").write_text(json.dumps({"model_type": "electra", **config}))
         assert_refused(cli("export", folder, "--out", tmp_path / "out"), *words)
 
     (folder / "model.safetensors").touch()
     refused("has weights, but no config.json")
-    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    refused("no sequence-classification head", architectures=["DistilBertForMaskedLM"])
-    refused("no model.safetensors and no tokenizer.json", architectures=["DistilBertForSequenceClassification"])
+    (folder / "model.safetensors").unlink()
+    refused("filling in masked words", architectures=["ElectraForMaskedLM"])
+    refused("no model.safetensors and no tokenizer.json", model_type="bert", architectures=["BertForQuestionAnswering"])
     (folder / "model.safetensors").touch()
-    refused("has no tokenizer.json")
+    refused("has no tokenizer.json", architectures=["ElectraForSequenceClassification"])
     (folder / "vocab.txt").touch()
     refused("`optimum` extra")

@@ -43,7 +43,7 @@ def refuses(cli, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "name", "changes", "cause"),
     [
-        ("nli", "config.json", {"architectures": ["ModernBertForMaskedLM"]}, "no sequence-classification head"),
+        ("nli", "config.json", {"architectures": ["ModernBertForMaskedLM"]}, "filling in masked words"),
         ("nli", "config.json", {"architectures": None}, "no modules.json"),
         (
             "nli",
@@ -121,10 +121,10 @@ def test_missing_or_damaged_file(kind, name, content, cause, copy, refuses):
 
 
 @pytest.mark.parametrize(("kind", "folder"), [("nli", ""), ("embedder", "2_Dense")])
-def test_pickled_weights_are_not_loaded(kind, folder, copy, refuses):
+def test_safetensors_under_a_pickles_name(kind, folder, copy, refuses):
     weights = copy(kind) / folder / "model.safetensors"
     weights.rename(weights.with_name("pytorch_model.bin"))
-    refuses("has no model.safetensors", "does not unpickle")
+    refuses("pytorch_model.bin", "not a PyTorch file")
 
 
 def test_weights_that_diverged(copy, refuses):

@@ -44,9 +44,7 @@ def decoded(layout):
     return ((integers(layout.values).reshape(ROWS, -1, 32) - zeros) * scales[..., None]).reshape(ROWS, -1)[:, :COLUMNS]
 
 
-@pytest.mark.parametrize(
-    ("weight_format", "bits"), [(BlockInt8Format, 8), (NarrowFormat, 4), (RuntimeInt8Format, 8)]
-)
+@pytest.mark.parametrize(("weight_format", "bits"), [(BlockInt8Format, 8), (NarrowFormat, 4), (RuntimeInt8Format, 8)])
 def test_the_layout_describes_the_matrix_that_the_runtime_multiplies_by(weight_format, bits, tmp_path):
     path = write_product(weight_format, tmp_path)
     (layout,) = filter(None, map(BlockLayout.of, ir.load(path).graph))
