@@ -10,6 +10,8 @@ from urllib.parse import unquote
 from tabship.core.errors import InputError, first_line
 
 SCHEME = "hf://"
+LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md")
+NOTICE_FILES = ("README.md", *LICENSE_FILES)
 _ADDRESS = re.compile(rf"{SCHEME}(?:(model|dataset|space)s/)?([^/@]+/[^/@]+)(?:@([^/]+))?/(.+)")
 _LOG_IN = "log in with `hf auth login` or set HF_TOKEN"
 

@@ -1,5 +1,6 @@
 """Turning what the user names into a checkpoint on disk, and its family."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -16,7 +17,6 @@ from tabship.exporter.trainer_runs import pick_checkpoint
 if TYPE_CHECKING:
     from tabship.exporter.adapters.merging import Merged
 
-_LICENSE_FILES = ("LICENSE", "LICENSE.txt", "LICENSE.md")
 _DEMO = "demo:"
 
 
@@ -37,13 +37,14 @@ class Located:
     def sha256(self, checkpoint: Checkpoint) -> str:
         return self.merged.sha256 if self.merged else checkpoint.sha256()
 
-    def _nearest(self, *names: str) -> Path | None:
-        candidates = (folder / name for folder in (self.root / (self.subfolder or ""), self.root) for name in names)
-        return next((path for path in candidates if path.is_file()), None)
+    def _notices(self, *names: str) -> Iterator[Path]:
+        """The nearest first. A merged adapter holds its base's weights, so the base's licence counts too."""
+        folders = (self.root / (self.subfolder or ""), self.root, *([self.merged.base] if self.merged else []))
+        return filter(Path.is_file, (folder / name for folder in folders for name in names))
 
     @property
     def license_file(self) -> Path | None:
-        return self._nearest(*_LICENSE_FILES)
+        return next(self._notices(*hub.LICENSE_FILES), None)
 
     def describe(self, sha256: str) -> Source:
         # A file in the Hub's cache is a link to a blob, whose name no longer says what it is.
@@ -52,24 +53,23 @@ class Located:
         return Source(
             name=name,
             revision=root.name if root.parent.name == "snapshots" and root.is_dir() else None,
-            license=self._card_license(),
+            license=next(filter(None, map(_license_in, self._notices("README.md"))), None),
             sha256=sha256,
             location=self.public_id or str(root),
             subfolder=self.subfolder,
         )
 
-    def _card_license(self) -> str | None:
-        if not (card := self._nearest("README.md")):
-            return None
-        import yaml
-        from huggingface_hub import metadata_load
 
-        try:
-            found = (metadata_load(card) or {}).get("license")
-        except (ValueError, yaml.YAMLError):
-            # A README that is no model card says nothing about the licence.
-            return None
-        return ", ".join(map(str, found)) if isinstance(found, list) else found and str(found)
+def _license_in(card: Path) -> str | None:
+    import yaml
+    from huggingface_hub import metadata_load
+
+    try:
+        found = (metadata_load(card) or {}).get("license")
+    except (ValueError, yaml.YAMLError):
+        # A README that is no model card says nothing about the licence.
+        return None
+    return ", ".join(map(str, found)) if isinstance(found, list) else found and str(found)
 
 
 def locate(
@@ -94,7 +94,7 @@ def locate(
     parts = source.strip("/").split("/")
     hub_id, subfolder = "/".join(parts[:2]), subfolder or "/".join(parts[2:]) or None
     inside = PurePosixPath(subfolder or "")
-    notices = [str(folder / name) for folder in {PurePosixPath(), inside} for name in ("README.md", *_LICENSE_FILES)]
+    notices = [str(folder / name) for folder in {PurePosixPath(), inside} for name in hub.NOTICE_FILES]
     above = [str(inside.parent / name) for name in partial_checkpoints.PARENT_FILES] if subfolder else []
     root = hub.download(hub_id, revision, [*notices, *above])
     return _opened(root, subfolder, hub_id, str(hub_id / inside), hub.fetcher(hub_id, root, subfolder), progress)

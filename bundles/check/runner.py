@@ -39,7 +39,10 @@ _DECISIONS_FOR_AN_AVERAGE = 40
 
 def new_comparison(verdict: Verdict, model: SiteModel, family: Family, meta: dict[str, Any]) -> Comparison:
     has_cache = any(graph.cache for graph in pick_variant(model.variants, verdict.variant).graphs)
-    rules = ResultRules(family, meta, _RERUN_NOISE[verdict.compute] * has_cache)
+    limits = (
+        path.max_tokens for path in model.paths if (path.engine, path.backend) == (verdict.engine, verdict.backend)
+    )
+    rules = ResultRules(family, meta, _RERUN_NOISE[verdict.compute] * has_cache, next(limits, None))
     return verdict.new_comparison(family.confidences, rules)
 
 
@@ -93,7 +96,8 @@ class PathRunner:
         if log_fault:
             return verdict.failed(log_fault, "Export and bundle with the same version of tabship.")
         if (covered := comparison.metrics.decisions) < MIN_SAMPLE_DECISIONS:
-            return verdict.skipped(f"the time covered {covered} decisions; a pass needs {MIN_SAMPLE_DECISIONS}")
+            what = "the cases that this path holds gave" if comparison.cases_too_long else "the time covered"
+            return verdict.skipped(f"{what} {covered} decisions; a pass needs {MIN_SAMPLE_DECISIONS}")
         return verdict
 
     def _steps_for(self, verdict: Verdict, tokens: int) -> int:

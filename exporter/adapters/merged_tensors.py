@@ -17,6 +17,7 @@ _PART = re.compile(r"(.+)\.(lora_\w+?)(?:\.(weight|bias))?")
 _COPY = re.compile(r"\.(modules_to_save|original_module)\.")
 _PAIRS = ({"lora_A", "lora_B"}, {"lora_embedding_A", "lora_embedding_B"})
 _BIAS, _MAGNITUDE = "lora_B.bias", "lora_magnitude_vector"
+_EMBEDDING, _HEAD = "model.embed_tokens", "lm_head"
 
 
 def _own_name(stored: str) -> str:
@@ -47,7 +48,13 @@ class MergedTensors(Tensors):
             elif not _COPY.search(name):
                 saved[name] = (adapter, stored)
         names = _aligned({with_modern_norm(name): name for name in base.shapes}, list(self._parts))
-        self._sources = {name: (base, stored) for name, stored in names.items()} | saved
+        self._sources = {name: (base, stored) for name, stored in names.items()}
+        self.unties = any(module in self._parts or f"{module}.weight" in saved for module in (_EMBEDDING, _HEAD))
+        """peft changes only the one that it is told to, of a decoder's embedding and head, even if they were tied."""
+        if self.unties and (table := f"{_EMBEDDING}.weight") in names:
+            is_shared = table in saved and ".base_layer." in saved[table][1]
+            self._sources.setdefault(f"{_HEAD}.weight", (saved if is_shared else self._sources)[table])
+        self._sources |= saved
         self.saved = {name: adapter.shapes[stored] for name, (_, stored) in saved.items()}
         """What the adapter holds whole, such as a head."""
         self.shapes = {name: home.shapes[stored] for name, (home, stored) in self._sources.items()}

@@ -24,12 +24,14 @@ from tabship.exporter.text.folder import (
     TOKENIZER_FILES,
     WEIGHTS_NAME,
     TextFolder,
+    architecture_at,
     fetch_weights,
     read_object,
+    tokenizer_home,
 )
 
 _ADAPTER_WEIGHTS = with_pickles(["adapter_model.safetensors"])
-_CHAT_FILES = ("generation_config.json", "*.jinja", "additional_chat_templates/*.jinja")
+_TOKENIZER_FILES = (*TOKENIZER_FILES, "*.jinja", "additional_chat_templates/*.jinja")
 # Code is copied so that it is seen, and refused.
 _CODE = ("*.py", "custom_generate/*.py")
 _SENTENCE_FILES = (MODULES_NAME, "config_sentence_transformers.json", "sentence_*_config.json", "[0-9]_*/*")
@@ -43,6 +45,7 @@ class Merged(NamedTuple):
     folder: Path
     sha256: str
     """Of what it was made from, since another machine may round the merged weights otherwise."""
+    base: Path
 
 
 _made: dict[str, Merged] = {}
@@ -59,7 +62,7 @@ def _base_of(folder: Path, fetch: Fetch, config: AdapterConfig) -> tuple[TextFol
     path, fetch_base = next(filter(Path.is_dir, (Path(name), folder / name)), None), fetch_nothing
     if path is None:
         try:
-            path = hub.download(name, config.revision, [CONFIG_NAME])
+            path = hub.download(name, config.revision, [CONFIG_NAME, *hub.NOTICE_FILES])
         except InputError as error:
             raise InputError(
                 f"{folder / ADAPTER_NAME}: its `base_model_name_or_path` is not to be had. {error}"
@@ -75,17 +78,39 @@ def _files_in(folder: Path, fetch: Fetch, patterns: Sequence[str]) -> dict[Path,
     return {path.relative_to(folder): path for pattern in patterns for path in folder.glob(pattern) if path.is_file()}
 
 
+def _has_labels(tensors: MergedTensors) -> bool:
+    return any(name in _HEADS for name in tensors.saved)
+
+
 def _config_for(stated: dict[str, Any], adapter: AdapterConfig, tensors: MergedTensors) -> dict[str, Any]:
     """The base's configuration knows nothing of the adapter's task, its labels or any tokens that it added."""
     config = dict(stated)
     if architecture := adapter.architecture(str(config.get("model_type"))):
         config["architectures"] = [architecture]
+    if tensors.unties:
+        config["tie_word_embeddings"] = False
     for name, shape in tensors.saved.items():
         if name in _HEADS and shape[0] != len(config.get("id2label") or ()):
             config |= {"id2label": {n: f"LABEL_{n}" for n in range(shape[0])}, "label2id": None}
         elif name.endswith(("word_embeddings.weight", "tok_embeddings.weight", "embed_tokens.weight")):
             config["vocab_size"] = shape[0]
     return config
+
+
+def _files_for(folder: Path, fetch: Fetch, base: Path, fetch_base: Fetch, adapter: AdapterConfig) -> dict[Path, Path]:
+    """Each group of files is the adapter's if it has any of them, and otherwise the base's."""
+    files = _files_in(base, fetch_base, _CODE) | _files_in(folder, fetch, _CODE)
+    for group in ([CONFIG_NAME], ["generation_config.json"]):
+        files |= _files_in(folder, fetch, group) or _files_in(base, fetch_base, group)
+    fetch(_TOKENIZER_FILES)
+    fetch_base(_TOKENIZER_FILES)
+    own, inherited = (_files_in(tokenizer_home(home), fetch_nothing, _TOKENIZER_FILES) for home in (folder, base))
+    files |= own if any(str(name) in TOKENIZER_FILES for name in own) else inherited | own
+    # The base's modules belong to its own task.
+    is_classifier = (architecture_at(base) or "").endswith("ForSequenceClassification")
+    keeps_task = adapter.task_type in (None, "SEQ_CLS" if is_classifier else "FEATURE_EXTRACTION")
+    modules = _files_in(folder, fetch, _SENTENCE_FILES)
+    return files | (_files_in(base, fetch_base, _SENTENCE_FILES) if keeps_task and not modules else modules)
 
 
 def merge_adapter(folder: Path, fetch: Fetch, progress: Progress) -> Merged:
@@ -99,12 +124,7 @@ def merge_adapter(folder: Path, fetch: Fetch, progress: Progress) -> Merged:
         raise InputError(f"{folder} has no {_ADAPTER_WEIGHTS[0]}. Save the adapter there with `save_pretrained`.")
     tensors = MergedTensors(base.tensors, open_tensors(folder / name), adapter)
 
-    files: dict[Path, Path] = {}
-    is_embedder = adapter.task_type in (None, "FEATURE_EXTRACTION")
-    for patterns in ([CONFIG_NAME], TOKENIZER_FILES, _CHAT_FILES, _CODE, _SENTENCE_FILES):
-        own = _files_in(folder, fetch, patterns)
-        is_inherited = not own and (is_embedder or patterns != _SENTENCE_FILES)
-        files |= _files_in(base.path, fetch_base, patterns) if is_inherited else own
+    files = _files_for(folder, fetch, base.path, fetch_base, adapter)
     require_no_head_beside(folder, fetch)
     require_no_head_beside(base.path, fetch_base)
     read = [folder / ADAPTER_NAME, tensors.path, *base.tensors.files, *(files[name] for name in sorted(files))]
@@ -114,11 +134,13 @@ def merge_adapter(folder: Path, fetch: Fetch, progress: Progress) -> Merged:
 
     onto = "the weights beside it" if base.path == folder else adapter.base_model_name_or_path
     progress.note(f"Merging the adapter into {onto}")
-    config = _config_for(read_object(files[Path(CONFIG_NAME)]), adapter, tensors)
-    if config.get("label2id", ()) is None and len(config["id2label"]) > 1:
+    stated = read_object(files[Path(CONFIG_NAME)])
+    config = _config_for(stated, adapter, tensors)
+    is_guessed = any(config.get(key) != stated.get(key) for key in ("id2label", "architectures"))
+    if is_guessed and _has_labels(tensors) and not (folder / CONFIG_NAME).exists():
         progress.warn(
-            f"An adapter keeps no names for its labels, so they are LABEL_0 and so on. To have yours, call "
-            f"`model.config.save_pretrained` on {folder}."
+            "An adapter keeps neither its labels' names nor its `problem_type`, so they are transformers' defaults. "
+            f"To have yours, call `model.config.save_pretrained` on {folder}."
         )
     merged = _folders.enter_context(scratch_folder()) / f"{folder.resolve().name}-merged"
     for relative, path in files.items():
@@ -127,4 +149,4 @@ def merge_adapter(folder: Path, fetch: Fetch, progress: Progress) -> Merged:
     config.pop("transformers_weights", None)
     write_text(merged / CONFIG_NAME, json.dumps(config))
     tensors.present_at(merged / WEIGHTS_NAME)
-    return _made.setdefault(sha256, Merged(merged, sha256))
+    return _made.setdefault(sha256, Merged(merged, sha256, base.path))

@@ -15,7 +15,7 @@ from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, ExportOptions, Reference
 from tabship.exporter.graph.modernbert import EncoderConfig
 from tabship.exporter.text import direct
-from tabship.exporter.text.folder import TextFolder, architecture_at
+from tabship.exporter.text.folder import ONNX_NAME, TextFolder, architecture_at
 from tabship.exporter.text.meta import TextMeta
 from tabship.exporter.text.model import TextModel
 from tabship.exporter.text.reference import reference_for
@@ -95,6 +95,11 @@ class TextCheckpoint(Checkpoint):
         return sha256_of_json([(path.name, sha256_of_file(path)) for path in files])
 
     def first_release_files(self) -> list[Path]:
+        """It read no pickle, so it took the graph beside one."""
+        source = self._source
+        graph = list(filter(Path.exists, (source.path / name for name in (ONNX_NAME, f"{ONNX_NAME}_data"))))
+        if graph and source.weights_path and ".safetensors" not in source.weights_path.suffixes:
+            return [*graph, source.config_path, *source.tokenizer_files]
         return self._encoder_files
 
     @cached_property

@@ -77,7 +77,7 @@ def fetch_tokenizer(path: Path, fetch: Fetch) -> "TextFolder":
     source = TextFolder(path)
     require_no_code(source.config_path, source.config, source.model_type, fetch)
     fetch([TOKENIZER_NAME, *_TOKENIZER_SETTINGS])
-    if (settings := source.tokenizer_folder / TOKENIZER_CONFIG_NAME).exists():
+    if (settings := tokenizer_home(path) / TOKENIZER_CONFIG_NAME).exists():
         require_no_code(settings, read_object(settings), source.model_type, fetch)
     if not (path / TOKENIZER_NAME).exists():
         fetch(_VOCABULARIES)
@@ -96,6 +96,11 @@ def fetch_weights(source: "TextFolder", fetch: Fetch) -> bool:
 
 def _has_tokenizer(folder: Path) -> bool:
     return any((folder / name).exists() for name in (TOKENIZER_NAME, *_VOCABULARIES))
+
+
+def tokenizer_home(folder: Path) -> Path:
+    """A Trainer that is not given the tokenizer saves none, and its owner saves one for the whole run."""
+    return folder.parent if CHECKPOINT_NAME.fullmatch(folder.name) and not _has_tokenizer(folder) else folder
 
 
 class TextFolder:
@@ -128,15 +133,15 @@ class TextFolder:
 
     @property
     def is_traced(self) -> bool:
-        """As `optimum-cli export onnx` leaves it: with a graph, and no safetensors."""
-        return ".safetensors" not in (self.weights_path or Path()).suffixes and any(self.path.glob("*.onnx"))
+        """As `optimum-cli export onnx` leaves it: with a graph in place of the weights."""
+        return not self.has_weights and any(self.path.glob("*.onnx"))
 
     def require_files(self, with_weights: bool) -> None:
         """Names all that is missing at once, since one more save mends it all."""
         remedies = {}
         if with_weights and not self.has_weights:
             remedies[self.weight_names[0]] = "Save the model there with `save_pretrained`."
-        if not _has_tokenizer(self.tokenizer_folder):
+        if not _has_tokenizer(tokenizer_home(self.path)):
             remedies[TOKENIZER_NAME] = "Save the tokenizer there, with its own `save_pretrained`."
         if remedies:
             raise InputError(f"{self.path} has no {' and no '.join(remedies)}. {' '.join(remedies.values())}")
@@ -153,15 +158,9 @@ class TextFolder:
     @property
     def tokenizer_files(self) -> list[Path]:
         self.require_files(with_weights=False)
-        folder = self.tokenizer_folder
+        folder = tokenizer_home(self.path)
         own = [TOKENIZER_NAME] if (folder / TOKENIZER_NAME).exists() else _VOCABULARIES
         return [folder / name for name in (*own, *_TOKENIZER_SETTINGS) if (folder / name).exists()]
-
-    @property
-    def tokenizer_folder(self) -> Path:
-        """A Trainer that is not given the tokenizer saves none, and its owner saves one for the whole run."""
-        is_bare = CHECKPOINT_NAME.fullmatch(self.path.name) and not _has_tokenizer(self.path)
-        return self.path.parent if is_bare else self.path
 
     @property
     def pad_id(self) -> int:

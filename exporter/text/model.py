@@ -79,7 +79,11 @@ class TextModel(Model, Generic[Meta]):
     def _written_cases(self) -> list[Case]: ...
 
     def answering(self, read: Read) -> Answer:
-        return flagging(partial(self._answer, read), self.meta.scripts)
+        return flagging(partial(self._answer, read), self.meta.scripts, self.read_parts)
+
+    def read_parts(self, case: Case) -> object:
+        """The case's own texts, as far as the model reads them."""
+        return case.state
 
     def _answer(self, read: Read, case: Case) -> Outcome:
         readings = read(self.texts(case))

@@ -2,7 +2,7 @@
 
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, Self
 
@@ -61,13 +61,15 @@ class Scripts(BaseModel):
         return all(map(self.covers, parts)) if isinstance(parts, list | tuple) else True
 
 
-def flagging(answer: Answer, scripts: Scripts | None) -> Answer:
-    """With `usage` saying whether the case has other text."""
+def flagging(
+    answer: Answer, scripts: Scripts | None, read: Callable[[Case], object] = lambda case: [case.state, case.questions]
+) -> Answer:
+    """With `usage` saying whether what the model reads of a case has other text."""
 
     def flagged(case: Case) -> Outcome:
         outcome = answer(case)
         if scripts and outcome.result:
-            outcome.result["usage"][OTHER_SCRIPTS] = not scripts.covers([case.state, case.questions])
+            outcome.result["usage"][OTHER_SCRIPTS] = not scripts.covers(read(case))
         return outcome
 
     return flagged

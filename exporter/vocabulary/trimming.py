@@ -18,6 +18,8 @@ from tabship.core.tokenizer_patterns import steps_of
 from tabship.exporter.text.tokenizer import definition_of
 from tabship.exporter.vocabulary.scripts import Scripts
 
+# No token of a text has a space inside, beside a character that Unicode leaves unassigned for good.
+_NO_TEXT = "\uffff "
 _BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 _PRINTED = [byte for byte in range(256) if 0x20 < byte < 0x7F or (byte > 0xA0 and byte != 0xAD)]
 # GPT-2's alphabet, in which a byte that does not print takes a character from U+0100 on.
@@ -87,9 +89,12 @@ def _trimmed(whole: str, scripts_json: str) -> tuple[str, list[int]]:
             for id_, (piece, score) in enumerate(vocabulary)
         ]
     else:
-        # `tokenizers` would number an added token that the vocabulary lacks by the vocabulary's size.
-        ids = {token: id_ for token, id_ in vocabulary.items() if token == model["unk_token"] or usable(token)}
-        model["vocab"], kept = added | ids, set(ids.values())
+        fixed_tokens = {*added, model["unk_token"]}
+        ids = {token: id_ for token, id_ in vocabulary.items() if token in fixed_tokens or usable(token)}
+        model["vocab"], kept = ids, set(ids.values())
+        # `tokenizers` numbers an added token that the vocabulary lacks by the vocabulary's size, which must then stay.
+        if added.keys() - vocabulary.keys():
+            model["vocab"] = ids | {f"{_NO_TEXT}{id_}": id_ for token, id_ in vocabulary.items() if token not in ids}
         if "merges" in model:
             skipped = len(model["continuing_subword_prefix"] or "")
             model["merges"] = [(a, b) for a, b in model["merges"] if a in ids and b in ids and a + b[skipped:] in ids]

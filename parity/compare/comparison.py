@@ -99,7 +99,11 @@ class Comparison:
         m = self.metrics
         m.uncovered += expected.is_uncovered
         if found.is_too_long:
-            self.cases_too_long += 1
+            if self._rules and self._rules.allows_refusal(expected):
+                self.cases_too_long += 1
+            else:
+                m.unexplained += 1
+                self._keep(Mismatch(case=case.name, place=place, fault="was refused as too long, though it fits"))
             return
         if not m.decisions and expected.decisions:
             self._prepare_for(expected.decisions[0])

@@ -22,6 +22,12 @@ class ResultRules:
     """The model's `meta.json`."""
     rerun_noise: float = 0
     """How far logits may move between two calls, since one may read from a cache what the other computed."""
+    max_tokens: int | None = None
+    """The longest sequence that the path holds."""
+
+    def allows_refusal(self, expected: Outcome) -> bool:
+        """Whether a path may call the case too long."""
+        return bool(self.max_tokens and expected.result and expected.result["usage"]["input_tokens"] > self.max_tokens)
 
     def same_gists(self, expected: Outcome, found: Outcome) -> dict[str, bool]:
         wanted = self.family.gists(expected.result) if expected.result else {}

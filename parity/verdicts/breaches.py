@@ -42,7 +42,8 @@ def exceeded(metrics: Metrics, limits: Limits) -> dict[str, str]:
         limit = getattr(limits, name)
         if limit is not None and value > limit:
             broken[name] = f"{what} is {value:.3g}, over the limit of {limit:g}"
-    if limits.min_agreement is not None and not metrics.values and metrics.agreement < limits.min_agreement:
+    has_answers = metrics.decisions and not metrics.values
+    if limits.min_agreement is not None and has_answers and metrics.agreement < limits.min_agreement:
         what = "nearest neighbours" if embeddings else "top answers"
         broken["min_agreement"] = f"{what} agree on {metrics.agreement:.1%}, under {limits.min_agreement:.1%}"
     if embeddings and (lowest := limits.min_cosine) is not None:

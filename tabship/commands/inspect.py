@@ -131,7 +131,11 @@ def _trimming(
         return None
     other = replace(options, own={**options.own, "scripts": None if named else scripts.names})
     with scratch_folder() as folder:
-        assets = checkpoint.write_assets(folder, other, SILENT)
+        try:
+            assets = checkpoint.write_assets(folder, other, SILENT)
+        except InputError:
+            # Its prompts are in another script, so Latin is no choice for it.
+            return None
         weights = checkpoint.write_variant(folder, precision, other).weights
         other_bytes = sum((folder / name).stat().st_size for name in (*assets, *weights))
     difference = other_bytes - facts.asset_bytes - facts.variants[0].weight_bytes

@@ -11,6 +11,8 @@ const without = (text, ...marked) =>
 test("a word goes whole, however little of it is marked", () => {
   assert.equal(without("Ask Zoe\u0308 Müller, now", "Zo", "üll"), "Ask [X] [X], now");
   assert.equal(without("Call Wolfgang.", "Wolf", "gang"), "Call [X].");
+  assert.equal(without("اتصل بمحمد الآن", "محم"), "اتصل [X] الآن");
+  assert.equal(without("प्रिया से पूछो", "प्रि"), "[X] से पूछो");
 });
 
 test("the rest stays, with its spaces, emoji and words that have no spaces", () => {

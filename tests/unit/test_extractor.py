@@ -94,10 +94,11 @@ def test_rows_of_question_and_context_are_read_with_their_answers(source, export
     row = {"question": "When?", "context": "it came late, a week late"}
     squad = [row | {"answers": {"text": ["late"], "answer_start": [21]}}, row | {"answers": {"text": []}}]
     with export.with_name("cases.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([["Context", "Question", "Answer"], [row["context"], "When?", "came late"]])
+        answered = ([row["context"], "When?", answer] for answer in ("", "came late"))
+        csv.writer(file).writerows([["Context", "Question", "Answer"], *answered])
     for cases, options in [
         (write_rows(export.with_name("squad.jsonl"), squad), [ends(21, 25), {"start": 0, "end": 0}]),
-        (export.with_name("cases.csv"), [ends(3, 12)]),
+        (export.with_name("cases.csv"), [{}, ends(3, 12)]),
     ]:
         assert tabship.parity(export, cases=cases).passed
         rows = [json.loads(line) for line in (export / "gate/private.jsonl").read_text().splitlines()[1:]]

@@ -46,7 +46,10 @@ def test_a_querys_passages_are_gated_in_one_row_or_in_many(tmp_path):
     export = tabship.export(KINDS["cross-encoder"](tmp_path / "model"), tmp_path / "export").folder
     tables = {
         "lists.csv": [["query", "passages"], *([query, json.dumps(["a", "b", "c"])] for query in "xy")],
-        "pairs.csv": [["query", "passage"], *([query, passage] for passage in "abc" for query in "xy")],
+        **{
+            f"{name}.csv": [["query", name], *([query, passage] for passage in "abc" for query in "xy")]
+            for name in ("passage", "text")
+        },
     }
     for name, rows in tables.items():
         with (tmp_path / name).open("w", newline="") as file:

@@ -12,9 +12,11 @@ from tabship.core.files import read_json
 from tabship.core.manifest import Export
 from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.registry import family_named
+from tabship.parity.compare.comparison import Comparison
 from tabship.parity.compare.public_results import ResultRules
 from tabship.parity.cpu_session import open_graph
 from tabship.parity.reference.answers_file import Answers
+from tabship.parity.verdicts.breaches import faults
 
 
 def leaves(holder):
@@ -106,3 +108,12 @@ def test_a_binned_confidence_is_that_of_its_own_bin():
     expected, moved = typed([0.51, 0.39, 0.1], answer_confidence=0.9), [0.49, 0.41, 0.1]
     assert departure(expected, typed(moved, answer_confidence=0.2), binning) is None
     assert departure(expected, typed(moved, answer_confidence=0.9), binning)
+
+
+@pytest.mark.parametrize(("max_tokens", "is_allowed"), [(99, True), (100, False), (None, False)])
+def test_a_path_may_refuse_only_what_it_cannot_hold(max_tokens, is_allowed):
+    comparison = Comparison(rules=ResultRules(family_named("classifier"), {}, max_tokens=max_tokens))
+    expected = Outcome(result={"usage": {"input_tokens": 100}}, decisions=[])
+    comparison.add(Case(name="long", state=""), expected, Outcome(result=None, decisions=[], is_too_long=True))
+    assert comparison.cases_too_long == is_allowed
+    assert bool(faults(comparison.metrics)) == bool(comparison.mismatches) == (not is_allowed)

@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file
+from sentence_transformers import CrossEncoder
 
 import tabship
 from support.files import assert_refused, editing_json
@@ -16,7 +17,7 @@ from support.text_models import TEXTS, assert_passes, predictions
 from tabship.exporter.source import locate
 from tiny_text import write_classifier, write_embedder, write_model, write_tagger
 
-CLASSIFYING = transformers.AutoModelForSequenceClassification
+CLASSIFYING, GENERATING = transformers.AutoModelForSequenceClassification, transformers.AutoModelForCausalLM
 
 
 def exported(source, tmp_path):
@@ -110,11 +111,53 @@ def test_an_embedders_adapter_and_a_chat_models(chat_checkpoint, tmp_path):
     (result,) = predictions(exported(tmp_path / "adapter", tmp_path), TEXTS[:1])
     assert result["embedding"] == pytest.approx(output_of(model, base, "last_hidden_state").mean(0).tolist(), abs=1e-4)
 
-    model = trained(chat_checkpoint, transformers.AutoModelForCausalLM, tmp_path / "chat", task_type="CAUSAL_LM")
+    model = trained(chat_checkpoint, GENERATING, tmp_path / "chat", task_type="CAUSAL_LM")
     located, wanted = locate(str(tmp_path / "chat")), model.merge_and_unload().state_dict()
     assert located.family.name == "chat" and exported(tmp_path / "chat", tmp_path / "again")
     for name, tensor in load_file(located.path / "model.safetensors").items():
         torch.testing.assert_close(tensor, wanted[name])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"target_modules": ["embed_tokens"]}, {"target_modules": ["lm_head"]}, {"modules_to_save": ["lm_head"]}],
+)
+def test_an_adapter_parts_a_tied_embedding_from_its_head(settings, chat_checkpoint, tmp_path):
+    assert transformers.AutoConfig.from_pretrained(chat_checkpoint).tie_word_embeddings
+    model = trained(chat_checkpoint, GENERATING, tmp_path / "adapter", task_type="CAUSAL_LM", **settings)
+    merged = GENERATING.from_pretrained(locate(str(tmp_path / "adapter")).path)
+    torch.testing.assert_close(output_of(merged, chat_checkpoint), output_of(model, chat_checkpoint), atol=1e-3, rtol=0)
+
+
+def test_an_adapter_takes_what_it_lacks_from_its_run_and_then_from_its_base(chat_checkpoint, tmp_path):
+    base, run = shutil.copytree(chat_checkpoint, tmp_path / "base"), tmp_path / "run"
+    (base / "README.md").write_text("---\nlicense: mit\n---\n")
+    (base / "LICENSE").write_text("The base's terms.")
+    trained(base, GENERATING, run / "checkpoint-5", task_type="CAUSAL_LM")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(base)
+    tokenizer.chat_template = "Run: {{ messages[0].content }}"
+    tokenizer.save_pretrained(run)
+    located = locate(str(run))
+    assert transformers.AutoTokenizer.from_pretrained(located.path).chat_template == tokenizer.chat_template
+    assert (located.path / "generation_config.json").read_text() == (base / "generation_config.json").read_text()
+    assert (located.describe("").license, located.license_file) == ("mit", base / "LICENSE")
+
+
+def test_a_bases_custom_code_is_refused_whatever_scripts_the_adapter_has(tmp_path):
+    base = bare(tmp_path / "base", "bert")
+    trained(base, CLASSIFYING, tmp_path / "adapter", task_type="SEQ_CLS")
+    edit(base / "config.json", auto_map={"AutoModel": "modeling_own.Own"})
+    for path in (base / "modeling_own.py", tmp_path / "adapter/train.py"):
+        path.write_text("")
+    with pytest.raises(tabship.InputError, match="code"):
+        exported(tmp_path / "adapter", tmp_path)
+
+
+def test_a_cross_encoders_adapter_keeps_its_activation(tmp_path):
+    source = write_classifier(tmp_path / "model", "bert", labels=["score"])
+    CrossEncoder(str(source), activation_fn=torch.nn.Tanh()).save_pretrained(str(tmp_path / "base"))
+    trained(tmp_path / "base", CLASSIFYING, tmp_path / "adapter", task_type="SEQ_CLS")
+    assert json.loads((exported(tmp_path / "adapter", tmp_path) / "meta.json").read_text())["activation"] == "tanh"
 
 
 @pytest.mark.parametrize(
@@ -140,7 +183,7 @@ def test_an_adapter_that_cannot_be_followed_is_refused(changes, message, tmp_pat
 def test_a_pickle_gives_what_safetensors_give(form, tmp_path):
     source = write_classifier(tmp_path / "model", "bert", dtype=torch.bfloat16 if "bf16" in form else torch.float32)
     expected, state = predictions(exported(source, tmp_path), TEXTS), load_file(source / "model.safetensors")
-    (source / "model.safetensors").unlink()
+    (source / "model.safetensors").rename(source / "model.onnx")
     state["bert.embeddings.position_ids"] = torch.arange(128)[None]
     state = {"module._orig_mod." * ("compiled" in form) + name: tensor for name, tensor in state.items()}
     homes = {name: f"part-{n % 2}.bin" if form == "sharded" else "pytorch_model.bin" for n, name in enumerate(state)}

@@ -4,7 +4,7 @@ import json
 from random import Random
 
 import pytest
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 import tabship
@@ -15,7 +15,7 @@ from support.files import assert_refused
 from support.text_models import TEXTS, assert_passes, in_library, predictions, write_rows
 from tabship.exporter.vocabulary.scripts import Scripts
 from tabship.exporter.vocabulary.trimming import kept_ids, trimmed_definition
-from tiny_text import write_classifier, write_embedder, write_tagger
+from tiny_text import KINDS, write_classifier, write_embedder, write_tagger
 
 LATIN = ["Zoe\u0308 paid €5 for 2 µg at the café 👩‍💻 ㊗️, ½ ℃ 𝛂!", TEXTS[1]]
 OTHER = "駅から近くて Фильм"
@@ -36,11 +36,17 @@ def test_covered_text_keeps_its_ids_in_python_and_in_the_library(make):
     # A copy, since other tests share it, and transformers leaves its last call's truncation there.
     whole, rng = Tokenizer.from_str(make().to_str()), Random(0)
     whole.no_truncation()
-    whole.add_tokens(["日本語です", "added"])
+    whole.add_tokens(["日本語です", "added", AddedToken("covid", single_word=True)])
     wrapped, scripts = PreTrainedTokenizerFast(tokenizer_object=whole), Scripts.named("Latin, greek")
     definition, kept = trimmed_definition(wrapped, scripts), set(kept_ids(wrapped, scripts))
     covered = list(scripts.characters())
-    mixed = [*LATIN, OTHER, *(js_inputs.unicode_text(rng) for _ in range(300)), js_inputs.prose(rng, 300)]
+    mixed = [
+        *LATIN,
+        OTHER,
+        "covid covids",
+        *(js_inputs.unicode_text(rng) for _ in range(300)),
+        js_inputs.prose(rng, 300),
+    ]
     texts = ["".join(filter(scripts.covers, text)) for text in mixed] + [" ".join(covered), "".join(covered)]
     trimmed = Tokenizer.from_str(definition)
     assert [trimmed.encode(text).ids for text in texts] == [whole.encode(text).ids for text in texts]
@@ -86,6 +92,14 @@ def test_a_model_without_latin_is_gated_and_calibrated_all_the_same(tmp_path):
     ]
 
 
+def test_only_what_an_entailment_model_reads_of_a_question_is_flagged(tmp_path):
+    export = tabship.export(KINDS["nli"](tmp_path / "model"), tmp_path / "export", scripts="latin").folder
+    asked = [{name: {"type": "noul", "instructions": claim}} for name, claim in [(OTHER, "Late"), ("late", OTHER)]]
+    in_python = [predictions(export, LATIN[:1], questions)[0] for questions in asked]
+    in_page = [outcome.value for outcome in in_library(export, [("decide", LATIN[0], each) for each in asked])]
+    assert [result["usage"]["other_scripts"] for result in (*in_python, *in_page)] == [False, True] * 2
+
+
 def test_a_decision_model_takes_it_too(checkpoint, int8_export, tmp_path):
     export = tabship.export(checkpoint, tmp_path / "export", scripts="latin").folder
     questions = {"late": {"type": "noul", "instructions": "Is it late?"}}
@@ -94,6 +108,12 @@ def test_a_decision_model_takes_it_too(checkpoint, int8_export, tmp_path):
     assert [covered] == predictions(int8_export, [{"note": LATIN[0]}], questions)
     assert_passes(export)
     assert "--scripts leaves out" in tabship.parity(export, cases=export.with_name("cases.jsonl")).verdicts[0].reason
+
+
+def test_inspect_offers_no_latin_to_a_model_whose_prompts_need_more(tmp_path, monkeypatch):
+    monkeypatch.setattr("tabship.commands.inspect._SHARE_NOT_WORTH_TRIMMING", 1)
+    sources = (write_embedder(tmp_path / text, "xlm-roberta", prompts={"query": text}) for text in ("query", "запрос"))
+    assert [bool(tabship.inspect(source).models[0].trimming) for source in sources] == [True, False]
 
 
 def test_what_cannot_be_trimmed_is_refused(cli, checkpoint, tmp_path):

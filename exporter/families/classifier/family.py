@@ -13,7 +13,7 @@ from tabship.exporter.text.family import TextFamily
 
 class ClassifierFamily(TextFamily):
     name = "classifier"
-    description = "transformers text classifiers (a folder with config.json, a tokenizer and safetensors)"
+    description = "transformers text classifiers (a folder with config.json, a tokenizer and weights)"
     head = "ForSequenceClassification"
 
     def find(self, path: Path, fetch: Fetch) -> bool:

@@ -43,6 +43,9 @@ class ClassifierModel(TextModel[ClassifierMeta]):
         also = ", or a query and a list of passages" * self._ranks
         raise InputError(f"a classifier reads a text or a list of two{also}, not {case.state!r:.60}.")
 
+    def read_parts(self, case: Case) -> object:
+        return entailment.pairs(case) if case.questions else case.state
+
     def decode(self, case: Case, readings: list[Reading]) -> Outcome:
         if case.questions and self.meta.nli:
             return entailment.decided(case, readings, self.meta.nli)
@@ -88,8 +91,9 @@ class ClassifierModel(TextModel[ClassifierMeta]):
         return len(self.meta.labels) == 1
 
     def _rows(self, file: CasesFile) -> Iterator[tuple[str, Case]]:
-        usual = (Columns("query", pair=name, needs_pair=True) for name in ("passages", "passage") if self._ranks)
-        return super()._rows(file.with_usual_columns(Columns(), *usual))
+        pairs = ("passages", "passage", "text") if self._ranks else ()
+        usual = (Columns("query", pair=name, needs_pair=True) for name in pairs)
+        return super()._rows(file.with_usual_columns(*usual, Columns()))
 
     def _written_cases(self) -> list[Case]:
         texts, pairs, asked = self._listed("texts"), self._listed("pairs"), self._asked("asked")

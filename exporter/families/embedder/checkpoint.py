@@ -24,7 +24,7 @@ class EmbedderCheckpoint(TextCheckpoint):
         super().__init__(sentence.source, sentence.task, sentence)
 
     def first_release_files(self) -> list[Path]:
-        return [*self._encoder_files, *self._module_files]
+        return [*super().first_release_files(), *self._module_files]
 
     def _complete_meta(self, shared: dict[str, Any]) -> EmbedderMeta:
         task = self._embedding

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +36,7 @@ from tabship.core.outcomes import Case
 
 # What laya-train asks of a CSV's rows, so that a model fine-tuned on the file sees the same question.
 _LABEL_QUESTION = {"type": "choice", "instructions": "Classify the input into the correct category."}
+_ROWS_TRIED = 2000
 _WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 # Read a line at a time, these would give nonsense, or be taken for text in a wrong encoding.
 _REMEDIES = {
@@ -67,19 +70,19 @@ class CasesFile:
         return Columns(self.text_column, self.label_column, self.pair_column or default.pair, needs_pair, is_named)
 
     def with_usual_columns(self, *usual: Columns) -> "CasesFile":
-        """Under the first of a task's usual names that suits the first row, labels and all. Flags keep their say."""
+        """Under the first of a task's usual names that suits most rows, labels and all. Flags keep their say."""
 
         def under(columns: Columns) -> CasesFile:
             texts = {"text_column": columns.text, "pair_column": columns.pair if columns.needs_pair else None}
             label = columns.label if self.label_column == Columns().label else self.label_column
             return replace(self, label_column=label, **({} if self._columns.text_first else texts))  # type: ignore[arg-type]
 
-        def fit(file: CasesFile) -> int:
-            try:
-                _, first = next(replace(file, _tally=None).read(ask_labels=False, text_first=True))
-            except InputError:
-                return 0
-            return 1 + (first.expected is not None)
+        def fit(file: CasesFile) -> tuple[int, bool]:
+            cases: list[Case] = []
+            with suppress(InputError):
+                for _, case in islice(replace(file, _tally=None).read(ask_labels=False, text_first=True), _ROWS_TRIED):
+                    cases.append(case)
+            return len(cases), any(case.expected is not None for case in cases)
 
         return max(map(under, usual), key=fit) if usual[1:] else self
 

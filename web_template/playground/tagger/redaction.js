@@ -2,8 +2,10 @@
 
 import { unicodePattern } from "../../lib/unicode-pattern.js";
 
-// Scripts without case mostly have no spaces either, so a word there is not known to go on.
-const WORD = unicodePattern(/[\p{Cased}\p{N}\p{M}]+/gu);
+// These are written without spaces, so a word there is not known to go on.
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"];
+const NOT_UNSPACED = `(?![${UNSPACED.map((script) => `\\p{Script=${script}}`).join("")}])`;
+const WORD = unicodePattern(new RegExp(`(?:${NOT_UNSPACED}[\\p{L}\\p{N}\\p{M}])+`, "gu"));
 
 /**
  * A model may mark only a part of a name, which would leave the rest to be read. So whole words go.

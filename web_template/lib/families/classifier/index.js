@@ -142,7 +142,7 @@ export async function create(context) {
     const rows = await forward(pairs.flat());
     const all = questions.map((question, i) => ({ question, pairs: pairs[i], rows: rows.splice(0, pairs[i].length) }));
     const result = all.every(isSound) ? applyThresholds(entailment.toResult(all, nli), questions, minConfidence) : null;
-    return { all, result: flagged(result, meta, state, definitions) };
+    return { all, result: flagged(result, meta, state, questions.map(entailment.hypothesesOf)) };
   }
 
   return {
