@@ -81,12 +81,12 @@ def test_an_entailment_model_takes_pairs_single_texts_and_questions(visit):
     expect(page.locator("#stale")).to_contain_text("the inputs have changed")
     page.fill("#text", LONG_TEXT)
     assert press_run(page) == ""
-    expect(page.locator("#answers .notice", has_text="Truncated")).to_contain_text("96 tokens")
+    expect(page.locator(".answers-body .notice", has_text="Truncated")).to_contain_text("96 tokens")
 
     mode(page, "Questions").click()
     assert page.input_value("#state") == LONG_TEXT
     assert press_run(page) == ""
-    expect(page.locator("#answers .notice", has_text="Truncated")).to_contain_text("did not fit beside “question_1”")
+    expect(page.locator(".answers-body .notice", has_text="Truncated")).to_contain_text("did not fit beside “question_1”")
 
     page.get_by_role("radio", name="Support message").check()
     answer_as_pytorch(page)
@@ -144,7 +144,7 @@ def test_entities_are_highlighted_in_their_text_and_taken_out_of_a_copy(visit):
     text = f"👋🏽 {MARKUP} {LONG_TEXT}"
     page.fill("#text", text)
     assert press_run(page) == ""
-    expect(page.locator("#answers .notice")).to_have_count(0)
+    expect(page.locator(".answers-body .notice")).to_have_count(0)
     words = page.evaluate(
         "async (text) => (await tabship.model.tag(text)).map((e) => text.slice(e.start, e.end))", text
     )
@@ -155,7 +155,7 @@ def test_entities_are_highlighted_in_their_text_and_taken_out_of_a_copy(visit):
 
     page.fill("#text", "Привет")
     assert press_run(page) == ""
-    expect(page.locator("#answers .notice")).to_contain_text("kept to latin text")
+    expect(page.locator(".answers-body .notice")).to_contain_text("kept to latin text")
 
 
 def test_an_answer_is_shown_in_its_place_and_passages_in_their_order(visit):

@@ -148,9 +148,10 @@ export class LoadedModel {
     const { max_tokens, engine, backend } = this.#path;
     if (!max_tokens || tokens <= max_tokens) return;
     const hasRoomier = this.#site.model.paths.some((path) => !path.max_tokens);
+    const [given, most] = [tokens, max_tokens].map((count) => count.toLocaleString("en"));
     throw new TabshipError(
       "length",
-      `This input has ${tokens} tokens, and ${engine} on ${backend} holds at most ${max_tokens}. Shorten it` +
+      `This input has ${given} tokens, and ${engine} on ${backend} holds at most ${most}. Shorten it` +
         `${hasRoomier ? ", or use a browser with WebGPU, where tabship's kernels hold it all" : ""}.`,
     );
   }
