@@ -56,6 +56,9 @@ def test_a_querys_passages_are_gated_in_one_row_or_in_many(tmp_path):
             csv.writer(file).writerows(rows)
         (verdict,) = tabship.parity(export, cases=tmp_path / name).verdicts
         assert (verdict.status, verdict.metrics.decisions, verdict.metrics.rankings.queries) == ("passed", 6, 2)
+    (tmp_path / "bad.csv").write_text("query,passage\nx,\n")
+    with pytest.raises(tabship.InputError, match="`passage` is empty"):
+        tabship.parity(export, cases=tmp_path / "bad.csv")
 
 
 @pytest.mark.parametrize(

@@ -77,14 +77,19 @@ class CasesFile:
             label = columns.label if self.label_column == Columns().label else self.label_column
             return replace(self, label_column=label, **({} if self._columns.text_first else texts))  # type: ignore[arg-type]
 
-        def fit(file: CasesFile) -> tuple[int, bool]:
-            cases: list[Case] = []
-            with suppress(InputError):
-                for _, case in islice(replace(file, _tally=None).read(ask_labels=False, text_first=True), _ROWS_TRIED):
-                    cases.append(case)
-            return len(cases), any(case.expected is not None for case in cases)
+        return max(map(under, usual), key=CasesFile._fit) if usual[1:] else self
 
-        return max(map(under, usual), key=fit) if usual[1:] else self
+    def _fit(self) -> tuple[int, int, bool]:
+        """The rows that can be read, the first row's columns that are found, and whether there are labels."""
+        keys, found = self._columns._replace(text_first=True, needs_pair=False), 0
+        cases: list[Case] = []
+        with suppress(InputError):
+            for row in islice(self._source(keys, {}).rows(), 1):
+                names = (keys.text, keys.pair) if isinstance(row.fields, dict) else ()
+                found = sum(bool(find_key(row.fields, name)) for name in names)
+            for _, case in islice(replace(self, _tally=None).read(ask_labels=False, text_first=True), _ROWS_TRIED):
+                cases.append(case)
+        return len(cases), found, any(case.expected is not None for case in cases)
 
     def sha256(self) -> str:
         """Of all that decides the cases. The file's name does, since it names them and says how they are written."""
