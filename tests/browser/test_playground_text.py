@@ -86,7 +86,9 @@ def test_an_entailment_model_takes_pairs_single_texts_and_questions(visit):
     mode(page, "Questions").click()
     assert page.input_value("#state") == LONG_TEXT
     assert press_run(page) == ""
-    expect(page.locator(".answers-body .notice", has_text="Truncated")).to_contain_text("did not fit beside “question_1”")
+    expect(page.locator(".answers-body .notice", has_text="Truncated")).to_contain_text(
+        "did not fit beside “question_1”"
+    )
 
     page.get_by_role("radio", name="Support message").check()
     answer_as_pytorch(page)

@@ -85,8 +85,8 @@ class CasesFile:
         cases: list[Case] = []
         with suppress(InputError):
             for row in islice(self._source(keys, {}).rows(), 1):
-                names = (keys.text, keys.pair) if isinstance(row.fields, dict) else ()
-                found = sum(bool(find_key(row.fields, name)) for name in names)
+                if isinstance(row.fields, dict):
+                    found = sum(bool(find_key(row.fields, name)) for name in (keys.text, keys.pair))
             for _, case in islice(replace(self, _tally=None).read(ask_labels=False, text_first=True), _ROWS_TRIED):
                 cases.append(case)
         return len(cases), found, any(case.expected is not None for case in cases)
