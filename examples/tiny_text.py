@@ -125,7 +125,8 @@ def unigram_tokenizer() -> Any:
 
 _TOKENIZERS: dict[str, Callable[[], Any]] = {
     "modernbert": bpe_tokenizer,
-    "distilbert": partial(wordpiece_tokenizer, token_types=False),
+    "bert": wordpiece_tokenizer,
+    "electra": wordpiece_tokenizer,
     "roberta": lambda: _as_roberta(byte_level_bpe(list(SPECIAL_TOKENS.values()))),
     "xlm-roberta": unigram_tokenizer,
 }
@@ -134,7 +135,7 @@ _TOKENIZERS: dict[str, Callable[[], Any]] = {
 def write_model(
     folder: Path, auto_class: Any, architecture: str, config: dict[str, Any], seed: int, **saving: Any
 ) -> Any:
-    tokenizer = _TOKENIZERS.get(architecture, wordpiece_tokenizer)()
+    tokenizer = _TOKENIZERS.get(architecture, partial(wordpiece_tokenizer, token_types=False))()
     ids = {"vocab_size": len(tokenizer), "pad_token_id": 0, "sep_token_id": 3}
     model = auto_class.from_config(
         transformers.AutoConfig.for_model(architecture, **ids | ENCODERS[architecture] | config)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,9 @@ _UNFOLLOWED = {
 
 
 def respelled_for_transformers_4(config: dict[str, Any]) -> dict[str, Any]:
-    """transformers 5 saves the extra special tokens as a list, and 4 reads only a map."""
+    """transformers 5 has a new name for the generic class, and saves the extra special tokens as a list, not a map."""
+    if config.get("tokenizer_class") == "TokenizersBackend" and metadata.version("transformers").startswith("4."):
+        config = config | {"tokenizer_class": _GENERIC}
     if not isinstance(extra := config.get("extra_special_tokens"), list):
         return config
     return config | {"extra_special_tokens": {f"extra_{index}": token for index, token in enumerate(extra)}}

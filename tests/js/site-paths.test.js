@@ -42,7 +42,7 @@ test("a site of version 1 gains every valid path, best first, and loses nothing"
     ...{ variant: "int8", compute: "fp32", weights: "expanded", engine: "onnxruntime", backend: "wasm" },
     ...{ graph: "x32", runtime: "wasm", files: ["meta", "x32", "plan", "int8"] },
     ...{ download_bytes: 1107, held_bytes: 3e8, largest_tensor_bytes: 10 },
-    ...{ needs_proof: false, needs_spare_memory: true },
+    ...{ needs_proof: false, needs_spare_memory: true, max_tokens: null },
   });
   assert.deepEqual([paths[3].largest_tensor_bytes, paths[3].held_bytes], [20, 2205]);
   assert.equal(migrateSite(index), index);

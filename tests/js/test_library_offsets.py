@@ -88,4 +88,8 @@ def test_real_tokenizers():
     rng = Random(5)
     texts = [*PEOPLES_TEXTS, *(js_inputs.unicode_text(rng) for _ in range(600)), *TEXTS]
     real = [*map(tokenizers.real, tokenizers.REAL), js_tokenizers.modernbert().backend_tokenizer]
-    assert_same_places([*real, js_tokenizers.gemma_style().backend_tokenizer], texts)
+    copies = [Tokenizer.from_str(each.to_str()) for each in (*real, js_tokenizers.gemma_style().backend_tokenizer)]
+    # They are shared with other tests, and transformers leaves its last call's truncation on.
+    for tokenizer in copies:
+        tokenizer.no_truncation()
+    assert_same_places(copies, texts)

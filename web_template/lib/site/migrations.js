@@ -77,6 +77,7 @@ function pathsOn(backend, model, runtimeBytes) {
         largest_tensor_bytes: variant.largest_tensor_bytes * (widen ? 2 : 1),
         needs_proof: compute === "fp16",
         needs_spare_memory: weights === "expanded",
+        max_tokens: null,
       };
     });
 }
