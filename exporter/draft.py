@@ -1,14 +1,15 @@
 """An export folder that has its assets and still lacks its variants, and the plain way of adding those."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from tabship.core.errors import InputError
+from tabship.core.files import sha256_of_file
 from tabship.core.limits import Limits
-from tabship.core.manifest import CalibrationRecord, Variant
+from tabship.core.manifest import TOKENIZER_NAME, CalibrationRecord, Export, Variant
 from tabship.core.names import NARROW_PRECISIONS, Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
@@ -31,6 +32,8 @@ class Draft:
     checkpoint: Checkpoint
     options: ExportOptions
     progress: Progress
+    replaced: Callable[[], Export | None] = lambda: None
+    """The export of an earlier checkpoint that this one replaces, if its rounding may be kept."""
 
     @cached_property
     def model(self) -> Model:
@@ -43,13 +46,24 @@ class Draft:
         # A graph that holds its own weights is served as it is, so narrower values would save nothing.
         return [] if not blueprint else ["int8"] if blueprint.single_file else list(_CALIBRATED)
 
-    def calibrate(self, cases: Sequence[Case]) -> "Calibration":
+    def calibrate(self, cases: Sequence[Case], has_own: bool) -> "Calibration":
         # It brings in torch, which a plain export does without.
         from tabship.exporter.calibration.calibrate import calibrate
 
         blueprint = self.checkpoint.blueprint(self.options)
         assert blueprint
-        return calibrate(blueprint, self.model, cases, self.progress)
+        earlier = self.replaced()
+        return calibrate(
+            blueprint, self.model, cases, self.progress, earlier if self._suits(earlier, has_own) else None
+        )
+
+    def _suits(self, earlier: Export | None, has_own: bool) -> bool:
+        """Someone who adds cases of their own wants them used, and someone who takes them away wants them gone."""
+        if not (earlier and (record := earlier.manifest.calibration)):
+            return False
+        tokenizer = sha256_of_file(self.folder / TOKENIZER_NAME) if TOKENIZER_NAME in self.assets else None
+        was = earlier.manifest.target, bool(record.own_cases), earlier.file_hashes.get(TOKENIZER_NAME)
+        return was == (self.options.target, has_own, tokenizer)
 
 
 @dataclass(frozen=True)
@@ -115,10 +129,8 @@ class Named:
             )
         own, builtin = self.sample.draw(draft.model, draft.progress)
         cases = own + builtin
-        calibration = draft.calibrate(cases)
-        bits = {
-            name: calibration.bits(calibration.usual_bits(name))
-            for name in self._calibrated
-            if name in NARROW_PRECISIONS
-        }
-        return calibration, recorded(cases[: calibration.cases], own, calibration.tokens, bits)
+        calibration = draft.calibrate(cases, bool(own))
+        recipes = {name: calibration.usual_bits(name) for name in self._calibrated}
+        bits = {name: calibration.bits(name, mean) for name, mean in recipes.items() if name in NARROW_PRECISIONS}
+        used, inherited = cases[: calibration.cases], calibration.inherited(recipes)
+        return calibration, recorded(used, own, calibration.tokens, bits, inherited)

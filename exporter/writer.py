@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from tabship.core.errors import InputError
@@ -49,6 +49,7 @@ class Recipe:
     located: Located
     plan: Plan
     options: ExportOptions
+    keep_rounding: bool = True
     vet_assets: Callable[[Path], None] | None = None
     """May refuse the export once its folder has the assets, and before the weights take their time."""
 
@@ -81,7 +82,17 @@ class Recipe:
     def _inputs(self) -> object:
         files = [*self._checkpoint.side_files(self.options), self.located.license_file]
         contents = [sha256_of_file(path) if path and path.is_file() else None for path in files]
-        return [self._source.model_dump(), self.plan.inputs(), repr(self.options), contents]
+        return [self._source.model_dump(), self.plan.inputs(), repr(self.options), contents, self.keep_rounding]
+
+    def _replaced(self, out: Path) -> Export | None:
+        """The same checkpoint is rounded anew, since its owner has changed something else and wants to see that."""
+        with suppress(InputError):
+            if (
+                self.keep_rounding
+                and (manifest := (export := Export.open(out)).manifest).tabship_version == __version__
+            ):
+                return export if manifest.source.sha256 != self._source.sha256 else None
+        return None
 
     def write(self, out: Path, progress: Progress) -> Export:
         checkpoint, located, options = self._checkpoint, self.located, self.options
@@ -90,7 +101,8 @@ class Recipe:
             assets = checkpoint.write_assets(folder, options, progress)
             if self.vet_assets:
                 self.vet_assets(folder)
-            written = self.plan.write(Draft(folder, assets, located.family, checkpoint, options, progress))
+            draft = Draft(folder, assets, located.family, checkpoint, options, progress, partial(self._replaced, out))
+            written = self.plan.write(draft)
             if any(variant.reference == "onnx" for variant in written.variants):
                 progress.warn(
                     f"{located.path} has no PyTorch weights, so the gates will hold this export to that folder's own "

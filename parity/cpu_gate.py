@@ -72,6 +72,9 @@ class CpuGate:
             for graph in variant.graphs
         ]
 
+    def cases_of(self, model: str) -> Answers:
+        return self.answers
+
     def judge(self) -> Report:
         if not self.reuse:
             return self._run(last_report(self.export))

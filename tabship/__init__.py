@@ -18,6 +18,7 @@ __all__ = [
     "build",
     "bundle",
     "check",
+    "compare",
     "doctor",
     "export",
     "inspect",
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from tabship.commands.build import build
     from tabship.commands.bundle import bundle
     from tabship.commands.check import check
+    from tabship.commands.compare import compare
     from tabship.commands.doctor import doctor
     from tabship.commands.export import export
     from tabship.commands.inspect import inspect

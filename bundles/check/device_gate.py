@@ -85,6 +85,9 @@ class DeviceGate:
         }
         return [blank.model_copy(update=facts | self._cases.description)]
 
+    def cases_of(self, model: str) -> Sample:
+        return self._cases
+
     def judge(self) -> Report:
         record, verdict = self._record, self._judged(*self.planned)
         for note in self._saved.notes:

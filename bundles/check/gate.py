@@ -53,6 +53,9 @@ class BrowserGate:
                 planned.append(blank.model_copy(update={"limits": limits, **self._samples[model.name].description}))
         return planned
 
+    def cases_of(self, model: str) -> Sample:
+        return self._samples[model]
+
     def judge(self) -> Report:
         opened, site, settings, record = self.opened, self.opened.site, self.settings, self._record
         if not self.planned:

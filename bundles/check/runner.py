@@ -118,6 +118,7 @@ class PathRunner:
             self.progress.warn("Every case runs, since this site's library cannot be sampled. Bundle it again.")
             is_named, seconds = False, None
         worst = self._worst_on_cpu(verdict) if is_named and not verdict.shortest_first else []
+        comparison.by_case.picked = len(worst)
 
         def in_order() -> Iterator[Numbered]:
             if verdict.shortest_first:
@@ -142,6 +143,8 @@ class PathRunner:
                     break
                 # All the way, or a sample could stop at a lucky moment.
                 fewest_decisions = _DECISIONS_FOR_AN_AVERAGE
+        for _, row in islice(in_order(), comparison.cases, None) if cases.private else ():
+            comparison.labelled.pass_over(row.case, row.outcome)
         if is_named and (left := len(cases) - comparison.cases):
             rest = self.progress.track("Token ids", islice(in_order(), comparison.cases, None), left)
             while batch := list(islice(rest, _TOKENIZED_AT_ONCE)):

@@ -11,7 +11,7 @@ from typing import Any
 
 from tabship.bundles.apps.pages import RecordedApp, add_apps, filled, libraries_of, navigation, site_entries
 from tabship.bundles.engines.onnxruntime import RUNTIMES
-from tabship.bundles.site import parts
+from tabship.bundles.site import cuts, parts
 from tabship.bundles.site.hosts import DEFAULT_HOST, HOST_BY_NAME, Host
 from tabship.bundles.site.index import SITE_NAME, PageInput, Runtime, Site, SiteModel, StoredFile
 from tabship.bundles.site.libraries import add_libraries, library_notices
@@ -186,12 +186,19 @@ def _add_model(folder: Path, prefix: str, name: str, content: Contents, license:
     whole = {graph.file for variant in manifest.variants if not variant.weights for graph in variant.graphs}
     whole = {file for file in whole if manifest.files[file].bytes <= host.max_file_bytes}
     narrow = {file: runs for variant in manifest.variants for file, runs in variant.narrow.items()}
+    tensors = cuts.tensors_by_file(export.folder, manifest.variants)
     stored: dict[str, StoredFile] = {}
     for file, record in manifest.files.items():
         # An export of the first release lists a cut graph, which no variant has now.
         if file not in graphs.files and not file.endswith(".cut.onnx"):
             stored[file] = parts.store(
-                export.folder / file, folder, prefix + file, record.sha256, file in whole, narrow.get(file, ())
+                export.folder / file,
+                folder,
+                prefix + file,
+                record.sha256,
+                file in whole,
+                narrow.get(file, ()),
+                tensors.get(file),
             )
     stored |= {file: parts.store(rewritten, folder, prefix + file) for file, rewritten in graphs.files.items()}
     stored.pop(MODEL_LICENSE_NAME, None)

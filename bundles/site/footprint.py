@@ -94,14 +94,18 @@ class Footprint:
         return _tab_bytes(factor, self.files.held_bytes_of(_weight_files(variant)))
 
 
-def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterator[FirstVisit]:
+def page_files(site: Site, path: SitePath) -> list[str]:
     """The page fetches all of the site's code for its offline copy, but for the runtimes that it does not use."""
+    unused = {name for key, each in site.runtimes.items() if key != path.runtime for name in (each.script, each.loader)}
+    code = (name for name in site.code if name not in unused)
+    return [SITE_NAME, VERDICTS_NAME, *code, *(model.examples for model in site.models)]
 
+
+def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterator[FirstVisit]:
     def bytes_of(*names: str) -> int:
         return sum((folder / name).stat().st_size for name in names)
 
     scripts = {name: bytes_of(runtime.script, runtime.loader) for name, runtime in site.runtimes.items()}
-    page_bytes = bytes_of(SITE_NAME, VERDICTS_NAME, *site.code, *(model.examples for model in site.models))
     for model in site.models:
         verdicts = [verdict for verdict in record if verdict.model == model.name]
         for path in filter(None, (default_path(model.paths, backend, verdicts) for backend in BROWSER_BACKENDS)):
@@ -111,6 +115,6 @@ def first_visits(site: Site, folder: Path, record: Sequence[Verdict]) -> Iterato
                 model=model.name,
                 model_bytes=model_bytes,
                 runtime_bytes=path.download_bytes - model_bytes + scripts.get(path.runtime or "", 0),
-                page_bytes=page_bytes - sum(scripts.values()),
+                page_bytes=bytes_of(*page_files(site, path)) - scripts.get(path.runtime or "", 0),
                 checked=any(v.path == path.path and v.status == "passed" and not v.cut for v in verdicts),
             )

@@ -33,7 +33,9 @@ def page_graphs(folder: Path, variants: Sequence[Variant], probe_logits: ProbeLo
             _widen(folder, graphs, found.files)
         elif variant.precision != "fp32" and variant.weights:
             graphs += list(_expanded(folder, graphs, found.files))
-        found.variants.append(SiteVariant(**variant.model_dump(exclude={"graphs", "narrow"}), graphs=graphs))
+        found.variants.append(
+            SiteVariant(**variant.model_dump(exclude={"graphs", "narrow", "rounding"}), graphs=graphs)
+        )
     return found
 
 

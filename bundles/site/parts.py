@@ -2,24 +2,52 @@
 
 import hashlib
 import io
-import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
 
 import numpy as np
 
+from tabship.bundles.site import cuts
 from tabship.bundles.site.index import Part, StoredFile
 from tabship.core.bit_packing import NarrowRun, packed, runs_within, unpacked
 from tabship.core.errors import InputError
 from tabship.core.files import require_file, sha256_of_file
 
-# Under the 25 MiB that the strictest static host allows for one file.
-MAX_PART_BYTES = 24 * 2**20
-# A page holds a few of these at a time, each twice over while it is hashed.
-SLICE_BYTES = 8 * 2**20
 _THREADS = 4
+
+
+def cut(
+    content: Path | bytes,
+    path: str,
+    whole: bool = False,
+    narrow: Sequence[NarrowRun] = (),
+    tensors: cuts.Tensors | None = None,
+    site: Path | None = None,
+) -> list[Part]:
+    """The parts of `content`, with its `narrow` runs bit-packed. They are written if there is a `site`.
+
+    A lone part lies at `path`, and others in `parts/` beside it.
+    """
+    size, name = _size_of(content), PurePosixPath(path)
+
+    def part_between(start: int, end: int) -> Part:
+        with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as stream:
+            stream.seek(start)
+            chunk = stream.read(end - start)
+        runs = runs_within(narrow, start, end)
+        chunk = packed(chunk, runs)
+        digest = hashlib.sha256(chunk).hexdigest()
+        # Named by content alone: no host's cache serves old weights, and a part that stays is not published again.
+        part = name if len(chunk) == size else name.parent / "parts" / f"{name.name}.{digest[:16]}.bin"
+        if site:
+            (site / part).parent.mkdir(parents=True, exist_ok=True)
+            (site / part).write_bytes(chunk)
+        return Part(path=str(part), bytes=len(chunk), sha256=digest, narrow=runs or None)
+
+    edges = [0, size] if whole and size else cuts.edges(size, tensors)
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(pool.map(part_between, edges, edges[1:]))
 
 
 def store(
@@ -29,37 +57,15 @@ def store(
     sha256: str | None = None,
     whole: bool = False,
     narrow: Sequence[NarrowRun] = (),
+    tensors: cuts.Tensors | None = None,
 ) -> StoredFile:
-    """Write `content` at `path` if it fits one part or must stay whole, and as slices in `parts/` beside it if not.
+    """`sha256` is that of the whole, where the caller has proved it already."""
+    sha256 = sha256 or (sha256_of_file(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest())
+    return StoredFile(bytes=_size_of(content), sha256=sha256, parts=cut(content, path, whole, narrow, tensors, site))
 
-    `sha256` is that of the whole, where the caller has proved it already. The `narrow` runs are bit-packed.
-    """
-    size = content.stat().st_size if isinstance(content, Path) else len(content)
-    part_bytes = max(size, 1) if whole or size <= MAX_PART_BYTES else min(SLICE_BYTES, MAX_PART_BYTES)
-    name = PurePosixPath(path)
 
-    def opened() -> BinaryIO:
-        return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
-
-    def store_part(index: int) -> Part:
-        with opened() as stream:
-            stream.seek(index * part_bytes)
-            chunk = stream.read(part_bytes)
-        runs = runs_within(narrow, index * part_bytes, (index + 1) * part_bytes)
-        chunk = packed(chunk, runs)
-        digest = hashlib.sha256(chunk).hexdigest()
-        # The hash in the name keeps a host's cache from serving old weights.
-        part = name if len(chunk) == size else name.parent / "parts" / f"{name.name}.{index:03}.{digest[:12]}.bin"
-        (site / part).parent.mkdir(parents=True, exist_ok=True)
-        (site / part).write_bytes(chunk)
-        return Part(path=str(part), bytes=len(chunk), sha256=digest, narrow=runs or None)
-
-    with ThreadPoolExecutor(_THREADS) as pool:
-        parts = pool.map(store_part, range(math.ceil(size / part_bytes)))
-        sha256 = sha256 or (
-            sha256_of_file(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest()
-        )
-        return StoredFile(bytes=size, sha256=sha256, parts=list(parts))
+def _size_of(content: Path | bytes) -> int:
+    return content.stat().st_size if isinstance(content, Path) else len(content)
 
 
 def rejoin(site: Path, file: StoredFile, destination: Path, widen: bool = False) -> None:

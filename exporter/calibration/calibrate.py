@@ -8,12 +8,13 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from tabship.core.errors import InputError
-from tabship.core.manifest import Variant
+from tabship.core.manifest import CalibrationRecord, Export, Rounding, Variant
 from tabship.core.names import Precision
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.exporter.calibration.batching import answer_in_batches
 from tabship.exporter.calibration.compensation import Compensator
+from tabship.exporter.calibration.kept_rounding import KeptRounding, digest_of
 from tabship.exporter.calibration.observer import MAX_RUN_TOKENS, Observed, Observer
 from tabship.exporter.calibration.release_memory import trim_heap
 from tabship.exporter.calibration.sample import public_cases
@@ -41,6 +42,8 @@ class Calibration:
     """How many of those offered it took to reach `MAX_TOKENS`."""
     tokens: int
     progress: Progress
+    earlier: Export | None = None
+    """Of an earlier checkpoint, whose rounding serves for the layers that are still the same."""
     _latest: dict[str, tuple[tuple[GridFor, bool], Rounded]] = field(default_factory=dict)
     """Each matrix as it was last rounded, which the next recipe of a search may share."""
 
@@ -60,15 +63,38 @@ class Calibration:
             return 6.1 if precision == "int6" else MAX_BITS
         return (4.75 if sum(self._sizes.values()) > _LARGE_MODEL_WEIGHTS else 5) + self.blueprint.extra_bits
 
-    def bits(self, mean_bits: float) -> dict[str, int]:
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        return {key: digest_of(seen.matrix) for key, seen in self.observed.items()}
+
+    def _kept(self, precision: Precision, mean_bits: float) -> KeptRounding | None:
+        return KeptRounding.find(self.earlier, precision, mean_bits, self._digests) if self.earlier else None
+
+    def bits(self, precision: Precision, mean_bits: float) -> dict[str, int]:
         """By matrix."""
-        shared = share_bits(self._stakes, self._sizes, mean_bits) if mean_bits < MAX_BITS else {}
+        fixed = kept.bits if (kept := self._kept(precision, mean_bits)) else {}
+        shared = share_bits(self._stakes, self._sizes, mean_bits, fixed) if mean_bits < MAX_BITS else {}
         return dict.fromkeys(self.observed, MAX_BITS) | shared
+
+    def inherited(self, recipes: Mapping[Precision, float]) -> CalibrationRecord | None:
+        """The earlier export's record, if any of these recipes keeps rounding that was fitted on its cases."""
+        counts = [len(kept.bits) for recipe in recipes.items() if (kept := self._kept(*recipe))]
+        if not (self.earlier and counts):
+            return None
+        self.progress.note(
+            f"Keeping the last export's rounding for {counts[0]} of {len(self.observed)} matrices, which have not "
+            "changed. --no-keep-rounding rounds them anew"
+        )
+        return self.earlier.manifest.calibration
 
     def write(self, folder: Path, precision: Precision, mean_bits: float) -> Variant:
         weight_format, matrices = self.blueprint.formats[precision, self.blueprint.options.target], {}
         assert issubclass(weight_format, QuantizedFormat)
-        for key, bits in self.progress.track("Rounding matrices", self.bits(mean_bits).items(), len(self.observed)):
+        kept, widths = self._kept(precision, mean_bits), self.bits(precision, mean_bits)
+        for key, bits in self.progress.track("Rounding matrices", widths.items(), len(self.observed)):
+            if kept and key in kept.bits:
+                matrices[key] = kept.rounded(key)
+                continue
             seen = self.observed[key]
             how = grid, spares = (
                 weight_format.grids[bits],
@@ -77,7 +103,11 @@ class Calibration:
             if key not in self._latest or self._latest[key][0] != how:
                 self._latest[key] = how, self._compensator(key, spares).fit(grid)
             matrices[key] = self._latest[key][1]
-        return self.blueprint.write(folder, precision, Tuning(matrices, self.public_ids, int(mean_bits)))
+        public_ids = [*map(int, kept.rounding.public_ids.split())] if kept else self.public_ids
+        variant = self.blueprint.write(folder, precision, Tuning(matrices, public_ids, int(mean_bits)))
+        records = {key: (self._digests[key], bits) for key, bits in widths.items()}
+        variant.rounding = Rounding(mean_bits=mean_bits, public_ids=" ".join(map(str, public_ids)), matrices=records)
+        return variant
 
     def _compensator(self, key: str, spare_outliers: bool) -> Compensator:
         trim_heap()
@@ -85,7 +115,9 @@ class Calibration:
         return Compensator(seen.matrix.read(), seen.sensitivity.inputs(), seen.sensitivity.outputs(), spare_outliers)
 
 
-def calibrate(blueprint: Blueprint, model: Model, cases: Sequence[Case], progress: Progress) -> Calibration:
+def calibrate(
+    blueprint: Blueprint, model: Model, cases: Sequence[Case], progress: Progress, earlier: Export | None = None
+) -> Calibration:
     watched = replace(blueprint, build=blueprint.rehearsal.build) if blueprint.rehearsal else blueprint
     observer = Observer(watched)
     used = _observe(observer, model, blueprint, cases, "Calibrating", progress)
@@ -96,7 +128,7 @@ def calibrate(blueprint: Blueprint, model: Model, cases: Sequence[Case], progres
         )
     observer.release()
     public_ids = _public_ids(observer, model, watched, cases, progress) if observer.favours_rows else []
-    return Calibration(blueprint, observer.observed, public_ids, used, observer.tokens, progress)
+    return Calibration(blueprint, observer.observed, public_ids, used, observer.tokens, progress, earlier)
 
 
 def _public_ids(

@@ -33,15 +33,20 @@ def _keyed(key: bytes, state: str) -> str:
 
 
 def recorded(
-    used: Sequence[Case], own: Sequence[Case], tokens: int, bits: dict[Precision, dict[str, int]]
+    used: Sequence[Case],
+    own: Sequence[Case],
+    tokens: int,
+    bits: dict[Precision, dict[str, int]],
+    inherited: CalibrationRecord | None,
 ) -> CalibrationRecord:
     own_states, key = set(map(fingerprint, own)), _key() if own else b""
     states = list(map(fingerprint, used))
+    hashes = {_keyed(key, state) if state in own_states else state for state in states}
     return CalibrationRecord(
         cases=len(used),
         own_cases=sum(state in own_states for state in states),
         tokens=tokens,
-        states=sorted({_keyed(key, state) if state in own_states else state for state in states}),
+        states=sorted(hashes.union(inherited.states if inherited else ())),
         bits=bits,
     )
 

@@ -11,14 +11,18 @@ def _error(bits: int) -> float:
     return float((2 ** (bits - 1) - 0.5) ** -2)
 
 
-def share_bits(stakes: Mapping[str, float], sizes: Mapping[str, int], mean_bits: float) -> dict[str, int]:
+def share_bits(
+    stakes: Mapping[str, float], sizes: Mapping[str, int], mean_bits: float, fixed: Mapping[str, int] | None = None
+) -> dict[str, int]:
     """Each further bit goes to the matrix whose error it lessens most for its size, while the mean allows."""
-    bits, room = dict.fromkeys(sizes, MIN_BITS), (mean_bits - MIN_BITS) * sum(sizes.values())
+    fixed = fixed or {}
+    bits = {key: fixed.get(key, MIN_BITS) for key in sizes}
+    room = sum((mean_bits - bits[key]) * size for key, size in sizes.items())
 
     def offer(key: str) -> tuple[float, str]:
         return -stakes[key] * (_error(bits[key]) - _error(bits[key] + 1)) / sizes[key], key
 
-    offers = sorted(map(offer, sizes))
+    offers = sorted(offer(key) for key in sizes if key not in fixed)
     while offers:
         _, key = heapq.heappop(offers)
         if sizes[key] <= room and bits[key] < MAX_BITS:

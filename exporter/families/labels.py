@@ -6,6 +6,7 @@ from typing import Any
 from tabship.core.cases.row_parsing import ClassLabel
 from tabship.core.errors import InputError
 from tabship.core.outcomes import Case
+from tabship.exporter.families.protocol import Options
 
 _OPTIONS_QUOTED = 8
 _TRUTH_WORDS = {"false": 0, "no": 0, "true": 1, "yes": 1}
@@ -52,16 +53,25 @@ def typed_options(case: Case) -> dict[str, int]:
     return options
 
 
+def question_options(case: Case, name: str) -> Options | None:
+    """In the order that `typed_options` counts in."""
+    question = (case.questions or {}).get(name)
+    return Options([*map(str, _listed(question))], name) if question else None
+
+
+def _listed(question: dict[str, Any]) -> list[object]:
+    if question["type"] != "noul":
+        return list(question["criteria"])
+    worded = question.get("labels") or {}
+    return [worded.get("false", "false"), worded.get("true", "true")]
+
+
 def _option(name: str, question: dict[str, Any], label: object) -> int | None:
     """None for a score halfway between two levels."""
-    number = _number(label)
-    if question["type"] == "noul":
-        worded = question.get("labels") or {}
-        options: list[object] = [worded.get("false", "false"), worded.get("true", "true")]
-        if (truth := int(number) if number in (0, 1) else _TRUTH_WORDS.get(str(label).strip().lower())) is not None:
-            return truth
-    else:
-        options = list(question["criteria"])
+    number, options = _number(label), _listed(question)
+    truth = int(number) if number in (0, 1) else _TRUTH_WORDS.get(str(label).strip().lower())
+    if question["type"] == "noul" and truth is not None:
+        return truth
     if question["type"] == "score" and number is not None and 0 <= number <= len(options) - 1:
         return None if number % 1 == 0.5 else round(number)
     if (found := find_option(label, options)) is None:

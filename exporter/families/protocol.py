@@ -13,7 +13,7 @@ from tabship.core.cases.file import CasesFile
 from tabship.core.limits import Limits
 from tabship.core.manifest import Variant
 from tabship.core.names import Precision, Target
-from tabship.core.outcomes import Answered, Case, Outcome
+from tabship.core.outcomes import Answered, Case, Decision, Outcome
 from tabship.core.progress import Progress
 from tabship.settings.declaration import Settings
 
@@ -79,6 +79,19 @@ class ExportOptions:
     """None leaves it to the route."""
     own: Mapping[str, Any] = field(default_factory=dict)
     """The keywords of the family's own `settings`."""
+
+
+class Options(NamedTuple):
+    """What a person calls a decision's options, in the order of its probabilities."""
+
+    names: Sequence[str]
+    topic: str | None = None
+    """Set where they are classes. The decisions on one topic share a confusion matrix."""
+    unmade: str = "no answer"
+    """The class of a decision that the model never came to."""
+
+    def name(self, option: int | None) -> str:
+        return self.names[option] if option is not None and option < len(self.names) else self.unmade
 
 
 class AppCall(NamedTuple):
@@ -183,6 +196,8 @@ class Family(Protocol):
     """Those that mean nothing to other families."""
     app_calls: Mapping[str, AppCall] = {}
     """What an app may ask of its models while it is bundled, by name."""
+    quotes_input: bool = False
+    """Whether its `answers` may hold words of a case."""
 
     @property
     def demo(self) -> Path | Callable[[Progress], Path] | None:
@@ -206,6 +221,19 @@ class Family(Protocol):
     def gists(self, result: dict[str, Any]) -> dict[str, Any]:
         """By name, what a person reads off a result, such as its spans. A report counts where they are PyTorch's."""
         return {}
+
+    def classes(self, meta: Mapping[str, Any]) -> list[str]:
+        """What the model chooses among, whatever the case."""
+        return list(meta.get("labels", ()))
+
+    def options(self, case: Case, decision: Decision, meta: Mapping[str, Any]) -> Options | None:
+        """`decision` has only its name if the model never came to it."""
+        return None
+
+    def answers(self, case: Case, outcome: Outcome, meta: Mapping[str, Any]) -> dict[str, str]:
+        """In words, by topic: what a person would notice if another release changed it."""
+        named = ((d, self.options(case, d, meta)) for d in outcome.decisions if d.probabilities)
+        return {d.name: options.name(int(np.argmax(d.probabilities))) for d, options in named if options}
 
     def open_checkpoint(self, path: Path) -> Checkpoint: ...
 

@@ -1,4 +1,4 @@
-"""Comparing outcomes with PyTorch's, a case at a time, in memory that does not grow with the cases."""
+"""Comparing outcomes with PyTorch's, a case at a time, in memory that hardly grows with the cases."""
 
 import base64
 import heapq
@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabship.core.outcomes import Answered, Case, Decision, Outcome
-from tabship.parity.compare.accuracy import AccuracyCollector
+from tabship.parity.compare.accuracy import AccuracyCollector, NameOptions
+from tabship.parity.compare.case_figures import CaseFiguresCollector, short_digest
 from tabship.parity.compare.findings import Difference, Mismatch, WorstCase
 from tabship.parity.compare.metrics import EMBEDDING, VALUES, EmbeddingMetrics, Metrics, ValueMetrics
 from tabship.parity.compare.neighbours import Neighbours
@@ -64,7 +65,9 @@ class Comparison:
         self._rules = rules
         self.gate = None if threshold is None else ConfidenceGate(threshold, confidences)
         self.metrics = Metrics()
-        self.labelled = AccuracyCollector(confidences)
+        self._name_options: NameOptions = rules.options if rules else lambda *_: None
+        self.labelled = AccuracyCollector(confidences, self._name_options)
+        self.by_case = CaseFiguresCollector()
         self.worst: list[Difference] = []
         self.changed: list[Difference] = []
         """The changed top answers with the largest leads."""
@@ -99,6 +102,7 @@ class Comparison:
         m = self.metrics
         m.uncovered += expected.is_uncovered
         if found.is_too_long:
+            self.labelled.pass_over(case, expected)
             if self._rules and self._rules.allows_refusal(expected):
                 self.cases_too_long += 1
             else:
@@ -108,7 +112,7 @@ class Comparison:
         if not m.decisions and expected.decisions:
             self._prepare_for(expected.decisions[0])
         other_tokens_before, not_finite_before = m.other_tokens, m.not_finite
-        differences = []
+        differences, totals_before = [], self._totals()
         # Once a decision has gone another way, those that follow may be about something else, and are not compared.
         parted = off_course = False
         for wanted, got in zip_longest(expected.decisions, found.decisions):
@@ -139,9 +143,9 @@ class Comparison:
         if fault:
             self._keep(Mismatch(case=case.name, place=place, fault=fault, detail=detail or ""))
         self._update_averages()
-        self.labelled.add(expected, found)
         if self.gate:
             self.gate.add(differences, expected, found)
+        self._add_figures(case, expected, found, differences, totals_before)
 
         self.worst = heapq.nlargest(_WORST_KEPT, self.worst + differences, key=_badness)
         if changed := [difference for difference in differences if difference.top_changed]:
@@ -155,6 +159,28 @@ class Comparison:
         if differing := sum(wanted != got for wanted, got in zip_longest(expected, found)):
             self.metrics.other_tokens += differing
             self._keep(Mismatch(case=row.case.name, place=row.place or f"case {number}", fault=_OTHER_TOKENS))
+
+    def _totals(self) -> dict[str, float]:
+        m, crossings = self.metrics, self.gate.counts if self.gate else None
+        totals = {"decisions": m.decisions - m.not_finite, "error": self._total_error, "changed": m.changed_tops}
+        for output, (of_error, of_exact) in self._squares.items():
+            totals |= {f"error of {output}": of_error, f"size of {output}": of_exact}
+        return totals | {"crossings": crossings.fell + crossings.rose if crossings else 0}
+
+    def _add_figures(
+        self, case: Case, expected: Outcome, found: Outcome, differences: list[Difference], before: dict[str, float]
+    ) -> None:
+        rules = self._rules
+        answers = rules.family.answers(case, expected, rules.meta) if rules and expected.result else {}
+        figures = {
+            **{name: total - before.get(name, 0) for name, total in self._totals().items()},
+            "worst": max((difference.error or 0 for difference in differences), default=0),
+            "labels": len(expected.right_options),
+            "left out": expected.labels_left_out,
+            "right": self.labelled.add(case, expected, found),
+            "answer": short_digest(answers) if answers else 0,
+        }
+        self.by_case.add(case, figures)
 
     def _keep(self, mismatch: Mismatch) -> None:
         self.mismatches = [*self.mismatches, mismatch][:_WORST_KEPT]
@@ -187,12 +213,16 @@ class Comparison:
         badness = (error == math.inf, faulty, error)
         if len(self._worst_cases) == _WORST_KEPT and badness <= self._worst_cases[-1][0]:
             return
+        difference = max(differences, key=_badness, default=None)
+        decision = next((d for d in expected.decisions if difference and d.name == difference.decision), None)
+        options = self._name_options(case, decision) if decision else None
         kept = WorstCase(
             number=number,
             name=case.name,
             state=case.state if isinstance(case.state, str) else json.dumps(case.state, ensure_ascii=False, indent=2),
             questions=case.questions,
-            difference=max(differences, key=_badness, default=None),
+            difference=difference,
+            options=[*options.names] if options else [],
             expected=expected.result,
             found=found.result,
         )

@@ -45,6 +45,8 @@ class WorstCase(BaseModel):
     questions: dict[str, Any] | None
     difference: Difference | None
     """Its decision with the largest error."""
+    options: list[str] = []
+    """The names of that decision's options, where they have any."""
     expected: dict[str, Any] | None
     found: dict[str, Any] | None
 
@@ -93,3 +95,7 @@ class AgainstBaseline(BaseModel):
     changes: list[Change]
     note: str = ""
     """What could not be compared, and why."""
+    cases: int = 0
+    """Those that both runs had."""
+    other_answers: int | None = None
+    """Of them, those that PyTorch answers otherwise than for the baseline."""

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tabship.core.outcomes import Case, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.allowed_result import Departure, departures
-from tabship.exporter.families.protocol import Family
+from tabship.exporter.families.protocol import Family, Options
 
 _QUOTED_CHARS = 80
 # The rules read parts of the outcome that was found, which may have any shape.
@@ -28,6 +28,9 @@ class ResultRules:
     def allows_refusal(self, expected: Outcome) -> bool:
         """Whether a path may call the case too long."""
         return bool(self.max_tokens and expected.result and expected.result["usage"]["input_tokens"] > self.max_tokens)
+
+    def options(self, case: Case, decision: Decision) -> Options | None:
+        return self.family.options(case, decision, self.meta)
 
     def same_gists(self, expected: Outcome, found: Outcome) -> dict[str, bool]:
         wanted = self.family.gists(expected.result) if expected.result else {}

@@ -35,7 +35,7 @@ def tag_of(cases_sha256: str) -> str:
 
 class LabelsRecord(BaseModel):
     sha256: str | None = None
-    """Of the options that the labels name, if any do."""
+    """Of the options that the labels name, if there are labels."""
     left_out: int = 0
     faults: list[str] = []
     """Why, for the first few."""

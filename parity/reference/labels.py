@@ -22,6 +22,11 @@ def right_options(model: Model, case: Case) -> tuple[dict[str, int], list[str]]:
     return options, faults
 
 
+def place_of(case: Case) -> str:
+    """Such as `line 7`."""
+    return case.origin.rpartition(", ")[2]
+
+
 def _parts(case: Case) -> Iterator[Case]:
     """Question by question, so that one bad label does not take the case's others with it."""
     if case.questions and isinstance(case.expected, dict):

@@ -14,7 +14,7 @@ from tabship.core.output import ignore_in_git
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, Model, Reference
 from tabship.parity.reference.answers_file import Answers, AnswersHeader, LabelsRecord
-from tabship.parity.reference.labels import right_options
+from tabship.parity.reference.labels import place_of, right_options
 
 CaseSet = Literal["builtin", "examples", "private"]
 _LABEL_FAULTS_KEPT = 3
@@ -25,10 +25,6 @@ def private_answers(export: Export) -> Answers | None:
     path = export.gate_folder / "private.jsonl"
     answers = Answers.open(path) if path.exists() else None
     return answers if answers and answers.header.model_sha256 == export.manifest.model_sha256 else None
-
-
-def _place(case: Case) -> str:
-    return case.origin.rpartition(", ")[2]
 
 
 class References:
@@ -65,12 +61,12 @@ class References:
         labels, labels_digest, places_digest = LabelsRecord(), hashlib.sha256(), hashlib.sha256()
         for case in cases:
             digest.update(json.dumps(case.model_dump()).encode())
-            places_digest.update(_place(case).encode())
+            places_digest.update(place_of(case).encode())
             count += 1
             # Only private cases keep their labels, since a site stores the other answers.
             options, faults = right_options(self._open_model(), case) if name == "private" else ({}, [])
-            if options:
-                labels_digest.update(json.dumps([count, options]).encode())
+            if options or faults:
+                labels_digest.update(json.dumps([count, options, len(faults)]).encode())
                 labels.sha256 = labels_digest.hexdigest()
             labels.left_out += len(faults)
             labels.faults = [*labels.faults, *faults][:_LABEL_FAULTS_KEPT]
@@ -102,9 +98,10 @@ class References:
         return Answers.write(path, header, map(self._labelled, rows) if header.private else rows)
 
     def _labelled(self, row: Answered) -> Answered:
-        row.outcome.right_options, _ = right_options(self._open_model(), row.case)
+        row.outcome.right_options, faults = right_options(self._open_model(), row.case)
+        row.outcome.labels_left_out = len(faults)
         row.outcome.is_uncovered = bool((row.outcome.result or {}).get("usage", {}).get(OTHER_SCRIPTS))
-        row.place = _place(row.case)
+        row.place = place_of(row.case)
         return row
 
     def _warn_of(self, labels: LabelsRecord) -> None:

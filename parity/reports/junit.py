@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, indent, tostring
 
-from tabship.parity.reports import tables, wording
+from tabship.parity.reports import release, summary, tables, wording
 from tabship.parity.reports.markup import element
 from tabship.parity.reports.privacy import without_private_words
 from tabship.parity.verdicts.verdict import Report, Verdict
@@ -16,6 +16,8 @@ def render(report: Report) -> str:
         f"{name}: {model}": [_test(verdict) for verdict in verdicts]
         for model, verdicts in wording.by_model(report).items()
     }
+    if report.release:
+        suites[f"{name}: {release.title(report.release)}"] = [_release_test(report)]
     if report.problems:
         suites[name] = [_problem(problem, report.stage) for problem in report.problems]
     root = element(
@@ -24,7 +26,7 @@ def render(report: Report) -> str:
             element("testsuite", *tests, name=wording.one_line(suite), **_totals(tests))
             for suite, tests in suites.items()
         ),
-        name=name + wording.coverage(report),
+        name=wording.one_line(". ".join([name + wording.coverage(report), *wording.cautions(report)])),
         **_totals([test for tests in suites.values() for test in tests]),
     )
     indent(root)
@@ -55,6 +57,15 @@ def _test(verdict: Verdict) -> Element:
     return element(
         "testcase", results.get(verdict.status), element("system-out", details), classname=suite, name=verdict.label
     )
+
+
+def _release_test(report: Report) -> Element:
+    assert report.release
+    lines = [summary.headline(report), *(f"{topic:<12}  {text}" for topic, text in summary.lines(report))]
+    for title, table, _ in release.tables(report.release):
+        lines += ["", title, *map(" | ".join, (table.headings, *table.rows)), *filter(None, [table.legend])]
+    details = element("system-out", "\n".join(map(wording.one_line, lines)))
+    return element("testcase", details, classname="tabship.compare", name="what the release changes")
 
 
 def _problem(problem: str, stage: str) -> Element:

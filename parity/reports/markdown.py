@@ -4,11 +4,12 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from tabship.parity.reports import tables, wording
+from tabship.parity.reports import release, summary, tables, wording
 from tabship.parity.reports.privacy import without_private_words
 from tabship.parity.verdicts.verdict import Report, Verdict
 
 OPENING = "<!-- tabship-report"
+_RELEASE_ROWS, _BRIEF_ROWS = 50, 5
 _MARKS = {"passed": "✅", "failed": "❌", "not run": "➖"}
 # With what starts a link, a mention, an emoji or a formula on GitHub.
 _SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#!$@]|:(?! )|(?<=www)\.", re.IGNORECASE)
@@ -21,7 +22,12 @@ def render(report: Report, brief: bool = False) -> str:
         f"{OPENING} {report.version} -->",
         f"## {_MARKS[outcome]} tabship {report.stage} {outcome}{wording.coverage(report)}",
     ]
+    blocks += [f"⚠️ **{_text(caution)}**" for caution in wording.cautions(report)]
     blocks += [f"{_MARKS['failed']} {_text(problem)}" for problem in report.problems]
+    if report.release:
+        blocks += [_text(release.headline(report.release)), _table(["", ""], map(list, summary.lines(report)), words=2)]
+        for title, table, words in release.tables(report.release, _BRIEF_ROWS if brief else _RELEASE_ROWS):
+            blocks += filter(None, [f"### {title}", _table(table.headings, table.rows, words), table.legend])
     for model, verdicts in wording.by_model(report).items():
         headings, rows, legend = tables.runs(verdicts)
         marked = [[label, f"{_MARKS[status]} {status}", *rest] for label, status, *rest in rows]

@@ -5,9 +5,11 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 from tabship.core.version import __version__
+from tabship.parity.compare.accuracy import Confusion
 from tabship.parity.compare.metrics import ERROR_NAMES, Kind
 from tabship.parity.compare.plot_data import SAMPLED_DECISIONS
-from tabship.parity.reports import plots, tables, wording
+from tabship.parity.release.changes import Release
+from tabship.parity.reports import confusion, plots, release, summary, tables, wording
 from tabship.parity.reports.markup import Child, element
 from tabship.parity.reports.worst_cases import worst_case
 from tabship.parity.verdicts.verdict import Report, Verdict
@@ -29,16 +31,21 @@ _SPREAD_LEADS: dict[Kind, str] = {
 
 def render(report: Report) -> str:
     models, outcome = wording.by_model(report), wording.outcome(report)
-    title = element("title", f"tabship {report.stage} {outcome}{wording.coverage(report)}: {', '.join(models)}")
+    subject = release.title(report.release) if report.release else ", ".join(models)
+    title = element("title", f"tabship {report.stage} {outcome}{wording.coverage(report)}: {subject}")
     header = element(
         "header",
         element("p", f"tabship {report.stage}", class_="muted"),
-        element("h1", ", ".join(models), " ", _tag(outcome), wording.coverage(report)),
-        element("p", _tally(report)),
+        element("h1", subject, " ", _tag(outcome), wording.coverage(report)),
+        *(element("p", element("b", caution), class_="notice not-run") for caution in wording.cautions(report)),
         *(element("p", problem, class_="notice failed") for problem in report.problems),
+        *(_cause(verdict) for verdict in report.verdicts if verdict.status == "failed"),
+        element("p", release.headline(report.release)) if report.release else None,
+        _overview(report),
     )
     sections = [part for model, verdicts in models.items() for part in _model(model, verdicts, len(models) > 1)]
-    private = " This page quotes private cases." * any(verdict.private for verdict in report.verdicts)
+    sections += _release(report.release) if report.release else []
+    private = " This page quotes private cases." * bool(report.release or any(v.private for v in report.verdicts))
     footer = element("footer", f"Written by tabship {__version__}.{private}", class_="muted")
     body = element("body", header, element("main", *sections), footer)
     # Split, not replaced one after the other, since a user's text may spell a slot's name.
@@ -56,10 +63,11 @@ def _tag(status: str) -> Element:
     return element("span", status, class_=f"tag {status.replace(' ', '-')}")
 
 
-def _tally(report: Report) -> str:
-    statuses = [verdict.status for verdict in report.verdicts]
-    counts = ", ".join(f"{statuses.count(status)} {status}" for status in dict.fromkeys(statuses))
-    return " ".join([f"Runs against PyTorch: {counts}.", *tables.meanings(report.verdicts)])
+def _overview(report: Report) -> Element:
+    """What decides a release."""
+    lines = summary.lines(report)
+    entries = ((element("dt", topic) if topic else None, element("dd", text)) for topic, text in lines)
+    return element("dl", *(part for entry in entries for part in entry), class_="panel")
 
 
 def _section(title: str, lead: str, *children: Child) -> Element:
@@ -82,8 +90,14 @@ def _model(name: str, verdicts: list[Verdict], named: bool) -> Iterator[Element]
         yield element("h2", name, class_="model")
     headings, rows, legend = tables.runs(verdicts)
     runs = _table(headings, [[label, _tag(status), *rest] for label, status, *rest in rows], "runs")
-    causes = (_cause(verdict) for verdict in verdicts if verdict.status != "passed")
-    yield _section("Runs", legend, runs, *causes)
+    causes = (_cause(verdict) for verdict in verdicts if verdict.status == "not run")
+    lead = " ".join([*tables.meanings(verdicts), "A size is the model's, without the runtime.", legend])
+    yield _section("Runs", lead, runs, *causes)
+    scored = [(verdict, verdict.accuracy) for verdict in verdicts if verdict.accuracy]
+    if scored:
+        # Of the runs with the most labels, the least accurate.
+        verdict, both = max(scored, key=lambda pair: (pair[1].labels, -pair[1].variant.right))
+        yield from _confusion({"PyTorch": both.pytorch.confusion, verdict.label: both.variant.confusion})
     if accuracy := tables.accuracy(verdicts):
         table = _table(accuracy.headings, [[*row] for row in accuracy.rows], "scores")
         lead = "Accuracy in each bin of confidence, with PyTorch in grey. A larger dot holds more labels, and a "
@@ -96,6 +110,19 @@ def _model(name: str, verdicts: list[Verdict], named: bool) -> Iterator[Element]
         judged.sort(key=lambda verdict: not verdict.strays)
         details = [_details(verdict, is_first=index == 0) for index, verdict in enumerate(judged)]
         yield _section("Worst cases", "Run by run, with the failures first.", *details)
+
+
+def _release(changes: Release) -> Iterator[Element]:
+    for title, table, words in release.tables(changes):
+        rows: list[list[Child]] = [[*row] for row in table.rows]
+        yield _section(title, table.legend, _table(table.headings, rows, "scores" if words == 1 else "flips"))
+    sides = {"Old": changes.old.score, "New": changes.new.score}
+    yield from _confusion({name: score.confusion for name, score in sides.items() if score})
+
+
+def _confusion(models: dict[str, Confusion]) -> Iterator[Element]:
+    if any(models.values()):
+        yield _section("Confusion matrix", confusion.LEAD, *confusion.matrices(models))
 
 
 def _plots(verdicts: list[Verdict], kind: Kind) -> Iterator[Element]:

@@ -1,12 +1,14 @@
 """What a person needs from a report, in about ten lines."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from tabship.core.names import BACKEND_NAMES, BROWSER_NAMES, Backend
 from tabship.core.sizes import format_size
-from tabship.parity.reports import wording
+from tabship.parity.reports import release, wording
 from tabship.parity.reports.numbers import format_cosine
+from tabship.parity.reports.tables import kinds
+from tabship.parity.verdicts.tolerances import ACCURACY
 from tabship.parity.verdicts.verdict import FirstVisit, Report, Verdict
 
 _AUDIENCES: dict[Backend, str] = {"webgpu": "with a GPU", "wasm": "without one"}
@@ -14,32 +16,42 @@ _PLACES: list[Backend] = ["cpu", "wasm", "webgpu"]
 
 
 def headline(report: Report) -> str:
+    return " ".join([_outcome(report), *wording.cautions(report)])
+
+
+def _outcome(report: Report) -> str:
+    if report.release:
+        return f"{wording.outcome(report).upper()}: {release.headline(report.release)}"
     names = _listed(wording.short(verdict.model) for verdict in report.verdicts)
     if not report.passed:
-        return f"FAILED: {names}"
+        return f"FAILED: {names}" + "." * bool(wording.cautions(report))
     reference = "its source's ONNX graph" if all(v.reference == "onnx" for v in report.verdicts) else "PyTorch"
     where = "on the CPU" if report.stage == "parity" else "in the browser"
     verb = "matches" if len(wording.by_model(report)) == 1 else "match"
     return f"PASSED{wording.coverage(report)}: {names} {verb} {reference} {where}, within the limits."
 
 
-def lines(report: Report) -> Iterator[tuple[str, str]]:
-    """Each is a topic and its text. A topic is named once, on its first line."""
-    for model, verdicts in wording.by_model(report).items():
-        visits = [visit for visit in report.first_visits if visit.model == model]
-        ran = [verdict for verdict in verdicts if verdict.metrics]
-        if prefix := wording.model_prefix(report, model):
-            yield "Model", prefix.removesuffix(": ")
-        topics = {
-            "Visitors get": [*map(_visit, visits)] if report.passed else [],
-            "Download": [] if visits else [_sizes(verdicts)],
-            "Checked": _coverage(ran),
-            "Agreement": _agreement(ran),
-            "Accuracy": _accuracy(ran),
-            "Not checked": _gaps(report, verdicts, visits) if report.passed else [],
-        }
+def lines(report: Report, brief: bool = False) -> Iterator[tuple[str, str]]:
+    """Each is a topic and its text. A topic is named once, on its first line. `brief` keeps only what was found."""
+    groups = (_topics(report, model, brief) for model in wording.by_model(report))
+    for topics in [release.topics(report.release)] if report.release else groups:
         for topic, texts in topics.items():
             yield from ((topic * (not index), text) for index, text in enumerate(texts))
+
+
+def _topics(report: Report, model: str, brief: bool) -> Mapping[str, Iterable[str]]:
+    verdicts, visits = wording.by_model(report)[model], [visit for visit in report.first_visits if visit.model == model]
+    ran = [verdict for verdict in verdicts if verdict.metrics]
+    return {
+        "Model": filter(None, [wording.model_prefix(report, model).removesuffix(": ")]),
+        "Visitors get": [] if brief else map(_visit, visits),
+        "Download": [] if visits else [_sizes(verdicts)],
+        "Checked": _coverage(ran),
+        "Agreement": _agreement(ran),
+        "Accuracy": _accuracy(ran),
+        "Baseline": _against_baseline(ran),
+        "Not checked": [] if brief else _gaps(report, verdicts, visits),
+    }
 
 
 def _listed(words: Iterable[str]) -> str:
@@ -116,9 +128,18 @@ def _accuracy(ran: list[Verdict]) -> Iterator[str]:
             yield f"{verdict.variant}: {shares} on {both.labels:,} labels"
 
 
+def _against_baseline(ran: list[Verdict]) -> Iterator[str]:
+    for verdict in _each_variants_fullest(ran):
+        if (baseline := verdict.baseline) and baseline.cases:
+            accuracy = (wording.describe_change(change) for change in baseline.changes if change.figure == ACCURACY)
+            yield f"{verdict.variant}: {'; '.join([wording.describe_shared(baseline), *accuracy])}"
+
+
 def _gaps(report: Report, verdicts: list[Verdict], visits: list[FirstVisit]) -> Iterator[str]:
-    if report.stage == "parity":
-        yield "any browser; `tabship check` does that, after `tabship bundle`"
+    if not any(verdict.browser for verdict in verdicts):
+        yield "any browser" + "; `tabship check` does that, after `tabship bundle`" * (report.stage == "parity")
+    if any(verdict.private for verdict in verdicts) and "probabilities" in kinds(verdicts):
+        yield from ["accuracy, since your cases have no labels"] * (not any(v.labelled or v.accuracy for v in verdicts))
     if unchecked := [visit for visit in visits if not visit.checked]:
         paths = _listed(
             f"{'expanded ' * (v.weights == 'expanded')}{v.variant} on {BACKEND_NAMES[v.backend]}" for v in unchecked

@@ -107,7 +107,7 @@ def accuracy(verdicts: list[Verdict]) -> Table | None:
         rows.append(_score_row(label, both.labels, both.variant))
     legend = (
         f"Calibration error is the mean gap between confidence and accuracy, over {CALIBRATION_BINS} bins of equal "
-        "width. Neither figure fails a gate."
+        "width."
     )
     if left_out := max(verdict.labels_left_out for verdict in verdicts):
         legend += f" Labels left out for naming no option: {left_out:,}."

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from tabship.core.sizes import format_size
 from tabship.parity.compare.accuracy import CALIBRATION_BINS, Accuracy
-from tabship.parity.compare.findings import Change, Crossing, Difference, Explanation, Mismatch
+from tabship.parity.compare.findings import AgainstBaseline, Change, Crossing, Difference, Explanation, Mismatch
 from tabship.parity.compare.metrics import EMBEDDING
 from tabship.parity.compare.threshold import Crossings
 from tabship.parity.reports.numbers import format_cosine
+from tabship.parity.verdicts.tolerances import ACCURACY
 from tabship.parity.verdicts.verdict import DOWNLOAD, Report, Verdict
 
 LAYER_HEADINGS = ["Layer", "Relative error", "Max |Δ|", ""]
@@ -58,6 +59,20 @@ def coverage(report: Report) -> str:
         return ""
     least = min(samples, key=lambda verdict: verdict.cases / verdict.cases_total)
     return f" ({describe_sample(least)})"
+
+
+def cautions(report: Report) -> list[str]:
+    """What a headline must add if matching PyTorch is worth nothing, since the checkpoint itself is broken."""
+    scored = {f"{model_prefix(report, v.model)}PyTorch itself": v.labelled for v in report.verdicts if v.labelled}
+    scored = (
+        {"The new release": report.release.new.labelled} if report.release and report.release.new.labelled else scored
+    )
+    return [
+        f"{who} gets {guess.accuracy:.1%} of the labels right, which is worse than always giving the commonest one "
+        f"({guess.commonest:.1%})."
+        for who, labelled in scored.items()
+        if (guess := labelled.guessing) and guess.is_better
+    ]
 
 
 def describe_sample(verdict: Verdict) -> str:
@@ -114,7 +129,7 @@ def facts(verdict: Verdict) -> Iterator[str]:
     if m and m.crossings:
         yield describe_crossings(m.crossings)
     if baseline := verdict.baseline:
-        parts = [*map(describe_change, baseline.changes), baseline.note]
+        parts = [*map(describe_change, baseline.changes), describe_shared(baseline), baseline.note]
         yield f"against the baseline: {'; '.join(filter(None, parts))}"
 
 
@@ -135,7 +150,7 @@ def named_decisions(verdict: Verdict) -> Iterator[str]:
         yield f"worst: {'; '.join(map(describe_difference, verdict.worst[:_WORST_SHOWN_ON_A_PASS]))}"
 
 
-def _name_of(about: Difference | Crossing) -> str:
+def name_of(about: Difference | Crossing) -> str:
     return "/".join(map(short, filter(None, (about.case, about.decision))))
 
 
@@ -144,7 +159,7 @@ def describe_mismatch(mismatch: Mismatch) -> str:
 
 
 def describe_difference(difference: Difference) -> str:
-    return f"{_name_of(difference)} {amount_of(difference)}"
+    return f"{name_of(difference)} {amount_of(difference)}"
 
 
 def amount_of(difference: Difference) -> str:
@@ -176,16 +191,25 @@ def describe_crossing(crossing: Crossing) -> str:
     move = (
         f"{'fell' if crossing.found < crossing.expected else 'rose'} from {crossing.expected:g} to {crossing.found:g}"
     )
-    return f"{_name_of(crossing)} confidence {move}"
+    return f"{name_of(crossing)} confidence {move}"
+
+
+def describe_shared(baseline: AgainstBaseline) -> str:
+    shared = f"{baseline.cases:,} shared cases" * bool(baseline.cases)
+    others = baseline.other_answers
+    return shared if others is None else f"{shared}, of which PyTorch answers {others:,} otherwise than it did"
 
 
 def describe_change(change: Change) -> str:
     def amount(value: float) -> str:
         if change.figure == DOWNLOAD:
             return format_size(value)
+        if change.figure == ACCURACY:
+            return f"{value:.1%}"
         return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
 
-    over = f", over the {amount(change.allowed)} allowed" if change.regressed else ""
+    side = "under" if change.figure == ACCURACY else "over"
+    over = f", {side} the {amount(change.allowed)} allowed" if change.regressed else ""
     return f"{change.figure} {amount(change.before)} → {amount(change.after)}{over}"
 
 

@@ -21,7 +21,7 @@ def worst_case(case: WorstCase, variant: str, is_open: bool) -> Element:
     if case.questions:
         asked.append(_heading("Questions"))
         asked += [element("pre", element("b", name), f"\n{_as_json(body)}") for name, body in case.questions.items()]
-    answered = [*(_decision(difference, variant) if difference else []), *_results(case, variant)]
+    answered = [*(_decision(difference, case.options, variant) if difference else []), *_results(case, variant)]
     return element(
         "details",
         element("summary", element("b", wording.short(case.name)), " ", element("span", amount, class_="muted")),
@@ -44,10 +44,10 @@ def _table(first_heading: str, variant: str, rows: list[Element]) -> Element:
     return element("table", element("thead", head), element("tbody", *rows), class_="pairs")
 
 
-def _decision(difference: Difference, variant: str) -> Iterator[Element]:
+def _decision(difference: Difference, names: list[str], variant: str) -> Iterator[Element]:
     """Values need no table of their own, since the result holds them."""
     if difference.dp is not None:
-        yield from _options(difference, variant)
+        yield from _options(difference, names, variant)
     elif difference.neighbours:
         yield from _neighbours(difference, variant)
 
@@ -69,16 +69,15 @@ def _neighbours(difference: Difference, variant: str) -> Iterator[Element]:
     yield _table("Neighbour", variant, rows)
 
 
-def _options(difference: Difference, variant: str) -> Iterator[Element]:
-    """The likeliest options of the decision that moved most, by their place in what the model was given."""
+def _options(difference: Difference, names: list[str], variant: str) -> Iterator[Element]:
+    """The likeliest options of the decision that moved most."""
     expected, found = difference.expected, difference.found
     if found is None:
         return
     likeliest = sorted(range(len(expected)), key=lambda n: -max(expected[n], found[n]))[:_OPTIONS_SHOWN]
+    names = names if len(names) == len(expected) else [f"position {n + 1}" for n in range(len(expected))]
     rows = [
-        element(
-            "tr", element("td", f"{n + 1} of {len(expected)}"), _bar(expected[n], "pytorch"), _bar(found[n], variant)
-        )
+        element("tr", element("td", wording.short(names[n])), _bar(expected[n], "pytorch"), _bar(found[n], variant))
         for n in sorted(likeliest)
     ]
     yield _heading(f"Probabilities for {wording.short(difference.decision)}")

@@ -1,16 +1,18 @@
-"""Holding a report to an earlier one, so that error and size cannot creep up within their limits."""
+"""Holding a report to an earlier one, so that a retrain cannot lose accuracy, nor error and size creep up."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
-from tabship.core.names import Precision
-from tabship.parity.compare.findings import AgainstBaseline, Change
-from tabship.parity.compare.metrics import Metrics
+from tabship.core.outcomes import Answered
+from tabship.parity.compare.case_figures import case_id
+from tabship.parity.compare.findings import AgainstBaseline
 from tabship.parity.reports.wording import describe_change, model_prefix
+from tabship.parity.verdicts import tolerances
+from tabship.parity.verdicts.paired_runs import PairedRuns
 from tabship.parity.verdicts.verdict import DOWNLOAD, Report, Verdict
 
 _REMEDY = "Give --baseline a report that --json wrote."
@@ -18,43 +20,24 @@ _RENEW = "Run once with --json and without --baseline, and use that report from 
 
 
 @dataclass(frozen=True)
-class Tolerance:
-    """A figure may grow by a share of itself, and then by an amount, which covers figures near zero."""
-
-    share: float
-    amount: float
-
-    def change(self, figure: str, before: float, after: float) -> Change:
-        allowed = before * (1 + self.share) + self.amount
-        return Change(figure=figure, before=before, after=after, allowed=allowed, regressed=after > allowed)
-
-
-_SIZE = Tolerance(0.01, 10_000)
-_COUNT = Tolerance(0.25, 2)
-# Of averages, and of the worst Δp. In fp32 both are the last bits' noise, which differs from one machine to the next.
-_EXACT = Tolerance(0.25, 1e-5), Tolerance(0.5, 5e-5)
-_ROUNDED = Tolerance(0.25, 5e-4), Tolerance(0.5, 5e-3)
-# The same for 1 − cosine, which goes with the square of the error.
-_EXACT_COSINE = Tolerance(0.25, 1e-9), Tolerance(0.5, 1e-8)
-_ROUNDED_COSINE = Tolerance(0.25, 2e-6), Tolerance(0.5, 2e-5)
-
-
-@dataclass(frozen=True)
 class Baseline:
     path: Path
     report: Report
+    max_accuracy_fall: float | None = None
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, max_accuracy_fall: float | None = None) -> Self:
         data = read_json(path, _REMEDY)
         if not isinstance(data, dict) or data.get("format") != Report.model_fields["format"].default:
             raise InputError(f"{path} is not a tabship report. {_REMEDY}")
         report = Report.parse(data, str(path))
         if report.stage == "site":
             raise InputError(f"{path} is a site's record, which does not say what cases it is about. {_REMEDY}")
-        return cls(path, report)
+        if report.stage == "compare":
+            raise InputError(f"{path} compares two releases, and holds no gate's figures. {_REMEDY}")
+        return cls(path, report, max_accuracy_fall)
 
-    def require_comparable(self, planned: list[Verdict]) -> None:
+    def require_comparable(self, planned: list[Verdict], cases_of: Callable[[str], Iterable[Answered]]) -> None:
         """Refuse a baseline that would prove nothing about these runs, before they are made."""
         pairs = [(earlier, now) for now in planned for earlier in self._of_variant(now, planned)]
         if not pairs:
@@ -63,18 +46,17 @@ class Baseline:
                 f"not {_variants(planned)}. {_RENEW}"
             )
         for earlier, now in pairs:
-            if earlier.backend == now.backend and earlier.metrics and earlier.cases_sha256 != now.cases_sha256:
+            is_other = earlier.backend == now.backend and earlier.metrics and earlier.cases_sha256 != now.cases_sha256
+            if is_other and not _shares_a_case(self._of_variant(now, planned), cases_of(now.model)):
                 raise InputError(
                     f"The baseline {self.path} was measured on other cases ({_cases(earlier)}) than this run's "
-                    f"({_cases(now)}), so their errors cannot be compared. {_RENEW}"
+                    f"({_cases(now)}), and lists none of these. {_RENEW}"
                 )
 
     def applied(self, report: Report) -> Report:
         """`report` with each run beside its earlier self. A regression fails the report, and leaves the verdict."""
-        verdicts = [
-            verdict.model_copy(update={"baseline": _compare(self._of_variant(verdict, report.verdicts), verdict)})
-            for verdict in report.verdicts
-        ]
+        compared = (_compare(self._of_variant(v, report.verdicts), v, self.max_accuracy_fall) for v in report.verdicts)
+        verdicts = [v.model_copy(update={"baseline": each}) for v, each in zip(report.verdicts, compared, strict=True)]
         regressions = dict.fromkeys(
             f"{model_prefix(report, verdict.model)}{verdict.variant if change.figure == DOWNLOAD else verdict.label} "
             f"has regressed: {describe_change(change)}."
@@ -95,6 +77,11 @@ class Baseline:
         ]
 
 
+def _shares_a_case(earlier: list[Verdict], cases: Iterable[Answered]) -> bool:
+    listed = {int(id_) for verdict in earlier if verdict.by_case for id_ in verdict.by_case.case_ids}
+    return any(case_id(row.case) in listed for row in cases)
+
+
 def _variants(verdicts: list[Verdict]) -> str:
     return ", ".join(dict.fromkeys(f"{verdict.variant} of {verdict.model}" for verdict in verdicts))
 
@@ -103,7 +90,7 @@ def _cases(verdict: Verdict) -> str:
     return f"{verdict.cases_total:,} {'private' if verdict.private else 'built-in'}"
 
 
-def _compare(of_variant: list[Verdict], now: Verdict) -> AgainstBaseline | None:
+def _compare(of_variant: list[Verdict], now: Verdict, max_fall: float | None) -> AgainstBaseline | None:
     if now.metrics is None:
         return None
     if not of_variant:
@@ -112,40 +99,31 @@ def _compare(of_variant: list[Verdict], now: Verdict) -> AgainstBaseline | None:
     alike = (v for v in of_variant if (v.path._replace(engine=now.engine), *v.key[2:]) == now.key[1:] and not v.cut)
     earlier = min(alike, key=lambda verdict: (verdict.metrics is None, verdict.engine != now.engine), default=None)
     size = (earlier or of_variant[0]).download_bytes
-    changes = [_SIZE.change(DOWNLOAD, size, now.download_bytes)] if size and now.download_bytes else []
-    if earlier is None or earlier.metrics is None:
-        why = "the baseline did not run this graph on this backend"
-    elif earlier.cases_sha256 != now.cases_sha256:
-        why = "the baseline was measured on other cases"
-    elif earlier.cases != now.cases:
-        why = f"the baseline's time covered {earlier.cases:,} cases, and this run's {now.cases:,}"
-    elif now.sampled and now.shortest_first != earlier.shortest_first:
-        why = "the samples hold other cases"
-    elif now.sampled and (earlier.budget_s or now.budget_s):
-        why = "each sample holds its own run's worst cases"
-    elif earlier.metrics.kind != now.metrics.kind:
-        why = f"the baseline's model gave {earlier.metrics.kind}, and this one gives {now.metrics.kind}"
-    elif earlier.metrics.not_finite:
-        why = "the baseline's answers were not finite"
+    changes = [tolerances.SIZE.change(DOWNLOAD, size, now.download_bytes)] if size and now.download_bytes else []
+    # Accuracy is the model's and hardly the path's, so the baseline's fullest run serves for any.
+    fullest = max(of_variant, key=lambda v: (bool(v.metrics and v.accuracy), v.cases, v is earlier))
+    scored = PairedRuns(fullest, now) if fullest.metrics else None
+    accuracy = scored.accuracy_change(max_fall) if scored else None
+    changes += [accuracy] if accuracy else []
+    paired = PairedRuns(earlier, now) if earlier and earlier.metrics else None
+    if why := _why_not_compared(earlier, now, paired):
+        note = f"errors were not compared, since {why}"
     else:
-        return AgainstBaseline(changes=[*changes, *_error_changes(earlier.metrics, now.metrics, now.variant)])
-    return AgainstBaseline(changes=changes, note=f"errors were not compared, since {why}")
+        assert paired
+        note = ""
+        changes += paired.error_changes()
+    if fullest.accuracy and not accuracy:
+        note += f"{'; ' * bool(note)}accuracy was not compared, since no shared case has a label in both runs"
+    counted = scored if why else paired
+    cases, other_answers = (counted.cases, counted.other_answers) if counted else (0, None)
+    return AgainstBaseline(changes=changes, note=note, cases=cases, other_answers=other_answers)
 
 
-def _error_changes(before: Metrics, after: Metrics, variant: Precision) -> Iterator[Change]:
-    average, worst = _EXACT if variant == "fp32" else _ROUNDED
-    of_mean, of_worst = average, worst
-    if after.embeddings:
-        of_mean, of_worst = _EXACT_COSINE if variant == "fp32" else _ROUNDED_COSINE
-    yield of_mean.change(f"mean {after.errors.name}", before.errors.mean, after.errors.mean)
-    yield of_worst.change(f"worst {after.errors.name}", before.errors.worst, after.errors.worst)
-    if before.embeddings and after.embeddings:
-        changed = (m.ranked - m.same_nearest for m in (before.embeddings, after.embeddings))
-        yield _COUNT.change("changed nearest neighbours", *changed)
-    elif not after.values:
-        yield _COUNT.change("changed top answers", before.changed_tops, after.changed_tops)
-    for output, error in after.relative_errors.items():
-        if output in before.relative_errors:
-            yield average.change(f"relative error of {output}", before.relative_errors[output], error)
-    if (was := before.crossings) and (now := after.crossings) and was.threshold == now.threshold:
-        yield _COUNT.change("threshold crossings", was.fell + was.rose, now.fell + now.rose)
+def _why_not_compared(earlier: Verdict | None, now: Verdict, paired: PairedRuns | None) -> str | None:
+    if not (earlier and earlier.metrics and now.metrics and paired):
+        return "the baseline did not run this graph on this backend"
+    if not paired.cases:
+        return "the two runs share no case" if earlier.by_case else "the baseline does not list its cases"
+    if earlier.metrics.kind != now.metrics.kind:
+        return f"the baseline's model gave {earlier.metrics.kind}, and this one gives {now.metrics.kind}"
+    return "the baseline's answers were not finite" if earlier.metrics.not_finite else None

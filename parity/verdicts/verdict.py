@@ -11,14 +11,17 @@ from tabship.core.manifest import Count, ReferenceName
 from tabship.core.names import DEFAULT_BROWSER, Precision
 from tabship.core.run import ExecutionPath, Run
 from tabship.core.sizes import format_size
-from tabship.parity.compare.accuracy import Accuracy
+from tabship.parity.compare.accuracy import Accuracy, Labelled
+from tabship.parity.compare.case_figures import CaseFigures
 from tabship.parity.compare.comparison import Comparison
 from tabship.parity.compare.findings import AgainstBaseline, Crossing, Difference, Explanation, Mismatch, WorstCase
 from tabship.parity.compare.metrics import Metrics
 from tabship.parity.compare.plot_data import Spread
 from tabship.parity.compare.public_results import ResultRules
 from tabship.parity.compare.threshold import Confidences
+from tabship.parity.release.changes import Release
 from tabship.parity.verdicts.breaches import exceeded, faults
+from tabship.parity.verdicts.tolerances import ACCURACY
 from tabship.settings.declaration import flag_for
 
 Status = Literal["passed", "failed", "not run"]
@@ -99,6 +102,9 @@ class Verdict(PublicVerdict):
     explanation: Explanation | None = None
     accuracy: Accuracy | None = None
     """Not for a site, since over a few cases it gives their labels away."""
+    labelled: Labelled | None = None
+    """PyTorch on all the cases."""
+    by_case: CaseFigures | None = None
     labels_left_out: Count = 0
     """Those in the cases file that name no option."""
     longest_case_tokens: Count = 0
@@ -112,6 +118,12 @@ class Verdict(PublicVerdict):
         notes += ["expanded"] * (self.weights == "expanded")
         notes += ["against the source's ONNX graph"] * (self.reference == "onnx")
         return f"{self.variant} on {self.place} ({', '.join(notes)})"
+
+    @property
+    def accuracy_of_all(self) -> float | None:
+        """A case that did not run has PyTorch's answer, so that chance cannot fail a sample."""
+        gained = self.accuracy.variant.right - self.accuracy.pytorch.right if self.accuracy else 0
+        return self.labelled.accuracy_with(gained) if self.labelled else None
 
     def failed(self, reason: str, advice: str) -> Self:
         return self.model_copy(update={"status": "failed", "reason": reason, "advice": advice})
@@ -145,11 +157,16 @@ class Verdict(PublicVerdict):
             "worst_case_numbers": [case.number for case in comparison.worst_cases],
             "spread": comparison.plotted.spread,
             "accuracy": comparison.labelled.accuracy,
+            "labelled": comparison.labelled.labelled,
+            "by_case": comparison.by_case.figures,
         }
         verdict = self.model_copy(update={"status": "passed", **findings})
         broken = exceeded(metrics, self.limits)
         reasons = [*faults(metrics), *broken.values()]
         advice = [self._advice(metrics, list(broken))] if reasons else []
+        if shortfall := verdict._shortfall():
+            reasons.append(shortfall[0])
+            advice.append(shortfall[1])
         size, budget = self.download_bytes, self.limits.max_size
         if size is not None and budget is not None and size > budget:
             over = f"{format_size(size - budget)} over the budget of {format_size(budget)}"
@@ -160,10 +177,21 @@ class Verdict(PublicVerdict):
 
     @property
     def strays(self) -> bool:
-        """Whether its answers, as opposed to its size, fail a limit or the baseline."""
+        """Whether its answers, as opposed to its size or its accuracy, fail a limit or the baseline."""
         changes = self.baseline.changes if self.baseline else []
-        regressed = any(change.regressed and change.figure != DOWNLOAD for change in changes)
+        regressed = any(change.regressed and change.figure not in (DOWNLOAD, ACCURACY) for change in changes)
         return regressed or bool(self.metrics and (faults(self.metrics) or exceeded(self.metrics, self.limits)))
+
+    def _shortfall(self) -> tuple[str, str] | None:
+        """A reason and advice. A site may carry them, so they leave the accuracy itself out."""
+        lowest, accuracy, labelled = self.limits.min_accuracy, self.accuracy_of_all, self.labelled
+        if lowest is None or accuracy is None or labelled is None or accuracy >= lowest:
+            return None
+        reason = f"accuracy is under the limit of {100 * lowest:g}%"
+        reason += ", counting as wrong the labels that name no option" * bool(labelled.left_out)
+        if labelled.accuracy_with() < lowest:
+            return reason, "PyTorch is under that limit too, so look at the checkpoint, its `id2label` and your labels."
+        return reason, f"PyTorch meets that limit, so try --precision {_MORE_PRECISE.get(self.variant, 'fp32')}."
 
     def _advice(self, metrics: Metrics, broken: list[str]) -> str:
         if metrics.uncovered:
@@ -202,7 +230,7 @@ class FirstVisit(ExecutionPath):
 class Report(Document):
     format: str = "tabship-report"
     version: int = 2
-    stage: Literal["parity", "check", "build", "site"]
+    stage: Literal["parity", "check", "build", "site", "compare"]
     passed: bool
     problems: list[str] = Field(default_factory=list)
     """Why the stage failed although no verdict did, such as a regression, or a required backend not run."""
@@ -210,6 +238,8 @@ class Report(Document):
     files: dict[str, str]
     """The SHA-256 of each file that was judged."""
     first_visits: list[FirstVisit] = Field(default_factory=list)
+    release: Release | None = None
+    """What `compare` found. Its report has no verdicts."""
 
     @model_validator(mode="after")
     def _migrated(self) -> Self:

@@ -11,7 +11,7 @@ import typer
 import tabship
 from tabship.cli.flags import Command
 
-_COMMANDS = "build export parity bundle check publish predict serve bench inspect doctor"
+_COMMANDS = "build export parity bundle check compare publish predict serve bench inspect doctor"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

@@ -57,7 +57,7 @@ def _parameter(flag: Flag, required: bool) -> inspect.Parameter:
         shown = typer.Argument(help=flag.help)
     else:
         # A switch that is off by default has no --no- form.
-        names = [] if kind is SWITCH and flag.default is None else [flag.spelling]
+        names = [] if kind is SWITCH and flag.default is not False else [flag.spelling]
         parser = _parser(kind.parse) if kind.parse else None
         shown = typer.Option(*names, help=flag.help, rich_help_panel=flag.panel, metavar=kind.metavar, parser=parser)
     absent = inspect.Parameter.empty if required else None

@@ -8,24 +8,28 @@ from rich.text import Text
 from tabship.cli.step_summary import append_step_summary
 from tabship.cli.terminal import TerminalProgress, console, say, say_table
 from tabship.core.cases.privacy import hides_cases
-from tabship.parity.reports import summary, tables, wording
+from tabship.parity.release.changes import Release
+from tabship.parity.reports import release, summary, tables, wording
 from tabship.parity.reports.privacy import without_private_words
 from tabship.parity.verdicts.verdict import Report, Verdict
 
 _STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow"}
 _WIDE_TABLE = 100
-_CASES_IN_BRIEF = 3
+_CASES_IN_BRIEF, _ROWS_IN_BRIEF = 3, 10
 
 
 def show_report(report: Report, verbose: bool, markdown_file: Path | None = None) -> None:
     append_step_summary(report, markdown_file, TerminalProgress())
     if hides_cases():
         report = without_private_words(report)
-    if verbose:
+    if report.release:
+        _show_release(report.release, verbose)
+    elif verbose:
         _show_details(report)
-    say(summary.headline(report), "bold green" if report.passed else "bold red")
+    passed_style = "bold yellow" if wording.cautions(report) else "bold green"
+    say(summary.headline(report), passed_style if report.passed else "bold red")
     _show_failures(report, verbose)
-    lines = list(summary.lines(report))
+    lines = list(summary.lines(report, brief=not report.passed))
     width = max((len(topic) for topic, _ in lines), default=0)
     for topic, text in lines:
         say(f"  {topic:<{width}}  {text}")
@@ -48,6 +52,14 @@ def _show_failures(report: Report, verbose: bool) -> None:
         say(f"  Next: {advice}", "bold")
     if any(verdict.backend == "cpu" and verdict.strays and not verdict.explanation for verdict in failed):
         say("  `tabship parity EXPORT --explain` names the layer at which a variant departs.", "dim")
+
+
+def _show_release(changes: Release, verbose: bool) -> None:
+    for title, table, words in release.tables(changes, None if verbose else _ROWS_IN_BRIEF):
+        say_table(table.headings, ([*map(wording.one_line, row)] for row in table.rows), words, title)
+        if table.legend:
+            say(table.legend + " --verbose and the reports have more." * (not verbose), "dim")
+            say()
 
 
 def _show_details(report: Report) -> None:

@@ -96,6 +96,7 @@ def _checked_paths(settings: BuildSettings, out: Path) -> Path:
     if baseline and Path(baseline).resolve().is_relative_to(work.resolve()):
         raise InputError(f"--baseline {baseline} is in {work}, where this build would replace it. Copy it elsewhere.")
     settings.require_rows_for_questions(settings.cases, settings.examples, settings.calibration_file)
+    settings.require_labels(bool(settings.cases))
     for path in filter(None, (settings.cases, settings.examples, settings.questions)):
         require_file(Path(path))
     return work

@@ -40,7 +40,7 @@ def recipe_for(settings: Exporting, out: Path) -> Recipe:
     require_replaceable(out, "export")
     located = locate(str(settings.source), settings.revision, settings.subfolder, settings.progress)
     options = options_for(located.family, settings, settings.fp16_compute)
-    return Recipe(located, _plan(settings, located, sample), options)
+    return Recipe(located, _plan(settings, located, sample), options, settings.keep_rounding)
 
 
 def _plan(settings: Exporting, located: Located, sample: Sample) -> Plan:

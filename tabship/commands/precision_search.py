@@ -67,15 +67,16 @@ class Auto:
         own, builtin = self.sample.draw(draft.model, draft.progress)
         searched, fitted = held_out(own + builtin, SEARCH_CASES)
         rows = _pytorch_answers(draft, searched)
-        calibration = draft.calibrate(fitted) if draft.calibrated_precisions else None
+        calibration = draft.calibrate(fitted, bool(own)) if draft.calibrated_precisions else None
         search = _Search(draft, calibration, rows, self.settings)
         chosen = search.smallest_that_fits()
         draft.progress.note(f"Writing the recipe {chosen.name}")
         variant = search.write(chosen, draft.folder)
-        is_narrow = chosen.precision in NARROW_PRECISIONS
-        bits = {chosen.precision: calibration.bits(chosen.mean_bits or 0)} if calibration and is_narrow else {}
+        recipe, is_narrow = (chosen.precision, chosen.mean_bits or 0), chosen.precision in NARROW_PRECISIONS
+        bits = {chosen.precision: calibration.bits(*recipe)} if calibration and is_narrow else {}
+        inherited = calibration.inherited(dict([recipe])) if calibration else None
         used = searched + (fitted[: calibration.cases] if calibration else [])
-        record = recorded(used, own, calibration.tokens if calibration else 0, bits)
+        record = recorded(used, own, calibration.tokens if calibration else 0, bits, inherited)
         return Written([variant], {chosen.precision: search.limits(chosen)}, record, search.trials(chosen))
 
 

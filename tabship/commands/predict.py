@@ -1,6 +1,6 @@
 """`tabship predict`"""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, get_args
@@ -9,23 +9,14 @@ from tabship.bundles.check.browsers import BROWSERS
 from tabship.bundles.check.browsers.interface import PageFailure
 from tabship.bundles.check.page import open_page
 from tabship.bundles.serving.location import open_location
-from tabship.bundles.site import parts
-from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, open_site
 from tabship.commands.settings import PredictSettings
+from tabship.commands.stored_model import InSite, open_stored
 from tabship.core.errors import InputError
-from tabship.core.held_files import scratch_folder
-from tabship.core.manifest import Export, pick_variant
 from tabship.core.names import Backend
 from tabship.core.output import require_outside_sites
 from tabship.core.run import Run
-from tabship.exporter.families.protocol import Answer, Model
-from tabship.exporter.families.registry import family_named
-from tabship.parity.cpu_gate import last_report
-from tabship.parity.cpu_session import open_graph
-from tabship.parity.verdicts.verdict import Report, Verdict
+from tabship.exporter.families.protocol import Answer
 from tabship.settings.declaration import choose, command
-
-_OpenModel = Callable[[str, Path], Model]
 
 
 @command(PredictSettings)
@@ -40,21 +31,16 @@ def predict(settings: PredictSettings) -> Iterator[dict[str, Any]]:
         raise InputError("Only a page expands weights. Add --backend wasm or webgpu, or leave --weights out.")
     require_outside_sites(file.path)
 
-    def open_model(family: str, assets: Path) -> Model:
-        """Reads the whole file once, so that a malformed case is found before any result is printed."""
-        opened = family_named(family).open_model(assets)
-        progress.note(file.reading(opened.read_cases).sentence)
-        return opened
-
     try:
         with ExitStack() as stack:
-            if (folder / SITE_NAME).exists():
-                opened, answer = _from_site(stack, folder, settings, chosen, open_model)
-            elif chosen == "cpu":
-                opened, answer = _from_export(Export.open(folder), settings.precision, open_model)
-            else:
+            stored = open_stored(stack, folder, settings.precision, settings.model)
+            if not isinstance(stored, InSite) and chosen != "cpu":
                 raise InputError(f"{folder} is not a site, which {chosen} needs. Run `tabship bundle` first.")
-            for case in opened.read_cases(file):
+            # The whole file first, so that a malformed case is found before any result is printed.
+            progress.note(file.reading(stored.model.read_cases).sentence)
+            in_page = isinstance(stored, InSite) and chosen != "cpu" and _in_page(stack, stored, settings, chosen)
+            answer = in_page or stored.answerer()
+            for case in stored.model.read_cases(file):
                 if (result := answer(case).result) is None:
                     raise InputError(f"The model gives NaN on {case.name}. Run `tabship parity` on its export.")
                 yield result
@@ -62,50 +48,15 @@ def predict(settings: PredictSettings) -> Iterator[dict[str, Any]]:
         raise InputError(f"{folder} on {chosen}: {failure}") from failure
 
 
-def _first_sound(precisions: Sequence[str], verdicts: Sequence[Verdict]) -> str:
-    failed = {verdict.variant for verdict in verdicts if verdict.status == "failed"}
-    for precision in precisions:
-        if precision not in failed:
-            return precision
-    raise InputError(f"Every variant has failed a gate. To run one all the same, add --precision {precisions[0]}.")
-
-
-def _from_export(export: Export, precision: str | None, open_model: _OpenModel) -> tuple[Model, Answer]:
-    variants, report = export.manifest.variants, last_report(export)
-    precision = precision or _first_sound([v.precision for v in variants], report.verdicts if report else [])
-    graph = pick_variant(variants, precision).graph()
-    model = open_model(export.manifest.family, export.folder)
-    return model, model.answerer(open_graph(export.folder, graph), export.manifest.target)
-
-
-def _from_site(
-    stack: ExitStack, folder: Path, settings: PredictSettings, backend: Backend, open_model: _OpenModel
-) -> tuple[Model, Answer]:
-    entry, precision, held = open_site(folder).model(settings.model), settings.precision, settings.weight_forms[0]
-    if precision is None:
-        record = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again, or name a --precision.")
-        own = [verdict for verdict in record.verdicts if verdict.model == entry.name]
-        if not own:
-            raise InputError(f"{folder} records no gate for {entry.name}. Bundle it again, or name a --precision.")
-        precision = _first_sound([variant.precision for variant in entry.variants], own)
-    variant = pick_variant(entry.variants, precision)
-    if not any((graph.compute, graph.weights) == ("fp32", held) for graph in variant.graphs):
-        raise InputError(f"{folder} has no {held} graph for {variant.precision}. `tabship inspect` lists what it has.")
-    scratch = stack.enter_context(scratch_folder())
-    for asset in entry.assets:
-        parts.rejoin(folder, entry.files[asset], scratch / asset)
-    model = open_model(entry.family, scratch)
-    if backend == "cpu":
-        graph = variant.graph()
-        parts.rejoin(folder, entry.files[graph.file], scratch / graph.file)
-        for weights in variant.weights:
-            parts.rejoin(folder, entry.files[weights], scratch / weights, widen=graph.widen)
-        return model, model.answerer(open_graph(scratch, graph), entry.target)
-
-    wanted = (variant.precision, "fp32", held, backend)
-    paths = (p for p in entry.paths if (p.variant, p.compute, p.weights, p.backend) == wanted)
-    if (path := next((path for path in paths if path.engine in settings.engines), None)) is None:
+def _in_page(stack: ExitStack, stored: InSite, settings: PredictSettings, backend: Backend) -> Answer:
+    folder, entry, held = stored.folder, stored.entry, settings.weight_forms[0]
+    own = [
+        path for path in entry.paths if (path.variant, path.compute, path.weights) == (stored.precision, "fp32", held)
+    ]
+    if not own:
+        raise InputError(f"{folder} has no {held} graph for {stored.precision}. `tabship inspect` lists what it has.")
+    if (path := next((p for p in own if p.backend == backend and p.engine in settings.engines), None)) is None:
         raise InputError(f"{folder} has no path with these flags. `tabship inspect` lists those that it has.")
     run, opened = Run(**path.path._asdict(), model=entry.name), stack.enter_context(open_location(folder))
     browser = stack.enter_context(BROWSERS[settings.browsers[0]].launch(settings, backend == "webgpu", opened.reach))
-    return model, stack.enter_context(open_page(browser, opened.url, run, settings.timeout)).answer
+    return stack.enter_context(open_page(browser, opened.url, run, settings.timeout)).answer

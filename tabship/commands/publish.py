@@ -48,6 +48,7 @@ def publish(settings: PublishSettings) -> Publication:
     store = None if settings.model_repo is None else Repository("model", settings.model_repo)
     if not 0 <= settings.wait < 10**6:
         raise InputError(f"--wait is {settings.wait}. Give a number of seconds, from 0 to under a million.")
+    settings.require_labels(False, "Give it to `build` or `check`, before publishing.")
     if private and store:
         raise InputError(
             "--private was given, but the page can load only from a public model repository, which would expose the "

@@ -8,23 +8,27 @@ from tabship.core.output import require_outside_sites, write_text
 from tabship.parity.reports.formats import FORMATS
 from tabship.parity.verdicts.baseline import Baseline
 from tabship.parity.verdicts.verdict import Report
-from tabship.settings.reports import ReportSettings
+from tabship.settings.reports import FormatSettings, ReportSettings
 
 
 class ReportFiles:
     """Make one first, hand its `baseline` to the gates, and `write` their report, passed or not."""
 
-    def __init__(self, settings: ReportSettings, site: Path | None = None) -> None:
+    def __init__(self, settings: FormatSettings, site: Path | None = None) -> None:
         """`site` is a folder that is a site or will become one. Those that tabship has written are known anyway."""
         self._paths = {name: Path(path) for name in FORMATS if (path := getattr(settings, name)) is not None}
-        baseline = settings.baseline
+        baseline, fall = (
+            (settings.baseline, settings.allowed_fall) if isinstance(settings, ReportSettings) else (None, None)
+        )
+        if fall is not None and baseline is None:
+            raise InputError("--max-accuracy-fall is measured from a baseline. Add --baseline REPORT.")
         taken = {} if baseline is None else {Path(baseline).resolve(): "baseline"}
         for name, path in self._paths.items():
             require_outside_sites(path, site)
             if (other := taken.setdefault(path.resolve(), name)) != name:
                 raise InputError(f"--{name} and --{other} both name {path}. Give each a file of its own.")
             _require_writable(name, path)
-        self.baseline = None if baseline is None else Baseline.read(Path(baseline))
+        self.baseline = None if baseline is None else Baseline.read(Path(baseline), fall)
 
     def write(self, report: Report) -> None:
         for name, path in self._paths.items():

@@ -1,5 +1,6 @@
 """Each command's settings: its own, and the groups that it shares. Importing this brings in no heavy library."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from tabship.settings.declaration import Reported, Settings, flag, required
 from tabship.settings.export import RecipeSettings, VariantSettings
 from tabship.settings.kinds import CHECKPOINT, COUNT, NAMES, NUMBER, PATH, PATHS, SWITCH, TEXT, Names, PathLike, Paths
 from tabship.settings.limits import LimitSettings
-from tabship.settings.reports import ExplainSettings, ReportSettings
+from tabship.settings.reports import ExplainSettings, FallSettings, FormatSettings, ReportSettings
 from tabship.settings.site import SiteSettings
 from tabship.settings.text import TextSettings
 
@@ -64,6 +65,20 @@ class CheckSettings(BrowserGateSettings, ReportSettings, Reported):
     site: PathLike = required(TEXT, _SITE, kw_only=False, argument=True)
     reference: PathLike | None = flag(PATH, "An export folder, to use its private cases.")
     outcomes: PathLike | None = flag(PATH, "Judge what the page saved on another device, and open no browser.")
+
+
+class CompareSettings(ColumnSettings, FormatSettings, FallSettings, Reported):
+    old: PathLike = required(PATH, "The earlier release: an export folder or a site.", kw_only=False, argument=True)
+    new: PathLike = required(PATH, "The one that would replace it.", kw_only=False, argument=True)
+    cases: PathLike = required(PATH, "The cases (JSON, CSV, Parquet, xlsx or text).", kw_only=False)
+    precision: str | None = flag(TEXT, "The variant of both. Default: each one's first.")
+    model: str | None = flag(TEXT, "Which of a site's models. Default: the first.")
+    threshold: float | None = flag(NUMBER, "Count the decisions whose confidence crosses this. It fails nothing.")
+    min_accuracy: float | None = flag(NUMBER, "Share of the labels that NEW must answer rightly, from 0 to 1.")
+
+    @cached_property
+    def limits(self) -> LimitSettings:
+        return LimitSettings(threshold=self.threshold, min_accuracy=self.min_accuracy)
 
 
 def _switch(help: str) -> Any:

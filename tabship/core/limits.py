@@ -13,6 +13,8 @@ class Limits(BaseModel):
     max_logit_diff: float | None = None
     max_relative_error: float | None = None
     min_agreement: float | None = None
+    min_accuracy: float | None = None
+    """Against the cases' labels, where they have any."""
     min_cosine: float | None = None
     """Between an embedding and PyTorch's. Its neighbours may swap only if their cosines lay within `tie_margin`."""
     max_size: int | None = None

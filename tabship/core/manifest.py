@@ -100,7 +100,18 @@ class VariantOf(BaseModel, Generic[GraphType]):
         return max(bytes_of(graph.file) for graph in self.graphs) + sum(map(bytes_of, (*assets, *self.weights)))
 
 
+class Rounding(BaseModel):
+    """What the export of a retrain needs, to round its frozen layers as this variant did."""
+
+    mean_bits: float
+    public_ids: str
+    """The tokens whose embeddings got most care, with spaces between them."""
+    matrices: dict[str, tuple[str, int]]
+    """Each one's digest before rounding, and its bits."""
+
+
 class Variant(VariantOf[Graph]):
+    rounding: Rounding | None = None
     narrow: dict[RelativePath, list[NarrowRun]] = {}
     """By weight file, what a site packs for the download."""
 

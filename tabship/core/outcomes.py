@@ -55,6 +55,8 @@ class Outcome(BaseModel):
     """What the decisions add up to, such as a plan. Equal decisions must give equal texts."""
     right_options: dict[str, int] = {}
     """By decision, the option that a private case's label names. The model may never have come to that decision."""
+    labels_left_out: int = 0
+    """A private case's labels that name no option."""
     is_too_long: bool = False
     """The path refused the case, which it cannot hold."""
     is_uncovered: bool = False

@@ -50,6 +50,9 @@ class RecipeSettings(VariantSettings, panel="Export"):
         "Round int8, int6 and int4 weights to suit these cases. Alone: built-in ones, which a chat model gets unless "
         "this is `none`.",
     )
+    keep_rounding: bool = flag(
+        SWITCH, "Calibrate a retrain's frozen layers as in the export that it replaces, so visitors keep them.", True
+    )
 
     @cached_property
     def calibration_file(self) -> Path | None:

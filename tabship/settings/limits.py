@@ -43,6 +43,9 @@ class LimitSettings(Settings, panel=_PANEL):
     min_agreement: Limit = _limit(
         "Share of equal top answers or nearest neighbours, from 0 to 1.", "probabilities", "embeddings"
     )
+    min_accuracy: Limit = _limit(
+        "Share of your cases' labels that must be answered rightly, from 0 to 1.", "probabilities"
+    )
     min_cosine: Limit = _limit("Lowest cosine of an embedding with PyTorch's.", "embeddings")
     max_size: Size = flag(SIZE, "A variant's download, such as 450MB.")
     threshold: Limit = _limit("Count the decisions whose confidence crosses this. It fails nothing.", "probabilities")
@@ -56,6 +59,10 @@ class LimitSettings(Settings, panel=_PANEL):
     def limits_over(self, defaults: "Limits", precision: Precision) -> "Limits":
         given = {name: values[precision] for name, values in self.given_limits.items() if precision in values}
         return defaults.model_copy(update=given)
+
+    def require_labels(self, has_labels: bool, remedy: str = "Give --cases a file that has them.") -> None:
+        if self.min_accuracy is not None and not has_labels:
+            raise InputError(f"--min-accuracy needs labelled cases, and this gate has none. {remedy}")
 
     def idle_limits(self, outputs: set[str]) -> list[str]:
         """Those that were given, and have no effect on a model with these kinds of output."""

@@ -11,7 +11,7 @@ from support.checks import LEAST, write_short_example
 from support.files import hashes
 from support.static_host import CloudflarePages, GitHubPages, Space, running
 from support.visitor import answer_as_pytorch, arrive, settle
-from tabship.bundles.site import parts
+from tabship.bundles.site import cuts
 from tabship.bundles.site.hosts import HOST_BY_NAME, HOSTS
 from tabship.bundles.site.index import open_site
 from tabship.core.errors import InputError
@@ -109,7 +109,7 @@ def test_portable_agent_is_cut_into_parts_only_where_the_host_needs_it(tmp_path)
     whole = tabship.bundle(export, tmp_path / "github", host="github-pages").models[0].files[graph]
     cut = tabship.bundle(export, tmp_path / "cloudflare", host="cloudflare").models[0].files[graph]
     assert ([part.path for part in whole.parts], len(cut.parts), cut.sha256) == ([graph], 4, whole.sha256)
-    assert max(part.bytes for part in cut.parts) == parts.SLICE_BYTES
+    assert max(part.bytes for part in cut.parts) == cuts.SLICE_BYTES
     with running(CloudflarePages(tmp_path / "cloudflare")) as host:
         report = tabship.check(host.url, **LEAST)
     assert report.passed, [verdict.reason for verdict in report.verdicts]

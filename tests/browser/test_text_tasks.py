@@ -8,7 +8,7 @@ from support.checks import PACKED, sabotage
 from support.files import editing_json
 from support.text_exports import text_export
 from support.text_models import TEXTS, write_rows
-from tabship.bundles.site import parts
+from tabship.bundles.site import cuts, parts
 from tiny_text import write_classifier, write_tagger
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,7 @@ def test_bit_packed_parts_and_fewer_scripts_pass_on_every_path(tmp_path, monkeyp
 
     def in_small_parts(content, site, path, *rest):
         with monkeypatch.context() as patch:
-            patch.setattr(parts, "MAX_PART_BYTES", 2**14 if path.endswith(".0.data") else parts.MAX_PART_BYTES)
+            patch.setattr(cuts, "MAX_PART_BYTES", 2**14 if path.endswith(".0.data") else cuts.MAX_PART_BYTES)
             return store(content, site, path, *rest)
 
     monkeypatch.setattr(parts, "store", in_small_parts)

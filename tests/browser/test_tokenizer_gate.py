@@ -17,7 +17,7 @@ from tabship.bundles.check.browsers.interface import PageFailure
 from tabship.bundles.check.tokenizer_gate import compare_tokenizer
 from tabship.bundles.check.tokenizer_strings import STRING_COUNT, seeded_strings
 from tabship.bundles.serving.location import open_location
-from tabship.bundles.site import parts
+from tabship.bundles.site import cuts, parts
 from tabship.bundles.site.tokenizer_support import require_supported
 
 REAL = [
@@ -56,7 +56,7 @@ def test_a_site_at_an_address_passes(compare, site_url):
 
 
 def test_a_tokenizer_in_parts_passes_and_so_does_its_refusal_of_unknown_text(compare, small_site, monkeypatch):
-    monkeypatch.setattr(parts, "MAX_PART_BYTES", 1001)
+    monkeypatch.setattr(cuts, "MAX_PART_BYTES", 1001)
     assert compare(small_site, Tokenizer(steps.unigram(unknown=None))).differing == []
 
 

@@ -5,7 +5,7 @@ import base64
 import numpy as np
 
 from support.differential import run_driver
-from tabship.bundles.site import parts
+from tabship.bundles.site import cuts, parts
 from tabship.core.bit_packing import NarrowRun, saved_bytes
 from tabship.exporter.calibration.widths import share_bits
 
@@ -17,7 +17,7 @@ def test_every_width_comes_back_whole_across_parts(tmp_path, monkeypatch):
         runs += filter(None, [NarrowRun.of(values, len(content))])
         content += values.tobytes() + rng.bytes(64 - values.size % 64)
     assert [run.bits for run in runs] == [1, 2, 3, 4, 5, 6, 7]
-    monkeypatch.setattr(parts, "MAX_PART_BYTES", 4096)
+    monkeypatch.setattr(cuts, "MAX_PART_BYTES", 4096)
     stored = parts.store(content, tmp_path, "weights.data", narrow=runs)
     assert (stored.bytes, stored.download_bytes) == (len(content), len(content) - saved_bytes(runs))
     parts.rejoin(tmp_path, stored, tmp_path / "joined")

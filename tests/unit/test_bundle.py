@@ -11,7 +11,7 @@ import pytest
 import tabship
 from support.files import QUESTIONS, assert_refused, hashes, write_cases
 from tabship.bundles.serving import server
-from tabship.bundles.site import parts
+from tabship.bundles.site import cuts, parts
 from tabship.bundles.site.index import open_site
 
 
@@ -64,7 +64,7 @@ def test_private_cases_and_local_paths_stay_out(checkpoint, export_copy, tmp_pat
 
 
 def test_large_files_travel_in_parts_that_rejoin(export, tmp_path, monkeypatch):
-    monkeypatch.setattr(parts, "MAX_PART_BYTES", 2**18)
+    monkeypatch.setattr(cuts, "MAX_PART_BYTES", 2**18)
     stored = tabship.bundle(export, tmp_path / "site").models[0].files["model.fp32.0.data"]
     assert len(stored.parts) > 3
     parts.rejoin(tmp_path / "site", stored, tmp_path / "joined")

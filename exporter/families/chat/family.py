@@ -6,9 +6,9 @@ from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.names import Precision
-from tabship.core.outcomes import Case, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.allowed_result import Like, any_top_changed
-from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model
+from tabship.exporter.families.protocol import Checkpoint, Family, Fetch, Model, Options
 
 # A token that the model is sure of keeps its probability whatever goes wrong, so the logits have a limit too.
 _LIMITS: dict[Precision, Limits] = {
@@ -24,6 +24,7 @@ class ChatFamily(Family):
     name = "chat"
     libraries: tuple[str, ...] = ("jinja",)
     decodes_tokens = True
+    quotes_input = True
     description = "Llama and Qwen2 chat models"
     # onnxruntime-web sums a product over fp16 weights in fp16. On a GPU, SmolLM2 then has the errors of int8.
     default_fp16_compute = False
@@ -53,6 +54,12 @@ class ChatFamily(Family):
         usage = expected.result["usage"] | {"output_tokens": Like("a count", lambda count: type(count) is int)}
         text, stop = (Like(expected.result[key], lambda value: isinstance(value, str)) for key in ("text", "stop"))
         return expected.result | {"text": text, "stop": stop, "usage": usage}
+
+    def options(self, case: Case, decision: Decision, meta: Mapping[str, Any]) -> Options | None:
+        return Options([*(f"PyTorch's choice {n}" for n in range(1, len(decision.probabilities))), "any other token"])
+
+    def answers(self, case: Case, outcome: Outcome, meta: Mapping[str, Any]) -> dict[str, str]:
+        return outcome.texts
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.chat.checkpoint import ChatCheckpoint

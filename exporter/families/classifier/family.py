@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tabship.core.outcomes import Case, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.allowed_answers import allowed_answers
 from tabship.exporter.families.classifier.allowed_result import allowed_classification, allowed_ranking
-from tabship.exporter.families.protocol import Checkpoint, Fetch, Model
+from tabship.exporter.families.labels import question_options
+from tabship.exporter.families.protocol import Checkpoint, Fetch, Model, Options
 from tabship.exporter.text.family import TextFamily
 
 
@@ -40,6 +41,18 @@ class ClassifierFamily(TextFamily):
         if expected.result and "ranking" in expected.result:
             return allowed_ranking(expected, found)
         return allowed_classification(expected, found, meta["labels"])
+
+    def options(self, case: Case, decision: Decision, meta: Mapping[str, Any]) -> Options | None:
+        if case.questions:
+            return question_options(case, decision.name)
+        if meta["problem"] == "multi_label":
+            return Options(["off", "on"], decision.name)
+        return Options(meta["labels"], decision.name) if meta["problem"] == "single_label" else None
+
+    def answers(self, case: Case, outcome: Outcome, meta: Mapping[str, Any]) -> dict[str, str]:
+        if outcome.result and "ranking" in outcome.result:
+            return {"order": ", ".join(str(passage["index"] + 1) for passage in outcome.result["ranking"])}
+        return super().answers(case, outcome, meta)
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.classifier.checkpoint import ClassifierCheckpoint

@@ -7,11 +7,12 @@ from typing import Any
 
 from tabship.core.limits import Limits
 from tabship.core.names import Precision
-from tabship.core.outcomes import Case, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.core.progress import Progress
 from tabship.exporter.families.allowed_answers import allowed_answers
 from tabship.exporter.families.decision.settings import DecisionSettings
-from tabship.exporter.families.protocol import AppCall, Checkpoint, Family, Fetch, Model
+from tabship.exporter.families.labels import question_options
+from tabship.exporter.families.protocol import AppCall, Checkpoint, Family, Fetch, Model, Options
 from tabship.settings.declaration import Settings
 
 _MARKER = "rl_agent_config.json"
@@ -64,6 +65,16 @@ class DecisionFamily(Family):
 
     def allowed_result(self, case: Case, expected: Outcome, found: Outcome, meta: Mapping[str, Any]) -> dict[str, Any]:
         return allowed_answers(expected, found, meta["binning_map"])
+
+    def classes(self, meta: Mapping[str, Any]) -> list[str]:
+        own = Case(name="", state="", questions=meta.get("questions"))
+        asked = filter(None, (question_options(own, name) for name in own.questions or ()))
+        return [f"{options.topic}: {option}" for options in asked for option in options.names]
+
+    def options(self, case: Case, decision: Decision, meta: Mapping[str, Any]) -> Options | None:
+        options = question_options(case, decision.name)
+        order = options and (case.questions or {})[decision.name].get("option_order")
+        return options._replace(names=[options.names[int(n)] for n in order]) if options and order else options
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.decision.checkpoint import DecisionCheckpoint

@@ -6,7 +6,7 @@ from typing import Any
 
 from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.allowed_result import Like, Near
-from tabship.exporter.families.protocol import Checkpoint, Model
+from tabship.exporter.families.protocol import Checkpoint, Model, Options
 from tabship.exporter.families.tagger.entities import entities_in
 from tabship.exporter.text.family import TextFamily
 
@@ -20,6 +20,7 @@ class TaggerFamily(TextFamily):
     description = "transformers token classifiers"
     head = "ForTokenClassification"
     decodes_tokens = True
+    quotes_input = True
 
     def confidences(self, outcome: Outcome) -> dict[str, float]:
         return {decision.name: max(decision.probabilities) for decision in outcome.decisions if outcome.result}
@@ -38,6 +39,14 @@ class TaggerFamily(TextFamily):
 
     def gists(self, result: dict[str, Any]) -> dict[str, Any]:
         return {"entities": [(entity["entity_group"], entity["start"], entity["end"]) for entity in result["entities"]]}
+
+    def options(self, case: Case, decision: Decision, meta: Mapping[str, Any]) -> Options | None:
+        return Options(meta["labels"], "tokens")
+
+    def answers(self, case: Case, outcome: Outcome, meta: Mapping[str, Any]) -> dict[str, str]:
+        assert outcome.result
+        spans = self.gists(outcome.result)["entities"]
+        return {"entities": ", ".join(f"{case.state[start:end]} ({group})" for group, start, end in spans) or "none"}
 
     def open_checkpoint(self, path: Path) -> Checkpoint:
         from tabship.exporter.families.tagger.model import TaggerCheckpoint

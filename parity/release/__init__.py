@@ -1,0 +1,1 @@
+"""Two releases of a model, answer by answer."""
