@@ -1,16 +1,14 @@
 """Running an exported graph on the CPU."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import onnx_ir as ir
 import onnxruntime
 
 from tabship.core.errors import InputError
 from tabship.core.manifest import Graph
 from tabship.exporter.families.protocol import PAST, PAST_KEY_VALUES, Arrays, RunGraph
-from tabship.exporter.passes.fp16_emulation import emulate_fp16
-from tabship.exporter.passes.layer_outputs import add_layer_outputs
 
 _ERRORS_ONLY = 3
 _WHY_NO_LAYERS = (
@@ -19,28 +17,37 @@ _WHY_NO_LAYERS = (
 )
 
 
-def open_graph(folder: Path, graph: Graph) -> RunGraph:
+def open_graph(folder: Path, graph: Graph, threads: int | None = None) -> RunGraph:
     """A graph that computes in fp16 is emulated."""
     if graph.compute == "fp16":
-        return _open_in_memory(folder, graph, ir.load(folder / graph.file))
-    return _open(str(folder / graph.file), onnxruntime.SessionOptions())
+        return _open_changed(folder, graph, taps=False)[0]
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or 0
+    return _open(str(folder / graph.file), options)
 
 
 def open_tapped_graph(folder: Path, graph: Graph) -> RunGraph:
     """The same graph, giving each layer's output as well, in PyTorch's scale. The file stays as it is."""
-    model = ir.load(folder / graph.file)
-    if not (scales := add_layer_outputs(model)):
-        raise InputError(f"{folder / graph.file} does not say where its layers are. {_WHY_NO_LAYERS}")
-    run = _open_in_memory(folder, graph, model)
+    run, scales = _open_changed(folder, graph, taps=True)
     return lambda feeds: {name: array / scales.get(name, 1) for name, array in run(feeds).items()}
 
 
-def _open_in_memory(folder: Path, graph: Graph, model: ir.Model) -> RunGraph:
+def _open_changed(folder: Path, graph: Graph, taps: bool) -> tuple[RunGraph, Mapping[str, float]]:
+    # Here, because onnx_ir takes over a second to import.
+    import onnx_ir as ir
+
+    from tabship.exporter.passes.fp16_emulation import emulate_fp16
+    from tabship.exporter.passes.layer_outputs import add_layer_outputs
+
+    model = ir.load(folder / graph.file)
+    scales = add_layer_outputs(model) if taps else {}
+    if taps and not scales:
+        raise InputError(f"{folder / graph.file} does not say where its layers are. {_WHY_NO_LAYERS}")
     if graph.compute == "fp16":
         emulate_fp16(model.graph)
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder.resolve()))
-    return _open(ir.to_proto(model).SerializeToString(), options)
+    return _open(ir.to_proto(model).SerializeToString(), options), scales
 
 
 def _open(model: str | bytes, options: onnxruntime.SessionOptions) -> RunGraph:

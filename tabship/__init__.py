@@ -13,6 +13,7 @@ from tabship.core.version import __version__ as __version__
 
 __all__ = [
     "InputError",
+    "Model",
     "NothingFits",
     "bench",
     "build",
@@ -22,12 +23,15 @@ __all__ = [
     "doctor",
     "export",
     "inspect",
+    "load",
     "parity",
     "predict",
     "publish",
     "read_config",
     "serve",
 ]
+
+_MODULES = {"Model": "load", "read_config": "settings"}
 
 if TYPE_CHECKING:
     from tabship.commands.bench import bench
@@ -38,6 +42,7 @@ if TYPE_CHECKING:
     from tabship.commands.doctor import doctor
     from tabship.commands.export import export
     from tabship.commands.inspect import inspect
+    from tabship.commands.load import Model, load
     from tabship.commands.parity import parity
     from tabship.commands.predict import predict
     from tabship.commands.publish import publish
@@ -46,7 +51,7 @@ if TYPE_CHECKING:
 
 
 def _command(name: str) -> Any:
-    return getattr(import_module(f"tabship.commands.{name}"), name)
+    return getattr(import_module(f"tabship.commands.{_MODULES.get(name, name)}"), name)
 
 
 class _ParityPackage(ModuleType):
@@ -63,7 +68,7 @@ class _ParityPackage(ModuleType):
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'tabship' has no attribute {name!r}")
-    return import_module("tabship.commands.settings").read_config if name == "read_config" else _command(name)
+    return _command(name)
 
 
 import_module("tabship.parity").__class__ = _ParityPackage

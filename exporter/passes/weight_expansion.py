@@ -9,40 +9,10 @@ from pathlib import Path
 
 import onnx_ir as ir
 from onnx_ir.passes.common import RemoveUnusedNodesPass
-from pydantic import BaseModel
 
-from tabship.core.documents import Document
 from tabship.exporter.graph.builder import FLOAT, serialized
+from tabship.exporter.weights.expansion import FILE_NAME, ExpandedMatrix, Plan, Span
 from tabship.exporter.weights.layout import BlockLayout
-
-_FILE_NAME = "expanded.data"
-
-Span = tuple[str, int, int]
-"""A weight file, and the first byte and the length of a tensor in it."""
-
-
-class ExpandedMatrix(BaseModel):
-    """Stored as a `BlockLayout` of `outputs` rows, and expanded to `inputs` rows of floats."""
-
-    offset: int
-    inputs: int
-    outputs: int
-    bits: int
-    values: Span
-    scales: Span
-    row_scales: Span | None
-    zero_points: Span | None
-
-    @property
-    def bytes(self) -> int:
-        return self.inputs * self.outputs * 4
-
-
-class Plan(Document):
-    format: str = "tabship-expansion"
-    version: int = 1
-    file: str = _FILE_NAME
-    matrices: list[ExpandedMatrix]
 
 
 @dataclass(frozen=True)
@@ -88,7 +58,7 @@ def _span(stored: ir.Value) -> Span:
 
 def _weight(name: str, matrix: ExpandedMatrix) -> ir.Value:
     shape = ir.Shape((matrix.inputs, matrix.outputs))
-    tensor = ir.ExternalTensor(_FILE_NAME, matrix.offset, matrix.bytes, FLOAT, shape=shape, name=name)
+    tensor = ir.ExternalTensor(FILE_NAME, matrix.offset, matrix.bytes, FLOAT, shape=shape, name=name)
     return ir.val(name, FLOAT, shape, const_value=tensor)
 
 

@@ -1,13 +1,14 @@
 """What the exported text encoders do alike: put cases to a graph, and make up cases."""
 
 import bisect
+import copy
 import itertools
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,7 @@ from tabship.exporter.vocabulary.scripts import flagging
 
 _PROBE_TOKENS = 72
 _PROBED_TOKEN_LOGITS = 64
+_TEXTS_AT_A_TIME = 256
 # Attention costs the square of a length, so one case of 8,192 tokens would take longer than all the others.
 LONGEST_BUILTIN_TOKENS = 2048
 Meta = TypeVar("Meta", bound=TextMeta)
@@ -58,6 +60,11 @@ def usage(readings: Sequence[Reading]) -> dict[str, Any]:
         "truncated": any(reading.truncated for reading in readings),
         **({"windows": len(readings)} if any(reading.window for reading in readings) else {}),
     }
+
+
+def _require_tokens(sequences: Sequence[Encoded]) -> None:
+    if not all(sequence.ids for sequence in sequences):
+        raise InputError("the text is empty, and this model's tokenizer adds no token to it. Remove it.")
 
 
 class TextModel(Model, Generic[Meta]):
@@ -94,11 +101,32 @@ class TextModel(Model, Generic[Meta]):
 
     def read(self, run: RunGraph, batch: Sequence[Texts]) -> list[Reading]:
         encoded = self._sequences(batch)
+        _require_tokens(encoded)
         rows = (row for feeds in feeds_for(encoded, self.meta) for row in by_text(run(feeds)[self.output], feeds))
         return [Reading(text.ids, text.truncated, row, text.window) for text, row in zip(encoded, rows, strict=True)]
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
         return self.answering(partial(self.read, run))
+
+    def answer_each(self, run: RunGraph, cases: Sequence[Case]) -> list[Outcome]:
+        """For cases of one sequence each, which share runs. Those of like length waste the least on padding."""
+        texts = [self.texts(case)[0] for case in cases]
+        order, outcomes = sorted(range(len(texts)), key=lambda index: sum(map(len, texts[index]))), {}
+        for start in range(0, len(order), _TEXTS_AT_A_TIME):
+            some = order[start : start + _TEXTS_AT_A_TIME]
+            for index, reading in zip(some, self.read(run, [texts[index] for index in some]), strict=True):
+                outcomes[index] = self.answering(lambda _: [reading])(cases[index])  # noqa: B023
+        return [outcomes[index] for index in range(len(texts))]
+
+    def with_prompt(self, name: str | None) -> Self:
+        if name is None:
+            return self
+        if name not in list(self.meta.prompts):
+            remedy = f"Choose from {', '.join(self.meta.prompts)}" if self.meta.prompts else "This model has no prompts"
+            raise InputError(f"`prompt_name` cannot be {name!r:.60}. {remedy}.")
+        prompted = copy.copy(self)
+        prompted.meta = self.meta.model_copy(update={"default_prompt": name})
+        return prompted
 
     def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
         def read_layers(row: Answered) -> Arrays:
@@ -118,8 +146,7 @@ class TextModel(Model, Generic[Meta]):
     def read_cases(self, file: CasesFile) -> Iterator[Case]:
         for origin, case in self._rows(file):
             try:
-                if not self._has_tokens(case):
-                    raise InputError("the text is empty, and this model's tokenizer adds no token to it. Remove it.")
+                _require_tokens(self._sequences(self.texts(case)))
             except InputError as error:
                 raise InputError(f"{origin}: {error}") from error
             yield case

@@ -15,6 +15,8 @@ class Window(NamedTuple):
     spans: list[tuple[int, int]]
     """In the text, by code points."""
     words: list[int | None]
+    first: int
+    """Where they begin among the text's."""
 
 
 def require_readable(text: str) -> None:

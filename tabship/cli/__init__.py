@@ -13,6 +13,7 @@ from tabship.cli.terminal import CANNOT_RUN
 from tabship.core.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_LEFT_OUT = ("laya", "pyarrow", "torch", "transformers")
 
 
 def main() -> None:
@@ -34,7 +35,12 @@ def main() -> None:
     except OSError as error:
         sys.stderr.write(f"error: {error}. Check the path, its permissions and the free space.\n")
         sys.exit(CANNOT_RUN)
-    except Exception:
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in _LEFT_OUT:
+            sys.stderr.write(
+                f"error: this needs {error.name}, which the light install leaves out. Install it, or all of tabship.\n"
+            )
+            sys.exit(CANNOT_RUN)
         # Python's own status, 1, would read as a failed gate.
         traceback.print_exc()
         sys.stderr.write("error: tabship itself is at fault. Please report the lines above.\n")

@@ -52,7 +52,7 @@ def compare(settings: CompareSettings) -> Report:
 
 
 def _replies(stored: StoredModel, file: CasesFile) -> Iterator[Reply]:
-    answer = stored.answerer()
+    answer = stored.answerer("expanded")
     for case in stored.model.read_cases(file):
         if (outcome := answer(case)).result is None:
             raise InputError(f"{stored.folder} gives NaN on {case.origin}. Run `tabship parity` on its export.")

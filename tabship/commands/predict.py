@@ -1,7 +1,9 @@
 """`tabship predict`"""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,25 +13,26 @@ from tabship.bundles.check.page import open_page
 from tabship.bundles.serving.location import open_location
 from tabship.commands.settings import PredictSettings
 from tabship.commands.stored_model import InSite, open_stored
+from tabship.core.cases.file import CasesFile
 from tabship.core.errors import InputError
 from tabship.core.names import Backend
 from tabship.core.output import require_outside_sites
 from tabship.core.run import Run
+from tabship.exporter.families.loaded import plain
 from tabship.exporter.families.protocol import Answer
 from tabship.settings.declaration import choose, command
 
 
 @command(PredictSettings)
 def predict(settings: PredictSettings) -> Iterator[dict[str, Any]]:
-    """Yield the result for each case, from an export or a site. It computes in fp32, and needs no checkpoint."""
-    folder, progress, file = Path(settings.folder), settings.progress, settings.cases_file(settings.cases)
-    assert file is not None
+    """Yield the result for each case, from an export or a site. It computes in fp32, and needs no checkpoint.
+
+    `cases` is a file, or a list of what the lines of a JSON Lines file would hold.
+    """
+    folder, progress, file = Path(settings.folder), settings.progress, _cases(settings)
     chosen: Backend = choose("--backend", settings.backend, get_args(Backend))
     if len(settings.browsers) > 1 or (settings.weights and len(settings.weight_forms) > 1):
         raise InputError("`predict` takes one path. Give --browser and --weights one value each.")
-    if (chosen, settings.weight_forms[0]) == ("cpu", "expanded"):
-        raise InputError("Only a page expands weights. Add --backend wasm or webgpu, or leave --weights out.")
-    require_outside_sites(file.path)
 
     try:
         with ExitStack() as stack:
@@ -39,13 +42,24 @@ def predict(settings: PredictSettings) -> Iterator[dict[str, Any]]:
             # The whole file first, so that a malformed case is found before any result is printed.
             progress.note(file.reading(stored.model.read_cases).sentence)
             in_page = isinstance(stored, InSite) and chosen != "cpu" and _in_page(stack, stored, settings, chosen)
-            answer = in_page or stored.answerer()
+            answer = in_page or stored.answerer(settings.weight_forms[0])
             for case in stored.model.read_cases(file):
                 if (result := answer(case).result) is None:
                     raise InputError(f"The model gives NaN on {case.name}. Run `tabship parity` on its export.")
                 yield result
     except PageFailure as failure:
         raise InputError(f"{folder} on {chosen}: {failure}") from failure
+
+
+def _cases(settings: PredictSettings) -> CasesFile:
+    if isinstance(settings.cases, str | os.PathLike):
+        require_outside_sites(Path(settings.cases))
+        file = settings.cases_file(settings.cases)
+    else:
+        file = settings.cases_file("cases")
+        file = file and replace(file, listed=plain(list(settings.cases), "`cases`"))
+    assert file is not None
+    return file
 
 
 def _in_page(stack: ExitStack, stored: InSite, settings: PredictSettings, backend: Backend) -> Answer:

@@ -1,5 +1,6 @@
 """Each command's settings: its own, and the groups that it shares. Importing this brings in no heavy library."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,7 @@ class PublishSettings(BrowserGateSettings, Reported):
 
 class PredictSettings(ColumnSettings, PageSettings, Reported):
     folder: PathLike = required(PATH, "An export folder or a site.", kw_only=False, argument=True)
-    cases: PathLike = required(PATH, "The cases (JSON, CSV, Parquet, xlsx or text).", kw_only=False)
+    cases: PathLike | Sequence[Any] = required(PATH, "The cases (JSON, CSV, Parquet, xlsx or text).", kw_only=False)
     precision: str | None = flag(TEXT, "The variant to run. Default: the first.")
     backend: str = flag(TEXT, "cpu, or for a site, wasm or webgpu.", default="cpu")
     model: str | None = flag(TEXT, "Which of a site's models. Default: the first.")

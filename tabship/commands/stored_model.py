@@ -1,7 +1,9 @@
 """One variant of a model, from an export or from a site, to run without its checkpoint."""
 
+import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,19 +14,23 @@ from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteModel
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.core.held_files import scratch_folder
-from tabship.core.manifest import MANIFEST_NAME, META_NAME, Export, Variant, pick_variant
-from tabship.core.names import Precision, Target
+from tabship.core.manifest import MANIFEST_NAME, META_NAME, Export, Graph, Variant, pick_variant
+from tabship.core.names import Precision, Target, Weights
 from tabship.exporter.families.protocol import Answer, Family, Model, RunGraph
 from tabship.exporter.families.registry import family_named
+from tabship.exporter.weights.expansion import Plan, write_expanded
 from tabship.parity.cpu_gate import last_report
 from tabship.parity.cpu_session import open_graph
 from tabship.parity.verdicts.verdict import Report, Verdict
 
+_EXPANDED = Graph(file="expanded.onnx", compute="fp32")
+
 
 @dataclass(frozen=True)
-class StoredModel:
+class StoredModel(ABC):
     folder: Path
-    assets: Path
+    scratch: Path
+    name: str
     family: Family
     target: Target
     precision: Precision
@@ -33,18 +39,49 @@ class StoredModel:
 
     @cached_property
     def model(self) -> Model:
-        return self.family.open_model(self.assets)
+        return self.family.open_model(self._assets())
 
     @cached_property
     def meta(self) -> dict[str, Any]:
-        return dict(read_json(self.assets / META_NAME))
+        return dict(read_json(self._fetch(META_NAME)))
 
-    def open_graph(self) -> RunGraph:
-        """The one that computes in fp32, on the CPU."""
-        raise NotImplementedError
+    def read_file(self, name: str) -> bytes:
+        return self._fetch(name).read_bytes()
 
-    def answerer(self) -> Answer:
-        return self.model.answerer(self.open_graph(), self.target)
+    def open_graph(self, weights: Weights, threads: int | None = None) -> tuple[RunGraph, Weights]:
+        """On the CPU, in fp32. It also says whether there were any weights to expand."""
+        path = self._graph()
+        if weights == "packed" or self.precision in ("fp16", "fp32") or not (plan := self._expansion(path)):
+            return open_graph(path.parent, Graph(file=path.name, compute="fp32"), threads), "packed"
+        # From a file, onnxruntime takes in a matrix at a time, so the weights are never in memory twice.
+        write_expanded(self.scratch, plan)
+        run = open_graph(self.scratch, _EXPANDED, threads)
+        with suppress(PermissionError):
+            (self.scratch / plan.file).unlink()
+        return run, "expanded"
+
+    def answerer(self, weights: Weights) -> Answer:
+        return self.model.answerer(self.open_graph(weights)[0], self.target)
+
+    def _expansion(self, path: Path) -> Plan | None:
+        """It leaves the expanded graph and the weight files in `scratch`."""
+        # Here, because onnx_ir takes over a second to import.
+        from tabship.exporter.passes.weight_expansion import expanded_graph
+
+        if expanded := expanded_graph(path):
+            (self.scratch / _EXPANDED.file).write_bytes(expanded.graph)
+        return expanded.plan if expanded else None
+
+    @abstractmethod
+    def _fetch(self, name: str) -> Path:
+        """A file of the model's, held to its hash."""
+
+    @abstractmethod
+    def _assets(self) -> Path: ...
+
+    @abstractmethod
+    def _graph(self) -> Path:
+        """The one that computes in fp32, with its weights beside it."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +89,24 @@ class InExport(StoredModel):
     export: Export
     variant: Variant
 
-    def open_graph(self) -> RunGraph:
-        return open_graph(self.folder, self.variant.graph())
+    def _fetch(self, name: str) -> Path:
+        self.export.prove([name])
+        return self.folder / name
+
+    def _assets(self) -> Path:
+        self.export.prove(self.export.manifest.assets)
+        return self.folder
+
+    def _graph(self) -> Path:
+        self.export.prove(self.variant.weights)
+        return self._fetch(self.variant.graph().file)
+
+    def _expansion(self, path: Path) -> Plan | None:
+        plan = super()._expansion(path) if self.variant.weights else None
+        # onnxruntime reads a graph's weights from its own folder alone.
+        for name in self.variant.weights if plan else ():
+            shutil.copyfile(self.folder / name, self.scratch / name)
+        return plan
 
 
 @dataclass(frozen=True)
@@ -61,52 +114,66 @@ class InSite(StoredModel):
     site: Site
     entry: SiteModel
 
-    def open_graph(self) -> RunGraph:
+    def _fetch(self, name: str, widen: bool = False) -> Path:
+        parts.rejoin(self.folder, self.entry.files[name], self.scratch / name, widen)
+        return self.scratch / name
+
+    def _assets(self) -> Path:
+        for asset in self.entry.assets:
+            self._fetch(asset)
+        return self.scratch
+
+    def _graph(self) -> Path:
         variant = pick_variant(self.entry.variants, self.precision)
-        graph, files = variant.graph(), self.entry.files
-        parts.rejoin(self.folder, files[graph.file], self.assets / graph.file)
-        for weights in variant.weights:
-            parts.rejoin(self.folder, files[weights], self.assets / weights, widen=graph.widen)
-        return open_graph(self.assets, graph)
+        for name in variant.weights:
+            self._fetch(name, variant.graph().widen)
+        return self._fetch(variant.graph().file)
+
+    def _expansion(self, path: Path) -> Plan | None:
+        variant = pick_variant(self.entry.variants, self.precision)
+        for graph in variant.graphs:
+            if graph.expansion:
+                self._fetch(graph.file).replace(self.scratch / _EXPANDED.file)
+                return Plan.read(self._fetch(graph.expansion.plan))
+        return super()._expansion(path) if variant.weights else None
 
 
-def open_stored(stack: ExitStack, folder: Path, precision: str | None, model: str | None) -> InExport | InSite:
-    """By default it is the first variant that has failed no gate. A site's files last as long as `stack`."""
+def open_stored(
+    stack: ExitStack, folder: Path, precision: str | None, model: str | None, flag: str = "--precision"
+) -> InExport | InSite:
+    """By default it is the first variant that has failed no gate. Its temporary files last as long as `stack`."""
+
+    def chosen(precisions: Sequence[str], verdicts: Sequence[Verdict]) -> str:
+        failed = {verdict.variant for verdict in verdicts if verdict.status == "failed"}
+        if sound := [name for name in precisions if name not in failed]:
+            return sound[0]
+        raise InputError(
+            f"Every variant has failed a gate in {folder}. To run one all the same, add {flag} {precisions[0]}."
+        )
+
     if (folder / SITE_NAME).exists():
-        return _in_site(stack, folder, precision, model)
+        site = open_site(folder)
+        entry = site.model(model)
+        if precision is None:
+            record = Report.read(folder / VERDICTS_NAME, f"Run `tabship bundle` again, or name a {flag}.")
+            if not (own := [verdict for verdict in record.verdicts if verdict.model == entry.name]):
+                raise InputError(f"{folder} records no gate for {entry.name}. Bundle it again, or name a {flag}.")
+            precision = chosen([variant.precision for variant in entry.variants], own)
+        served = pick_variant(entry.variants, precision)
+        size = served.download_bytes(entry.assets, lambda name: entry.files[name].download_bytes)
+        described = entry.name, family_named(entry.family), entry.target, served.precision, size
+        return InSite(folder, stack.enter_context(scratch_folder()), *described, site, entry)
     if not (folder / MANIFEST_NAME).exists():
-        raise InputError(f"{folder} is neither an export nor a site. Point to a folder that tabship wrote.")
-    export = Export.open(folder)
-    manifest, report = export.manifest, last_report(export)
-    precisions = [variant.precision for variant in manifest.variants]
-    variant = pick_variant(
-        manifest.variants, precision or _first_sound(folder, precisions, report.verdicts if report else [])
+        raise InputError(f"{folder} has no {MANIFEST_NAME} or {SITE_NAME}. Point to an export or a site.")
+    export = Export.unproved(folder)
+    manifest, report = export.manifest, None if precision else last_report(export)
+    precision = precision or chosen([v.precision for v in manifest.variants], report.verdicts if report else [])
+    variant = pick_variant(manifest.variants, precision)
+    described = (
+        manifest.source.name,
+        family_named(manifest.family),
+        manifest.target,
+        variant.precision,
+        export.download_bytes(variant),
     )
-    family, size = family_named(manifest.family), export.download_bytes(variant)
-    return InExport(folder, folder, family, manifest.target, variant.precision, size, export, variant)
-
-
-def _in_site(stack: ExitStack, folder: Path, precision: str | None, model: str | None) -> InSite:
-    site = open_site(folder)
-    entry = site.model(model)
-    if precision is None:
-        record = Report.read(folder / VERDICTS_NAME, "Run `tabship bundle` again, or name a --precision.")
-        own = [verdict for verdict in record.verdicts if verdict.model == entry.name]
-        if not own:
-            raise InputError(f"{folder} records no gate for {entry.name}. Bundle it again, or name a --precision.")
-        precision = _first_sound(folder, [variant.precision for variant in entry.variants], own)
-    variant, scratch = pick_variant(entry.variants, precision), stack.enter_context(scratch_folder())
-    for asset in entry.assets:
-        parts.rejoin(folder, entry.files[asset], scratch / asset)
-    size = variant.download_bytes(entry.assets, lambda name: entry.files[name].download_bytes)
-    return InSite(folder, scratch, family_named(entry.family), entry.target, variant.precision, size, site, entry)
-
-
-def _first_sound(folder: Path, precisions: Sequence[str], verdicts: Sequence[Verdict]) -> str:
-    failed = {verdict.variant for verdict in verdicts if verdict.status == "failed"}
-    for precision in precisions:
-        if precision not in failed:
-            return precision
-    raise InputError(
-        f"Every variant has failed a gate in {folder}. To run one all the same, add --precision {precisions[0]}."
-    )
+    return InExport(folder, stack.enter_context(scratch_folder()), *described, export, variant)

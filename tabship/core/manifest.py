@@ -1,6 +1,6 @@
 """An export folder and its `manifest.json`."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
@@ -119,7 +119,10 @@ class Variant(VariantOf[Graph]):
         return super().download_bytes(assets, bytes_of) - sum(map(saved_bytes, self.narrow.values()))
 
 
-def pick_variant(variants: Sequence[VariantOf[GraphType]], precision: str | None) -> VariantOf[GraphType]:
+AnyVariant = TypeVar("AnyVariant", bound=VariantOf[Any])
+
+
+def pick_variant(variants: Sequence[AnyVariant], precision: str | None) -> AnyVariant:
     """The variant of that precision, or the first."""
     for variant in variants:
         if precision in (None, variant.precision):
@@ -196,15 +199,23 @@ class Export:
     @classmethod
     def open(cls, folder: Path) -> Self:
         """Read an export folder, and prove that its files are the ones that the manifest lists."""
-        manifest = Manifest.read(folder / MANIFEST_NAME, "Point to a folder that `tabship export` wrote.")
-        for name, record in manifest.files.items():
-            found = FileRecord.of(require_file(folder / name, "Run `tabship export` again."))
+        export = cls.unproved(folder)
+        export.prove(export.manifest.files)
+        return export
+
+    @classmethod
+    def unproved(cls, folder: Path) -> Self:
+        return cls(folder, Manifest.read(folder / MANIFEST_NAME, "Point to a folder that `tabship export` wrote."))
+
+    def prove(self, names: Iterable[str]) -> None:
+        for name in names:
+            path, record = self.folder / name, self.manifest.files[name]
+            found = FileRecord.of(require_file(path, "Run `tabship export` again."))
             if found != record:
                 cause = (
                     "has changed" if found.bytes == record.bytes else f"has {found.bytes} bytes, not {record.bytes},"
                 )
-                raise InputError(f"{folder / name} {cause} since it was exported. Run `tabship export` again.")
-        return cls(folder, manifest)
+                raise InputError(f"{path} {cause} since it was exported. Run `tabship export` again.")
 
     @property
     def gate_folder(self) -> Path:

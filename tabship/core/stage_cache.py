@@ -38,9 +38,9 @@ def _toolchain_sha256() -> str:
     """The source itself, since two installations from git can differ under one version number."""
     folders = [Path(str(resources.files(f"tabship.{package}"))) for package in _OWN_PACKAGES]
     sources = [path for folder in folders for path in sorted(folder.rglob("*")) if path.suffix in (".py", ".json")]
-    extras = [found.version for name in _EXTRA_LIBRARIES for found in metadata.distributions(name=name)]
-    versions = map(metadata.version, (*_LIBRARIES, *_CASE_READERS))
-    return sha256_of_json([*map(sha256_of_file, sources), *versions, *extras])
+    names = (*_LIBRARIES, *_CASE_READERS, *_EXTRA_LIBRARIES)
+    versions = [found.version for name in names for found in metadata.distributions(name=name)]
+    return sha256_of_json([*map(sha256_of_file, sources), *versions])
 
 
 class Stages:

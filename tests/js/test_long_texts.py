@@ -4,15 +4,15 @@ import os
 from itertools import product
 from random import Random
 
+import laya
 import pytest
 from tokenizers import Tokenizer
 
+import tabship
 from support import js_inputs, js_text_tokenizers, js_tokenizers
 from support import tokenizer_steps as steps
 from support.js_text import Twins
 from tabship.core.errors import InputError
-from tabship.exporter.families.decision.config import DecisionMeta
-from tabship.exporter.families.decision.laya_agent import WeightlessAgent
 from tabship.exporter.text import long_texts, token_boundaries
 from tabship.exporter.text.long_texts import STRETCH_CHARACTERS, StretchTokenizer
 
@@ -117,12 +117,9 @@ def test_the_page_and_python_keep_the_same_tokens_of_long_texts_as_rust(side, tm
     assert max(given) < 2 * STRETCH_CHARACTERS < len(long)
 
 
-def test_a_decision_model_counts_all_of_a_long_state_without_holding_it_in_rust(int8_export, given):
+def test_a_decision_model_counts_all_of_a_long_state_without_holding_it_in_rust(checkpoint, int8_export, given):
     state = js_inputs.prose(Random(10), 6000)
     questions = {"q": {"type": "choice", "instructions": state, "criteria": {"a": state, "b": "no"}}}
-    agent = WeightlessAgent(int8_export, DecisionMeta.read(int8_export / "meta.json"))
-    internal = {"q": agent._to_internal(questions["q"])}
-    found = agent._encode_state(state, ["q"], internal)
+    found = tabship.load(int8_export).trace(state, questions)
     assert 0 < max(given) < 2 * STRETCH_CHARACTERS < len(state)
-    agent.tok = agent.tok._tokenizer
-    assert found == agent._encode_state(state, ["q"], internal)
+    assert found.result["usage"] == laya.load(str(checkpoint), device="cpu").predict(state, questions)["usage"]

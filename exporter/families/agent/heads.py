@@ -1,7 +1,8 @@
 """The heads as files: LocalAgent's two JSON schemas, and the tool tower that upstream leaves out."""
 
+import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -89,9 +90,14 @@ class StoredHeads:
         route, selector = dispatch.route_head, dispatch.dense_selector
         self._route = np.array(route["weight"]), np.array(route["bias"])
         self._query = np.array(selector["q_proj_weight"]), np.array(selector["q_proj_bias"])
-        self._tools = np.array(selector["tool_matrix"])
+        self.tool_vectors = np.array(selector["tool_matrix"])
         self._rows: dict[str, int] = pointer["arg_idx"]
         self._starts, self._ends = (np.array(pointer["arg_emb"]) @ np.array(pointer[k]).T for k in ("start_W", "end_W"))
+
+    def with_tools(self, vectors: Array) -> Self:
+        changed = copy.copy(self)
+        changed.tool_vectors = vectors
+        return changed
 
     def route_logits(self, features: Array) -> Array:
         weight, bias = self._route
@@ -99,7 +105,7 @@ class StoredHeads:
 
     def tool_scores(self, features: Array) -> Array:
         weight, bias = self._query
-        return np.asarray(self._tools @ unit(weight @ features + bias))
+        return np.asarray(self.tool_vectors @ unit(weight @ features + bias))
 
     def pointer_scores(self, hidden: Array, argument: str) -> tuple[Array, Array] | None:
         row = self._rows.get(argument)

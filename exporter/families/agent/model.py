@@ -37,17 +37,17 @@ _LENGTHS = (64, 65, 129, 256, 513, 1025, 2048, 4097)
 class AgentModel(Model):
     def __init__(self, assets: Path) -> None:
         self._assets = assets
-        self._meta = AgentMeta.read(assets / META_NAME)
-        self._room = self._meta.max_seq_len - FRAME_BYTES
+        self.meta = AgentMeta.read(assets / META_NAME)
+        self._room = self.meta.max_seq_len - FRAME_BYTES
         self._library = read_json(Path(__file__).with_name("builtin_cases.json"))
 
     @cached_property
-    def _heads(self) -> StoredHeads:
+    def heads(self) -> StoredHeads:
         return StoredHeads(self._assets)
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
-        meta = self._meta
-        return lambda case: Rollout(READERS[target](run), self._heads, meta.tools, meta.max_seq_len).run(case.state)
+        meta = self.meta
+        return lambda case: Rollout(READERS[target](run), self.heads, meta.tools, meta.max_seq_len).run(case.state)
 
     def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
         return partial(graph_states, run, target)
@@ -56,36 +56,40 @@ class AgentModel(Model):
         if file.questions_path:
             raise InputError("An agent takes prompts, not questions. Leave out --questions.")
         for origin, case in file.read(ask_labels=False):
-            if not isinstance(case.state, str):
-                raise InputError(f"{origin}: an agent's prompt must be text. Put it in quotes.")
-            if (size := len(case.state.encode())) > self._room:
-                raise InputError(
-                    f"{origin}: the prompt has {size:,} bytes, and this model reads at most {self._room:,}. Shorten it."
-                )
+            try:
+                self.require_readable(case.state)
+            except InputError as error:
+                raise InputError(f"{origin}: {error}") from error
             yield case.model_copy(update={"questions": None})
 
+    def require_readable(self, prompt: object) -> None:
+        if not isinstance(prompt, str):
+            raise InputError("an agent's prompt must be text. Put it in quotes.")
+        if (size := len(prompt.encode(errors="surrogatepass"))) > self._room:
+            raise InputError(f"the prompt has {size:,} bytes, and this model reads at most {self._room:,}. Shorten it.")
+
     def expected_options(self, case: Case) -> dict[str, int]:
-        return first_step_option(case.expected, [tool.name for tool in self._meta.tools])
+        return first_step_option(case.expected, [tool.name for tool in self.meta.tools])
 
     def builtin_cases(self) -> list[Case]:
-        requests = {tool.name: self._request_for(tool) for tool in self._meta.tools}
+        requests = {tool.name: self._request_for(tool) for tool in self.meta.tools}
         endless = itertools.cycle(request.rstrip(".?!") for request in requests.values())
         chains = {
             f"chain-{number}": ", then ".join(itertools.islice(endless, length)) + "."
             for number, length in enumerate(_CHAIN_LENGTHS, 1)
         }
-        limit = self._meta.max_seq_len
+        limit = self.meta.max_seq_len
         # One byte short of the limit leaves no room for a second step, and the limit itself none to spare.
         lengths = [*(length for length in _LENGTHS if length < limit - 1), limit - 1, limit]
         # A software GPU gets through the first cases only, so a plan comes early.
         prompts = {"chain-1": chains["chain-1"], **{f"tool-{name}": text for name, text in requests.items()}, **chains}
         prompts |= self._library["prompts"] | {f"length-{length}": self._of_length(length) for length in lengths}
-        own = {f"example-{number}": prompt for number, prompt in enumerate(self._meta.example_prompts, 1)}
+        own = {f"example-{number}": prompt for number, prompt in enumerate(self.meta.example_prompts, 1)}
         return [Case(name=name, state=self._fitted(prompt)) for name, prompt in (prompts | own).items()]
 
     def calibration_cases(self) -> list[Case]:
         """Requests for every tool, worded otherwise than for parity: alone, after talk, and in chains."""
-        random, tools = Random(0), self._meta.tools
+        random, tools = Random(0), self.meta.tools
         requests = [
             request.rstrip(".?!")
             for tool in tools
@@ -99,16 +103,16 @@ class AgentModel(Model):
         return [Case(name=f"calibration-{n}", state=prompt) for n, prompt in enumerate(dict.fromkeys(prompts), 1)]
 
     def example_cases(self) -> list[Case]:
-        tools = self._meta.tools
+        tools = self.meta.tools
         spread = tools[:: -(-len(tools) // _EXAMPLE_TOOLS)]
-        prompts: Iterable[str] = self._meta.example_prompts or [
+        prompts: Iterable[str] = self.meta.example_prompts or [
             *map(self._request_for, spread),
             self._library["prompts"]["thanks"],
         ]
         return [Case(name=prompt, state=prompt) for prompt in dict.fromkeys(map(self._fitted, prompts))]
 
     def probe_case(self) -> Case:
-        return Case(name="probe", state=self._of_length(min(_PROBE_BYTES, self._meta.max_seq_len)))
+        return Case(name="probe", state=self._of_length(min(_PROBE_BYTES, self.meta.max_seq_len)))
 
     def probe_logits(self, run: RunGraph, target: Target) -> list[float]:
         reading = READERS[target](run)(Transcript.of(self.probe_case().state).ids)
@@ -120,13 +124,13 @@ class AgentModel(Model):
     def _of_length(self, length: int) -> str:
         """A request that has `length` bytes once it is framed. It comes last, after talk that asks for nothing."""
         room = length - FRAME_BYTES
-        request = self._request_for(self._meta.tools[length % len(self._meta.tools)])
+        request = self._request_for(self.meta.tools[length % len(self.meta.tools)])
         filler = self._library["filler"] * (room // len(self._library["filler"]) + 1)
         text = f"{filler} {request}".encode()[-room:].decode(errors="ignore")
         return " " * (room - len(text.encode())) + text
 
     def _request_for(self, tool: Tool) -> str:
-        known = self._meta.sample_requests.get(tool.name) or next(iter(tool.examples), None)
+        known = self.meta.sample_requests.get(tool.name) or next(iter(tool.examples), None)
         return known or self._described_request(tool)
 
     def _described_request(self, tool: Tool, shift: int = 0) -> str:

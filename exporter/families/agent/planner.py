@@ -1,6 +1,8 @@
 """From a prompt to a plan of tool calls, over any way of running the backbone and the heads."""
 
 import base64
+import copy
+import json
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, Protocol
@@ -55,7 +57,17 @@ def _utf16_length(text: str) -> int:
 class Rollout:
     """One prompt's plan, with a record of every decision that went into it."""
 
-    def __init__(self, read: Read, heads: Heads, tools: Sequence[Tool], max_seq_len: int) -> None:
+    def __init__(
+        self,
+        read: Read,
+        heads: Heads,
+        tools: Sequence[Tool],
+        max_seq_len: int,
+        length: Callable[[str], int] = _utf16_length,
+    ) -> None:
+        """`length` gives the unit of a span's offsets."""
+        self.abstention: Step | None = None
+        self._length = length
         self._read = read
         self._heads = heads
         self._tools = tools
@@ -65,14 +77,17 @@ class Rollout:
         self._bytes_read = 0
         self._step_number = 0
 
-    def run(self, prompt: str, max_steps: int = MAX_STEPS) -> Outcome:
-        """Tool results are simulated."""
+    def run(self, prompt: str, max_steps: int = MAX_STEPS, execute: Callable[[Step], Any] = lambda _: None) -> Outcome:
+        """Where `execute` gives None, a tool's result is simulated."""
         transcript = Transcript.of(prompt)
         plan: list[Step] = []
         try:
             first = step = self._step(transcript)
             while step["call"]:
-                plan.append({**step, "result": simulated_result(step["tool"], step["arguments"])})
+                result = execute(copy.deepcopy(step))
+                result = simulated_result(step["tool"], step["arguments"]) if result is None else result
+                text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+                plan.append({**step, "result": text})
                 transcript = transcript.after(step["call"], plan[-1]["result"])
                 if len(plan) == max_steps or len(transcript.ids) > self._max_seq_len:
                     stop = "limit" if len(plan) == max_steps else "length"
@@ -81,6 +96,7 @@ class Rollout:
             else:
                 stop = "incomplete" if step["tool"] else "done"
                 plan += [{**step, "result": None}] if step["tool"] else []
+                self.abstention = None if step["tool"] else step
         except _NotFinite:
             return Outcome(result=None, decisions=self._decisions)
         calls = [canonical_call(step["tool"], step["arguments"]) for step in plan]
@@ -126,8 +142,8 @@ class Rollout:
             "spans": {
                 name: {
                     "source": span.source,
-                    "start": _utf16_length(texts[span.source][: span.start]),
-                    "end": _utf16_length(texts[span.source][: span.end]),
+                    "start": self._length(texts[span.source][: span.start]),
+                    "end": self._length(texts[span.source][: span.end]),
                     "by": found.by,
                 }
                 for name, found in call.found.items()

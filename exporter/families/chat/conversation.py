@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from tabship.core.errors import InputError, first_line
 from tabship.exporter.families.chat.meta import ChatMeta
+from tabship.exporter.families.chat.template import render
 from tabship.exporter.text.long_texts import StretchTokenizer
 from tabship.exporter.text.tokenizer import TOKENIZER_NAME
 
@@ -118,22 +119,23 @@ class Prompter:
         beside = self.defused({"tools": conversation.tools, "documents": conversation.documents})
         return {**conversation.variables, **beside}
 
-    def encode(self, conversation: Conversation, for_reply: bool = True) -> list[int]:
-        from transformers.utils.chat_template_utils import render_jinja_template
-
+    def encode(self, conversation: Conversation, for_reply: bool = True, now: datetime = _PINNED_DAY) -> list[int]:
         meta, template = self._meta, self._template_for(conversation)
         for role in (message["role"] for message in conversation.messages):
             # Many a template passes over a role that it does not know, and the model never reads that message.
             if role not in _ROLES and f"'{role}'" not in template and f'"{role}"' not in template:
                 raise InputError(f"this model knows no role {role!r:.60}. Give one of {', '.join(_ROLES)}.")
-        arguments = meta.template_variables | self.arguments(conversation) | {"chat_template": pinned(template)}
+        arguments = meta.template_variables | self.arguments(conversation)
+        arguments |= {"messages": self.defused(conversation.messages), "add_generation_prompt": for_reply}
+        arguments.pop("chat_template", None)
         try:
-            (text,), _ = render_jinja_template(
-                [self.defused(conversation.messages)], add_generation_prompt=for_reply, **arguments
-            )
+            text = render(template, arguments, now)
         except Exception as error:  # A template is a small program, and can fail as one does.
             raise InputError(f"the model's chat template refuses it ({first_line(error)}).") from error
-        return [*meta.opening_ids, *self._tokenizer.ids(text), *meta.closing_ids]
+        return [*meta.opening_ids, *self.ids(text), *meta.closing_ids]
+
+    def ids(self, text: str) -> list[int]:
+        return self._tokenizer.ids(text)
 
     def decode(self, ids: list[int]) -> str:
         return str(self._tokenizer.whole.decode(ids, skip_special_tokens=False))

@@ -38,6 +38,9 @@ class Generation(BaseModel):
     epsilon_cutoff: float = 0
     eta_cutoff: float = 0
 
+    def reply_length(self, prompt_length: int) -> int | None:
+        return self.max_new_tokens or (self.max_length and max(self.max_length - prompt_length, 1))
+
 
 class ChatMeta(Document):
     format: str = "tabship-chat"

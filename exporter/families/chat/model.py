@@ -15,7 +15,7 @@ from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.chat.builtin_cases import BuiltinCases
 from tabship.exporter.families.chat.conversation import KEYS, Conversation, Prompter
 from tabship.exporter.families.chat.generation_rules import Rules
-from tabship.exporter.families.chat.meta import ChatMeta
+from tabship.exporter.families.chat.meta import ChatMeta, Generation
 from tabship.exporter.families.chat.reader import Reader, feeds_for
 from tabship.exporter.families.chat.reply import reply, spread_over
 from tabship.exporter.families.chat.template_cases import template_cases
@@ -33,9 +33,11 @@ class ChatModel(Model):
 
     def rules(self, prompt_length: int, case: Case) -> Rules:
         """A case that asks for no length gets the checkpoint's, if that is shorter than the usual."""
-        settings = self.meta.generation
-        own = settings.max_new_tokens or (settings.max_length and max(settings.max_length - prompt_length, 1))
+        own = self.meta.generation.reply_length(prompt_length)
         length = Conversation.of(case.state).max_tokens or min(own or _DEFAULT_REPLY_TOKENS, _DEFAULT_REPLY_TOKENS)
+        return self.rules_for(self.meta.generation, prompt_length, length)
+
+    def rules_for(self, settings: Generation, prompt_length: int, length: int) -> Rules:
         limit = min(prompt_length + length, self.meta.max_seq_len)
         unwritten = () if self.meta.first_release else self.meta.special_tokens
         return Rules(settings, self.meta.stop_ids, prompt_length, limit, unwritten)

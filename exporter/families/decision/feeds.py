@@ -1,6 +1,6 @@
 """Encoded questions to graph inputs. The browser library does the same in JavaScript."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -17,7 +17,9 @@ _table = partial(table, min_width=2)
 
 
 @dataclass(frozen=True)
-class Question:
+class Sequence:
+    """One question with its state."""
+
     ids: list[int]
     markers: list[int]
     qtype: int
@@ -25,7 +27,7 @@ class Question:
     option_ids: list[int] | None
 
 
-def packed_feeds(questions: Sequence[Question], meta: DecisionMeta) -> Iterator[Arrays]:
+def packed_feeds(questions: list[Sequence], meta: DecisionMeta) -> Iterator[Arrays]:
     for row in groups(questions, lambda lengths: sum(lengths) <= meta.row_len):
         starts = accumulate((len(q.ids) for q in row), initial=0)
         cls_index = list(accumulate((1 + len(q.markers) for q in row[:-1]), initial=0))
@@ -50,7 +52,7 @@ def packed_feeds(questions: Sequence[Question], meta: DecisionMeta) -> Iterator[
         }
 
 
-def padded_feeds(questions: Sequence[Question], meta: DecisionMeta) -> Iterator[Arrays]:
+def padded_feeds(questions: list[Sequence], meta: DecisionMeta) -> Iterator[Arrays]:
     budget = _PADDED_ROWS_PER_RUN * meta.row_len
     for batch in groups(questions, lambda lengths: len(lengths) * max(lengths) <= budget):
         feeds = {
@@ -66,7 +68,7 @@ def padded_feeds(questions: Sequence[Question], meta: DecisionMeta) -> Iterator[
         yield feeds
 
 
-FEEDS: dict[Target, Callable[[Sequence[Question], DecisionMeta], Iterator[Arrays]]] = {
+FEEDS: dict[Target, Callable[[list[Sequence], DecisionMeta], Iterator[Arrays]]] = {
     "web": packed_feeds,
     "portable": padded_feeds,
 }

@@ -23,6 +23,7 @@ from tabship.exporter.text.labels import LabelsConfig
 from tabship.exporter.text.meta import TextMeta
 from tabship.exporter.text.model import Reading, TextModel, choice, usage
 from tabship.exporter.text.task import OwnHead
+from tabship.exporter.text.windows import Window
 
 _MOST_OVERLAP = 128
 
@@ -61,17 +62,31 @@ class TaggerModel(TextModel[TaggerMeta]):
             for place, span in enumerate(window.spans):
                 at = window.at + place
                 decisions.append(choice(_name(number, place), [tokens[at]], logits[at], [number, *span]))
-        entities = entities_in(decisions, self.meta.labels, partial(self._word, case.state))
+        entities = entities_in(decisions, self.meta.labels, partial(self.word, case.state))
         return Outcome(result={"entities": entities, "usage": usage(readings)}, decisions=decisions)
 
-    def _word(self, text: str, group: list[Decision]) -> str:
-        tokenizer = self._encoder.tokenizer
-        pieces = [
-            text[slice(*token.offsets[1:])] if id_ == self.meta.unknown_id else str(tokenizer.id_to_token(id_))
-            for token in group
-            for id_ in token.tokens
-        ]
-        return str(tokenizer.decoder.decode(pieces)) if tokenizer.decoder else " ".join(pieces)
+    def piece(self, text: str, token: Decision) -> str:
+        (id_,), tokenizer = token.tokens, self._encoder.tokenizer
+        return text[slice(*token.offsets[1:])] if id_ == self.meta.unknown_id else str(tokenizer.id_to_token(id_))
+
+    def joined(self, pieces: list[str]) -> str:
+        decoder = self._encoder.tokenizer.decoder
+        return str(decoder.decode(pieces)) if decoder else " ".join(pieces)
+
+    def word(self, text: str, tokens: list[Decision]) -> str:
+        return self.joined([self.piece(text, token) for token in tokens])
+
+    def is_subword(self, text: str, token: Decision) -> bool:
+        """By the pipeline's own two guesses at where a word goes on."""
+        _, start, end = token.offsets
+        if token.tokens == [self.meta.unknown_id]:
+            return False
+        if getattr(self._encoder.tokenizer.model, "continuing_subword_prefix", None):
+            return len(self.piece(text, token)) != end - start
+        return start > 0 and " " not in text[start - 1 : start + 1]
+
+    def windows(self, text: str) -> list[Window]:
+        return [sequence.window for sequence in self._sequences([(text,)]) if sequence.window]
 
     def expected_options(self, case: Case) -> dict[str, int]:
         """For each word's first token, since training seldom gives the others a label."""
@@ -82,7 +97,7 @@ class TaggerModel(TextModel[TaggerMeta]):
         options = {}
         for number, sequence in enumerate(self._sequences(self.texts(case))):
             assert sequence.window
-            _, places, words = sequence.window
+            _, places, words, _ = sequence.window
             for place in (place for place in range(len(words)) if not place or words[place] != words[place - 1]):
                 start, end = places[place]
                 span = next((span for span in spans if span.start < end and start < span.end), None)

@@ -61,6 +61,8 @@ class CasesFile:
     label_column: str = "label"
     pair_column: str | None = None
     """Holds a pair's second text. Unless named, it is `text_pair`, which rows may then lack."""
+    listed: list[Any] | None = None
+    """Rows that a Python caller gave. `path` is then only their name."""
     _tally: Tally | None = field(default=None, compare=False, repr=False)
 
     @property
@@ -99,7 +101,8 @@ class CasesFile:
     def reading(self, read_cases: "Callable[[CasesFile], Iterable[Case]]") -> Reading:
         """How a model reads the file. It reads all of it, and so finds any malformed case."""
         tally = Tally()
-        require_file(self.path)
+        if self.listed is None:
+            require_file(self.path)
         try:
             for _ in read_cases(replace(self, _tally=tally)):
                 pass
@@ -138,6 +141,8 @@ class CasesFile:
             raise InputError(f"{self.path} holds no cases. Add at least one.")
 
     def _source(self, keys: Columns, questions: Questions) -> _Source:
+        if (listed := self.listed) is not None:
+            return _Source("a list", lambda: (Row(f"item {n}", row) for n, row in enumerate(listed, 1)))
         path = require_file(self.path)
         suffix = Path(path.stem if is_gzip(path) else path.name).suffix.lower()
         # pandas' manual names a file after the compression inside it.
