@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-slow test-all test-js test-optimum demo bench bench-agent bench-apps bench-classifier bench-decision
 .PHONY: bench-search bench-chat bench-held-steps bench-planner lint lint-python lint-js format chromium browsers action-linters
-.PHONY: bench-engines bench-tagger constraints
+.PHONY: bench-engines bench-tagger bench-server bench-retrain constraints
 
 # A worker takes whole files, so that their fixtures are built once, and in the order that tests/conftest.py gives.
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 20 \
@@ -46,7 +46,7 @@ demo: chromium
 	$(BIN)/tabship build demo:agent --out build/demo/site --precision fp16,int8 --title "A tool agent in a tab" --software-budget 8
 	@echo "From this checkout, that is: $(BIN)/tabship serve build/demo/site"
 
-bench: bench-engines bench-agent bench-chat bench-classifier bench-decision bench-search bench-tagger
+bench: bench-engines bench-agent bench-chat bench-classifier bench-decision bench-search bench-tagger bench-server bench-retrain
 
 bench-engines: chromium
 	PYTHONPATH=examples $(BIN)/python benchmarks/engines.py
@@ -62,6 +62,12 @@ bench-held-steps: chromium
 
 bench-planner: chromium
 	$(BIN)/python benchmarks/planner.py $(if $(CHECKPOINT),--checkpoint "$(CHECKPOINT)")
+
+bench-server: $(INSTALLED)
+	$(BIN)/python benchmarks/server.py
+
+bench-retrain: $(INSTALLED)
+	$(BIN)/python benchmarks/retrain.py
 
 bench-search: chromium
 	$(BIN)/python benchmarks/search.py

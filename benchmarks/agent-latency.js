@@ -2,6 +2,7 @@
 
 import { create } from "../web_template/lib/families/agent/index.js";
 import { rollOut } from "../web_template/lib/families/agent/planner.js";
+import { Turns } from "../web_template/lib/worker/turns.js";
 import { fetchBytes, median, openGraph, startRuntime } from "./harness.js";
 
 /** @import { GraphFiles, RuntimeJob } from "./harness.js" */
@@ -35,6 +36,7 @@ export async function measure(job) {
       run,
       extend,
       requireRoom() {},
+      pace: new Turns("wasm"),
       ahead: () => undefined,
       readJson,
       fetchAsset: (name) => fetchBytes(job.assets + name),

@@ -13,7 +13,7 @@ from tabship.bundles.site.index import SiteModel
 from tabship.core.manifest import META_NAME
 from tabship.core.names import Backend, Target
 from tabship.exporter.families.decision.config import DecisionMeta
-from tabship.exporter.families.decision.feeds import FEEDS, Question
+from tabship.exporter.families.decision.feeds import FEEDS, Sequence
 from tabship.exporter.families.protocol import Arrays
 from traced_decision import CLEANED_NAME, GRAPH_NAME
 
@@ -39,9 +39,9 @@ def plain_feeds(runs: Iterable[Arrays]) -> list[dict[str, Any]]:
 def loads_for(work: Work, target: Target) -> dict[str, list[dict[str, Any]]]:
     meta, random = DecisionMeta.read(work.shipped().folder / META_NAME), Random(0)
 
-    def question(length: int) -> Question:
+    def question(length: int) -> Sequence:
         ids = [meta.special_tokens.cls, *(random.randrange(300, 1000) for _ in range(length - 1))]
-        return Question(ids, markers=[10, 14, 18], qtype=0, positions=list(range(length)), option_ids=None)
+        return Sequence(ids, markers=[10, 14, 18], qtype=0, positions=list(range(length)), option_ids=None)
 
     return {name: plain_feeds(FEEDS[target](list(map(question, lengths)), meta)) for name, lengths in LOADS.items()}
 

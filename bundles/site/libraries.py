@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from tabship.core.files import read_json, require_file
+from tabship.core.output import write_text
 
 VENDOR_FOLDER = Path(str(files("tabship.web_template"))) / "vendor"
 
@@ -16,6 +17,9 @@ def add_libraries(folder: Path, libraries: Iterable[str]) -> list[str]:
     for name in names:
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copyfile(require_file(VENDOR_FOLDER.parent / name, "Install tabship again with pip."), folder / name)
+    if names:
+        # Without it, Node would take them for CommonJS.
+        write_text(folder / "vendor" / "package.json", '{"type": "module"}')
     return names
 
 

@@ -55,7 +55,7 @@ def test_fine_tune_fails_a_gate_is_cured_and_reaches_a_space(cli, tmp_path, monk
         assert json.loads(hub.space.files["verdicts.json"])["passed"]
 
 
-@pytest.mark.parametrize("section", ["With no build step", "With Vite"])
+@pytest.mark.parametrize("section", ["With no build step", "With Vite", "With React"])
 @pytest.mark.slow
 def test_model_answers_in_a_page_of_ones_own(section, cli, int8_export, tmp_path, monkeypatch):
     manual.write_small_checkpoint(tmp_path / "project" / "my-checkpoint")
@@ -75,9 +75,11 @@ def test_model_answers_in_a_page_of_ones_own(section, cli, int8_export, tmp_path
     with manual.running_server(serve) as url, open_chromium(needs_gpu=False) as chromium, chromium.start() as process:
         page = process.browser.new_page()
         page.goto(url)
+        if section == "With React":
+            page.get_by_label("Message").press_sequentially("My card was charged twice.")
         expect(page.locator("output")).to_have_text(expected["answers"]["desk"]["choice"], timeout=90_000)
 
-    if tools:
+    if section == "With Vite":
         assert not list(Path("dist").rglob("manifest.json"))
         Path("main.ts").write_text(Path("main.ts").read_text().replace("desk.choice", "desk.chosen"))
         types = next(command for command in tools if "tsc" in command.words)

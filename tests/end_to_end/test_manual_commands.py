@@ -88,6 +88,7 @@ def test_commands_of_a_page_run_in_order(page, provide, cli):
         block.save()
     for command in filter(is_run, commands_of(page)):
         words = command.words
+        provide(*["site"] * (words[0] == "node"))
         provide(*(word for before, word in pairwise(words[1:]) if before != "--out"))
         if words[0] == "optimum-cli":
             optimum_cli(words[4], words[7], words[6])
@@ -108,11 +109,11 @@ def test_commands_that_are_not_run_are_well_formed():
 @pytest.mark.parametrize("block", list(manual.blocks(language="python")), ids=lambda block: block.page)
 @pytest.mark.slow
 def test_python_runs(block, provide, monkeypatch):
-    provide(*re.findall(r'"(my-checkpoint|test.jsonl)"', block.text))
+    provide(*re.findall(r'"(my-checkpoint|test.jsonl|site)"', block.text))
     names = {}
     monkeypatch.setattr(tabship, "build", partial(tabship.build, backend="wasm", weights="packed", budget=0.001))
     exec(block.text, names)
-    assert names.get("results") or names["agent"].predict("Late.", QUESTIONS)["answers"]
+    assert names.get("results") or names.get("result") or names["agent"].predict("Late.", QUESTIONS)["answers"]
 
 
 @pytest.mark.parametrize(("page_name", "app", "flag"), APP_FILES)

@@ -4,14 +4,17 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
 
+from support import manual
 from support.apps import ALL_APPS, broken_imports
 from support.checks import WASM_FLAGS, write_short_cases, write_short_example
 from support.files import QUESTIONS
+from support.publishing import hub_for_the_client
 from tabship.bundles.check.browsers.chromium import SOFTWARE_FLAGS
 
 ROOT = Path(__file__).parents[2]
@@ -88,6 +91,36 @@ def test_wheel_builds_checks_and_serves_a_demo(family, stranger):
     ]
     assert "PASSED" in run("tabship", *build)
     assert json.loads(run("python", "-c", THROUGH_THE_API, family)) == [True, 1]
+
+
+@pytest.mark.slow
+def test_light_install_is_small_and_serves_compares_checks_and_publishes(stranger, int8_site, tmp_path, monkeypatch):
+    venv.create(tmp_path / "light", with_pip=True)
+    programs, (wheel,) = tmp_path / "light" / "bin", Path.cwd().glob("*.whl")
+    shutil.copy(ROOT / "requirements-light.txt", ".")
+    for command in manual.commands(next(manual.blocks("server", "sh"))):
+        words = (wheel if word == "." else word for word in command.words[1:])
+        run(programs / "pip", *words, "--constraint", ROOT / "constraints.txt")
+    assert int(run("du", "-sk", tmp_path / "light").split()[0]) * 1024 < 600e6
+
+    site, cases = shutil.copytree(int8_site, tmp_path / "site"), write_short_cases(tmp_path / "cases.jsonl")
+    monkeypatch.chdir(tmp_path)
+    assert run(programs / "python", "-c", next(manual.blocks("server", "python")).text).strip() in "billing delivery"
+    assert "PASSED" in run(programs / "tabship", "compare", int8_site.with_name("export"), site, "--cases", cases)
+    assert "PASSED" in run(programs / "tabship", "check", site, *WASM_FLAGS, "--budget", "0.001")
+    with hub_for_the_client(monkeypatch, tmp_path) as hub:
+        run(programs / "tabship", "publish", site, "--space", "owner/page", "--force")
+        assert "site.json" in hub.space.files
+    refused = subprocess.run(
+        [programs / "tabship", "build", "demo:agent", "--out", "x"], capture_output=True, text=True
+    )
+    assert (refused.returncode, "needs torch, which the light install" in refused.stderr) == (2, True), refused.stderr
+
+
+def test_light_install_has_the_same_versions_of_all_but_the_heavy_packages():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    light = (ROOT / "requirements-light.txt").read_text().splitlines()[1:]
+    assert light == [each for each in needed if not each.startswith(("laya", "pyarrow", "torch", "transformers"))]
 
 
 def test_help_imports_nothing_heavy():

@@ -4,6 +4,7 @@ import { Caches } from "../../web_template/lib/engines/kernels/caches.js";
 import { Pace } from "../../web_template/lib/engines/kernels/submissions.js";
 import { runAll } from "../../web_template/lib/families/batches.js";
 import { Lookahead } from "../../web_template/lib/families/chat/lookahead.js";
+import { Turns } from "../../web_template/lib/worker/turns.js";
 
 function clock(t) {
   const time = { now: 0 };
@@ -44,15 +45,19 @@ test("a slow device is sent few runs ahead, a fast one many, and none long after
   const time = clock(t);
   async function mostUnderWay(runMs, fails = false) {
     let [started, finished, most, tail] = [0, 0, 0, Promise.resolve()];
-    const all = runAll(Array(100).fill(0), () => {
-      most = Math.max(most, ++started - finished);
-      tail = tail.then(async () => {
-        await new Promise(setImmediate);
-        finished++;
-        time.now += runMs;
-      });
-      return fails ? Promise.reject(new Error("no")) : tail;
-    });
+    const all = runAll(
+      Array(100).fill([0]),
+      () => {
+        most = Math.max(most, ++started - finished);
+        tail = tail.then(async () => {
+          await new Promise(setImmediate);
+          finished++;
+          time.now += runMs;
+        });
+        return fails ? Promise.reject(new Error("no")) : tail;
+      },
+      new Turns("webgpu"),
+    );
     await (fails ? assert.rejects(all) : all);
     return most;
   }

@@ -8,7 +8,7 @@ import tabship
 from support.files import editing_json
 from support.labels import labelled
 from support.text_models import write_rows
-from tabship.core.outcomes import Decision, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.parity.compare.accuracy import AccuracyCollector
 from tabship.parity.verdicts.verdict import Report
 
@@ -54,10 +54,10 @@ def test_each_side_is_scored_on_its_own_answers():
         decision = Decision(name="q", tokens=[], probabilities=[p, 1 - p])
         return Outcome(result=None if np.isnan(p) else {}, decisions=[decision], right_options=labels)
 
-    collector = AccuracyCollector(lambda _: {})
+    collector, case = AccuracyCollector(lambda _: {}, lambda *_: None), Case(name="", state="")
     for pytorch, variant in ((0.9, 0.9), (0.9, 0.1), (1, np.nan), (0.9, 0.9)):
-        collector.add(outcome(pytorch, q=0), outcome(variant))
-    collector.add(outcome(0.2), outcome(0.2))
+        collector.add(case, outcome(pytorch, q=0), outcome(variant))
+    collector.add(case, outcome(0.2), outcome(0.2))
     both = collector.accuracy
     assert (both.labels, both.pytorch.accuracy, both.variant.accuracy) == (4, 1, 0.5)
     assert (both.pytorch.calibration_error, both.variant.calibration_error) == pytest.approx((0.3 / 4, 0.7 / 4))

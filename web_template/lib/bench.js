@@ -120,10 +120,11 @@ export async function timeModel(description, withFreshModel, options) {
  * @returns {Promise<Timings>}
  */
 export async function benchmark(url, options = {}) {
+  const { example, calls, budgetMs, ...loading } = options;
   /** @type {WithFreshModel} */
   async function withFreshModel(task) {
-    const model = await load(url, options);
+    const model = await load(url, loading);
     return task(model).finally(() => model.dispose());
   }
-  return timeModel(await describe(url, options), withFreshModel, options);
+  return timeModel(await describe(url, loading), withFreshModel, { example, calls, budgetMs, signal: options.signal });
 }

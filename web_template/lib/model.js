@@ -1,3 +1,4 @@
+import { requireKnown, splitOptions } from "./options.js";
 import { toData } from "./python-json.js";
 
 /** @import { PlanOptions } from "./families/agent/planner.js" */
@@ -8,11 +9,11 @@ import { toData } from "./python-json.js";
 /** @import { DecideOptions } from "./families/decision/index.js" */
 /** @import { Embedding, EmbedOptions } from "./families/embedder/index.js" */
 /** @import { Slot } from "./worker/pool.js" */
-/** @import { Call, Decision, ModelInfo } from "./types.js" */
+/** @import { BatchOptions, Call, CallOptions, Decision, ModelInfo } from "./types.js" */
 
 /**
  * What every loaded model has. Its family's class, in `families/<name>/model.js`, adds the rest.
- * Calls may overlap: they wait their turn, and one that fails does not affect the others.
+ * Calls may overlap: they wait their turn, and one that fails or is aborted does not affect the others.
  */
 export class Model {
   #slot;
@@ -44,22 +45,22 @@ export class Model {
    * The family's main method, such as `decide` or `embed`, with the token ids and unrounded numbers behind the result.
    * @param {unknown} state Or the text or the prompt. Two arguments, such as a question and its context, are a pair.
    * @param {object | null} [questions]
-   * @param {DecideOptions | EmbedOptions | Pick<PlanOptions, "maxSteps">} [options]
+   * @param {(DecideOptions | EmbedOptions | Pick<PlanOptions, "maxSteps">) & CallOptions} [options]
    * @returns {Promise<{result: Result | Classification | Embedding | {usage: object} | null, decisions: Decision[]} | Outcome | Reply>}
    */
   trace(state, questions, options = {}) {
-    return this.call("trace", state, questions, options);
+    return this.call("trace", [state, questions], options);
   }
 
   /**
    * The `tokens` of `trace`'s decisions, or of the first where the others follow from it. It runs nothing.
    * @param {unknown} state
    * @param {object | null} [questions]
-   * @param {DecideOptions | EmbedOptions} [options]
+   * @param {(DecideOptions | EmbedOptions) & CallOptions} [options]
    * @returns {Promise<number[][]>}
    */
   tokenIds(state, questions, options = {}) {
-    return this.call("tokenIds", state, questions, options);
+    return this.call("tokenIds", [state, questions], options);
   }
 
   /**
@@ -67,18 +68,41 @@ export class Model {
    * @protected
    * @param {string} method
    * @param {unknown[]} args
+   * @param {unknown} options The worker's method gets them last, without `signal` and the `callbacks`.
+   * @param {string[]} [callbacks]
    */
-  async call(method, ...args) {
-    return this.send(method, ...args.map((argument) => toData(argument, `An argument of ${method}()`)));
+  async call(method, args, options, callbacks) {
+    const [own, rest] = splitOptions(options, callbacks);
+    const copies = [...args, rest].map((argument) => toData(argument, `An argument of ${method}()`));
+    return this.send([method, ...copies], own);
+  }
+
+  /**
+   * `call`, for a method that reports its progress.
+   * @protected
+   * @type {(method: string, args: unknown[], options: unknown) => Promise<any>}
+   */
+  callLong(method, args, options) {
+    return this.call(method, args, options, ["onProgress"]);
+  }
+
+  /**
+   * `call`, for a method whose only option is `signal`.
+   * @protected
+   * @type {(method: string, args: unknown[], options: unknown) => Promise<any>}
+   */
+  async callPlain(method, args, options) {
+    return this.call(method, args, requireKnown(options, []));
   }
 
   /**
    * `call`, for arguments that the library made itself.
    * @protected
    * @param {Call} call
+   * @param {BatchOptions} options
    */
-  send(...call) {
-    return this.#slot.run("call", call);
+  send(call, options) {
+    return this.#slot.call(call, options);
   }
 
   /** Frees the model's memory, after the calls already made. A reply under way fails at its next token. */

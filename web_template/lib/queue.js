@@ -1,12 +1,20 @@
+import { unlessAborted } from "./abort.js";
+
 /** Runs tasks one after another. One that fails does not hold up the next. */
 export class Queue {
   /** @type {Promise<unknown>} Resolves when the last task so far is over. */
   tail = Promise.resolve();
 
-  /** @type {<Result>(task: () => Promise<Result>) => Promise<Result>} */
-  run = (task) => {
-    const result = this.tail.then(task);
+  /**
+   * An aborted task rejects at once, and never starts if it has not.
+   * @type {<Result>(task: () => Promise<Result>, signal?: AbortSignal) => Promise<Result>}
+   */
+  run = (task, signal) => {
+    const result = this.tail.then(() => {
+      signal?.throwIfAborted();
+      return task();
+    });
     this.tail = result.catch(() => {});
-    return result;
+    return signal ? unlessAborted(result, signal) : result;
   };
 }

@@ -5,12 +5,14 @@
  *     const { answers } = await model.decide("I was charged twice.", { upset: { type: "noul", instructions: "…" } });
  */
 
+import { unlessAborted } from "./abort.js";
 import { browserOf } from "./device/browser.js";
 import { cachedBytes, pruneCache } from "./download/cache.js";
 import { fetchFile } from "./download/files.js";
 import { TabshipError } from "./errors.js";
 import { MODELS } from "./families/models.js";
 import { Model as BaseModel } from "./model.js";
+import { requireKnown } from "./options.js";
 import { pathOf, planChoices } from "./site/choices.js";
 import { filesOf, openSite } from "./site/index.js";
 import { openSlot } from "./worker/pool.js";
@@ -26,6 +28,7 @@ export { TabshipError };
 /** The class of which every loaded model is an instance. */
 export const Model = /** @type {new (...args: ConstructorParameters<typeof BaseModel>) => Model} */ (BaseModel);
 
+const OPTIONS = Object.freeze(["model", "engine", "backend", "variant", "compute", "weights", "warmUp", "thorough"]);
 const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM" });
 // A GPU that hangs on the probe gives no error, so one that has a fallback is given up after this long.
 const GPU_START_TIMEOUT_MS = 90_000;
@@ -34,15 +37,14 @@ const THREADS_TIMEOUT_MS = 10_000;
 
 /**
  * Says what `load` would do, without downloading the model.
- * @param {string | URL} url The folder that holds the site's index.html.
+ * @param {string | URL} url The folder that holds the site's index.html. In Node, it is a path or a file URL.
  * @param {LoadOptions} [options]
  * @returns {Promise<Description>}
  */
 export async function describe(url, options = {}) {
-  const site = await openSite(url, options.model);
-  const { choices, notes } = await planChoices(site, options);
+  const { site, choices, notes, signal } = await plan(url, options);
   const { name, family, source, parameters, variants, paths, files, examples } = site.model;
-  const meta = await fetchFile(site.url, "meta.json", files["meta.json"]);
+  const meta = await unlessAborted(fetchFile(site.url, "meta.json", files["meta.json"]), signal);
   const stored = Object.values(filesOf(site, pathOf(site, choices[0])));
   return {
     title: site.index.title,
@@ -66,14 +68,13 @@ export async function describe(url, options = {}) {
 
 /**
  * Downloads a model and starts it in a worker, on the first backend that reproduces the site's stored probe.
- * @param {string | URL} url The folder that holds the site's index.html.
+ * @param {string | URL} url The folder that holds the site's index.html. In Node, it is a path or a file URL.
  * @param {LoadOptions} [options]
  * @returns {Promise<Model>}
  */
 export async function load(url, options = {}) {
   const startedAt = performance.now();
-  const site = await openSite(url, options.model);
-  const { choices, notes } = await planChoices(site, options);
+  const { site, choices, notes, signal } = await plan(url, options);
   let downloadedBytes = 0;
   let hasFrozen = false;
   for (let index = 0; index < choices.length; index++) {
@@ -81,22 +82,24 @@ export async function load(url, options = {}) {
     const path = pathOf(site, choice);
     const slot = openSlot(path);
     /** @type {(stage: Progress["stage"], amounts: Amounts) => void} */
-    const report = (stage, amounts) => options.onProgress?.({ stage, choice, ...amounts });
+    const report = (stage, amounts) => {
+      if (!signal?.aborted) options.onProgress?.({ stage, choice, ...amounts });
+    };
     try {
-      const download = await slot.download({ site, path }, (amounts) => report("download", amounts));
-      const { totalBytes, networkBytes, cached } = download;
+      const download = slot.download({ site, path }, (amounts) => report("download", amounts));
+      const { totalBytes, networkBytes, cached } = await unlessAborted(download, signal);
       const complete = { loadedBytes: totalBytes, totalBytes };
       downloadedBytes += networkBytes;
-      const timeoutMs = choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined;
+      const limits = { timeoutMs: choice.backend === "webgpu" && !isLast ? GPU_START_TIMEOUT_MS : undefined, signal };
       report("start", complete);
-      if (!hasFrozen && choice.backend === "wasm" && (await freezes(slot))) {
+      if (!hasFrozen && choice.backend === "wasm" && (await unlessAborted(freezes(slot), signal))) {
         [hasFrozen, index] = [true, index - 1];
         continue;
       }
-      const { adapter, threads, warmUps, meta } = await slot.run("start", [options.thorough ?? false], timeoutMs);
+      const { adapter, threads, warmUps, meta } = await slot.run("start", [options.thorough ?? false], limits);
       report("probe", complete);
-      await slot.run("probe", [], timeoutMs);
-      await pruneCache(site);
+      await slot.run("probe", [], limits);
+      await unlessAborted(pruneCache(site), signal);
       const { name, family } = site.model;
       const { bytes: _, ...running } = choice;
       const costs = { downloadedBytes, cached, loadMs: performance.now() - startedAt };
@@ -104,7 +107,7 @@ export async function load(url, options = {}) {
       const warmsUp = options.warmUp ?? adapter?.software === false;
       return /** @type {Model} */ (new MODELS[family](slot, info, meta, warmsUp ? warmUps : []));
     } catch (error) {
-      await slot.close();
+      await unlessAborted(slot.close(), signal);
       // Another backend would not mend a broken download or site.
       if (!(error instanceof TabshipError) || error.code !== "backend") throw error;
       const expanded = choice.weights === "expanded" ? ", expanded" : "";
@@ -116,11 +119,22 @@ export async function load(url, options = {}) {
   throw new TabshipError("backend", notes.join(" "));
 }
 
+/**
+ * @param {string | URL} url
+ * @param {LoadOptions} options
+ */
+async function plan(url, options) {
+  const { signal } = requireKnown(options, OPTIONS, ["onProgress"]);
+  signal?.throwIfAborted();
+  const site = await unlessAborted(openSite(url, options.model), signal);
+  return { site, signal, ...(await unlessAborted(planChoices(site, options), signal)) };
+}
+
 /** @param {import("./worker/pool.js").Slot} slot It is closed if it does, so it must have its worker to itself. */
 async function freezes(slot) {
   if (browserOf() !== "firefox" || !slot.isAlone) return false;
   try {
-    await slot.run("startThreads", [], THREADS_TIMEOUT_MS);
+    await slot.run("startThreads", [], { timeoutMs: THREADS_TIMEOUT_MS });
     return false;
   } catch {
     await slot.close();

@@ -59,6 +59,19 @@
  * @typedef {(...args: unknown[]) => Result} Method
  */
 
+/** @typedef {{done: number, total: number}} BatchProgress In texts, or for one long text, in the sequences that it makes. */
+/** @typedef {{signal?: AbortSignal}} CallOptions An aborted call rejects at once, with the signal's reason. */
+/** @typedef {CallOptions & {onProgress?: (progress: BatchProgress) => void}} BatchOptions */
+
+/**
+ * How a call of many runs shares the worker.
+ * @typedef {object} Pace
+ * @property {boolean} overlaps Whether starting a run before the last has ended gains anything.
+ * @property {() => boolean} isDue Whether the call has had its turn.
+ * @property {(progress: BatchProgress) => void} report
+ * @property {() => Promise<void>} pause No run may be under way. It never resolves if the call is dropped.
+ */
+
 /** @typedef {[method: string, ...args: unknown[]]} Call Of a method that a family's `create` gives. */
 
 /**
@@ -67,6 +80,7 @@
  * @property {any} meta The model's `meta.json`.
  * @property {"web" | "portable"} target
  * @property {RunGraph} run
+ * @property {Pace} pace
  * @property {(tokens: number) => void} requireRoom Throws if this path cannot hold a sequence so long.
  * @property {ExtendGraph} extend
  * @property {() => ExtendAhead | undefined} ahead If the engine has it.
@@ -169,6 +183,7 @@
  * @property {boolean} [warmUp] Let the engine prepare for other inputs while the page is idle. By default, on a hardware GPU.
  * @property {boolean} [thorough] For `tabship check`: the engine tries every kernel, or logs where its nodes run.
  * @property {(progress: Progress) => void} [onProgress]
+ * @property {AbortSignal} [signal] Stops the download. The parts that have arrived stay in the cache.
  */
 
 /**

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { TabshipError } from "../../../web_template/lib/errors.js";
 import { create } from "../../../web_template/lib/families/agent/index.js";
 import { AgentModel } from "../../../web_template/lib/families/agent/model.js";
-import { Slot } from "../../../web_template/lib/worker/pool.js";
 import { answerCases, job } from "./job.js";
 
 /** The twin of `fake_backbone` in support/js_agent.py. */
@@ -56,8 +55,8 @@ await answerCases(async (calls) => {
       return Uint8Array.from([0, ...bytes]).subarray(fault === "short" ? 5 : 1);
     },
   });
-  const send = async ({ args: [method, ...args] }) => structuredClone(await family[method](...structuredClone(args)));
-  const model = new AgentModel(new Slot({ send }), {}, job.meta);
+  const call = async ([method, ...args]) => structuredClone(await family[method](...structuredClone(args)));
+  const model = new AgentModel({ call, warmUp() {} }, {}, job.meta);
 
   const replies = [];
   for (const [method, ...args] of calls) {

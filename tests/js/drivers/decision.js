@@ -2,6 +2,7 @@
 
 import { create } from "../../../web_template/lib/families/decision/index.js";
 import { parseJson } from "../../../web_template/lib/python-json.js";
+import { Turns } from "../../../web_template/lib/worker/turns.js";
 import { fakeGraph } from "./fake-graph.js";
 import { answerCases, job } from "./job.js";
 
@@ -9,6 +10,7 @@ let graph;
 const family = await create({
   meta: job.meta,
   target: job.target,
+  pace: new Turns("webgpu"),
   run: (feeds) => graph.run(feeds),
   readJson: async (name) => ({ "tokenizer.json": job.tokenizer })[name],
   importTokenizers: () => import("@huggingface/tokenizers"),

@@ -1,7 +1,6 @@
 /** What the drivers share: a job arrives on standard input, and one outcome for each case leaves on standard output. */
 
 import { text } from "node:stream/consumers";
-import { TabshipError } from "../../../web_template/lib/errors.js";
 
 export const job = JSON.parse(await text(process.stdin));
 
@@ -12,7 +11,7 @@ export async function answerCases(handle) {
     try {
       outcomes.push({ value: await handle(input) });
     } catch (error) {
-      if (!(error instanceof TabshipError)) throw error;
+      if (error.name !== "TabshipError") throw error;
       outcomes.push({ code: error.code, message: error.message });
     }
   }

@@ -4,6 +4,7 @@ import { readFile } from "node:fs/promises";
 import * as ort from "onnxruntime-web";
 import { FAMILIES } from "../../../web_template/lib/families/index.js";
 import { MODELS } from "../../../web_template/lib/families/models.js";
+import { Turns } from "../../../web_template/lib/worker/turns.js";
 import { answerCases, job } from "./job.js";
 
 const TYPES = { Int32Array: "int32", BigInt64Array: "int64", Float32Array: "float32" };
@@ -22,6 +23,7 @@ const meta = await readJson("meta.json");
 const methods = await FAMILIES[family].create({
   meta,
   requireRoom() {},
+  pace: new Turns("webgpu"),
   run(feeds) {
     last = last.then(() => session.run(Object.fromEntries(Object.entries(feeds).map(tensorOf))));
     return last;
@@ -29,7 +31,7 @@ const methods = await FAMILIES[family].create({
   readJson,
   importTokenizers: () => import("@huggingface/tokenizers"),
 });
-const slot = { warmUp() {}, run: async (_, [method, ...args]) => structuredClone(await methods[method](...args)) };
+const slot = { warmUp() {}, call: async ([method, ...args]) => structuredClone(await methods[method](...args)) };
 const model = new MODELS[family](slot, { family }, meta);
 
 await answerCases(async ([method, ...args]) => {

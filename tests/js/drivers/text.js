@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { FAMILIES } from "../../../web_template/lib/families/index.js";
 import { parseJson } from "../../../web_template/lib/python-json.js";
+import { Turns } from "../../../web_template/lib/worker/turns.js";
 import { range, readFeeds, unpad } from "./fake-graph.js";
 import { answerCases, job } from "./job.js";
 
@@ -61,6 +62,7 @@ let broken;
 const family = await FAMILIES[job.family].create({
   meta,
   requireRoom() {},
+  pace: new Turns("webgpu"),
   async run(feeds, [output]) {
     assert.equal(output, job.output);
     const texts = (meta.feeds === "packed" ? unpack : unbatch)(feeds);

@@ -24,7 +24,9 @@ export function describeAdapter({ info, features, limits }) {
 
 /** @returns {Promise<Adapter | null>} */
 export async function findAdapter() {
-  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" }).catch(() => null);
+  const adapter = await globalThis.navigator?.gpu
+    ?.requestAdapter({ powerPreference: "high-performance" })
+    .catch(() => null);
   // Before Chrome 127 an adapter does not say what it is.
   return adapter?.info ? describeAdapter(adapter) : null;
 }

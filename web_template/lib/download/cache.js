@@ -6,10 +6,13 @@ const CACHE_NAME = "tabship-parts-v1";
 
 /**
  * @template T
+ * @param {string} siteUrl
  * @param {(cache: Cache) => Promise<T>} use
  * @returns {Promise<T | undefined>}
  */
-async function withCache(use) {
+async function withCache(siteUrl, use) {
+  // A folder in Node or in an extension is on this disk already, and no cache takes such an address.
+  if (!siteUrl.startsWith("http")) return undefined;
   try {
     return await use(await caches.open(CACHE_NAME));
   } catch (error) {
@@ -30,7 +33,7 @@ const keyOf = (siteUrl, sha256) => `${siteUrl}?part=${sha256}`;
  * @param {Part} part
  */
 export function readCached(siteUrl, part) {
-  return withCache(async (cache) => (await cache.match(keyOf(siteUrl, part.sha256)))?.blob());
+  return withCache(siteUrl, async (cache) => (await cache.match(keyOf(siteUrl, part.sha256)))?.blob());
 }
 
 /**
@@ -41,7 +44,7 @@ export function readCached(siteUrl, part) {
  */
 export function writeCached(siteUrl, part, bytes) {
   const key = keyOf(siteUrl, part.sha256);
-  return withCache(async (cache) => {
+  return withCache(siteUrl, async (cache) => {
     await cache.put(key, new Response(bytes));
     return (await cache.match(key))?.blob();
   });
@@ -52,7 +55,7 @@ export function writeCached(siteUrl, part, bytes) {
  * @param {StoredFile[]} files
  */
 export async function cachedBytes(siteUrl, files) {
-  const keys = new Set((await withCache((cache) => cache.keys()))?.map((request) => request.url));
+  const keys = new Set((await withCache(siteUrl, (cache) => cache.keys()))?.map((request) => request.url));
   const cached = files.flatMap((file) => file.parts).filter((part) => keys.has(keyOf(siteUrl, part.sha256)));
   return cached.reduce((total, part) => total + part.bytes, 0);
 }
@@ -65,8 +68,8 @@ export async function cachedBytes(siteUrl, files) {
 export function cachedNote(siteUrl, name) {
   const key = `${siteUrl}?note=${encodeURIComponent(name)}`;
   return {
-    read: () => withCache(async (cache) => (await cache.match(key))?.text()),
-    write: (/** @type {string} */ text) => withCache((cache) => cache.put(key, new Response(text))),
+    read: () => withCache(siteUrl, async (cache) => (await cache.match(key))?.text()),
+    write: (/** @type {string} */ text) => withCache(siteUrl, (cache) => cache.put(key, new Response(text))),
   };
 }
 
@@ -80,7 +83,7 @@ export function pruneCache({ url, index }) {
     ...index.models.flatMap((model) => Object.values(model.files)),
   ];
   const current = new Set(files.flatMap((file) => file.parts).map((part) => keyOf(url, part.sha256)));
-  return withCache(async (cache) => {
+  return withCache(url, async (cache) => {
     const stale = (await cache.keys()).filter((key) => key.url.startsWith(keyOf(url, "")) && !current.has(key.url));
     await Promise.all(stale.map((key) => cache.delete(key)));
   });

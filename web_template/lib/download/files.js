@@ -42,9 +42,10 @@ async function obtainPart(siteUrl, part, onBytes, signal, verifier) {
  * @param {Record<string, StoredFile>} files
  * @param {(name: string, offset: number, part: Obtained) => unknown} onPart What it gives is awaited.
  * @param {OnBytes} onBytes
+ * @param {AbortSignal} [unwanted]
  * @returns {Promise<boolean>} Whether the cache now holds them all.
  */
-export async function fetchParts(siteUrl, files, onPart, onBytes) {
+export async function fetchParts(siteUrl, files, onPart, onBytes, unwanted) {
   const waiting = Object.entries(files).flatMap(([name, file]) => {
     let end = 0;
     return file.parts.map((part) => {
@@ -54,14 +55,16 @@ export async function fetchParts(siteUrl, files, onPart, onBytes) {
     });
   });
   const stop = new AbortController();
+  const signal = unwanted ? AbortSignal.any([stop.signal, unwanted]) : stop.signal;
   let allCached = true;
   const totalBytes = Object.values(files).reduce((total, { bytes }) => total + bytes, 0);
   const verifiers = Array.from({ length: PARALLEL_PARTS }, () => new Verifier(totalBytes));
   /** @param {Verifier} verifier */
   const lane = async (verifier) => {
-    for (let next = waiting.shift(); next && !stop.signal.aborted; next = waiting.shift()) {
+    for (let next = waiting.shift(); next; next = waiting.shift()) {
       const { name, offset, part } = next;
-      const { bytes: stored, cached } = await obtainPart(siteUrl, part, onBytes, stop.signal, verifier);
+      const { bytes: stored, cached } = await obtainPart(siteUrl, part, onBytes, signal, verifier);
+      signal.throwIfAborted();
       allCached &&= cached !== undefined;
       const bytes = part.narrow ? unpack(part, stored) : stored;
       if (part.narrow) discardShared(stored);

@@ -2,6 +2,7 @@
 
 import { browserOf } from "../device/browser.js";
 import { TabshipError } from "../errors.js";
+import { request } from "../node.js";
 
 /** @import { Part } from "../site/index.js" */
 
@@ -24,7 +25,7 @@ export async function sha256Of(bytes) {
  * @type {(url: URL, options: RequestInit) => Promise<Response>}
  */
 function fetchThroughRedirects(url, options) {
-  const response = fetch(url, options);
+  const response = request(url, options);
   if (browserOf() !== "webkit") return response;
   return response.catch(() => fetch(url, { ...options, credentials: "omit" }));
 }

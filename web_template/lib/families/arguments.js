@@ -1,6 +1,7 @@
 /** Checks the arguments that several families' calls have in common. */
 
 import { TabshipError } from "../errors.js";
+import { unknownOption } from "../options.js";
 import { dumps, toData } from "../python-json.js";
 
 /** @import { Data } from "../python-json.js" */
@@ -55,14 +56,12 @@ export function optionReader(options, known) {
  * @param {string[]} known
  */
 export function knownOptions(given, known) {
-  const offer = known.join(", ") || "none";
+  const offer = [...known, "signal"];
   if (!(given instanceof Map)) {
-    throw new TabshipError("input", `The options must be an object with any of these keys: ${offer}.`);
+    throw new TabshipError("input", `The options must be an object with any of these keys: ${offer.join(", ")}.`);
   }
   for (const name of given.keys()) {
-    if (!known.includes(name)) {
-      throw new TabshipError("input", `There is no option ${dumps(name)}; this call takes ${offer}.`);
-    }
+    if (!known.includes(name)) throw unknownOption(name, offer);
   }
   return given;
 }

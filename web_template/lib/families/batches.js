@@ -1,11 +1,11 @@
 /** What every encoder's feeds need: grouping sequences into runs, and building and reading tensors. */
 
-/** @import { Tensor } from "../types.js" */
+/** @import { Pace, Tensor } from "../types.js" */
 
 // Each holds its feeds and a buffer for its results.
 const [FIRST_RUNS_UNDER_WAY, MAX_RUNS_UNDER_WAY] = [8, 256];
 // A GPU cannot be made to drop what it has been sent.
-const MAX_QUEUED_MS = 1000;
+const MAX_QUEUED_MS = 250;
 
 /** @type {(values: number[], dims: number[]) => Tensor} */
 export const int32 = (values, dims) => ({ data: Int32Array.from(values), dims });
@@ -44,29 +44,39 @@ export function groupsOf(items, fits) {
 }
 
 /**
- * Starts runs without waiting for the one before, so that a GPU is never idle, but keeps only a second's worth ahead.
- * @template Group, Result
- * @param {Group[]} groups
- * @param {(group: Group) => Promise<Result>} run
+ * Starts runs without waiting for the one before, so that a GPU is never idle, but keeps only a moment's worth ahead.
+ * @template Item, Result
+ * @param {Item[][]} groups
+ * @param {(group: Item[]) => Promise<Result>} run
+ * @param {Pace} pace
  * @returns {Promise<Result[]>} It settles only when every run is over.
  */
-export async function runAll(groups, run) {
+export async function runAll(groups, run, pace) {
   /** @type {Promise<Result>[]} */
   const runs = [];
   /** @type {number[]} */
   const startedAt = [];
-  let [finished, most] = [0, FIRST_RUNS_UNDER_WAY];
+  const total = groups.reduce((count, group) => count + group.length, 0);
+  let [finished, done, most] = [0, 0, FIRST_RUNS_UNDER_WAY];
   try {
     for (const group of groups) {
-      while (runs.length - finished >= most) {
+      while (runs.length - finished >= (pace.overlaps ? most : 1)) {
         await runs[finished];
         const isPrompt = performance.now() - startedAt[finished++] < MAX_QUEUED_MS;
         most = Math.min(Math.max(most + (isPrompt ? 1 : -1), 2), MAX_RUNS_UNDER_WAY);
       }
+      if (done > 0 && pace.isDue()) {
+        await Promise.all(runs.slice(finished));
+        finished = runs.length;
+        pace.report({ done, total });
+        await pace.pause();
+      }
       startedAt.push(performance.now());
       runs.push(run(group));
       runs.at(-1)?.catch(() => {});
+      done += group.length;
     }
+    pace.report({ done, total });
     return await Promise.all(runs);
   } finally {
     await Promise.allSettled(runs);

@@ -4,6 +4,7 @@ import { findAdapter, keepsLosingDevice } from "../device/gpu-adapter.js";
 import { memoryAllowance } from "../device/memory-allowance.js";
 import { ENGINES } from "../engines/index.js";
 import { TabshipError } from "../errors.js";
+import { IN_NODE, thisDevice } from "../node.js";
 import { heldBytes } from "../worker/pool.js";
 
 /** @import { Adapter } from "../device/gpu-adapter.js" */
@@ -19,7 +20,7 @@ const NAMING = /** @type {const} */ (["engine", "backend", "variant", "compute",
  * @param {boolean} insisted
  */
 function gpuObstacle(adapter, path, insisted) {
-  if (!adapter) return "This browser offers no WebGPU adapter.";
+  if (!adapter) return `${IN_NODE ? "Node" : "This browser"} offers no WebGPU adapter.`;
   if (keepsLosingDevice() && !insisted) return "The GPU device was lost more than once.";
   if (adapter.software && !insisted) return `WebGPU here is software (${adapter.name}), which is slower than WASM.`;
   if (path.compute === "fp16" && !adapter.fp16) return "This GPU does not offer fp16 arithmetic (shader-f16).";
@@ -57,7 +58,7 @@ export async function planChoices(site, options) {
   if (possible.length === 0) throw new TabshipError("backend", notes.join(" "));
   possible.sort((a, b) => Number(hasPathFailed(site, a)) - Number(hasPathFailed(site, b)));
 
-  const spareBytes = memoryAllowance(site.index.memory, navigator) - heldBytes();
+  const spareBytes = memoryAllowance(site.index.memory, thisDevice()) - heldBytes();
   const fitting = possible.filter(
     (path) => options.weights || !path.needs_spare_memory || path.held_bytes <= spareBytes,
   );

@@ -3,6 +3,7 @@
 import { browserFault } from "../device/browser.js";
 import { EDITION } from "../edition.js";
 import { TabshipError } from "../errors.js";
+import { IN_NODE, loadNode, node, request } from "../node.js";
 import { migrateRecord, migrateSite } from "./migrations.js";
 
 /** @import { Choice, Compute, Description, Verdict, Weights } from "../types.js" */
@@ -90,11 +91,13 @@ const STALE = /** @type {const} */ ({ status: "not run", reason: "the gate ran o
  * @param {string} format
  */
 export async function fetchDocument(url, format) {
-  const response = await fetch(url, { cache: "no-cache", signal: AbortSignal.timeout(DOCUMENT_TIMEOUT_MS) }).catch(
+  const response = await request(url, { cache: "no-cache", signal: AbortSignal.timeout(DOCUMENT_TIMEOUT_MS) }).catch(
     () => {
       throw new TabshipError("download", `${url} could not be reached. Check the address, the connection and CORS.`);
     },
   );
+  if (!response.ok && url.protocol === "file:")
+    throw new TabshipError("site", `${url} cannot be read. Check the path.`);
   if (!response.ok) throw new TabshipError("site", `${url} gave status ${response.status}. Check the site's address.`);
   const document = await response.json().catch(() => null);
   if (document?.format !== format) throw new TabshipError("site", `${url} is not a ${format} file. Check the address.`);
@@ -111,12 +114,7 @@ export async function fetchDocument(url, format) {
  * @returns {Promise<Site>}
  */
 export async function openSite(address, modelName) {
-  const fault = browserFault();
-  if (fault) throw new TabshipError("backend", fault);
-  if (!globalThis.isSecureContext) {
-    throw new TabshipError("site", "The model needs a secure page to verify its weights. Use https or localhost.");
-  }
-  const given = new URL(address, location.href);
+  const given = IN_NODE ? await folderInNode(address) : addressInPage(address);
   const url = new URL(given.pathname.replace(/\/(index\.html|site\.json)?$|$/, "/"), given).href;
   const [stored, record] = await Promise.all([
     fetchDocument(new URL("site.json", url), "tabship-site"),
@@ -138,6 +136,28 @@ export async function openSite(address, modelName) {
   const isRenamed = own.length === 0 && record.verdicts.length > 0;
   const recordFault = record.fault ?? (isRenamed ? `It has no model named "${model.name}".` : null);
   return { url, index, model, verdicts, recordFault, offline: stored.offline };
+}
+
+/** @param {string | URL} address */
+function addressInPage(address) {
+  const fault = browserFault();
+  if (fault) throw new TabshipError("backend", fault);
+  if (!globalThis.isSecureContext) {
+    throw new TabshipError("site", "The model needs a secure page to verify its weights. Use https or localhost.");
+  }
+  return new URL(address, location.href);
+}
+
+/**
+ * @param {string | URL} address
+ * @returns {Promise<URL>}
+ */
+async function folderInNode(address) {
+  await loadNode();
+  if (/^https?:/i.test(String(address))) {
+    throw new TabshipError("input", "Node imports no script from the web. Download the site, and give its folder.");
+  }
+  return /^file:/i.test(String(address)) ? new URL(address) : node.url.pathToFileURL(address);
 }
 
 /**
@@ -164,6 +184,8 @@ async function fetchRecord(siteUrl) {
  */
 async function requireSameEdition(siteUrl, { edition, code }) {
   if (import.meta.url !== `${siteUrl}lib/site/index.js` || EDITION === (edition ?? null)) return;
+  if (IN_NODE)
+    throw new TabshipError("site", "The site has been replaced since its library was imported. Restart Node.");
   // Or the browser's cache could give the reloaded page the old scripts again.
   await Promise.allSettled(
     code.map(async (name) => (await fetch(new URL(name, siteUrl), { cache: "no-cache" })).blob()),

@@ -6,15 +6,17 @@ import { sha256Of } from "../download/part.js";
 import { ENGINES } from "../engines/index.js";
 import { TabshipError } from "../errors.js";
 import { FAMILIES } from "../families/index.js";
+import { thisDevice } from "../node.js";
 import { parseJson } from "../python-json.js";
 import { graphOf } from "../site/index.js";
 import { LOGITS, probeFault } from "./probe.js";
 import { Replay } from "./replay.js";
+import { Turns } from "./turns.js";
 
 /** @import { OnBytes } from "../download/files.js" */
 /** @import { Engine, Opening, Session } from "../engines/index.js" */
 /** @import { Path, Site } from "../site/index.js" */
-/** @import { Amounts, Download, Method } from "../types.js" */
+/** @import { Amounts, Call, Download, Method } from "../types.js" */
 
 /** @type {Promise<Engine> | undefined} Started by the worker's first model, for all. */
 let sharedEngine;
@@ -34,12 +36,15 @@ export class LoadedModel {
   /** @type {Record<string, Method>} */
   #methods = {};
   #probeRule = LOGITS;
+  #turns;
+  #released = new AbortController();
   #replay = new Replay((feeds, outputs) => this.#opened.run(feeds, outputs));
 
   /** @param {{site: Site, path: Path}} plan */
   constructor({ site, path }) {
     this.#site = site;
     this.#path = path;
+    this.#turns = new Turns(path.backend);
   }
 
   /**
@@ -74,6 +79,7 @@ export class LoadedModel {
       Object.fromEntries(others),
       (name, at, { bytes }) => file(name).set(bytes, at),
       count,
+      this.#released.signal,
     );
     const weightBytes = new Map(weights.map(([name, { bytes }]) => [name, bytes]));
     const opening = Promise.all([sharedEngine, gotOthers]).then(([engine]) =>
@@ -88,6 +94,7 @@ export class LoadedModel {
       Object.fromEntries(weights),
       async (...part) => (await opening).add(...part),
       count,
+      this.#released.signal,
     );
     const cached = await Promise.all([gotOthers, gotWeights, opening]);
     return { totalBytes, networkBytes, cached: cached.every(Boolean) && isEngineCached };
@@ -132,6 +139,7 @@ export class LoadedModel {
       meta,
       target: model.target,
       run: this.#replay.run,
+      pace: this.#turns,
       requireRoom: (tokens) => this.#requireRoom(tokens),
       extend: (...run) => this.#opened.extend(...run),
       ahead: () => this.#opened.extendAhead,
@@ -180,7 +188,7 @@ export class LoadedModel {
     if (this.#path.backend !== "wasm" || this.#path.needs_spare_memory) return this.#runProbe();
     const { url, index, model } = this.#site;
     const note = cachedNote(url, `probe of ${model.name}`);
-    const setting = [navigator.userAgent, (await sharedEngine)?.threads, this.#path, index];
+    const setting = [thisDevice().userAgent, (await sharedEngine)?.threads, this.#path, index];
     const proved = await sha256Of(new TextEncoder().encode(JSON.stringify(setting)));
     if ((await note.read()) === proved) return;
     await this.#runProbe();
@@ -196,16 +204,25 @@ export class LoadedModel {
     if (fault) throw new TabshipError("backend", fault);
   }
 
-  /**
-   * @param {string} method
-   * @param {unknown[]} args
-   */
-  call(method, ...args) {
-    const call = () => this.#methods[method](...args);
-    return method === "trace" ? this.#replay.record(call) : call();
+  /** @type {(id: number, ...call: Call) => ReturnType<Turns["begin"]>} */
+  call(id, method, ...args) {
+    const call = async () => this.#methods[method](...args);
+    // Another call's runs must not come among those that a trace keeps.
+    return this.#turns.begin(id, method === "trace" ? () => this.#replay.record(call) : call, method !== "trace");
+  }
+
+  /** @param {number} id */
+  resume(id) {
+    return this.#turns.resume(id);
+  }
+
+  /** @param {number} id */
+  drop(id) {
+    this.#turns.drop(id);
   }
 
   async release() {
+    this.#released.abort();
     if (this.#session) await this.#session.release();
     else await this.#opening?.then((opening) => opening.abandon());
   }

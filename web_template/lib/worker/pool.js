@@ -3,11 +3,13 @@
 import { recordDeviceLoss } from "../device/gpu-adapter.js";
 import { TabshipError } from "../errors.js";
 import { Queue } from "../queue.js";
+import { startThread } from "./thread.js";
 
 /** @import { Path, Site } from "../site/index.js" */
-/** @import { Amounts, Call, Download } from "../types.js" */
+/** @import { Amounts, BatchOptions, Call, Download } from "../types.js" */
+/** @import { Turn } from "./turns.js" */
 
-/** @typedef {"download" | "startThreads" | "start" | "probe" | "call" | "release"} Action */
+/** @typedef {"download" | "startThreads" | "start" | "probe" | "call" | "resume" | "drop" | "release"} Action */
 /** @typedef {{id: number, slot: number, action: Action, args: any[]}} Request */
 /** @typedef {{id: number, value?: any, amounts?: Amounts, error?: Pick<TabshipError, "code" | "message">}} Reply */
 /** @typedef {{deviceLost: string}} DeviceLoss */
@@ -46,18 +48,9 @@ export function openSlot({ engine, backend, held_bytes }) {
   return new Slot(worker, held_bytes);
 }
 
-function startWorker() {
-  if (new URL(import.meta.url).origin === location.origin) {
-    return new Worker(new URL("./main.js", import.meta.url), { type: "module" });
-  }
-  // A worker's own script must be of the page's origin, though what it imports need not be.
-  const source = `import ${JSON.stringify(import.meta.resolve("./main.js"))};`;
-  return new Worker(URL.createObjectURL(new Blob([source], { type: "text/javascript" })), { type: "module" });
-}
-
 class EngineWorker {
   #key;
-  #worker = startWorker();
+  #worker;
   /** @type {Map<number, Waiter>} */
   #waiters = new Map();
   /** @type {TabshipError | undefined} */
@@ -74,9 +67,11 @@ class EngineWorker {
   /** @param {string} key */
   constructor(key) {
     this.#key = key;
-    this.#worker.onmessage = (/** @type {MessageEvent<Reply | DeviceLoss>} */ { data }) =>
-      "deviceLost" in data ? this.#loseDevice(data.deviceLost) : this.#receive(data);
-    this.#worker.onerror = (event) => this.stop(`its worker failed (${event.message ?? "a script did not load"}).`);
+    this.#worker = startThread(
+      (/** @type {Reply | DeviceLoss} */ data) =>
+        "deviceLost" in data ? this.#loseDevice(data.deviceLost) : this.#receive(data),
+      (message) => this.stop(`its worker failed (${message ?? "a script did not load"}).`),
+    );
   }
 
   /**
@@ -93,6 +88,7 @@ class EngineWorker {
     const waiter = this.#waiters.get(id);
     if (amounts) return waiter?.onProgress?.(amounts);
     this.#waiters.delete(id);
+    if (this.#waiters.size === 0) this.#worker.unref?.();
     if (error) waiter?.reject(new TabshipError(error.code, error.message));
     else waiter?.resolve(value);
   }
@@ -108,6 +104,7 @@ class EngineWorker {
       const id = ++lastId;
       this.#worker.postMessage({ ...request, id });
       this.#waiters.set(id, { resolve, reject, onProgress });
+      this.#worker.ref?.();
     });
   }
 
@@ -131,6 +128,8 @@ export class Slot {
   #id = ++lastId;
   /** @type {Promise<void> | undefined} */
   #closing;
+  /** @type {Set<Promise<unknown>>} */
+  #calls = new Set();
 
   /**
    * @param {EngineWorker} worker
@@ -160,17 +159,57 @@ export class Slot {
   }
 
   /**
+   * A step of loading.
    * @param {Action} action
    * @param {unknown[]} args
-   * @param {number} [timeoutMs]
+   * @param {{timeoutMs?: number, signal?: AbortSignal}} limits
    */
-  async run(action, args, timeoutMs) {
-    if (this.#closing) throw new TabshipError("input", "This model has been disposed of. Load it again.");
-    const request = { slot: this.#id, action, args };
+  run(action, args, { timeoutMs, signal }) {
     return queue.run(() => {
       const timer = timeoutMs && setTimeout(() => this.#worker.stop(`it hung for ${timeoutMs / 1000} s.`), timeoutMs);
-      return this.#worker.send(request).finally(() => clearTimeout(timer));
-    });
+      return this.#send(action, ...args).finally(() => clearTimeout(timer));
+    }, signal);
+  }
+
+  /**
+   * @param {Call} call
+   * @param {BatchOptions} [options]
+   * @returns {Promise<any>}
+   */
+  async call(call, options = {}) {
+    if (this.#closing) throw new TabshipError("input", "This model has been disposed of. Load it again.");
+    const result = this.#inTurns(call, options);
+    this.#calls.add(result);
+    return result.finally(() => this.#calls.delete(result));
+  }
+
+  /**
+   * A long call goes to the back of the queue after each turn.
+   * @type {(call: Call, options: BatchOptions) => Promise<unknown>}
+   */
+  async #inTurns(call, { signal, onProgress }) {
+    const id = ++lastId;
+    let hasBegun = false;
+    try {
+      for (;;) {
+        /** @type {Turn} */
+        const { isOver, value, progress } = await queue.run(() => {
+          const turn = hasBegun ? this.#send("resume", id) : this.#send("call", id, ...call);
+          hasBegun = true;
+          return turn;
+        }, signal);
+        if (progress) onProgress?.(progress);
+        if (isOver) return value;
+      }
+    } catch (error) {
+      if (hasBegun) queue.run(() => this.#send("drop", id)).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** @type {(action: Action, ...args: unknown[]) => Promise<any>} */
+  #send(action, ...args) {
+    return this.#worker.send({ slot: this.#id, action, args });
   }
 
   /**
@@ -180,7 +219,7 @@ export class Slot {
    */
   async warmUp(calls) {
     try {
-      for (const call of calls) await idle().then(() => this.run("call", call));
+      for (const call of calls) await idle().then(() => this.call(call));
       return calls.length > 0;
     } catch {
       // The model was disposed of, or has a fault that the next real call will report.
@@ -189,11 +228,12 @@ export class Slot {
   }
 
   close() {
-    this.#closing ??= queue.run(async () => {
+    const release = async () => {
       this.#worker.heldBytes -= this.#memoryBytes;
       if (--this.#worker.slots === 0) return this.#worker.stop("its worker was shut down.");
-      await this.#worker.send({ slot: this.#id, action: "release", args: [] }).catch(() => {});
-    });
+      await this.#send("release").catch(() => {});
+    };
+    this.#closing ??= Promise.allSettled(this.#calls).then(() => queue.run(release));
     return this.#closing;
   }
 }

@@ -3,6 +3,7 @@
  */
 
 import { describeAdapter } from "../../device/gpu-adapter.js";
+import { IN_NODE, thisDevice } from "../../node.js";
 import { expandedFile } from "./expanded-file.js";
 import { patchWorker } from "./patches.js";
 import { plainSession } from "./session.js";
@@ -33,12 +34,12 @@ export async function start({ backend, siteUrl, runtime, download, onDeviceLost 
 export function createEngine(backend, { script, loader, binary }, onDeviceLost) {
   const onGpu = backend === "webgpu";
   // WebKitGTK isolates a page and still has no shared memory.
-  const sharesMemory = globalThis.crossOriginIsolated && typeof SharedArrayBuffer === "function";
+  const sharesMemory = (IN_NODE || globalThis.crossOriginIsolated) && typeof SharedArrayBuffer === "function";
   let sessions = 0;
   /** @type {Engine} */
   const engine = {
     adapter: null,
-    threads: !onGpu && sharesMemory ? Math.min(navigator.hardwareConcurrency, MAX_THREADS) : 1,
+    threads: !onGpu && sharesMemory ? Math.min(thisDevice().hardwareConcurrency, MAX_THREADS) : 1,
     warmUps: (family) => (onGpu ? (WARM_UPS[family] ?? TEXT_WARM_UPS) : []),
 
     async startThreads() {

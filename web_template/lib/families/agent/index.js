@@ -86,7 +86,10 @@ export async function create(context) {
     },
 
     /** The `tokens` of a trace's first decision, without running the graph. */
-    tokenIds: async (prompt) => [Array.from(transcript(prompt).ids)],
+    async tokenIds(prompt, _questions, options) {
+      readOptions(options, ["maxSteps"]);
+      return [Array.from(transcript(prompt).ids)];
+    },
 
     /** The last row of logits and then the last hidden row, neither of which depends on the tools. */
     async probe(prompt) {

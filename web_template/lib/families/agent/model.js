@@ -1,6 +1,9 @@
+import { unlessAborted } from "../../abort.js";
 import { Model } from "../../model.js";
+import { splitOptions } from "../../options.js";
 import { readOptions, readPrompt, rollOut } from "./planner.js";
 
+/** @import { CallOptions } from "../../types.js" */
 /** @import { Plan, PlanOptions, Step } from "./planner.js" */
 /** @import { Tool } from "./tools/definitions.js" */
 
@@ -9,48 +12,56 @@ export class AgentModel extends Model {
   /**
    * An agent's first step for a prompt: a tool call, a call that names what it lacks, or an abstention.
    * @param {string} prompt
+   * @param {CallOptions} [options]
    * @returns {Promise<Step>}
    */
-  async dispatch(prompt) {
-    return this.call("dispatch", readPrompt(prompt));
+  async dispatch(prompt, options = {}) {
+    return this.callPlain("dispatch", [readPrompt(prompt)], options);
   }
 
   /**
    * An agent's steps for a prompt, each chosen after reading the results of those before it.
    * Every step waits its own turn, so `execute` may call this model or another.
    * @param {string} prompt
-   * @param {PlanOptions} [options]
+   * @param {PlanOptions & CallOptions} [options]
    * @returns {Promise<Plan>}
    */
   async plan(prompt, options = {}) {
     const text = readPrompt(prompt);
-    const settings = readOptions(options, ["maxSteps", "execute"]);
-    return rollOut((history) => this.send("planStep", text, history), settings);
+    const [{ signal }, rest] = splitOptions(options);
+    const settings = readOptions(rest, ["maxSteps", "execute"]);
+    return unlessAborted(
+      rollOut((history) => this.send(["planStep", text, history], { signal }), settings),
+      signal,
+    );
   }
 
   /**
    * The tools that an agent chooses among now. `meta.tools` are those that it was shipped with.
+   * @param {CallOptions} [options]
    * @returns {Promise<Tool[]>}
    */
-  tools() {
-    return this.call("tools");
+  tools(options = {}) {
+    return this.callPlain("tools", [], options);
   }
 
   /**
    * Gives an agent another tool, without training. The first new one downloads the tool tower.
    * @param {object} definition In LocalAgent's form, OpenAI's or MCP's, with `examples` of requests if there are any.
+   * @param {CallOptions} [options]
    * @returns {Promise<Tool[]>}
    */
-  addTool(definition) {
-    return this.call("addTool", definition);
+  addTool(definition, options = {}) {
+    return this.callPlain("addTool", [definition], options);
   }
 
   /**
    * @param {string} name
+   * @param {CallOptions} [options]
    * @returns {Promise<Tool[]>}
    */
-  removeTool(name) {
-    return this.call("removeTool", name);
+  removeTool(name, options = {}) {
+    return this.callPlain("removeTool", [name], options);
   }
 
   /** @type {import("../models.js").Ask} */

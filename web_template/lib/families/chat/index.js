@@ -62,7 +62,10 @@ export async function create(context) {
       return trace(writer, prompt, maxTokens, plain(optionReader(options, ["script"])("script")));
     },
 
-    tokenIds: async (state) => [fitCase(state).prompt.ids],
+    async tokenIds(state, _questions, options) {
+      optionReader(options, []);
+      return [fitCase(state).prompt.ids];
+    },
 
     async probe(prompt) {
       const rows = await readAside(fitCase(prompt).prompt.ids);

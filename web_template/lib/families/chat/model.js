@@ -1,6 +1,7 @@
+import { unlessAborted } from "../../abort.js";
 import { Model } from "../../model.js";
+import { splitOptions } from "../../options.js";
 import { toData } from "../../python-json.js";
-import { unlessAborted } from "../../react/abort.js";
 import { streamReply } from "./stream.js";
 
 /** @import { GenerateOptions, Generation, Prompt, TemplateOptions } from "./types.js" */
@@ -17,11 +18,11 @@ export class ChatModel extends Model {
    * @returns {Promise<Generation>}
    */
   async generate(prompt, options = {}) {
-    const { onToken, signal, ...settings } = options;
+    const [{ onToken, signal }, settings] = splitOptions(options, ["onToken"]);
     const args = [prompt, settings].map((argument) => toData(argument, "An argument of generate()"));
-    const begin = () => this.call("generate", ...args);
+    const begin = () => this.send(["generate", ...args], { signal });
     const reply = unlessAborted(this.#replies, signal).then(() =>
-      streamReply(begin, () => this.call("writeOn"), { onToken, signal }),
+      streamReply(begin, () => this.send(["writeOn"], { signal }), { onToken, signal }),
     );
     this.#replies = Promise.allSettled([this.#replies, reply]).then(() => {});
     return reply;
@@ -40,11 +41,11 @@ export class ChatModel extends Model {
   /**
    * How many tokens a chat model reads for a prompt, its template's included. It runs nothing.
    * @param {Prompt} prompt
-   * @param {TemplateOptions} [options]
+   * @param {TemplateOptions & Pick<GenerateOptions, "signal">} [options]
    * @returns {Promise<number>}
    */
   countTokens(prompt, options = {}) {
-    return this.call("countTokens", prompt, options);
+    return this.call("countTokens", [prompt], options);
   }
 
   /** @type {import("../models.js").Ask} */

@@ -27,7 +27,7 @@
  * @property {string[]} [stop] The reply ends before the first of these.
  * @property {object} [schema] A JSON Schema, which the reply then always fits.
  * @property {(text: string) => void} [onToken] Gets the reply piece by piece, in whole characters.
- * @property {AbortSignal} [signal] The call then rejects with its reason, after the step under way.
+ * @property {AbortSignal} [signal] The call then rejects with its reason.
  */
 
 /**

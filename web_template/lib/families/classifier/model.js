@@ -1,6 +1,7 @@
 import { Model } from "../../model.js";
 import { withUsage } from "../text/listed.js";
 
+/** @import { BatchOptions, CallOptions } from "../../types.js" */
 /** @import { Result } from "../decision/answers.js" */
 /** @import { DecideOptions } from "../decision/index.js" */
 /** @import { EmbedOptions } from "../embedder/index.js" */
@@ -12,32 +13,32 @@ export class ClassifierModel extends Model {
   /**
    * A classifier's label and scores for a text, or for a pair of texts. One that is too long is cut.
    * @param {TextOrPair} input
-   * @param {EmbedOptions} [options] A reranker may have prompts, as an embedder does.
+   * @param {EmbedOptions & CallOptions} [options] A reranker may have prompts, as an embedder does.
    * @returns {Promise<Classification>}
    */
   classify(input, options = {}) {
-    return this.call("classify", input, options);
+    return this.call("classify", [input], options);
   }
 
   /**
    * `classify` for each input, in batches.
    * @param {TextOrPair[]} inputs
-   * @param {EmbedOptions} [options]
+   * @param {EmbedOptions & BatchOptions} [options]
    * @returns {Promise<Classification[]>}
    */
   classifyMany(inputs, options = {}) {
-    return this.call("classifyMany", inputs, options);
+    return this.callLong("classifyMany", [inputs], options);
   }
 
   /**
    * A reranker's scores for some passages, best first.
    * @param {string} query
    * @param {string[]} passages
-   * @param {EmbedOptions} [options]
+   * @param {EmbedOptions & BatchOptions} [options]
    * @returns {Promise<Ranked[] & {usage: Classification["usage"]}>}
    */
   async rank(query, passages, options = {}) {
-    const { ranking, usage } = await this.call("rankingOf", query, passages, options);
+    const { ranking, usage } = await this.callLong("rankingOf", [query, passages], options);
     return withUsage(ranking, usage);
   }
 
@@ -45,11 +46,11 @@ export class ClassifierModel extends Model {
    * Answers questions as a decision model does, if the classifier was trained on entailment.
    * @param {unknown} state
    * @param {object} questions
-   * @param {DecideOptions} [options]
+   * @param {DecideOptions & CallOptions} [options]
    * @returns {Promise<Result>}
    */
   decide(state, questions, options = {}) {
-    return this.call("decide", state, questions, options);
+    return this.call("decide", [state, questions], options);
   }
 
   /** @type {import("../models.js").Ask} */

@@ -102,18 +102,22 @@ const PORTABLE = {
 
 /**
  * @param {Sequence[]} sequences
- * @param {Pick<FamilyContext, "meta" | "target" | "run">} context
+ * @param {Pick<FamilyContext, "meta" | "target" | "run" | "pace">} context
  * @returns {Promise<Output[]>} In the order of `sequences`.
  */
-export async function runSequences(sequences, { meta, target, run }) {
+export async function runSequences(sequences, { meta, target, run, pace }) {
   const { fits, feeds } = target === "web" ? WEB : PORTABLE;
   const groups = groupsOf(sequences, (some) => fits(some, meta));
-  const outputs = await runAll(groups, async (group) => {
-    const results = await run(feeds(group, meta));
-    return group.map((sequence, i) => {
-      const logits = rowOf(results.logits, i).slice(0, sequence.head.markers.length);
-      return { sequence, logits, actLogits: rowOf(results.act_logits, i) };
-    });
-  });
+  const outputs = await runAll(
+    groups,
+    async (group) => {
+      const results = await run(feeds(group, meta));
+      return group.map((sequence, i) => {
+        const logits = rowOf(results.logits, i).slice(0, sequence.head.markers.length);
+        return { sequence, logits, actLogits: rowOf(results.act_logits, i) };
+      });
+    },
+    pace,
+  );
   return outputs.flat();
 }

@@ -1,5 +1,6 @@
 import { Model } from "../../model.js";
 
+/** @import { BatchOptions, CallOptions } from "../../types.js" */
 /** @import { Embedding, EmbedOptions } from "./index.js" */
 
 /** A model that turns a text into a vector. */
@@ -7,21 +8,21 @@ export class EmbedderModel extends Model {
   /**
    * An embedder's vector for a text. One that is too long is cut.
    * @param {string} text
-   * @param {EmbedOptions} [options]
+   * @param {EmbedOptions & CallOptions} [options]
    * @returns {Promise<Embedding>}
    */
   embed(text, options = {}) {
-    return this.call("embed", text, options);
+    return this.call("embed", [text], options);
   }
 
   /**
    * `embed` for each text, in batches.
    * @param {string[]} texts
-   * @param {EmbedOptions} [options]
+   * @param {EmbedOptions & BatchOptions} [options]
    * @returns {Promise<Embedding[]>}
    */
   embedMany(texts, options = {}) {
-    return this.call("embedMany", texts, options);
+    return this.callLong("embedMany", [texts], options);
   }
 
   /** @type {import("../models.js").Ask} */

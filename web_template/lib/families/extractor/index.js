@@ -72,12 +72,16 @@ export async function create(context) {
     },
 
     /** `answer` for `[question, context]`, with offsets in code points. The result is null if a logit is not finite. */
-    async trace(pair) {
+    async trace(pair, _questions, options) {
+      optionReader(options, []);
       const read = await task.read(pair);
       return { result: read.isFinite ? resultOf(read, readRules(null)) : null, decisions: decisionsOf(read).flat() };
     },
 
     /** The tokens of each of `trace`'s decisions, without running the graph. */
-    tokenIds: async (pair) => task.windowsOf(pair).flatMap(({ tokens }) => [tokens, []]),
+    async tokenIds(pair, _questions, options) {
+      optionReader(options, []);
+      return task.windowsOf(pair).flatMap(({ tokens }) => [tokens, []]);
+    },
   };
 }

@@ -64,7 +64,8 @@ export async function create(context) {
     },
 
     /** `tag`, with a decision for each token, and offsets in code points. The result is null if a logit is not finite. */
-    async trace(text) {
+    async trace(text, _questions, options) {
+      optionReader(options, []);
       const read = await task.read(text);
       const decisions = read.windows.flatMap(({ located, logits, at }, window) =>
         located.map(({ id, start, end }, i) => ({
@@ -80,6 +81,9 @@ export async function create(context) {
     },
 
     /** The tokens of each of `trace`'s decisions, without running the graph. */
-    tokenIds: async (text) => task.windowsOf(text).flatMap(({ located }) => located.map(({ id }) => [id])),
+    async tokenIds(text, _questions, options) {
+      optionReader(options, []);
+      return task.windowsOf(text).flatMap(({ located }) => located.map(({ id }) => [id]));
+    },
   };
 }

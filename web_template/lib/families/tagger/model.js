@@ -1,6 +1,7 @@
 import { Model } from "../../model.js";
 import { withUsage } from "../text/listed.js";
 
+/** @import { BatchOptions } from "../../types.js" */
 /** @import { Usage } from "../text/encoding.js" */
 /** @import { Entity, Strategy } from "./entities.js" */
 
@@ -9,11 +10,11 @@ export class TaggerModel extends Model {
   /**
    * The entities in all of a text, in order. `text.slice(start, end)` is each one's own.
    * @param {string} text
-   * @param {{aggregationStrategy?: Strategy}} [options] As in the `transformers` pipeline. Default: "simple".
+   * @param {{aggregationStrategy?: Strategy} & BatchOptions} [options] As in the `transformers` pipeline. Default: "simple".
    * @returns {Promise<Entity[] & {usage: Usage}>}
    */
   async tag(text, options = {}) {
-    const { entities, usage } = await this.call("entitiesIn", text, options);
+    const { entities, usage } = await this.callLong("entitiesIn", [text], options);
     return withUsage(entities, usage);
   }
 

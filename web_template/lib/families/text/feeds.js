@@ -97,10 +97,10 @@ const PADDED = {
 /**
  * @param {Encoded[]} texts
  * @param {string} output
- * @param {Pick<FamilyContext, "meta" | "run" | "requireRoom">} context
+ * @param {Pick<FamilyContext, "meta" | "run" | "requireRoom" | "pace">} context
  * @returns {Promise<number[][]>} For each text, in order: that output's row, or its tokens' rows end to end.
  */
-export async function runTexts(texts, output, { meta, run, requireRoom }) {
+export async function runTexts(texts, output, { meta, run, requireRoom, pace }) {
   if (texts.some(({ tokens }) => tokens.length === 0)) {
     throw new TabshipError(
       "input",
@@ -117,10 +117,14 @@ export async function runTexts(texts, output, { meta, run, requireRoom }) {
   /** @type {number[][]} */
   const rows = Array(texts.length);
   const groups = groupsOf(order, (some) => size(members(some)) <= meta.row_len);
-  await runAll(groups, async (group) => {
-    const results = await run(feeds(members(group), meta), [output]);
-    for (const [i, row] of byText(results[output], members(group)).entries()) rows[group[i]] = row;
-  });
+  await runAll(
+    groups,
+    async (group) => {
+      const results = await run(feeds(members(group), meta), [output]);
+      for (const [i, row] of byText(results[output], members(group)).entries()) rows[group[i]] = row;
+    },
+    pace,
+  );
   return rows;
 }
 
