@@ -79,7 +79,7 @@ class TextEncoder:
         all_ids, spans, words, windows = whole.ids, whole.offsets, whole.word_ids, []
         for part in windows_over(len(all_ids), self._room(texts) - sum(map(len, before)), self._meta.max_len, overlap):
             ids, types, at = self._laid_out([*before, all_ids[part]])
-            windows.append(Encoded(ids, types, False, Window(at, spans[part], words[part], part.start)))
+            windows.append(Encoded(ids, types, False, Window(at, spans[part], words[part], part.start or 0)))
         return windows
 
     def _slots(self, count: int) -> list[TokenSlot | TextSlot]:

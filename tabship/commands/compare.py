@@ -28,7 +28,7 @@ def compare(settings: CompareSettings) -> Report:
     require_outside_sites(file.path)
     with ExitStack() as stack:
         old, new = (
-            open_stored(stack, Path(each), settings.precision, settings.model) for each in (settings.old, settings.new)
+            open_stored(stack, Path(each), settings.precision, settings.model, flag=None) for each in (settings.old, settings.new)
         )
         if old.family is not new.family:
             raise InputError(
@@ -46,6 +46,7 @@ def compare(settings: CompareSettings) -> Report:
             comparison.add(was, now, place_of(now.case))
         release = comparison.release(_side(old), _side(new), _return_visits(old, new), settings.allowed_fall)
     problems = [*_problems(release, settings.min_accuracy)]
+    problems += [f"{new.folder} has failed a gate in {new.precision}."] * new.has_failed
     report = Report(stage="compare", passed=not problems, problems=problems, verdicts=[], files={}, release=release)
     files.write(report)
     return report

@@ -47,7 +47,7 @@ def load(
     held: Weights = choose("`weights`", str(weights), get_args(Weights))
     cores = count_or_none("threads", threads)
     with ExitStack() as stack:
-        stored = open_stored(stack, Path(path), variant, model, flag="`variant`")
+        stored = open_stored(stack, Path(path), variant, model, flag="the `variant`")
         run, held = stored.open_graph(held, cores)
         family, kept = stored.family.name, stack.pop_all()
     methods: Any = getattr(import_module(f"tabship.exporter.families.{family}.methods"), f"{family.title()}Methods")

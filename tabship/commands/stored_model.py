@@ -14,7 +14,7 @@ from tabship.bundles.site.index import SITE_NAME, VERDICTS_NAME, Site, SiteModel
 from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.core.held_files import scratch_folder
-from tabship.core.manifest import MANIFEST_NAME, META_NAME, Export, Graph, Variant, pick_variant
+from tabship.core.manifest import MANIFEST_NAME, META_NAME, AnyVariant, Export, Graph, Variant, pick_variant
 from tabship.core.names import Precision, Target, Weights
 from tabship.exporter.families.protocol import Answer, Family, Model, RunGraph
 from tabship.exporter.families.registry import family_named
@@ -36,6 +36,7 @@ class StoredModel(ABC):
     precision: Precision
     download_bytes: int
     """Without the runtime."""
+    has_failed: bool
 
     @cached_property
     def model(self) -> Model:
@@ -139,41 +140,51 @@ class InSite(StoredModel):
 
 
 def open_stored(
-    stack: ExitStack, folder: Path, precision: str | None, model: str | None, flag: str = "--precision"
+    stack: ExitStack, folder: Path, precision: str | None, model: str | None, flag: str | None = "--precision"
 ) -> InExport | InSite:
-    """By default it is the first variant that has failed no gate. Its temporary files last as long as `stack`."""
+    """By default it is the first variant that has failed no gate. Its temporary files last as long as `stack`.
 
-    def chosen(precisions: Sequence[str], verdicts: Sequence[Verdict]) -> str:
-        failed = {verdict.variant for verdict in verdicts if verdict.status == "failed"}
-        if sound := [name for name in precisions if name not in failed]:
-            return sound[0]
-        raise InputError(
-            f"Every variant has failed a gate in {folder}. To run one all the same, add {flag} {precisions[0]}."
-        )
-
+    If all have failed, it asks for one to be named by `flag`. Without a `flag`, it takes the first.
+    """
     if (folder / SITE_NAME).exists():
         site = open_site(folder)
         entry = site.model(model)
-        if precision is None:
-            record = Report.read(folder / VERDICTS_NAME, f"Run `tabship bundle` again, or name a {flag}.")
-            if not (own := [verdict for verdict in record.verdicts if verdict.model == entry.name]):
-                raise InputError(f"{folder} records no gate for {entry.name}. Bundle it again, or name a {flag}.")
-            precision = chosen([variant.precision for variant in entry.variants], own)
-        served = pick_variant(entry.variants, precision)
+        served, has_failed = _chosen(folder, entry.variants, _site_verdicts(folder, entry, precision), precision, flag)
         size = served.download_bytes(entry.assets, lambda name: entry.files[name].download_bytes)
-        described = entry.name, family_named(entry.family), entry.target, served.precision, size
-        return InSite(folder, stack.enter_context(scratch_folder()), *described, site, entry)
+        about = entry.name, family_named(entry.family), entry.target, served.precision, size, has_failed
+        return InSite(folder, stack.enter_context(scratch_folder()), *about, site, entry)
     if not (folder / MANIFEST_NAME).exists():
         raise InputError(f"{folder} has no {MANIFEST_NAME} or {SITE_NAME}. Point to an export or a site.")
     export = Export.unproved(folder)
-    manifest, report = export.manifest, None if precision else last_report(export)
-    precision = precision or chosen([v.precision for v in manifest.variants], report.verdicts if report else [])
-    variant = pick_variant(manifest.variants, precision)
-    described = (
-        manifest.source.name,
-        family_named(manifest.family),
-        manifest.target,
-        variant.precision,
-        export.download_bytes(variant),
-    )
-    return InExport(folder, stack.enter_context(scratch_folder()), *described, export, variant)
+    manifest, report = export.manifest, last_report(export)
+    variant, has_failed = _chosen(folder, manifest.variants, report.verdicts if report else [], precision, flag)
+    size = export.download_bytes(variant)
+    about = manifest.source.name, family_named(manifest.family), manifest.target, variant.precision, size, has_failed
+    return InExport(folder, stack.enter_context(scratch_folder()), *about, export, variant)
+
+
+def _site_verdicts(folder: Path, entry: SiteModel, precision: str | None) -> list[Verdict]:
+    """A variant that is named runs without a record too."""
+    remedy = "Bundle it again, or name a precision."
+    try:
+        own = [v for v in Report.read(folder / VERDICTS_NAME, remedy).verdicts if v.model == entry.name]
+        if not own:
+            raise InputError(f"{folder} records no gate for {entry.name}. {remedy}")
+    except InputError:
+        if precision is None:
+            raise
+        return []
+    return own
+
+
+def _chosen(
+    folder: Path, variants: Sequence[AnyVariant], verdicts: Sequence[Verdict], precision: str | None, flag: str | None
+) -> tuple[AnyVariant, bool]:
+    failed = {verdict.variant for verdict in verdicts if verdict.status == "failed"}
+    sound = next((variant.precision for variant in variants if variant.precision not in failed), None)
+    if flag and not (precision or sound):
+        raise InputError(
+            f"Every variant has failed a gate in {folder}. To run one all the same, add {flag} {variants[0].precision}."
+        )
+    variant = pick_variant(variants, precision or sound)
+    return variant, variant.precision in failed

@@ -75,11 +75,13 @@ def test_batch_reports_progress_gives_way_and_stops_when_aborted(page):
       const count = model.info.backend === "wasm" ? 1500 : 150;
       const texts = Array.from({ length: count }, (_, n) => `Parcel ${n} came late. `.repeat(8));
       const [steps, order, controller] = [[], [], new AbortController()];
-      const batch = model.embedMany(texts, { onProgress: (step) => steps.push(step) }).finally(() => order.push("batch"));
+      const batch = model.embedMany(texts, { onProgress: (step) => steps.push(step) });
+      batch.then(() => order.push("batch"));
       const single = await model.embed(texts.at(-1)).finally(() => order.push("single"));
       const same = library.cosine(single.embedding, (await batch).at(-1).embedding);
       sent.length = 0;
-      const stopped = await fate(model.embedMany(texts, { signal: controller.signal, onProgress: () => controller.abort() }));
+      const impatient = { signal: controller.signal, onProgress: () => controller.abort() };
+      const stopped = await fate(model.embedMany(texts, impatient));
       await model.embed("Still works");
       return { count, steps, order, same, stopped, sent };
     }""")

@@ -219,6 +219,7 @@ def test_python_has_every_method_of_the_library():
 
 def test_node_says_what_is_wrong_with_a_folder(int8_site):
     script = f"""import {{ load }} from "{(int8_site / "lib/tabship.js").as_uri()}";
-for (const folder of ["nowhere", "http://127.0.0.1/"]) await load(folder).catch(({{ message }}) => console.log(message));"""
+for (const folder of ["nowhere", "http://127.0.0.1/"])
+  await load(folder).catch(({{ message }}) => console.log(message));"""
     run = subprocess.run(["node", "--input-type=module", "-e", script], capture_output=True, text=True, timeout=60)
     assert ("Check the path" in run.stdout, "give its folder" in run.stdout, run.stderr) == (True, True, "")

@@ -152,7 +152,9 @@ def test_compare_passes_a_like_release_and_counts_lost_labels_as_wrong(week, age
     same = tabship.compare(week.good, week.good, week.cases)
     assert (same.passed, same.release.flips, same.release.return_visits[0].model_bytes) == (True, [], 0)
     assert not tabship.compare(week.good, week.good, week.cases, min_accuracy=0.96).passed
-    assert tabship.compare(week.good, week.unnamed, week.cases).release.accuracy.after == 0
+    assert not tabship.parity(week.unnamed, cases=week.cases, min_accuracy=0.5).passed
+    lost = tabship.compare(week.good, week.unnamed, week.cases)
+    assert (lost.release.accuracy.after, "has failed a gate" in lost.problems[-1]) == (0, True)
     with pytest.raises(tabship.InputError, match="cannot be compared"):
         tabship.compare(week.good, agent_export, week.cases)
 

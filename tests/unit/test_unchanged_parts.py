@@ -1,6 +1,7 @@
 """A retrain with a frozen encoder changes at most a tenth of a site's bytes."""
 
 import shutil
+from itertools import pairwise
 
 import pytest
 
@@ -47,14 +48,14 @@ def test_visitors_and_publishing_keep_the_frozen_layers(sources, tmp_path, monke
     with hub_for_the_client(monkeypatch, tmp_path):
         for site in sites:
             sent = tabship.publish(site, "owner/page", force=True).space.sent
-    assert [path for path in sent if ".0.data" in path] == [weights.parts[-1].path]
+    assert {path for path in sent if ".0.data" in path} == {p.path for p in weights.parts if p.sha256 not in hashes[0]}
 
 
 def test_a_tensor_that_grows_moves_no_other_layers_cuts():
     def lengths(vocabulary, names):
         sizes = [vocabulary, *[3 * 2**20] * 12, 2**16]
         edges = cuts.edges(sum(sizes), {sum(sizes[:n]): name for n, name in enumerate(names)})
-        return [end - start for start, end in zip(edges, edges[1:], strict=False)]
+        return [end - start for start, end in pairwise(edges)]
 
     layered = ["table", *(f"layers.{n // 3}.w{n}" for n in range(12)), "head"]
     traced = [f"onnx::MatMul_{n}" for n in range(14)]

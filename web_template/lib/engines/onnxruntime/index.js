@@ -3,7 +3,7 @@
  */
 
 import { describeAdapter } from "../../device/gpu-adapter.js";
-import { IN_NODE, thisDevice } from "../../node.js";
+import { IN_NODE, node, thisDevice } from "../../node.js";
 import { expandedFile } from "./expanded-file.js";
 import { patchWorker } from "./patches.js";
 import { plainSession } from "./session.js";
@@ -66,7 +66,7 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
 
   async function configured() {
     /** @type {typeof Ort} */
-    const ort = await import(/* @vite-ignore */ script);
+    const ort = await import(/* @vite-ignore */ IN_NODE ? await forNode(script) : script);
     Object.assign(ort.env.wasm, { wasmPaths: { mjs: loader }, wasmBinary: binary, numThreads: engine.threads });
     return ort;
   }
@@ -96,6 +96,16 @@ export function createEngine(backend, { script, loader, binary }, onDeviceLost) 
     });
   }
   return engine;
+}
+
+/**
+ * With threads, the runtime fetches a loader that is not of `location`'s origin, and Node cannot fetch a file. Imported
+ * from a file, it would also take that origin for an address.
+ * @param {string} script
+ */
+async function forNode(script) {
+  Object.assign(globalThis, { location: new URL(script) });
+  return `data:text/javascript;base64,${await node.fs.promises.readFile(new URL(script), "base64")}`;
 }
 
 /**
