@@ -34,7 +34,7 @@ def opened(entrant: str, task: str, folder: str) -> Callable[[str], object]:
         from transformers import pipeline
 
         options = {"aggregation_strategy": "simple"} if task == "token-classification" else {}
-        return pipeline(task, folder, device="cpu", **options)  # type: ignore[call-overload, no-any-return]
+        return pipeline(task, folder, device="cpu", **options)  # type: ignore[no-any-return]
     import tabship
 
     model = tabship.load(folder, weights="packed" if entrant.endswith("packed") else "expanded")

@@ -28,7 +28,8 @@ def compare(settings: CompareSettings) -> Report:
     require_outside_sites(file.path)
     with ExitStack() as stack:
         old, new = (
-            open_stored(stack, Path(each), settings.precision, settings.model, flag=None) for each in (settings.old, settings.new)
+            open_stored(stack, Path(each), settings.precision, settings.model, flag=None)
+            for each in (settings.old, settings.new)
         )
         if old.family is not new.family:
             raise InputError(
