@@ -21,7 +21,7 @@ for (const [family, own] of Object.entries(METHODS)) {
     for (const name of [...Object.values(METHODS).flat(), "trace", "tokenIds"]) {
       const refusal = { code: "input", message: `This is a model of the ${family} family, which has no ${name}().` };
       const isOwn = [...own, "trace", "tokenIds"].includes(name);
-      await assert.rejects(model[name]("text"), isOwn ? { message: "sent" } : refusal);
+      await assert.rejects(model[name](...(name === "tools" ? [] : ["text"])), isOwn ? { message: "sent" } : refusal);
     }
   });
 }

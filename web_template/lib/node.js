@@ -16,7 +16,7 @@ export async function loadNode() {
 
 /** @returns {{userAgent: string, hardwareConcurrency: number, deviceMemory?: number}} */
 export function thisDevice() {
-  if (!IN_NODE) return navigator;
+  if (!node.os) return navigator;
   const bytes = Math.min(node.os.totalmem(), process.constrainedMemory?.() || Number.POSITIVE_INFINITY);
   return { userAgent: "Node", hardwareConcurrency: node.os.availableParallelism(), deviceMemory: bytes / 2 ** 30 };
 }

@@ -1,4 +1,4 @@
-import { unlessAborted } from "./abort.js";
+import { unlessAborted } from "./react/abort.js";
 
 /** Runs tasks one after another. One that fails does not hold up the next. */
 export class Queue {

@@ -5,7 +5,6 @@
  *     const { answers } = await model.decide("I was charged twice.", { upset: { type: "noul", instructions: "…" } });
  */
 
-import { unlessAborted } from "./abort.js";
 import { browserOf } from "./device/browser.js";
 import { cachedBytes, pruneCache } from "./download/cache.js";
 import { fetchFile } from "./download/files.js";
@@ -13,6 +12,7 @@ import { TabshipError } from "./errors.js";
 import { MODELS } from "./families/models.js";
 import { Model as BaseModel } from "./model.js";
 import { requireKnown } from "./options.js";
+import { unlessAborted } from "./react/abort.js";
 import { pathOf, planChoices } from "./site/choices.js";
 import { filesOf, openSite } from "./site/index.js";
 import { openSlot } from "./worker/pool.js";

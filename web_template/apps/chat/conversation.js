@@ -1,7 +1,7 @@
 /** A conversation with one agent. Each turn plans, runs at most one tool, and then answers. */
 
-import { unlessAborted } from "../../lib/abort.js";
 import { TabshipError } from "../../lib/errors.js";
+import { unlessAborted } from "../../lib/react/abort.js";
 import { messageOf } from "../../ui/format.js";
 import { ToolError } from "../tools/tool.js";
 import { fitContext } from "./context.js";

@@ -1,7 +1,7 @@
 /** The loop: read, gate, settle a held step, confirm a side effect, run the tool. */
 
-import { unlessAborted } from "../../lib/abort.js";
 import { TabshipError } from "../../lib/errors.js";
+import { unlessAborted } from "../../lib/react/abort.js";
 import { messageOf } from "../../ui/format.js";
 import { ASK_USER, FINISH } from "../tools/conversation.js";
 import { checkCall } from "../tools/tool.js";

@@ -4,7 +4,7 @@
  *     const { answer } = await new WebAgent({ llmEngine, tools, onUpdate }).run("What is 6 times 7?");
  */
 
-import { unlessAborted } from "../abort.js";
+import { unlessAborted } from "./abort.js";
 import { findCall, NAME, readCall, sampleCall, spellCall } from "./calls.js";
 import { correction, FINISH, fromModel, opening, resultMessage } from "./prompt.js";
 

@@ -1,6 +1,6 @@
-import { unlessAborted } from "../../abort.js";
 import { Model } from "../../model.js";
 import { splitOptions } from "../../options.js";
+import { unlessAborted } from "../../react/abort.js";
 import { readOptions, readPrompt, rollOut } from "./planner.js";
 
 /** @import { CallOptions } from "../../types.js" */

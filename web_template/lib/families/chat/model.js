@@ -1,7 +1,7 @@
-import { unlessAborted } from "../../abort.js";
 import { Model } from "../../model.js";
 import { splitOptions } from "../../options.js";
 import { toData } from "../../python-json.js";
+import { unlessAborted } from "../../react/abort.js";
 import { streamReply } from "./stream.js";
 
 /** @import { GenerateOptions, Generation, Prompt, TemplateOptions } from "./types.js" */
