@@ -75,7 +75,7 @@ def build_library(npm: str, project: Path, entry: Path) -> None:
     for package in sorted({*packages, *FOLDED_IN.get(name, [])}):
         folder = project / "node_modules" / package
         version = json.loads((folder / "package.json").read_text(encoding="utf-8"))["version"]
-        licenses[f"{package} {version}"] = next(folder.glob("LICENSE*")).read_text(encoding="utf-8")
+        licenses[f"{package} {version}"] = next(folder.glob("LICEN[CS]E*")).read_text(encoding="utf-8")
     (VENDOR / f"{name}.json").write_text(json.dumps(licenses), encoding="utf-8")
 
 

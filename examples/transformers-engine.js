@@ -16,14 +16,16 @@ import { InterruptableStoppingCriteria, TextStreamer } from "@huggingface/transf
  */
 export function transformersEngine(generator) {
   /** @type {Engine["generateRaw"]} */
-  async function generate(prompt, onToken, { signal, maxTokens = 256, temperature = 0, repetitionPenalty = 1 } = {}) {
+  async function generate(prompt, onToken, options = {}) {
+    const { signal, onEnd, maxTokens = 256, temperature = 0, repetitionPenalty = 1 } = options;
     signal?.throwIfAborted();
     const stopper = new InterruptableStoppingCriteria();
     const stop = () => stopper.interrupt();
-    let text = "";
+    let [text, tokens] = ["", 0];
     const streamer = new TextStreamer(generator.tokenizer, {
       skip_prompt: true,
       skip_special_tokens: true,
+      token_callback_function: () => tokens++,
       callback_function(piece) {
         if (signal?.aborted) return;
         text += piece;
@@ -43,6 +45,7 @@ export function transformersEngine(generator) {
       signal?.removeEventListener("abort", stop);
     }
     signal?.throwIfAborted();
+    onEnd?.(tokens >= maxTokens ? "length" : "end");
     return text;
   }
 

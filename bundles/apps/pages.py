@@ -18,7 +18,9 @@ from tabship.core.output import write_text
 
 _PAGE_TEMPLATE = APPS_FOLDER / "shared" / "page.html"
 _FOR_BUNDLING_ONLY = {"app.json", "headless.js", "headless", "data", _PAGE_TEMPLATE.name}
-_LIBRARY_BY_SHARED_FILE = {
+_NEED_BY_SHARED_FILE = {
+    "shared/page/call-fields.js": "tools",
+    "shared/page/network.js": "tools",
     "shared/page/graph.js": "dagre",
     "shared/rdf.js": "n3",
     **{f"shared/page/{name}.js": "chart" for name in ("chart", "evaluation/report", "evaluation/view")},
@@ -73,7 +75,9 @@ def add_apps(folder: Path, apps: Sequence[RecordedApp], models: Sequence[SiteMod
     code_folders = {"shared", *(name for app in declared for name in (app.name, *app.folders))}
     sources = [path for name in sorted(code_folders) for path in _page_code(APPS_FOLDER / name)]
     libraries = libraries_of(apps)
-    unusable = {APPS_FOLDER / name for name, library in _LIBRARY_BY_SHARED_FILE.items() if library not in libraries}
+    unusable = {
+        APPS_FOLDER / name for name, need in _NEED_BY_SHARED_FILE.items() if need not in libraries | code_folders
+    }
     sources = [path for path in sources if path not in unusable]
     names = [source.relative_to(APPS_FOLDER.parent).as_posix() for source in sources]
     for name, source in zip(names, sources, strict=True):

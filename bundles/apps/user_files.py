@@ -10,6 +10,12 @@ from tabship.core.files import open_text, require_file
 
 MAX_BYTES = 20 * 10**6
 _SUFFIXES = (".json", ".jsonl", ".txt", ".md", ".markdown")
+_NOT_TEXT = {
+    b"%PDF-": "a PDF",
+    b"PK\x03\x04": "an Office document or an archive",
+    b"\xd0\xcf\x11\xe0": "an Office document",
+    b"{\\rtf": "rich text",
+}
 
 
 class UserFile(TypedDict):
@@ -59,6 +65,9 @@ def _visible_files(folder: Path) -> list[Path]:
 
 
 def _text_of(file: Path) -> str:
+    content = file.read_bytes()
+    if kind := next((kind for start, kind in _NOT_TEXT.items() if content.startswith(start)), None):
+        raise InputError(f"{file} is {kind}, which cannot be read. Save its text as a .txt file.")
     with open_text(file) as opened:
         text = opened.read()
     if "\0" in text:

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from support.apps import (
     MARKUP,
+    another_tab,
     broken_imports,
     downloaded,
     load_models,
@@ -115,21 +116,37 @@ def test_network_tools_then_export(live, services):
     page = live
     run(page, f"Weather in the capital of Veldany {MARKUP}")
     decide(page, "wikidata_fact", entity="Veldany", property="capital")
+    expect(page.locator("#confirm")).to_contain_text("www.wikidata.org")
+    expect(page.locator("#confirm #slot-entity")).to_have_value("Veldany")
+    assert services.requests == []
+    page.click("#confirm #accept")
     page.check("#held input[value=weather]")
     expect(page.locator("#held datalist option[value='Port Selwy']")).to_be_attached()
     decide(page, "weather", place="Port Selwy", when="now")
+    page.click("#confirm #accept")
     expect(observation(page, 2)).to_have_text("Port Selwy (Veldany) now: clear, 0 °C, wind 12.5 km/h")
     decide(page, "wiki_lookup", topic="down")
+    page.click("#confirm #accept")
     expect(observation(page, 3)).to_have_text("Wikipedia answered with HTTP 503.")
     decide(page, "wiki_lookup", topic="Markup")
     page.wait_for_selector(".step:nth-child(5)")
     sent = len(services.requests)
-    page.uncheck("#network")
+    expect(observation(page, 4)).to_have_text(f"Markup: {SERVED_MARKUP}")
+    another_tab(page).uncheck("#network")
+    expect(page.locator("#network")).not_to_be_checked()
     decide(page, "wiki_lookup", topic="Orrin")
+    page.click("#confirm #accept")
     expect(observation(page, 5)).to_contain_text("switched off")
     decide(page, "FINISH")
-    expect(page.locator("#answer")).to_have_text(f"Markup: {SERVED_MARKUP}")
-    expect(page.locator(".ending a")).to_have_count(3)
+    expect(page.locator(".ending")).to_have_text("Finished with no answer, since the last step failed")
+    assert len(services.requests) == sent
+    page.check("#network")
+    page.get_by_label("Try step 5 again").click()
+    page.click("#confirm #accept")
+    decide(page, "FINISH")
+    expect(page.locator("#answer")).to_contain_text("The Orrin is a river")
+    expect(page.locator(".ending a")).to_have_count(4)
+    sent = len(services.requests)
 
     calls = model_calls(page)
     page.uncheck("#hold-all")
@@ -143,7 +160,7 @@ def test_network_tools_then_export(live, services):
     assert exported["goal"].endswith(MARKUP)
     assert len(exported["steps"][0]["reading"]["answers"]["next_action"]["probabilities"]) == 13
     show_view(page, "history")
-    expect(page.locator("#history .edge[data-from=wiki_lookup][data-to=wiki_lookup]")).to_contain_text("2×")
+    expect(page.locator("#history .edge[data-from=wiki_lookup][data-to=wiki_lookup]")).to_contain_text("4×")
     assert 'agent:value "Port Selwy"' in downloaded(page, "#runs-ttl")
     assert page.locator("main img").count() == 0
 
@@ -169,7 +186,8 @@ def test_side_effects_ask_first_and_notes_last(live, services):
     ]:
         decide(page, tool, **arguments)
         page.click("#confirm #accept")
-    decide(page, "note_delete", query="gate")
+    decide(page, "note_delete", query="nothing")
+    page.fill("#confirm #slot-query", "gate")
     expect(page.locator("#confirm")).to_contain_text("It deletes the note “The gate code is 5130”")
     page.click("#confirm #accept")
     expect(page.locator(".ending")).to_have_text("The budget of 5 steps ran out")
@@ -213,9 +231,12 @@ def test_questions_bad_input_and_the_engine(live):
     expect(page.locator("#engine")).to_be_visible()
     page.uncheck("#hold-all")
     run(page, "Tell everyone")
-    expect(page.locator("#confirm dd")).to_have_text(["all", MARKUP])
+    expect(page.locator("#confirm #slot-text")).to_have_value(MARKUP)
     expect(page.locator(".step")).to_have_attribute("data-decider", "engine")
     expect(page.locator("#outbox li")).to_have_count(0)
+    page.fill("#confirm #slot-text", "Edited!")
+    page.click("#confirm #accept")
+    expect(page.locator("#outbox li")).to_have_text(["To all: Edited!"])
 
 
 @pytest.mark.slow

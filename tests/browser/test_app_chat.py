@@ -2,13 +2,14 @@
 
 import base64
 import json
+import re
 import zlib
 
 import pytest
 from playwright.sync_api import expect
 
 import tabship
-from support.apps import MARKUP, load_models, show_view, wait_for_app
+from support.apps import MARKUP, another_tab, load_models, show_view, undo, wait_for_app
 from support.mock_services import RoutedServices
 from support.visitor import kill_spinning_tab, wait_until_kept, watch_for_faults
 
@@ -88,8 +89,20 @@ def test_turns_tools_and_the_network_switch(page, root, services):
     expect(page.locator("#send")).to_contain_text("MB and send")
     load_models(page)
     wait_until_kept(page)
-    assert "Port Selwy (Veldany) now: clear" in say(page, "Is it cold?", WEATHER).locator(".result").text_content()
-    turn = say(page, MARKUP, {"tool": "wikipedia", "args": {"topic": "Markup"}})
+    turn = say(page, "Is it cold?", WEATHER, until="confirming")
+    expect(turn.locator(".confirm")).to_contain_text("geocoding-api.open-meteo.com")
+    expect(turn.locator("#slot-place")).to_have_value("Port Selwy")
+    turn.locator(".refuse").click()
+    expect(turn).to_have_attribute("data-stage", "done")
+    assert services.requests == []
+    turn = say(page, "Is it cold?", WEATHER, until="confirming")
+    turn.locator("#slot-place").fill("down")
+    turn.locator(".allow").click()
+    expect(turn.locator(".result")).to_contain_text("HTTP 503")
+    turn.locator(".retry").click()
+    expect(page.locator(".turn").nth(2).locator(".result")).to_contain_text("Port Selwy (Veldany) now: clear")
+    turn = say(page, MARKUP, {"tool": "wikipedia", "args": {"topic": "Markup"}}, until="confirming")
+    turn.locator(".allow").click()
     expect(turn.locator(".result")).to_contain_text("<img src=x")
     expect(turn.locator(".mine")).to_have_text(MARKUP)
     assert page.locator("#log img").count() == 0
@@ -103,7 +116,12 @@ def test_turns_tools_and_the_network_switch(page, root, services):
     page.evaluate(FAIL_AFTER_THE_PLAN, WEATHER)
     expect(say(page, "Is it cold?", until="failed").locator(".result")).to_contain_text("Port Selwy")
 
-    page.uncheck("#network")
+    other = another_tab(page)
+    expect(other.locator("#examples .chip:visible")).to_have_count(5)
+    other.uncheck("#network")
+    expect(other.locator("#examples .chip:visible")).to_have_count(3)
+    expect(page.locator("#network")).not_to_be_checked()
+    other.close()
     requests = []
     page.context.on("request", lambda request: requests.append(request.url))
     expect(say(page, "Is it cold?", WEATHER).locator(".note")).to_contain_text('There is no tool "weather"')
@@ -159,7 +177,35 @@ def test_link_is_shown_as_text_and_a_bad_one_is_refused(page, root, services):
     page.fill("#persona-name", "Guide")
     page.click("#copy")
     expect(page.locator("#link-status")).to_have_text("Copied.")
-    assert page.evaluate("navigator.clipboard.readText()") == page.url.replace("?backend=wasm", "")
+    page.click("#use-agent")
+    expect(page).to_have_url(page.evaluate("navigator.clipboard.readText()").replace("#", "?backend=wasm#"))
+
+
+def test_a_cut_reply_says_so_and_neither_a_chat_nor_its_agent_is_lost(page, root, services):
+    page.set_viewport_size({"width": 375, "height": 667})
+    visit(page, root, link(name="Guide", greeting="Welcome aboard"))
+    for part in ("#agent-name", "#greeting"):
+        expect(page.locator(part)).to_be_in_viewport()
+    load_models(page)
+    expect(say(page, "Go on", {"tool": "chat"}).locator(".note")).to_contain_text("cut at its limit")
+
+    show_view(page, "agent")
+    page.fill("#persona-name", "Other")
+    page.click("#copy")
+    expect(page.locator("#link-status")).to_contain_text(re.compile("Copied|clipboard"))
+    expect(page.locator(".turn")).to_have_count(1)
+    page.click("#use-agent")
+    expect(page.locator(".turn")).to_have_count(0)
+    undo(page, "Ended the chat with Guide")
+    expect(page.locator(".turn .mine")).to_have_text("Go on")
+
+    show_view(page, "agent")
+    page.fill("#persona-system", "Half a thou")
+    for title in ("Agent", "Playground and proof", "Chat", "Chat"):
+        page.get_by_role("link", name=title, exact=True).click()
+        wait_for_app(page)
+    expect(page.locator("#agent-name")).to_have_text("Guide")
+    expect(page.locator("#persona-system")).to_have_value("Half a thou")
 
 
 @pytest.mark.slow
@@ -178,6 +224,7 @@ def test_sharing_inside_a_spaces_frame(page, root, services):
     expect(frame.locator("#link-status")).to_contain_text("may not use the clipboard")
     address, fragment = frame.locator("#link").input_value().split("#")
     assert address == f"{framed}apps/chat/index.html"
+    frame.locator("#use-agent").click()
     expect(page).to_have_url(f"{SPACE}#{fragment}")
     page.reload()
     expect(frame.locator("#agent-name")).to_have_text("Second")
@@ -228,7 +275,7 @@ def test_chat_model_takes_the_decision_agents_held_steps(page, root, services):
     expect(page.locator("#engine-status")).to_contain_text("Ready")
     page.fill("#steps-act", "1")
     page.fill("#budget-steps", "1")
-    page.fill("#goal", "What is 6 * 7?")
+    page.fill("#goal", "Say hello")
     page.click("#run")
     expect(page.locator("#trace[data-source=live] .step")).to_have_attribute("data-decider", "engine")
     page.select_option("#engine-model", "")

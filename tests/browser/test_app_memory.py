@@ -6,7 +6,18 @@ from urllib.parse import urljoin
 import pytest
 from playwright.sync_api import expect
 
-from support.apps import MARKUP, downloaded, load_models, model_calls, run_evaluation, show_view, wait_for_app
+from support.apps import (
+    MARKUP,
+    another_tab,
+    downloaded,
+    holdings,
+    load_models,
+    model_calls,
+    run_evaluation,
+    show_view,
+    undo,
+    wait_for_app,
+)
 from support.visitor import SLOW_MS, kill_spinning_tab
 
 LEEDS, LISBON = "The user lives in Leeds.", "The user lives in Lisbon."
@@ -86,12 +97,6 @@ def give_file(page, value):
     page.set_input_files("#import-file", file)
 
 
-def another_tab(page):
-    tab = page.context.new_page()
-    tab.goto(page.url)
-    return wait_for_app(tab)
-
-
 def test_examples_play_back_and_a_stale_fact_links_to_its_successor(open_app):
     page = open_app("memory")
     expect(page.locator("#report [data-source=recorded]").first).to_be_visible()
@@ -127,6 +132,13 @@ def test_a_live_event_is_judged_again_by_the_sliders_with_no_model_call(open_app
     load_models(page)
     pick_new_setting(page, CLOSE_ALL)
     page.fill("#event-text", MARKUP)
+    expect(page.locator("#event-source")).to_have_value("chat")
+    expect(page.locator("#event-topic")).to_have_value("")
+    page.fill("#event-topic", "Town")
+    page.click("#preview")
+    expect(page.locator("#report")).to_contain_text("6 facts without the topic “Town” were not checked.")
+    expect(page.locator("#report")).not_to_contain_text("similar enough")
+    page.fill("#event-topic", "City")
     page.click("#send")
     expect(page.locator("#report [data-kept] [data-source=live]").first).to_be_visible()
     expect(fact(page, MARKUP)).to_contain_text("Replaces")
@@ -165,6 +177,34 @@ def test_a_deferred_event_is_judged_by_recall_and_reviewed_by_the_person(open_ap
     fact(page, LEEDS).locator("[data-action=restore]").click()
     expect(fact(page, LEEDS)).to_contain_text("Active")
     expect(fact(page, LEEDS)).to_be_focused()
+    expect(fact(page, LISBON)).to_contain_text("Superseded")
+
+
+def test_a_forgotten_fact_goes_from_every_tab_and_can_be_brought_back(open_app):
+    page = open_app("memory")
+    secret = "The user lives in a secret place."
+    slide(page, CLOSE_ALL)
+    page.fill("#event-text", secret)
+    page.get_by_text("Source and topic").click()
+    page.fill("#event-topic", "city")
+    page.dblclick("#send-later")
+    page.click("#catch-up")
+    expect(fact(page, LEEDS)).to_contain_text(f"Replaced by {secret}", timeout=SLOW_MS)
+    expect(page.locator("#events > li")).to_have_count(1)
+    other = another_tab(page)
+    show_view(page, "recall")
+    page.fill("#query", "The user lives in a place.")
+    page.press("#query", "Enter")
+    expect(page.locator("#recalled")).to_contain_text(secret)
+
+    show_view(page, "memory")
+    fact(page, secret).locator("[data-action=forget]").dblclick()
+    for tab in (page, other):
+        expect(fact(tab, LEEDS)).to_contain_text("Replaced by (forgotten)")
+        assert "secret" not in holdings(tab)
+    assert [row["verdict"] for row in exported(page)["ledger"]].count("forget") == 1
+    undo(page, "Forgot a fact")
+    expect(fact(other, secret)).to_contain_text("Active")
 
 
 @pytest.mark.parametrize("survivor", [False, True], ids=["reopened", "other-tab-open"])
@@ -223,12 +263,15 @@ def test_export_erase_and_import(open_app):
     page.click("#clear-yes")
     expect(page.locator("#facts > li")).to_have_count(0)
     page.reload()
-    wait_for_app(page)
+    wait_for_app(page).click("#erase")
+    page.click("#clear-yes")
+    expect(page.locator("#clear")).to_have_text("The memory is empty.")
 
     page.fill("#import-text", "One fact\nAnother")
-    page.click("#import-add")
+    page.dblclick("#import-add")
+    expect(page.locator("#clear")).to_be_empty()
     expect(page.locator("#import-done")).to_have_text("Added 2 facts.")
-    give_file(page, archive | {"version": 2})
+    give_file(page, archive | {"version": 3})
     expect(page.locator("#import-problem")).to_contain_text("newer format")
     give_file(page, archive)
     expect(page.locator("#replace")).to_contain_text("7 facts, 1 event")

@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 
 from support.apps import (
     MARKUP,
+    another_tab,
     downloaded,
     give_labelled_set,
+    holdings,
     load_models,
     model_calls,
     run_evaluation,
@@ -90,6 +92,32 @@ def test_live_judging_routing_and_evaluations(open_app):
     assert "May dogs come?" in json.dumps(run_evaluation(page, "router", questions))
     assert model_calls(page) == calls + 2 + 2 * 3
     assert 'no route "moon"' in give_labelled_set(page, "router", '[{"question": "Why?", "route": "moon"}]')
+    page.reload()
+    wait_for_app(page).select_option("#evaluation-choice", "judge-three")
+    expect(page.locator("#evaluation-status")).to_have_text("mine.json: 2 rows.")
+
+
+def test_a_removed_document_goes_from_every_tab_and_a_corrected_one_replaces_it(open_app):
+    page = open_app("rag")
+    show_view(page, "documents")
+    page.uncheck("#documents-bundled")
+    add_file(page, "scan.pdf", "%PDF-1.7 Only ASCII so far")
+    expect(page.locator("#documents-problem")).to_contain_text("is a PDF")
+    for name, text in (("menu.txt", "Soup."), ("Secret plan.txt", "A secret typo."), ("Secret plan.txt", "A secret.")):
+        add_file(page, name, text)
+        expect(page.locator("#shelves")).to_contain_text(f"id: {name.removesuffix('.txt')}")
+    expect(page.locator("#documents-done")).to_contain_text("Replaced 1 document")
+    page.click("#route-0 summary")
+    page.click("#route-0-save")
+    other = another_tab(page)
+    show_view(other, "judge")
+    other.fill("#judge-text", "There is soup.")
+    other.click("#judge-run")
+    expect(result(other, "judge", "live").locator(".passages > li")).to_have_count(2)
+
+    page.get_by_role("button", name="Remove Secret plan").click()
+    expect(result(other, "judge", "live").locator(".passages > li")).to_have_count(1)
+    assert "secret" not in (holdings(page) + holdings(other) + downloaded(page, "#documents-export")).lower()
 
 
 def test_added_documents_are_kept_searched_exported_and_removed(open_app):
@@ -98,14 +126,14 @@ def test_added_documents_are_kept_searched_exported_and_removed(open_app):
     totals = page.locator("#documents-totals")
     page.fill("#documents-dataset", MARKUP)
     add_file(page, "notes.md", f"# {MARKUP}\r\nThe café opens at nine. It shuts at five.\r\n", "utf-8-sig")
-    expect(totals).to_have_text("13 documents in 50 passages.")
+    expect(totals).to_have_text("13 documents in 49 passages.")
     page.fill("#documents-text", '{"documents": {"a": {"title": "No text"}}}')
     page.click("#documents-add")
     expect(page.locator("#documents-problem")).to_contain_text('document 1: "text" is missing')
     assert "No text" in page.input_value("#documents-text")
     page.uncheck("#documents-bundled")
     page.select_option("#documents-sentences", "1")
-    expect(totals).to_have_text("1 document in 3 passages.")
+    expect(totals).to_have_text("1 document in 2 passages.")
     page.click("#route-0 summary")
     page.fill("#route-0-description", "opening hours")
     page.click("#route-0-save")
@@ -113,7 +141,7 @@ def test_added_documents_are_kept_searched_exported_and_removed(open_app):
 
     page.reload()
     wait_for_app(page)
-    expect(totals).to_have_text("1 document in 3 passages.")
+    expect(totals).to_have_text("1 document in 2 passages.")
     exported = json.loads(downloaded(page, "#documents-export"))
     assert [(each["title"], each["dataset"]) for each in exported["documents"]] == [(MARKUP, MARKUP)]
     assert exported["routes"][0]["description"] == "opening hours"
@@ -123,15 +151,15 @@ def test_added_documents_are_kept_searched_exported_and_removed(open_app):
     page.click("#router-run")
     expect(result(page, "router", "live").locator(".passages")).to_contain_text("The café opens at nine.")
     assert page.locator("#views img").count() == 0
-    assert page.evaluate(_COUNT_VECTORS) == 3
+    assert page.evaluate(_COUNT_VECTORS) == 2
 
     show_view(page, "documents")
     page.get_by_role("button", name=f"Remove {MARKUP}").click()
-    expect(page.locator("#documents-undo")).to_be_focused()
+    expect(page.locator("#undos .undo")).to_be_focused()
     expect(totals).to_have_text("0 documents in 0 passages.")
     assert page.evaluate(_COUNT_VECTORS) == 0
     page.keyboard.press("Enter")
-    expect(totals).to_have_text("1 document in 3 passages.")
+    expect(totals).to_have_text("1 document in 2 passages.")
 
 
 def test_a_long_embedding_can_be_stopped_and_keeps_its_work(open_app):

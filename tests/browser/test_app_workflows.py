@@ -9,11 +9,14 @@ from rdflib.compare import isomorphic
 
 from support.apps import (
     MARKUP,
+    another_tab,
     downloaded,
+    holdings,
     load_models,
     model_calls,
     run_evaluation,
     show_view,
+    undo,
     wait_for_app,
 )
 
@@ -125,6 +128,8 @@ def test_a_pasted_workflow_runs_in_one_call_and_is_exported_and_kept(open_app):
     show_view(page, "analytics")
     page.click("#forget-runs")
     expect(page.locator("#sources")).to_contain_text("0 live runs")
+    undo(page, "Forgot your runs")
+    expect(page.locator("#sources")).to_contain_text("1 live run")
 
 
 def test_a_run_along_the_path_can_be_finished_later(open_app):
@@ -175,7 +180,7 @@ def test_the_editor_lists_every_error_and_loses_nothing(open_app):
     show_view(page, "editor")
     page.click("#remove-workflow")
     expect(page.locator("#definition")).to_have_value(original)
-    page.click("#undo-removal")
+    undo(page, "Restored the original")
     expect(page.locator("#definition")).to_have_value(edited)
 
     paste(page, own_workflow("", start="gone"))
@@ -197,15 +202,62 @@ def test_a_removed_workflow_can_be_brought_back_after_an_import(open_app):
     expect(chip(page, "Mine")).to_have_count(0)
     paste(page, own_workflow("Another", id="another"))
     expect(chip(page, "Another")).to_be_checked()
-    page.click("#undo-removal")
+    undo(page, "Removed “Mine”")
     expect(chip(page, "Mine")).to_be_checked()
+
+
+def test_removing_takes_a_workflows_cases_from_every_tab_and_undoing_overwrites_nothing(open_app):
+    page = open_app("workflows")
+    show_view(page, "editor")
+    page.click("#new-workflow")
+    load_models(page)
+    run_text(page, "A secret ticket")
+    page.fill("#case-text", "A secret draft")
+    other = another_tab(page)
+    expect(other.locator("#case-text")).to_have_value("A secret draft")
+    for view in ("analytics", "export", "editor"):
+        show_view(page, view)
+    page.click("#remove-workflow")
+    expect(chip(other, "My workflow 1")).to_have_count(0)
+    assert "secret" not in holdings(page) + holdings(other)
+
+    page.click("#new-workflow")
+    expect(chip(page, "My workflow 1")).to_be_checked()
+    assert "secret" not in holdings(page)
+    paste(page, own_workflow())
+    page.click("#remove-workflow")
+    undo(page, "Removed “My workflow 1”")
+    undo(page, "Removed “Mine”")
+    for name in ("My workflow 1", "Mine", "My workflow 1 (brought back)"):
+        chip(page, name).check()
+    show_view(page, "run")
+    expect(page.locator("#cases")).to_contain_text("A secret ticket")
+    expect(page.locator("#case-text")).to_have_value("A secret draft")
+
+
+def test_what_is_typed_outlasts_another_workflow_an_example_and_a_reload(open_app):
+    page = open_app("workflows")
+    page.fill("#case-text", "Half a ticket")
+    page.locator("#cases input").nth(1).check()
+    page.click("#resume-case")
+    show_view(page, "editor")
+    misspelt = json.loads(page.input_value("#definition")) | {"examples": [{"text": "Hi", "outcome": "dnoe"}]}
+    page.fill("#definition", json.dumps(misspelt))
+    chip(page, "Moderation").check()
+    page.reload()
+    chip(wait_for_app(page), "Support triage").check()
+    expect(page.locator("#editor-status")).to_have_text("Usable with 1 warning, and not saved yet.")
+    expect(page.locator("#problems")).to_contain_text('"outcome" is "dnoe"')
+    page.click("#discard-changes")
+    undo(page, "Discarded")
+    expect(page.locator("#definition")).to_have_value(json.dumps(misspelt))
+    show_view(page, "run")
+    expect(page.locator("#case-text")).to_have_value("Half a ticket")
 
 
 def test_a_new_workflow_does_not_replace_another_tabs(open_app):
     page = open_app("workflows")
-    other = page.context.new_page()
-    other.goto(page.url)
-    for number, tab in enumerate([page, wait_for_app(other)], 1):
+    for number, tab in enumerate([page, another_tab(page)], 1):
         show_view(tab, "editor")
         tab.click("#new-workflow")
         expect(chip(tab, f"My workflow {number}")).to_be_checked()
@@ -231,3 +283,7 @@ def test_a_bundled_workflow_is_recorded_and_evaluated(open_app, tmp_path):
     rows = [{"workflow": "pasted", "text": "One", "answers": {"__proto__": "left", "second": True}}]
     (case,) = run_evaluation(page, "decisions", rows)["cases"]
     assert [each["expected"] for each in case["judgements"]] == ["left", "yes"]
+    paste(page, own_workflow("Changed", id="pasted"))
+    show_view(page, "evaluation")
+    expect(page.locator("#evaluation-status")).to_contain_text("what they measured has changed")
+    expect(page.locator("#evaluation-figures")).to_be_hidden()

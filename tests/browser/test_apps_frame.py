@@ -67,7 +67,7 @@ def test_failed_embedder_is_named_and_a_second_try_fetches_only_that(page, app_s
 def test_evaluation_stops_goes_on_fits_and_hands_its_thresholds_to_the_app(open_app):
     page = open_app("memory")
     load_models(page)
-    rows = [*CASES[1:], CASES[0] | {"memory": MARKUP}]
+    rows = [*CASES, *CASES, *CASES[1:], CASES[0] | {"memory": MARKUP}]
     assert give_labelled_set(page, "verdicts", json.dumps(rows)) == ""
     page.evaluate("""() => {
       const { model } = tabship, decide = model.decide;
@@ -75,17 +75,17 @@ def test_evaluation_stops_goes_on_fits_and_hands_its_thresholds_to_the_app(open_
       model.decide = (...args) => (modelCalls === 2 && stop.click(), decide(...args));
     }""")
     page.click("#evaluate")
-    expect(page.locator("#evaluation-status")).to_contain_text("stopped after 2 of 8 rows")
+    expect(page.locator("#evaluation-status")).to_contain_text("stopped after 2 of 24 rows")
     page.click("#evaluate")
     page.wait_for_selector("#evaluation[data-state=done]")
     assert model_calls(page) == 2 * len(rows)
 
     results = json.loads(downloaded(page, "#evaluation-download"))
     assert (results["format"], results["version"], results["set"]) == ("tabship-evaluation", 1, "mine.json")
-    assert (results["rows"], results["model"]["variant"]) == ({"total": 8, "fit": 4, "test": 4}, "int8")
+    assert (results["rows"], results["model"]["variant"]) == ({"total": 24, "fit": 12, "test": 12}, "int8")
     right = sum(judgement["correct"] for case in results["cases"] for judgement in case["judgements"])
-    assert results["inForce"]["all"]["accuracy"] == right / 8
-    expect(page.locator("#evaluation-figures dd").first).to_contain_text(f"{right / 8:.1%} of 8")
+    assert results["inForce"]["all"]["accuracy"] == right / 24
+    expect(page.locator("#evaluation-figures dd").first).to_contain_text(f"{right / 24:.1%} of 24")
     expect(page.locator("#evaluation-cases")).to_contain_text(MARKUP)
 
     fitted = results["fitted"]["thresholds"]
@@ -109,8 +109,8 @@ def test_labelled_sets_as_people_save_them_and_faulty_ones(open_app):
         return page.text_content("#labelled-problem:not(:empty), #labelled-done:not(:empty)")
 
     lines = "".join(json.dumps(case) + "\r\n\r\n" for case in CASES)
-    assert outcome(built_in.encode("utf-8-sig")) == f"Read {len(json.loads(built_in))} rows."
-    assert outcome(lines.encode()) == "Read 8 rows."
+    assert outcome(built_in.encode("utf-8-sig")).startswith(f"Read {len(json.loads(built_in))} rows.")
+    assert outcome(lines.encode()).startswith("Read 8 rows.")
     assert "not UTF-8" in outcome(lines.encode("utf-16"))
     assert "not UTF-8" in outcome('["Café"]'.encode("cp1252"))
     assert "more than 20 MB" in outcome(b" " * (20 * 10**6 + 1))
@@ -122,7 +122,7 @@ def test_labelled_sets_as_people_save_them_and_faulty_ones(open_app):
     expect(page.locator("#labelled-problem")).to_contain_text("line 1, column 3")
     expect(page.locator("#labelled-text")).to_have_value("[{]")
     assert run_evaluation(page, "verdicts", CASES[:1])["fitted"] is None
-    expect(page.locator("#evaluation-fitting")).to_contain_text("needs rows in both splits")
+    expect(page.locator("#evaluation-fitting")).to_contain_text("needs 10 rows in each split")
 
 
 def test_tabs_follow_the_keyboard_and_newer_settings_are_left_alone(open_app):

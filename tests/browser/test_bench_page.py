@@ -68,6 +68,10 @@ def test_the_panel_times_the_model_and_leaves_the_page_working(page, url):
     assert shown_figures(page) == ["Cold load", "Cached load", "First call", "Median", "p95"]
     assert answer_as_pytorch(page)["downloadedBytes"] == 0
     assert shown_figures(page) == ["Cached load", "First call", "Median", "p95"]
+    page.select_option("#backend", "")
+    expect(page.locator("#speed-figures")).to_be_hidden()
+    page.select_option("#backend", "wasm")
+    page.wait_for_selector("body[data-state=idle]")
 
     page.evaluate("() => { const start = document.getElementById('speed-start'); start.click(); start.click(); }")
     expect(page.locator("#speed-status")).to_have_text("Stopped.")

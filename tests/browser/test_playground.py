@@ -182,6 +182,26 @@ def test_mistakes_are_named_before_any_download_and_lose_nothing(idle, examples)
     expect(idle.locator("#stale")).to_contain_text("Out of date")
 
 
+def test_blank_questions_and_options_are_refused_before_any_download(idle):
+    for question, problem in (
+        ({"type": "noul", "instructions": " "}, "asks nothing"),
+        ({"type": "choice", "instructions": "Which?", "criteria": ["one", ""]}, "blank option"),
+    ):
+        write_questions(idle, {"q": question})
+        run(idle)
+        expect(idle.locator("#run-error")).to_contain_text(problem)
+    expect(idle.locator("body")).to_have_attribute("data-state", "idle")
+
+
+def test_editing_an_example_overwrites_no_earlier_edits(idle, examples):
+    idle.fill("#state", "Mine")
+    idle.get_by_role("radio", name=examples[1]["name"]).check()
+    idle.fill("#state", "Another")
+    for name, text in (("Your edits", "Mine"), ("Edits 2", "Another")):
+        idle.get_by_role("radio", name=name).check()
+        expect(idle.locator("#state")).to_have_value(text)
+
+
 def test_a_refused_question_does_not_break_the_next_run(loaded):
     write_questions(loaded, {"q": {"type": "rank", "instructions": "Order these"}})
     run(loaded)

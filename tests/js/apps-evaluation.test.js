@@ -31,8 +31,16 @@ const evaluation = {
     },
   ],
 };
+const COPIES = 10;
 const rowsOf = (split, wrong, right) =>
-  [...wrong, ...right].map((p, at) => ({ id: `${split}${at}`, split, p, right: at >= wrong.length }));
+  [...wrong, ...right].flatMap((p, at) =>
+    Array.from({ length: COPIES }, (_, copy) => ({
+      id: `${split} ${at} ${copy}`,
+      split,
+      p,
+      right: at >= wrong.length,
+    })),
+  );
 const DEV = rowsOf("dev", [0.2, 0.42], [0.3, 0.62, 0.9]);
 
 test("AUROC equals the count over all pairs, ties included", () => {
@@ -56,8 +64,8 @@ test("thresholds come from one split, and the figures from the other", async () 
   const results = await evaluate(evaluation, null, null, [...DEV, ...rowsOf("test", [0.8, 0.1], [0.7, 0.2])]);
   const { thresholds, fit, test: tested } = results.fitted;
   assert.deepEqual([thresholds, fit.coverage, fit.actedAccuracy], [{ gate: 0.55 }, 0.4, 1]);
-  assert.deepEqual([tested.count, tested.coverage, tested.actedAccuracy], [4, 0.5, 0.5]);
-  assert.deepEqual(results.inForce.all.confusion, { answers: ["a", "b"], rows: [{ expected: "a", counts: [5, 4] }] });
+  assert.deepEqual([tested.count, tested.coverage, tested.actedAccuracy], [40, 0.5, 0.5]);
+  assert.deepEqual(results.inForce.all.confusion, { answers: ["a", "b"], rows: [{ expected: "a", counts: [50, 40] }] });
   assert.deepEqual(
     tested.breakdowns[0].groups.flatMap(({ value, coverage }) => [value, coverage]),
     ["high", 1, "low", 0],
@@ -74,7 +82,7 @@ test("the cap on errors, an app's own cost and a fixed parameter each steer the 
   }
   assert.equal(await fitted({}, 0.25), 0.3);
   assert.equal(await fitted({}, 0.4), 0.1);
-  assert.equal(await fitted({ cost: (all) => Math.abs(all.filter(({ acted }) => acted).length - 1) }, 0.4), 0.8);
+  assert.equal(await fitted({ cost: (all) => Math.abs(all.filter(({ acted }) => acted).length - COPIES) }, 0.4), 0.8);
   assert.equal(await fitted({ parameters: [] }, 0), undefined);
 });
 
@@ -83,6 +91,12 @@ test("nothing is fitted without a test split, and only a refusal of the input is
   assert.deepEqual([results.fitted, results.refused], [null, [{ id: "long", refusal: "No." }]]);
   assert.equal(results.inForce.all.count, DEV.length);
   await assert.rejects(evaluate(evaluation, null, null, [{ id: "lost", fault: "backend" }]), /No\./);
+});
+
+test("nothing is fitted on a handful of rows", async () => {
+  const tested = rowsOf("test", [0.1], [0.9]);
+  assert.equal((await evaluate(evaluation, null, null, [...DEV.slice(0, 9), ...tested])).fitted, null);
+  assert.notEqual((await evaluate(evaluation, null, null, [...DEV.slice(0, 10), ...tested])).fitted, null);
 });
 
 test("rows without a split are halved, whatever their order", () => {

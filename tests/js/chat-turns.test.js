@@ -88,10 +88,34 @@ test("the switch also holds for a call that is planned already, or under way", a
     const off = (now) => now === when && Object.assign(conversation, { allowsNetwork: false });
     const fetch = (_, { signal }) => new Promise(() => signals.push(signal) && off("fetching"));
     const conversation = new Conversation({ tools: chatTools([], { fetch, timeoutMs: 1000 }) });
-    const options = { engine: scriptedEngine([WEATHER, "…"]), onUpdate: ({ stage }) => off(stage) };
+    const options = {
+      engine: scriptedEngine([WEATHER, "…"]),
+      confirm: () => true,
+      onUpdate: ({ stage }) => off(stage),
+    };
     assert.match((await conversation.send("Rain?", options)).result.text, /switched off/);
     assert.deepEqual([signals.length, signals.every(({ aborted }) => aborted)], [expected, true]);
   }
+});
+
+test("the first request to a host needs a yes, and without one the model answers alone", async () => {
+  const [sent, asked] = [[], []];
+  const tools = chatTools([], {
+    fetch: async (url) => sent.push(new URL(url).searchParams.get("name")) && Response.json({}),
+  });
+  const conversation = new Conversation({ tools });
+  const send = (confirm) => conversation.send("Rain?", { engine: scriptedEngine([WEATHER, "Perhaps."]), confirm });
+  const { declined, answer } = await send(undefined);
+  assert.deepEqual([declined, answer, sent], [true, "Perhaps.", []]);
+  await send((call) => asked.push(call.args) && { ...call, args: { ...call.args, place: "Bergen" } });
+  await send(never);
+  assert.deepEqual([asked, sent], [[{ place: "Oslo", when: "now" }], ["Bergen", "Oslo"]]);
+});
+
+test("a sum that leaves out part of the message is not worked out", async () => {
+  const engine = scriptedEngine([call("calculator", { expression: "20% of 80" }), "…"]);
+  const { plan, result } = await new Conversation().send("What is 20% off 80?", { engine });
+  assert.deepEqual([plan.problem, result], ["The sum “20% of 80” leaves “off” of the message unused.", undefined]);
 });
 
 test("a side effect needs a yes", async () => {

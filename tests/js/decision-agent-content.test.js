@@ -18,6 +18,7 @@ globalThis.fetch = () => assert.fail("Nothing here may use the network.");
 const fileOf = (value) => ({ name: "mine.json", text: JSON.stringify(value) });
 const { content, hosts } = await prepare([]);
 const [evaluation] = evaluations;
+const WIND = { action: "weather", args: { place: "Oslo", when: "now" }, observation: "Calm" };
 const SUM = { action: "calculator", args: { expression: "6 * 7" }, observation: "6 * 7 = 42" };
 
 test("spans of each kind are found", () => {
@@ -30,7 +31,7 @@ test("spans of each kind are found", () => {
     ["arithmetic", "Split 222 between 6 people", "222 / 6"],
     ["arithmetic", "Convert 5 miles, then multiply it by 3", "8.04672 * 3", "5 miles = 8.04672 kilometres"],
     ["date", "6 months before July 4, 2028", "July 4, 2028"],
-    ["duration", "My trial ends in two weeks.", "two weeks"],
+    ["duration", "My trial ends in two weeks.", "2 weeks"],
     ["recipient", "Write to help@example.org to say it is fixed", "help@example.org"],
     ["clause", "Text my neighbour that the parcel has arrived", "the parcel has arrived"],
     ["code", "Track order A-1042", "A-1042"],
@@ -47,11 +48,11 @@ test("spans of each kind are found", () => {
 test("a number is offered whole or not at all", () => {
   for (const [kind, goal, wanted, observation] of [
     ["duration", "What day is 1,000 days from today?", ["1,000 days"]],
-    ["duration", "1.5 hours and 10 minutes from now", []],
-    ["duration", "In twenty-one days", []],
+    ["duration", "1.5 hours and 10 minutes from now", ["1.5 hours and 10 minutes"]],
+    ["duration", "In twenty-one days", ["21 days"]],
     ["duration", "In half an hour", []],
     ["duration", "In an hour and a half", []],
-    ["quantity", "1/2 mile in metres", []],
+    ["quantity", "1/2 mile in metres", ["1/2 mile"]],
     ["arithmetic", "What is 15% of 2.3 million?", ["15% of 2300000"]],
     ["arithmetic", "Add 5k to 2 hundred thousand", ["5000 + 200000"]],
     ["arithmetic", "Raise it to the power of 2", ["(-3) to the power of 2"], "2 - 5 = -3"],
@@ -136,8 +137,8 @@ test("the labelled tasks are valid, and their sums, units and dates are what the
 });
 
 test("a step is judged on its tool and arguments, and thresholds move with no model", async () => {
-  const task = evaluation.readRow({ id: "t", goal: "Is it 6 * 7 or 6 + 7?", steps: [SUM] }, content);
-  const model = scriptedModel([{ tool: "calculator", args: { expression: "6 + 7" }, argP: 0.7 }, { met: 0.8 }]);
+  const task = evaluation.readRow({ id: "t", goal: "Is it windy in Oslo?", steps: [WIND] }, content);
+  const model = scriptedModel([{ tool: "weather", args: { place: "Oslo", when: "today" }, argP: 0.7 }, { met: 0.8 }]);
   const seen = await evaluation.run(task, model, content);
   const judged = (act) => evaluation.judge(task, seen, { act }, content);
   assert.deepEqual(

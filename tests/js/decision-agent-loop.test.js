@@ -7,7 +7,9 @@ import { scoreOf } from "../../web_template/apps/decision-agent/policy.js";
 import { builtinTools, memoryNotes } from "../../web_template/apps/tools/index.js";
 import { scriptedModel } from "./helpers/decision-agent-script.js";
 
-const GOAL = "Work out 6 * 7 and 2 + 2, then remember that the gate is open";
+const GOAL = "Work out 6 * 7, then remember that the gate is open";
+const NOTE = { goal: "Remember that the gate is open" };
+const TWO_SUMS = { goal: "Work out 6 * 7, then 2 + 2" };
 const SUM = { tool: "calculator", args: { expression: "6 * 7" } };
 const OTHER_SUM = { tool: "calculator", args: { expression: "2 + 2" } };
 const SAVE = { tool: "note_save", args: { text: "the gate is open" } };
@@ -43,10 +45,12 @@ for (const [codes, turns, options] of [
   [["none"], [{ tool: "calculator" }]],
   [["no-spans"], [{ tool: "calculator" }], { goal: "Do a sum" }],
   [["unsure-stop"], [SUM, { met: 0.69, p: 0.2 }]],
-  [["early-finish"], [{ tool: "FINISH" }]],
+  [["early-finish"], [{ tool: "FINISH" }], NOTE],
+  [["unused"], [SUM], { goal: "Work out 6 * 7 and 2" }],
+  [["unused"], [SUM, MET], TWO_SUMS],
   [["early-finish"], [SUM, { tool: "FINISH", met: 0.49 }]],
   [["risk"], [SUM], { risk: 0.2 }],
-  [["same-tool"], [SUM, OTHER_SUM]],
+  [["same-tool"], [SUM, OTHER_SUM], TWO_SUMS],
   [["every-step"], [SUM], { settings: { holdAll: true } }],
   [["unsure-tool", "unsure-argument", "risk"], [{ ...SUM, p: 0.3, argP: 0.5 }], { risk: 0.9 }],
 ]) {
@@ -59,7 +63,7 @@ for (const [codes, turns, options] of [
 test("a score at its threshold passes, and risk does not hold a question or a side effect", async () => {
   assert.deepEqual((await play([{ ...SUM, p: 0.65, argP: 0.65 }, { met: 0.7 }], { risk: 0.19 })).codes, [[], []]);
   const ask = { tool: "ask_user", args: { question: "Who is it for?" } };
-  assert.deepEqual((await play([ask, SAVE], { risk: 1 })).codes, [[], []]);
+  assert.deepEqual((await play([ask, SAVE], { ...NOTE, risk: 1 })).codes, [[], []]);
 });
 
 test("the three measures", () => {
@@ -83,10 +87,14 @@ const DECIDERS = {
 for (const [decider, [turns, options]] of Object.entries(DECIDERS)) {
   test(`a side effect that the ${decider} chose waits for a yes`, async () => {
     for (const confirm of [undefined, () => false, () => "yes"]) {
-      const { status, saved, steps } = await play(turns, { ...options, confirm });
+      const { status, saved, steps } = await play(turns, { ...NOTE, ...options, confirm });
       assert.deepEqual([status, saved, steps.length, steps[0].decider], ["refused", 0, 1, decider]);
     }
-    const { status, saved } = await play(turns, { ...options, confirm: (call) => call.args.text === SAVE.args.text });
+    const { status, saved } = await play(turns, {
+      ...NOTE,
+      ...options,
+      confirm: (call) => call.args.text === SAVE.args.text,
+    });
     assert.deepEqual([status, saved], ["finished", 1]);
   });
 }
@@ -106,9 +114,41 @@ test("the budget ends a run that goes in circles", async () => {
 test("a tool's error is an observation, and never the answer", async () => {
   const { model, answer, status } = await play([{ tool: "calculator", args: { expression: "1 / 0" } }, MET], {
     goal: "1 / 0",
+    onHeld: ({ proposal }) => proposal,
   });
   assert.match(model.calls.at(-1).state.last_observation, /^Error: .*divides by zero/);
   assert.deepEqual([status, answer], ["finished", null]);
+});
+
+test("a call that failed can be made again, and an earlier result is no answer until it succeeds", async () => {
+  const LOOK_UP = { tool: "wiki_lookup", args: { topic: "Oslo" } };
+  const pages = [{ title: "Oslo", index: 1, extract: "A city." }];
+  for (const [turns, answer] of [
+    [[SUM, LOOK_UP, MET], undefined],
+    [[SUM, LOOK_UP, LOOK_UP, MET], "Oslo: A city."],
+  ]) {
+    const replies = [new Response("", { status: 503 }), Response.json({ query: { pages } })];
+    const tools = builtinTools({ fetch: async () => replies.shift() });
+    const options = { tools, confirm: () => true, onHeld: ({ proposal }) => proposal };
+    const run = await play(turns, { goal: "Work out 6 * 7, then look up Oslo", ...options });
+    assert.deepEqual([run.status, run.answer?.text], ["finished", answer]);
+  }
+});
+
+test("the first request to a host waits for a yes, and later ones do not", async () => {
+  const [asked, sent, allowedHosts] = [[], [], new Set()];
+  const tools = builtinTools({ fetch: async (url) => sent.push(url) && Response.json({}) });
+  const turns = [{ tool: "wiki_lookup", args: { topic: "Oslo" } }, MET];
+  const options = { goal: "Look up Oslo", tools, allowedHosts };
+  assert.deepEqual([(await play(turns, options)).status, sent], ["refused", []]);
+  for (const _ of [1, 2]) await play(turns, { ...options, confirm: (call) => asked.push(call.args) > 0 });
+  assert.deepEqual([asked, sent.length], [[{ topic: "Oslo" }], 2]);
+});
+
+test("a side effect's text can be edited, but not its tool", async () => {
+  const edited = await play([SAVE, MET], { ...NOTE, confirm: () => ({ ...SAVE, args: { text: "It is shut!" } }) });
+  assert.equal(edited.answer.text, "Saved the note “It is shut!”");
+  assert.equal((await play([SAVE, MET], { ...NOTE, confirm: () => SUM })).status, "refused");
 });
 
 test("the person's reply supplies spans", async () => {
@@ -129,7 +169,11 @@ test("the engine gets the reasons, streams, and may wrap its JSON in prose", asy
     return pieces.join("");
   }
   const onUpdate = ({ steps }) => seen.push(steps[0]?.engine?.output);
-  const { answer, steps } = await play([{ ...SUM, p: 0.3 }, MET], { engine: { generateRaw }, onUpdate });
+  const { answer, steps } = await play([{ ...OTHER_SUM, p: 0.3 }, MET], {
+    engine: { generateRaw },
+    onUpdate,
+    goal: "Work out 2 + 2",
+  });
   assert.deepEqual([answer.text, steps[0].decider, seen.includes(pieces[0])], ["2 + 2 = 4", "engine", true]);
 });
 
@@ -147,8 +191,14 @@ test("what the engine gets wrong goes on to the person", async () => {
 });
 
 test("a reopened step goes to the person, and the steps before it do not run again", async () => {
-  const first = await play([SAVE, SUM, MET], { confirm: () => true });
-  const options = { reopen: { run: first, index: 1 }, engine: { generateRaw: never }, onHeld: () => OTHER_SUM };
+  const goal = "Remember that the gate is open, then work out 6 * 7";
+  const first = await play([SAVE, SUM, MET], { goal, confirm: () => true });
+  const options = {
+    ...NOTE,
+    reopen: { run: first, index: 1 },
+    engine: { generateRaw: never },
+    onHeld: () => OTHER_SUM,
+  };
   const second = await play([MET], options);
   assert.deepEqual([second.answer.text, second.saved, second.codes[1]], ["2 + 2 = 4", 0, ["reopened"]]);
   assert.equal(first.steps[1].result.text, "6 * 7 = 42");
@@ -163,7 +213,7 @@ test("a stopped run waits for no one and changes nothing, even after a yes", asy
       return waiting === "confirm" || never();
     };
     let last;
-    const running = runAgent(GOAL, {
+    const running = runAgent(NOTE.goal, {
       model: scriptedModel([{ ...SAVE, p: waiting === "confirm" ? 0.9 : 0.3 }]),
       tools: builtinTools({ notes }),
       signal: stop.signal,

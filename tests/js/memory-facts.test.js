@@ -136,7 +136,8 @@ test("each of the person's actions is a row, and one that does not fit is refuse
   await assert.rejects(memory.act(successorId, "stale", { eventId: event.id }), /its own place/);
   assert.equal(await after("restore"), "lunch: active");
   assert.equal(await after("stale"), "lunch: contradicted");
-  assert.equal(await after("forget"), "lunch: deleted");
+  assert.equal(await after("forget"), ": deleted");
+  await assert.rejects(memory.act(ids[0], "restore"), /words are gone/);
   await assert.rejects(memory.act("none", "keep"), /no fact/);
 });
 
@@ -222,4 +223,56 @@ test("a withdrawn successor stays withdrawn once a person has settled the fact",
   await rejudged(tried, { stale: 0.9 });
   await tried.memory.act(tried.ids[0], "keep");
   assert.deepEqual(await rejudged(tried, { stale: 0.5 }), ["lunch: active", "lunch moved: withdrawn"]);
+});
+
+const holdings = async ({ memory, store }) => JSON.stringify([await memory.export(), await store.keys("vectors")]);
+
+test("a forgotten fact leaves only its rows, which export, import and new thresholds keep so", async () => {
+  const tried = await memoryOf("lunch", "parking");
+  await tried.tell("lunch moved to the secret room", { topic: null, source: "secret diary" });
+  await tried.tell("lunch is still in the secret room");
+  const { successorId } = (await tried.memory.read()).facts.get(tried.ids[0]);
+  const before = await summary(tried.memory);
+  const forgotten = await tried.memory.act(successorId, "forget");
+  assert.doesNotMatch(await holdings(tried), /secret/);
+  assert.equal((await tried.memory.read()).ledger.at(-1).verdict, "forget");
+
+  const copy = await memoryOf();
+  await copy.memory.import(JSON.parse(JSON.stringify(await tried.memory.export())));
+  const after = ["lunch: superseded -> ", "parking: active", ": deleted"];
+  assert.deepEqual(await rejudged(copy, { stale: 0.05, votes: 0 }), after);
+  await assert.rejects(
+    copy.memory.erase().then(() => copy.memory.bringBack(forgotten)),
+    /has been replaced/,
+  );
+
+  await tried.memory.bringBack(forgotten);
+  assert.deepEqual(await summary(tried.memory), before);
+});
+
+test("a fact that is forgotten while it is embedded is neither stored nor recalled", async () => {
+  const tried = await memoryOf("secret lunch");
+  async function embed(texts) {
+    if (texts.includes("secret lunch")) await tried.memory.act(tried.ids[0], "forget");
+    return tried.models.embed(texts);
+  }
+  assert.deepEqual(await tried.memory.recall("lunch", { ...tried.models, embed }), []);
+  assert.doesNotMatch(await holdings(tried), /secret/);
+});
+
+test("restoring a fact retires whatever has taken its place", async () => {
+  const { memory, tell, ids } = await memoryOf("lunch");
+  await tell("lunch moved");
+  await tell("lunch moved again");
+  await memory.act(ids[0], "restore");
+  assert.deepEqual(await summary(memory), [
+    "lunch: active",
+    "lunch moved: superseded -> lunch moved again",
+    "lunch moved again: superseded -> lunch",
+  ]);
+});
+
+test("a topic's letter case makes no difference", async () => {
+  const { tell } = await memoryOf({ text: "lunch", topic: "Food" });
+  assert.equal((await tell("lunch moved", { topic: "food" })).checks.length, 1);
 });

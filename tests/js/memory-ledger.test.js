@@ -132,7 +132,7 @@ test("laya-memory/1 is read, with its unfinished row and its waiting event", asy
 });
 
 for (const [fault, spoil, message] of [
-  ["a newer version", (a) => Object.assign(a, { version: 2 }), /newer format/],
+  ["a newer version", (a) => Object.assign(a, { version: 3 }), /newer format/],
   ["a newer published format", (a) => Object.assign(a, { format: "laya-memory/2" }), /newer format/],
   ["another format", (a) => Object.assign(a, { format: "notes" }), /not an exported memory/],
   ["no memories", (a) => delete a.memories, /"memories" is missing/],

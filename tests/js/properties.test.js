@@ -103,7 +103,7 @@ test("XML calls", async () => {
 });
 
 test("arithmetic, units and dates", async () => {
-  const finite = (text) => assert.ok(Number.isFinite(calculate(text)));
+  const finite = (text) => assert.ok(calculate(text).isFinite());
   await holds(finite, "-(1,200.5 + 10%) * sqrt 4 ^ 2 mod 7 divided by pi", ToolError);
   await holds((text) => convert(text, "miles"), "1,200.5 km", ToolError);
   await holds((text) => convert("3 kg", text), "pounds", ToolError);

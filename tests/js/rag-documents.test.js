@@ -122,11 +122,11 @@ const idsOf = (library) => library.corpus.documents.map(({ id }) => id);
 test("a library adds all or nothing, adds nothing twice, and keeps what another tab added", async () => {
   const library = await openLibrary();
   const other = await openLibrary(library.store);
-  await assert.rejects(library.add([NOTE, json([{ ...FARES, text: "Other." }])]), /"fares" is taken/);
+  await assert.rejects(library.add([NOTE, json([{ ...FARES, title: "Other" }])]), /"fares" is taken/);
   assert.deepEqual(idsOf(await openLibrary(library.store)), ["fares"]);
   await library.add([NOTE]);
-  assert.deepEqual((await library.add([NOTE, json(documents)])).documents, []);
-  await other.add([{ ...NOTE, text: "The code is green." }]);
+  assert.deepEqual((await library.add([NOTE, json(documents)])).added.documents, []);
+  await other.add([{ name: "note.md", text: "# Green\nThe code is green." }]);
   assert.deepEqual(idsOf(await openLibrary(library.store)), ["fares", "note", "note-2"]);
 });
 
@@ -152,6 +152,63 @@ test("removal can be undone for a document that has the id of one of the site's"
   await library.configure({ bundled: true });
   await library.restore(await library.remove([id]));
   assert.equal(library.documents({ docId: id })[0].text, "Mine.");
+});
+
+/** All that the store and an export hold. */
+const holdings = async ({ store, corpus }) =>
+  JSON.stringify([await store.all("library"), await store.keys(VECTORS), writeCorpus(corpus)]);
+
+test("a document that is removed in any tab, while it is embedded, leaves no word behind", async () => {
+  const library = await openLibrary();
+  await library.add([{ name: "Merger plan.txt", text: "The code is amber." }], "mine");
+  await library.add([{ name: "Menu.txt", text: "Soup is served." }], "mine");
+  await library.add([json({ question: "Which?", route: "mine", evidence: "code is amber" })]);
+  const other = await openLibrary(library.store);
+  await other.setRoute({ ...other.routes[1], description: `All of: ${other.routes[1].description}`, k: 5 });
+  const models = scriptedModels();
+  const removing = { ...models, embed: (texts) => other.remove(["Merger plan"]).then(() => models.embed(texts)) };
+  await library.index(removing);
+  assert.doesNotMatch(await holdings(library), /amber|merger/i);
+  assert.deepEqual([library.routes[1].description, library.routes[1].k], ["All of:, Menu", 5]);
+  await library.configure({ k: 2 });
+  assert.deepEqual(idsOf(await openLibrary(library.store)), ["fares", "Menu"]);
+});
+
+test("a corrected file takes the old one's place, which can be undone", async () => {
+  const library = await openLibrary();
+  await library.add([NOTE, json({ claim: "Amber", label: "supported", docId: "note", evidence: "is amber" })]);
+  await library.index(scriptedModels());
+  const before = library.corpus;
+  const change = await library.add([{ ...NOTE, text: "The code is green." }, json([{ ...FARES, text: "Dogs pay." }])]);
+  assert.deepEqual(
+    library.corpus.documents.map(({ text }) => text),
+    ["Dogs pay.", "The code is green."],
+  );
+  assert.doesNotMatch(await holdings(library), /amber/);
+  await library.restore(change);
+  assert.deepEqual(library.corpus, before);
+});
+
+test("undoing a removal overwrites no newer document", async () => {
+  const library = await openLibrary();
+  await library.add([NOTE]);
+  const removed = await library.remove(["note"]);
+  await library.add([{ ...NOTE, text: "Newer." }]);
+  await library.restore(removed);
+  assert.deepEqual(
+    library.own.documents.map(({ text }) => text),
+    ["Newer.", NOTE.text],
+  );
+});
+
+test("a Markdown heading opens its own section", async () => {
+  const library = await openLibrary();
+  const text =
+    "# Ferry\n\n## Dogs\nThey go free.\n\n## Bikes\nThey cost £3. Book ahead. Lock them.\n\nCars\n----\nNone. \n# End";
+  assert.deepEqual(
+    library.passages({ text }).map((passage) => passage.text),
+    ["# Ferry ## Dogs They go free.", "## Bikes They cost £3. Book ahead.", "Lock them.", "Cars ---- None.", "# End"],
+  );
 });
 
 test("bad options and routes change nothing", async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { holdEvidence, PassageIndex } from "../../web_template/apps/rag/search.js";
-import { embedStored, keepVectorsOf, VECTORS } from "../../web_template/apps/retrieval/embeddings.js";
+import { droppingOthers, embedStored, VECTORS } from "../../web_template/apps/retrieval/embeddings.js";
 import { KeywordIndex } from "../../web_template/apps/retrieval/keywords.js";
 import { splitPassages, splitSentences } from "../../web_template/apps/retrieval/passages.js";
 import { transientStore } from "../../web_template/apps/retrieval/store.js";
@@ -93,7 +93,7 @@ test("a text is embedded once for each embedder, and a stopped run keeps its wor
   assert.deepEqual(embedded, texts);
   await embedStored(["text 0"], { ...models, embedderId: "other" }, store);
   assert.equal(embedded.length, 41);
-  await keepVectorsOf(["text 0"], store);
+  await store.write(await droppingOthers(["text 0"], store));
   assert.deepEqual(await store.keys(VECTORS), ["scripted\ntext 0", "other\ntext 0"]);
 });
 

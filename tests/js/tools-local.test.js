@@ -51,6 +51,7 @@ test("the calculator follows precedence, in symbols and in words", async () => {
     "96 divided by 8 minus 2": 10,
     "$1,200.50 * 2": 2401,
     "17 mod 5": 2,
+    "sin(pi) + cos(0)": 1,
     "round(-2.5)": -3,
     "1e3 / 8": 125,
   })) {
@@ -63,6 +64,8 @@ test("the calculator refuses what is not arithmetic", () => {
   for (const [expression, message] of [
     ["1 / 0", /divides by zero/],
     ["sqrt(-1)", /not a finite real number/],
+    ["tan(pi / 2)", /not a finite real number/],
+    ["sin(1e300)", /not a finite real number/],
     ["9 ^ 9 ^ 9", /not a finite real number/],
     ["1,5 + 2", /write decimals with a point/],
     ["(1 + 2", /ends too soon/],
@@ -91,7 +94,8 @@ test("units convert within a dimension, and no further", async () => {
   }
   assert.throws(() => convert("3 kg", "miles"), refusal(/Cannot convert mass/));
   assert.throws(() => convert("3 parsecs", "miles"), refusal(/not a unit/));
-  assert.throws(() => convert("1,5 km", "miles"), refusal(/not a number and a unit/));
+  assert.throws(() => convert("1,5 km", "miles"), refusal(/write decimals with a point/));
+  assert.throws(() => convert("3 m 2 km", "miles"), refusal(/more than one measurement/));
   assert.throws(() => convert("-300 C", "F"), refusal(/below absolute zero/));
 });
 

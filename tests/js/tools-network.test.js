@@ -71,8 +71,10 @@ test("Open-Meteo's zeros are values and its nulls are not", async () => {
   })) {
     assert.equal((await run("weather", { place: "port selwy", when })).text, `Port Selwy (Veldany) ${when}: ${text}`);
   }
-  assert.match((await SEARCHES["Open-Meteo"]("Port Selwy, North Cape")).text, /^Port Selwy \(Ostrel\)/);
-  assert.match((await SEARCHES["Open-Meteo"]("Port Selwy, U.K.")).text, /^Port Selwy \(United Kingdom\)/);
+  for (const region of ["North Cape", "NC"]) {
+    assert.match((await SEARCHES["Open-Meteo"](`Port Selwy, ${region}`)).text, /^Port Selwy \(North Cape, Ostrel\)/);
+  }
+  assert.match((await SEARCHES["Open-Meteo"]("Port Selwy, UK")).text, /^Port Selwy \(United Kingdom\)/);
   for (const [place, message] of [
     ["Nowhere", /knows no place/],
     ["Port Selwy, Atlantis", /knows no place/],

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { prepare } from "../../web_template/apps/workflows/headless.js";
 import { readWorkflow, readWorkflowFiles, validate } from "../../web_template/apps/workflows/index.js";
+import { starter } from "../../web_template/apps/workflows/page/starter.js";
 import { definitionWith } from "./helpers/workflows-parts.js";
 
 const said = (definition, level = "error") =>
@@ -164,4 +165,18 @@ test("the user's workflows come first, and replace a built-in one with its label
   assert.deepEqual([content.workflows.length, content.workflows[0].name], [7, "Test"]);
   assert.ok(content.labelled.every(({ workflow }) => workflow !== "moderation"));
   assert.throws(() => prepare([{ name: "README.md", text: "# Notes" }]), /README.md: Invalid JSON/);
+});
+
+test("an example's misspelt outcome, question or field is named, and the workflow still runs", () => {
+  const examples = [
+    { text: "A", outcome: "dnoe" },
+    { text: "B", answers: { complain: true } },
+    { text: "C", outcom: "done" },
+  ];
+  const problems = validate({ ...starter([]), examples });
+  assert.deepEqual(problems.map(({ level, at }) => `${level} ${at}`).sort(), [
+    "warning examples[0]",
+    "warning examples[1]",
+    "warning examples[2].outcom",
+  ]);
 });

@@ -26,6 +26,20 @@ _COUNT_CALLS = """() => {
   window.modelCalls = 0;
   model.decide = (...args) => (window.modelCalls++, decide(...args));
 }"""
+_HOLDINGS = """async () => {
+  const done = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+  const fields = Array.from(document.querySelectorAll("input, textarea"), ({ value }) => value);
+  const held = [document.body.outerHTML, fields, { ...localStorage }, { ...sessionStorage }];
+  for (const { name } of await indexedDB.databases()) {
+    const database = await done(indexedDB.open(name));
+    for (const table of database.objectStoreNames) {
+      const store = database.transaction(table).objectStore(table);
+      held.push(await Promise.all([store.getAllKeys(), store.getAll()].map(done)));
+    }
+    database.close();
+  }
+  return JSON.stringify(held);
+}"""
 
 
 def broken_imports(site):
@@ -150,3 +164,20 @@ def run_evaluation(page, evaluation, rows):
     page.wait_for_selector("#evaluation[data-state=done], #app-error:not(:empty)")
     assert page.text_content("#app-error") == ""
     return json.loads(downloaded(page, "#evaluation-download"))
+
+
+def another_tab(page):
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    return wait_for_app(tab)
+
+
+def undo(page, words):
+    offer = page.locator("#undos li", has_text=words).first.element_handle()
+    offer.query_selector(".undo").click()
+    offer.wait_for_element_state("hidden")
+
+
+def holdings(page):
+    """All that the page shows or hides, and that its browser has stored."""
+    return page.evaluate(_HOLDINGS)

@@ -85,7 +85,7 @@ class FakeAgent:
     def outcome(self, prompt: str, max_steps: int = 4) -> dict[str, Any]:
         rollout = Rollout(fake_backbone, self._heads, self.meta.tools, self.meta.max_seq_len)
         # The page leaves out what only other families and private cases fill.
-        unfilled = dict.fromkeys(("right_options", "script", "is_too_long", "is_uncovered"), True)
+        unfilled = dict.fromkeys(("right_options", "script", "is_too_long", "is_uncovered", "labels_left_out"), True)
         unfilled["decisions"] = {"__all__": {"vector", "offsets", "rivals"}}
         return rollout.run(prompt, max_steps).model_dump(exclude=unfilled)
 

@@ -79,7 +79,7 @@ _CLAIMS = {
     },
 }
 _ITEMS = [("Q1", "Veldany", "film"), ("Q2", "Veldany", "country"), ("Q7", "Veldany Minor", "island")]
-_PLACES = [
+_PLACES: list[dict[str, Any]] = [
     {"name": "Port Selwy", "latitude": 10.5, "longitude": 20.25, "country": "Veldany", "country_code": "VY"},
     {"name": "Port Selwy", "latitude": -3.0, "longitude": 4.0, "country": "Ostrel", "admin1": "North Cape"},
     {"name": "Port Selwy", "latitude": 5.0, "longitude": 5.0, "country": "United Kingdom", "country_code": "GB"},
@@ -87,6 +87,7 @@ _PLACES = [
     {"name": "Rationed", "latitude": 1.0, "longitude": 1.0},
     {"name": "Unmodelled", "latitude": 2.0, "longitude": 2.0},
 ]
+_AREAS = {"nc": "north cape", "vy": "veldany", "gb": "united kingdom", "uk": "united kingdom"}
 _FORECAST: dict[str, dict[str, Any]] = {
     "current": {"weather_code": 0, "temperature_2m": 0, "wind_speed_10m": 12.5},
     "daily": {
@@ -125,7 +126,14 @@ def _action_api(query: Query) -> Reply:
 
 
 def _geocoding(query: Query) -> Reply:
-    results = [place for place in _PLACES if place["name"].lower() == query["name"].lower()]
+    """After a comma comes a country or a first-level area, by its name or its code."""
+    name, *areas = (part.strip().lower() for part in query["name"].split(","))
+    named = [place for place in _PLACES if place["name"].lower() == name]
+    results = [
+        place
+        for place in named
+        if not areas or _AREAS.get(areas[0], areas[0]) in (str(place.get(key)).lower() for key in ("admin1", "country"))
+    ][: int(query["count"])]
     return 200, {"generationtime_ms": 0.5} | ({"results": results} if results else {})
 
 

@@ -52,7 +52,7 @@ def test_site_holds_only_the_app_asked_for(app, folders, absent, families, app_s
     others = set(ALL_APPS.split(",")) - {app}
     assert folders <= names_in(site / "apps") and not others & names_in(site / "apps")
     assert not {"data", "headless.js", "app.json"} & names_in(site / "apps" / app)
-    libraries = {name.removesuffix(".js") for name in names_in(site / "vendor")}
+    libraries = {name.removesuffix(".js") for name in names_in(site / "vendor") - {"package.json"}}
     notices = (site / "THIRD_PARTY_NOTICES.txt").read_text()
     assert not libraries & absent
     assert {name for name in libraries | absent if f"(vendor/{name}.js)" in notices} == libraries

@@ -1,9 +1,11 @@
 """The baseline and the size budget."""
 
+import base64
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import onnx_ir as ir
 import pytest
 
@@ -113,8 +115,17 @@ def test_each_tolerance_is_as_documented(variant, figure, before, tolerated, too
     assert Baseline(baseline.path, report_with(too_much)).applied(report_with(before)).passed
 
 
-@pytest.mark.parametrize(("change", "why"), [({"cases": 2}, "covered 3 cases"), ({"backend": "wasm"}, "did not run")])
-def test_run_without_a_like_one_is_held_to_its_size_alone(change, why, earlier):
+def test_sample_is_held_to_the_baseline(earlier):
+    sample = earlier[1].verdicts[0].model_copy(update={"cases": 2}, deep=True)
+    now, baseline = earlier[1].model_copy(update={"verdicts": [sample]}), Baseline(Path("baseline.json"), earlier[1])
+    assert baseline.applied(now).passed
+    worst = np.full(len(sample.by_case.case_ids), 0.14, "<f4")
+    sample.by_case.columns["worst"] = base64.b64encode(worst.tobytes()).decode()
+    assert not baseline.applied(now).passed
+
+
+def test_run_without_a_like_one_is_held_to_its_size_alone(earlier):
+    change, why = {"backend": "wasm"}, "did not run"
     now = earlier[1].model_copy(update={"verdicts": [earlier[1].verdicts[0].model_copy(update=change, deep=True)]})
     now.verdicts[0].metrics.worst_dp = 0.14
     baseline = Baseline(Path("baseline.json"), earlier[1])

@@ -56,9 +56,9 @@ def many_options(count):
 MALFORMED = {
     "syntax.jsonl": (f"{ROW}\n{{'state': 1}}\n", "line 2, column 2"),
     "stateless.jsonl": (f'{ROW}\n{{"body": "x"}}\n', "line 2: a case needs a state"),
-    "type.jsonl": (ROW.replace('"noul"', '"maybe"'), "line 1: question 'upset': unknown type"),
+    "type.jsonl": (ROW.replace('"noul"', '"maybe"'), "line 1: the question 'upset' has the type 'maybe'"),
     "questions.jsonl": ('{"state": "x", "questions": ["a"]}', "`questions` must be an object"),
-    "crowded.jsonl": (many_options(300), "option markers fit"),
+    "crowded.jsonl": (many_options(300), "has 300 options"),
     "surrogate.jsonl": (ROW.replace("bitte", "\\ud83d"), "surrogate"),
     "deep.jsonl": ('{"state": ' + "[" * 100 + "]" * 100 + "}", "nested more than 64"),
     "deeper.json": ("[" * 100_000, "nested more than 64"),

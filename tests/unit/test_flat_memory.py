@@ -13,6 +13,7 @@ from tabship.core.limits import Limits
 from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.core.progress import Progress
 from tabship.exporter.families.registry import family_named
+from tabship.parity.compare.case_figures import CaseFiguresCollector
 from tabship.parity.verdicts.verdict import Verdict
 
 
@@ -25,7 +26,7 @@ def peak_bytes(work, *arguments):
 
 
 @pytest.mark.slow
-def test_ten_thousand_changed_answers_take_no_more_than_one_thousand():
+def test_ten_thousand_changed_answers_take_no_more_than_one_thousand_but_for_their_figures(monkeypatch):
     def outcome(p):
         decision = Decision(name="q", tokens=[], logits=[], probabilities=[p, 1 - p])
         return Outcome(result={"answers": {"q": {"answer_confidence": max(p, 1 - p)}}}, decisions=[decision])
@@ -39,6 +40,8 @@ def test_ten_thousand_changed_answers_take_no_more_than_one_thousand():
             comparison.add(Case(name=f"case {n}", state=f"state {n}"), outcome(p), outcome(0.45))
         return blank.judged(comparison)
 
+    assert len(judge(1000).by_case.model_dump_json()) < 50 * 1000
+    monkeypatch.setattr(CaseFiguresCollector, "add", lambda *_: None)
     (_, few), (verdict, many) = peak_bytes(judge, 1000), peak_bytes(judge, 10_000)
     assert many < few + 50_000
     assert len(verdict.model_dump_json()) < 40_000

@@ -119,7 +119,7 @@ def test_baselines(export, tmp_path):
 
     def read(path):
         baseline = Baseline.read(path)
-        baseline.require_comparable(report.verdicts)
+        baseline.require_comparable(report.verdicts, lambda _: [])
         baseline.applied(report)
 
     holds(read, tmp_path / "baseline.json", report.model_dump(mode="json"))

@@ -7,7 +7,7 @@ import torch
 
 import tabship
 from tabship.exporter.families.decision.config import DecisionMeta
-from tabship.exporter.families.decision.feeds import FEEDS, Question, padded_feeds
+from tabship.exporter.families.decision.feeds import FEEDS, Sequence, padded_feeds
 from tabship.parity.cpu_session import open_graph
 from tiny_agent import write_agent
 from tiny_checkpoint import write_checkpoint
@@ -48,7 +48,7 @@ def meta(long_checkpoint, graphs):
 
 def question(length, options=2, seed=0):
     ids = np.random.default_rng([length, seed]).integers(4, 1000, length).tolist()
-    return Question(ids, list(range(1, 2 * options, 2)), seed % 3, list(range(length)), None)
+    return Sequence(ids, list(range(1, 2 * options, 2)), seed % 3, list(range(length)), None)
 
 
 def answers(run, batches):

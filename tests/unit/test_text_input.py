@@ -137,7 +137,7 @@ def test_weights_that_diverged(copy, refuses):
     ("kind", "row", "cause"),
     [
         ("nli", {"state": ["one", "two", "three"]}, "a text or a list of two"),
-        ("nli", {"state": "x", "questions": {"q": {"type": "rank", "instructions": "?"}}}, "unknown type 'rank'"),
+        ("nli", {"state": "x", "questions": {"q": {"type": "rank", "instructions": "?"}}}, "has the type 'rank'"),
         ("sharded", {"state": "x", "questions": {"q": {"type": "noul", "instructions": "?"}}}, "entailment"),
         ("embedder", {"text": "one", "text_pair": "two"}, "reads one text"),
         ("embedder", {"state": "x", "questions": {"q": {"type": "noul", "instructions": "?"}}}, "does not answer"),

@@ -34,6 +34,8 @@ const BACKEND_NAMES = Object.freeze({ webgpu: "WebGPU", wasm: "WASM" });
 const GPU_START_TIMEOUT_MS = 90_000;
 // In Firefox, a worker that starts threads now and then freezes for good. A slow device gets a second try with no limit.
 const THREADS_TIMEOUT_MS = 10_000;
+// How the pool words a worker that did not load, and how the browsers word a failed import.
+const SCRIPT_LOST = /a script did not load|dynamically imported module|importing a module script failed/i;
 
 /**
  * Says what `load` would do, without downloading the model.
@@ -110,6 +112,10 @@ export async function load(url, options = {}) {
       await unlessAborted(slot.close(), signal);
       // Another backend would not mend a broken download or site.
       if (!(error instanceof TabshipError) || error.code !== "backend") throw error;
+      if (SCRIPT_LOST.test(error.message)) {
+        const remedy = "Check the connection, and try again. A Content-Security-Policy can also block them.";
+        throw new TabshipError("download", `The scripts that run the model could not be fetched. ${remedy}`);
+      }
       const expanded = choice.weights === "expanded" ? ", expanded" : "";
       const engine = choice.backend === "webgpu" ? ` with ${choice.engine}` : "";
       const what = `${BACKEND_NAMES[choice.backend]}${engine} (${choice.variant}, ${choice.compute} compute${expanded})`;

@@ -65,7 +65,7 @@ document.addEventListener("keydown", (event) => {
 // A Space opens this page whatever was shared, and hands it the fragment.
 const chat = document.querySelector('a.site-page[href^="apps/chat/"]');
 if (chat instanceof HTMLAnchorElement && location.hash.startsWith("#agent=")) {
-  location.replace(chat.href + location.search + location.hash);
+  location.replace(chat.href.split("#")[0] + location.search + location.hash);
 } else {
   // The browser looked for the fragment's section before the view above it was there.
   host.configure(readQuery()).then(() => document.querySelector(":target")?.scrollIntoView());

@@ -39,6 +39,7 @@ export function createSpeedPanel(host) {
         return host.use(task);
       };
       const timings = await timeModel(description, withFreshModel, { signal });
+      signal.throwIfAborted();
       const calls = `${count(timings.callsMs.length, "call")} on “${timings.example}”`;
       fill(figures, figuresOf(timings));
       setText(status, `${description.name} · ${runtimeSummary(timings.info)} · ${calls}`);
@@ -46,6 +47,14 @@ export function createSpeedPanel(host) {
       setText(status, signal.aborted ? "Stopped." : `It could not be timed: ${messageOf(error)}`);
     }
   }
+
+  let timedOptions = host.options;
+  host.addEventListener("change", () => {
+    if (host.options === timedOptions) return;
+    timedOptions = host.options;
+    fill(figures);
+    setText(status, "");
+  });
 
   return element(
     "section",

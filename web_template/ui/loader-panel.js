@@ -51,7 +51,9 @@ function wordsFor(host) {
     const loadMs = all.reduce((sum, each) => sum + each.loadMs, 0);
     const cached = all.every((each) => each.cached);
     const origin = downloadedBytes > 0 ? `${megabytes(downloadedBytes)} downloaded` : "from the cache";
-    const offline = cached && host.pageKept ? " · works offline" : "";
+    // What embeds a new tool's description is fetched only when it is needed.
+    const exception = info.family === "agent" ? ", but for adding a first tool" : "";
+    const offline = cached && host.pageKept ? ` · works offline${exception}` : "";
     return {
       status: `Ready on ${BACKEND_NAMES[info.backend]}`,
       detail: `${runtimeSummary(info)} · loaded in ${milliseconds(loadMs)}, ${origin}${offline}`,

@@ -4,6 +4,7 @@ import { reloadIsolated } from "../lib/download/offline.js";
 import { byId, setText } from "./dom.js";
 import { connectLoaderPanel } from "./loader-panel.js";
 import { ModelHost } from "./model-host.js";
+import { linkToSharedAgent } from "./shared-agent.js";
 
 /** @param {ConstructorParameters<typeof ModelHost>} args */
 export function createPageHost(...[siteUrl, prepare, companions]) {
@@ -20,6 +21,7 @@ export function createPageHost(...[siteUrl, prepare, companions]) {
     companions,
   );
   connectLoaderPanel(host);
+  linkToSharedAgent();
   // `tabship check` waits on the body's state, then drives the model through `window.tabship`.
   host.addEventListener("change", () => {
     Object.assign(window, { tabship: host.model ? { model: host.model } : undefined });

@@ -3,6 +3,8 @@
 import { TabshipError } from "../../lib/errors.js";
 import { unlessAborted } from "../../lib/react/abort.js";
 import { messageOf } from "../../ui/format.js";
+import { needsPermission, permittedCall } from "../tools/permission.js";
+import { spellTerms, termsOf, termsUsedBy, without } from "../tools/terms.js";
 import { ToolError } from "../tools/tool.js";
 import { fitContext } from "./context.js";
 import { DEFAULT_PERSONA, readPersona } from "./persona.js";
@@ -22,7 +24,9 @@ import { chatTools } from "./toolbox.js";
  * @property {"planning" | "confirming" | "calling" | "answering" | "done" | "refused" | "stopped" | "failed"} stage
  * @property {Plan} [plan]
  * @property {Reply & {failed?: boolean}} [result]
+ * @property {boolean} [declined] The person kept a request from being sent, and the model answers without it.
  * @property {string} answer So far.
+ * @property {boolean} [cut] The answer ended at its limit of tokens.
  * @property {number} forgotten How many earlier exchanges were given up to make room for this one.
  */
 
@@ -30,7 +34,8 @@ import { chatTools } from "./toolbox.js";
  * @typedef {object} TurnOptions
  * @property {CountingEngine} engine
  * @property {number} [contextTokens] 2,048 by default.
- * @property {(call: Call, tool: Tool) => boolean | Promise<boolean>} [confirm] Only `true` allows a side effect.
+ * @property {(call: Call, tool: Tool) => boolean | Call | Promise<boolean | Call>} [confirm] Is asked before a side
+ *   effect, and before the first request to a host. Only `true`, or the call with edited arguments, allows it.
  * @property {(turn: Turn) => void} [onUpdate]
  * @property {AbortSignal} [signal] Ends the turn as "stopped", with what was written by then.
  */
@@ -54,18 +59,37 @@ function questionOf({ text, plan, result }) {
   return `Fact: ${result.text}\n\nUse that fact to answer in one sentence: ${text}`;
 }
 
+/**
+ * A sum's result is shown as a fact, so one that leaves out part of the message is not worked out.
+ * @param {Plan} planned
+ * @param {string} text
+ * @returns {Plan}
+ */
+function withoutFragment(planned, text) {
+  if (planned.call?.tool !== "calculator") return planned;
+  const wanted = termsOf(text).filter(({ matters, kind }) => matters === "always" && kind !== "unit");
+  const unused = spellTerms(without(wanted, termsUsedBy(planned.call)));
+  const problem = `The sum “${planned.call.args.expression}” leaves ${unused} of the message unused.`;
+  return unused ? { ...planned, call: null, problem } : planned;
+}
+
 export class Conversation {
   #persona;
   #tools;
   #shots;
+  #allowedHosts;
   /** @type {Message[][]} Exactly as the model read and wrote them, so that its cache stays of use. */
   #exchanges = [];
   /** Aborted for as long as network tools are off, which also ends a request that is under way. */
   #network = new AbortController();
   #isBusy = false;
 
-  /** @param {{persona?: Partial<Persona>, tools?: Tool[], shots?: Shot[]}} [options] */
-  constructor({ persona = DEFAULT_PERSONA, tools = chatTools(), shots = [] } = {}) {
+  /**
+   * @param {{persona?: Partial<Persona>, tools?: Tool[], shots?: Shot[], allowedHosts?: Set<string>}} [options]
+   *   `allowedHosts` are the origins that need no asking. It gains those that the person allows.
+   */
+  constructor({ persona = DEFAULT_PERSONA, tools = chatTools(), shots = [], allowedHosts = new Set() } = {}) {
+    this.#allowedHosts = allowedHosts;
     this.#persona = readPersona(persona);
     this.#tools = tools;
     this.#shots = shots;
@@ -139,16 +163,23 @@ export class Conversation {
 
     const { tools } = this;
     const planning = plan(engine, turn.text, tools, { shots: this.#shots, contextTokens, signal });
-    const planned = await unlessAborted(planning, signal);
+    const planned = withoutFragment(await unlessAborted(planning, signal), turn.text);
     const tool = tools.find(({ id }) => id === planned.call?.tool);
     update({ plan: planned });
     if (tool && planned.call) {
-      if (tool.sideEffect) {
+      let call = /** @type {Call | null} */ (planned.call);
+      if (needsPermission(tool, this.#allowedHosts)) {
         update({ stage: "confirming" });
-        if ((await unlessAborted(confirm?.(planned.call, tool), signal)) !== true) return "refused";
+        call = permittedCall(
+          await unlessAborted(confirm?.(planned.call, tool), signal),
+          planned.call,
+          tool,
+          this.#allowedHosts,
+        );
       }
-      update({ stage: "calling" });
-      update({ result: await this.#run(tool, planned.call, signal) });
+      if (!call && tool.sideEffect) return "refused";
+      update(call ? { stage: "calling", plan: { ...planned, call } } : { declined: true });
+      if (call) update({ result: await this.#run(tool, call, signal) });
     }
 
     update({ stage: "answering" });
@@ -159,7 +190,8 @@ export class Conversation {
     /** @param {string} piece */
     const onToken = (piece) => !signal?.aborted && update({ answer: turn.answer + piece });
     const settings = { signal, temperature, topP, repetitionPenalty, maxTokens: fitted.maxTokens };
-    update({ answer: await unlessAborted(engine.generateRaw(fitted.prompt, onToken, settings), signal) });
+    const onEnd = (/** @type {string} */ why) => !signal?.aborted && update({ cut: why === "length" });
+    update({ answer: await unlessAborted(engine.generateRaw(fitted.prompt, onToken, { ...settings, onEnd }), signal) });
     return "done";
   }
 

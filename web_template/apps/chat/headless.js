@@ -8,11 +8,11 @@ import { NO_TOOL } from "./planner-examples.js";
 import { chatTools } from "./toolbox.js";
 
 const EXAMPLES = [
-  "What is 17.5% of 2,480?",
-  "What day is it today?",
-  "Who was Alan Turing?",
-  "Will it rain in Porto tomorrow?",
-  "Write two lines about the moon.",
+  { text: "What is 17.5% of 2,480?", tool: "calculator" },
+  { text: "What day is it today?", tool: "time" },
+  { text: "Who was Alan Turing?", tool: "wikipedia" },
+  { text: "Will it rain in Porto tomorrow?", tool: "weather" },
+  { text: "Write two lines about the moon.", tool: NO_TOOL },
 ];
 
 /** @param {import("../shared/types.js").UserFile[]} files */
@@ -31,8 +31,11 @@ export async function prepare(files) {
   const warnings = own.tools
     .filter(({ id }) => !shots.some(({ tool }) => tool === id))
     .map(({ id }) => `No example has ${id} as its first step, so the chat is shown made-up calls to it.`);
+  const all = [...own.examples.map(({ goal, steps }) => ({ text: goal, tool: steps[0]?.action })), ...EXAMPLES];
+  const online = all.filter(({ tool }) => tools.some(({ id, service }) => id === tool && service));
+  const [examples, networkExamples] = [all, online].map((list) => list.map(({ text }) => text));
   return {
-    content: { tools: own.tools, shots, examples: [...own.examples.map(({ goal }) => goal), ...EXAMPLES] },
+    content: { tools: own.tools, shots, examples, networkExamples },
     hosts: tools.flatMap(({ service }) => service?.origins ?? []),
     warnings: [...own.warnings, ...warnings],
   };

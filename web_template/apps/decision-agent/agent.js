@@ -4,10 +4,12 @@ import { TabshipError } from "../../lib/errors.js";
 import { unlessAborted } from "../../lib/react/abort.js";
 import { messageOf } from "../../ui/format.js";
 import { ASK_USER, FINISH } from "../tools/conversation.js";
+import { needsPermission, permittedCall } from "../tools/permission.js";
 import { checkCall } from "../tools/tool.js";
 import { consult } from "./chat-engine.js";
 import { gate, historyOf, isRepeat, propose, readSettings } from "./policy.js";
-import { readGoal, readRisk, readStep } from "./step-questions.js";
+import { readGoal, readRisk, readStep, saidBy } from "./step-questions.js";
+import { unusedBy } from "./unused.js";
 
 /** @import { Tool } from "../tools/tool.js" */
 /** @import { Call, Decider, Done, Engine, Result, Run, Settings, Step } from "./types.js" */
@@ -24,7 +26,9 @@ const PERSONAL_REASONS = ["every-step", "reopened"];
  * @property {number} [budget] The most steps that the run may take.
  * @property {Engine | null} [engine] Is asked about a held step before the person is.
  * @property {(step: Step, run: Run) => Promise<Call | null> | Call | null} [onHeld] Without a call, the run stops.
- * @property {(call: Call, run: Run) => Promise<boolean> | boolean} [confirm] Only `true` allows a side effect.
+ * @property {(call: Call, run: Run) => Promise<boolean | Call> | boolean | Call} [confirm] Is asked before a side effect,
+ *   and before the first request to a host. Only `true`, or the call with edited arguments, allows it.
+ * @property {Set<string>} [allowedHosts] The origins that need no asking. It gains those that the person allows.
  * @property {(run: Run) => void} [onUpdate]
  * @property {AbortSignal} [signal] Makes the run reject, and no tool starts after it.
  * @property {{run: Run, index: number}} [reopen] Holds that step of an earlier run for the person. The steps before it
@@ -48,16 +52,15 @@ export async function perform(tool, { args }, signal) {
 }
 
 /**
- * The last good reply, with the sources of all that led to it.
+ * The last reply unless it failed, with the sources of all that led to it.
  * @param {Done[]} history
  */
 function answerOf(history) {
-  const replies = history
-    .filter(({ call, result }) => !result.failed && call.tool !== ASK_USER)
-    .map(({ result }) => result);
+  if (history.at(-1)?.result.failed) return null;
+  const replies = history.filter(({ call }) => call.tool !== ASK_USER).map(({ result }) => result);
   const sources = new Map(replies.flatMap(({ sources = [] }) => sources).map((source) => [source.url, source]));
   const last = replies.at(-1);
-  return last
+  return last && !last.failed
     ? { text: last.text, sources: [...sources.values()], sample: replies.some(({ sample }) => sample) }
     : null;
 }
@@ -82,7 +85,10 @@ async function settle(step, run, { tools, engine, onHeld, onUpdate, signal }) {
     const { call, ...outcome } = await consult(engine, step, tools, onToken, signal);
     signal?.throwIfAborted();
     Object.assign(progress, outcome);
-    if (call) return ["engine", call];
+    const history = historyOf(run.steps);
+    const unused = call && unusedBy(call, tools, saidBy(run.goal, history), history);
+    if (unused) progress.problem = `It leaves ${unused} of the goal unused.`;
+    else if (call) return ["engine", call];
     onUpdate?.(run);
   }
   const chosen = await onHeld?.(step, run);
@@ -94,12 +100,12 @@ async function settle(step, run, { tools, engine, onHeld, onUpdate, signal }) {
 
 /**
  * @param {Run} run
- * @param {AgentOptions} options
+ * @param {AgentOptions & {allowedHosts: Set<string>}} options
  * @param {Step} [reopened]
  * @returns {Promise<Run["status"]>}
  */
 async function takeStep(run, options, reopened) {
-  const { model, tools, confirm, onUpdate, signal } = options;
+  const { model, tools, confirm, allowedHosts, onUpdate, signal } = options;
   const history = historyOf(run.steps);
   const previous = history.at(-1)?.call;
   signal?.throwIfAborted();
@@ -117,19 +123,22 @@ async function takeStep(run, options, reopened) {
   const settled = await unlessAborted(settle(step, run, options), signal);
   if (!settled) return "stopped";
   step.decider = settled[0];
-  step.repeated = isRepeat(settled[1], previous);
+  // A call that failed may be tried again.
+  step.repeated = isRepeat(settled[1], previous) && !history.at(-1)?.result.failed;
   const call = step.repeated ? { tool: FINISH, args: {} } : settled[1];
   step.call = call;
   if (call.tool === FINISH) return "finished";
 
   const tool = /** @type {Tool} */ (tools.find(({ id }) => id === call.tool));
-  if (tool.sideEffect) {
-    step.confirmed = (await unlessAborted(confirm?.(call, run), signal)) === true;
-    if (!step.confirmed) return "refused";
+  if (needsPermission(tool, allowedHosts)) {
+    const permitted = permittedCall(await unlessAborted(confirm?.(call, run), signal), call, tool, allowedHosts);
+    step.confirmed = permitted !== null;
+    if (!permitted) return "refused";
+    step.call = permitted;
   }
   onUpdate?.(run);
   signal?.throwIfAborted();
-  step.result = await perform(tool, call, signal);
+  step.result = await perform(tool, step.call, signal);
   return "running";
 }
 
@@ -139,7 +148,7 @@ async function takeStep(run, options, reopened) {
  * @returns {Promise<Run>}
  */
 export async function runAgent(goal, options) {
-  const { tools, budget = DEFAULT_BUDGET, reopen, onUpdate } = options;
+  const { tools, budget = DEFAULT_BUDGET, reopen, allowedHosts = new Set(), onUpdate } = options;
   const ids = new Set(tools.map(({ id }) => id));
   if (!ids.has(FINISH) || ids.size < tools.length) {
     throw new TabshipError("input", "The tools must have different ids, and FINISH must be one of them.");
@@ -159,7 +168,7 @@ export async function runAgent(goal, options) {
     while (run.status === "running") {
       onUpdate?.(run);
       const reopened = steps.length === reopen?.index ? reopen.run.steps[reopen.index] : undefined;
-      run.status = steps.length < budget ? await takeStep(run, options, reopened) : "exhausted";
+      run.status = steps.length < budget ? await takeStep(run, { ...options, allowedHosts }, reopened) : "exhausted";
     }
     if (run.status === "finished") run.answer = answerOf(historyOf(steps));
     return run;

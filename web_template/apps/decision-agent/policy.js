@@ -112,6 +112,10 @@ export function gate(reading, { tools, risk, previous }, { act, stop, risk: risk
   const hold = (code, text) => reasons.push({ code, text });
   const { answers } = reading;
   if (holdAll) hold("every-step", "You asked to see every step.");
+  // An argument that is missing is reason enough, and the clearer one.
+  const { tool: proposed, args } = propose(reading);
+  const isWhole = tools.find(({ id }) => id === proposed)?.slots.every(({ name }) => name in args);
+  if (reading.unused && isWhole) hold("unused", `It leaves ${reading.unused} of the goal unused.`);
 
   if (saysGoalMet(reading)) {
     const score = Number(answers.goal_met.noul);

@@ -1,36 +1,34 @@
 /** The pieces of text from which the model picks each argument. It writes none of its own. */
 
 import nlp from "../../vendor/compromise.js";
-import { DATE, DURATION, UNREADABLE_DURATION } from "../tools/dates.js";
-import { NUMBER } from "../tools/text.js";
-import { UNIT } from "../tools/units.js";
+import { BACK_AFTER, BACK_BEFORE, DATE, DURATION } from "../tools/dates.js";
+import { inDigits, NUMERAL } from "../tools/numbers.js";
+import { QUANTITY, UNIT } from "../tools/units.js";
 import { arithmeticSpans } from "./arithmetic-spans.js";
 import { NONE } from "./policy.js";
+import { clausesOf, QUOTED, RECIPIENT, splitRequests } from "./requests.js";
 
 /** @typedef {{text: string, kind: string}} Span */
 
 const MAX_OPTIONS = 20;
 const MAX_SPAN_CHARACTERS = 80;
-const MAX_SENTENCE_CHARACTERS = 200;
+const MAX_SENTENCE_CHARACTERS = 400;
 
-const QUOTED = /["“]([^"”]+)["”]|(?<![\p{L}\d])['‘](.+?)['’](?![\p{L}\d])/gu;
 const CAPITALISED = /\p{Lu}[\p{L}\p{M}\d'’-]*(?: (?:(?:of|the|de|da|van|von|and) ){0,2}\p{Lu}[\p{L}\p{M}\d'’-]*)*/gu;
-const NEXT_REQUEST =
-  /[?!;]\s+|(?<=\p{Ll}{3}|\d)\.\s+|,? (?:and )?(?:then|after that) |,? and (?=(?:also|save|send|tell|note|convert|check|find|look|message|text|email|delete|give|let|write|what|how)\b)/iu;
 const TOPIC =
   /\b(?:about|explain|describe|summari[sz]e|look up|(?:overview|summary|background|notes?|up) (?:of|on|for)|(?:who|what)(?: is| are| was| were|'s))\s+(?=(.+))/gi;
 const AFTER_PREPOSITION =
   /\b(?:in|for|at|of) (?=(\p{L}[\p{L}'’-]*(?: \p{L}[\p{L}'’-]*){0,2}?)(?= (?:right )?(?:now|today|tomorrow|this)\b|$))/giu;
-const WHO = String.raw`[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?:[Tt]he|[Mm]y|[Oo]ur) \p{L}+(?: (?:team|desk|office|manager|group|club))?|\p{Lu}\p{L}+(?: \p{Lu}\p{L}+)?`;
-const ADDRESSING = "[Tt]o|[Tt]ell|[Mm]essage|[Tt]ext|[Ee]mail|[Ll]et|[Rr]emind|[Nn]otify|[Ss]end|[Aa]sk";
-const RECIPIENT = new RegExp(String.raw`\b(?:${ADDRESSING}) (?=(${WHO}))`, "gu");
-const CLAUSES = [
-  /(?::|\b(?:that|saying|to say)) (.+)/gi,
-  /\b(?:remember|(?:note|write|jot) down|(?:a note|remind me)(?= to))(?: that| to|:)? (.+)/gi,
-  new RegExp(String.raw`\b(?!to)(?:${ADDRESSING}) (?:${WHO})(?: know)?(?: that| to say| saying| to|:)? (.+)`, "gu"),
-];
+const WITH_REGION = new RegExp(String.raw`\b(?:in|for|at|of) (${CAPITALISED.source}, ${CAPITALISED.source})`, "gu");
+const LOWER_CASE_WITH_CODE = /\b(?:in|for|at) (\p{Ll}+(?: \p{Ll}+)?, (?!or|in|is|me|hi|ok|so|to)\p{L}{2})\b/gu;
+const AT_A_NUMBER = String.raw`(?<![\p{L}\d.,/]|\d[ '’]|\d-)`;
 // The first alternative uses up each quantity, so that only a unit which stands alone is captured.
-const LONE_UNIT = new RegExp(String.raw`${NUMBER} ?${UNIT}|(?<![\p{L}\d'’/])(${UNIT})`, "giu");
+const LONE_UNIT = new RegExp(String.raw`${QUANTITY}|(?<![\p{L}\d'’/])(${UNIT})`, "giu");
+// Of "half an hour" or "an hour and a half", a part would give a wrong time.
+const WHOLE_DURATION = new RegExp(
+  String.raw`(?:(${BACK_BEFORE}) ?|(?<![\p{L}\d.,/]|(?:half|quarters?)(?: of)? ))(${DURATION})(?! and a (?:half|quarter))(?: (${BACK_AFTER}))?`,
+  "giu",
+);
 const EMPTY_WORDS = /^(?:it|its|that|this|me|i|you|what|who|how|which|when|where|there|please|today|tomorrow|now)$/i;
 
 /**
@@ -65,7 +63,7 @@ function properNames(text) {
  * @returns {Record<string, string[]>} What both a request and a tool's reply can hold, by kind.
  */
 function things(text) {
-  const document = nlp(text);
+  const [document, digits] = [nlp(text), inDigits(text)];
   /** @param {string[]} phrases */
   const bare = (phrases) => phrases.map(barePhrase).filter((phrase) => !EMPTY_WORDS.test(phrase));
   return {
@@ -74,10 +72,10 @@ function things(text) {
     person: bare(document.people().out("array")),
     organization: bare(document.organizations().out("array")),
     noun: bare(document.match("#Adjective? (#Noun && !#Pronoun)+").out("array")),
-    quantity: found(text, new RegExp(String.raw`(?<![\p{L}\d.,]|\d/)[-−]?${NUMBER} ?${UNIT}`, "giu")),
-    date: found(text, new RegExp(String.raw`\b(?:${DATE})`, "gi")),
+    quantity: found(digits, new RegExp(AT_A_NUMBER + QUANTITY, "giu")),
+    date: found(digits, new RegExp(String.raw`\b(?:${DATE})`, "giu")),
     code: found(text, /(?<![\w-])(?=[\w-]*\d)\w+(?:-\w+)*/g),
-    number: found(text, new RegExp(String.raw`(?<![\p{L}\d.,])-?${NUMBER}`, "gu")),
+    number: found(digits, new RegExp(String.raw`(?<![\p{L}\d.,])-?${NUMERAL}`, "gu")),
   };
 }
 
@@ -87,21 +85,22 @@ function things(text) {
  * @returns {Record<string, string[]>} What only the person's own words can supply, by kind.
  */
 function wishes(request, observation) {
-  const parts = request.split(NEXT_REQUEST).map((part) => part.replace(/(?:,? (?:please|thanks))?[.?!\s]*$/i, ""));
+  const parts = splitRequests(request).map((part) => part.replace(/(?:,? (?:please|thanks))?[.?!\s]*$/i, ""));
   /** @param {RegExp} pattern */
   const inParts = (pattern) => parts.flatMap((part) => found(part, pattern));
-  const quoted = found(request, QUOTED);
-  // With none on offer the step is held, where a part of one would give a wrong date.
-  const hasUnreadableDuration = new RegExp(UNREADABLE_DURATION, "i").test(request);
+  const digits = inDigits(request);
+  const durations = Array.from(digits.matchAll(WHOLE_DURATION), ([, before, duration, after]) =>
+    before || after ? `${duration} ${/^(?:ago|earlier)$/i.test(after) ? after : "before"}` : duration,
+  );
   return {
-    topic: [...quoted, ...inParts(TOPIC)].map(barePhrase),
+    topic: [...found(request, QUOTED), ...inParts(TOPIC)].map(barePhrase),
     // A place typed in lower case is a name to no tagger.
-    place: inParts(AFTER_PREPOSITION).map(barePhrase),
-    unit: Array.from(request.matchAll(LONE_UNIT)).flatMap(([, unit]) => unit ?? []),
-    arithmetic: arithmeticSpans(request, observation),
-    duration: hasUnreadableDuration ? [] : found(request, new RegExp(String.raw`\b${DURATION}`, "gi")),
+    place: [WITH_REGION, LOWER_CASE_WITH_CODE, AFTER_PREPOSITION].flatMap(inParts).map(barePhrase),
+    unit: Array.from(digits.matchAll(LONE_UNIT)).flatMap(([, unit]) => unit ?? []),
+    arithmetic: arithmeticSpans(digits, observation),
+    duration: durations,
     recipient: inParts(RECIPIENT),
-    clause: quoted.length > 0 ? quoted : CLAUSES.flatMap(inParts),
+    clause: clausesOf(request),
   };
 }
 
@@ -133,9 +132,12 @@ export function extractSpans(requests, observation = "") {
 export function optionsFor({ fixed, kinds = [], extra = [] }, spans) {
   if (fixed) return [...fixed];
   const seen = new Set([NONE, ...extra].map((text) => text.toLowerCase()));
-  const texts = spans
-    .filter(({ kind }) => kinds.includes(kind))
+  const fitting = spans.filter(({ kind }) => kinds.includes(kind));
+  // "Austin" and "TX" are each less than "Austin, TX", which is another place than the largest Austin.
+  const halves = fitting.flatMap(({ kind, text }) => (kind === "place" && text.includes(", ") ? text.split(", ") : []));
+  const texts = fitting
     .map(({ text }) => text)
+    .filter((text) => !halves.includes(text))
     .filter((text) => !seen.has(text.toLowerCase()) && seen.add(text.toLowerCase()));
   return [...texts.slice(0, MAX_OPTIONS - 1 - extra.length), ...extra];
 }

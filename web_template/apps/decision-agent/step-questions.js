@@ -3,8 +3,9 @@
 import { TabshipError } from "../../lib/errors.js";
 import { shorten } from "../shared/shorten.js";
 import { ASK_USER } from "../tools/conversation.js";
-import { NONE, observationOf, saysGoalMet, spellCall } from "./policy.js";
+import { NONE, observationOf, propose, saysGoalMet, spellCall } from "./policy.js";
 import { extractSpans, optionsFor } from "./spans.js";
+import { unusedBy } from "./unused.js";
 
 /** @import { Tool } from "../tools/tool.js" */
 /** @import { Decider, Done, Reading } from "./types.js" */
@@ -49,13 +50,18 @@ export function stateOf(goal, history) {
  * @param {string} goal
  * @param {Done[]} history
  */
+export function saidBy(goal, history) {
+  const replies = history.filter(({ call, result }) => call.tool === ASK_USER && !result.failed);
+  return [goal, ...replies.map(({ result }) => shorten(result.text, MAX_GOAL_CHARACTERS))];
+}
+
+/**
+ * @param {string} goal
+ * @param {Done[]} history
+ */
 export function spansOf(goal, history) {
-  const good = history.filter(({ result }) => !result.failed);
-  const said = good
-    .filter(({ call }) => call.tool === ASK_USER)
-    .map(({ result }) => shorten(result.text, MAX_GOAL_CHARACTERS));
-  const last = good.findLast(({ call }) => call.tool !== ASK_USER);
-  return extractSpans([goal, ...said], shorten(last?.result.text ?? "", MAX_OBSERVATION_CHARACTERS));
+  const last = history.findLast(({ call, result }) => call.tool !== ASK_USER && !result.failed);
+  return extractSpans(saidBy(goal, history), shorten(last?.result.text ?? "", MAX_OBSERVATION_CHARACTERS));
 }
 
 /**
@@ -83,7 +89,29 @@ function slotQuestions(tool, spans) {
 }
 
 /**
- * Two calls at most: the tool and whether the goal is met, and then all of that tool's arguments.
+ * The first argument that took a span which an earlier one has, as a question without the spans that are taken.
+ * @param {Tool} tool
+ * @param {Reading} reading
+ * @param {string[]} said
+ */
+function clashIn({ slots }, { questions, answers }, said) {
+  const picks = slots.map(({ name, kinds, extra }) => {
+    const choice = String(answers[`arg:${name}`]?.choice ?? NONE);
+    return kinds && !extra?.includes(choice) ? choice : NONE;
+  });
+  // In "2 rooms for 2 nights", one span serves twice.
+  const isSaidTwice = (/** @type {string} */ pick) => said.join("\n").split(pick).length > 2;
+  const at = picks.findIndex((pick, i) => pick !== NONE && picks.indexOf(pick) < i && !isSaidTwice(pick));
+  if (at < 0) return null;
+  const id = `arg:${slots[at].name}`;
+  const criteria = questions[id].criteria.filter(
+    (/** @type {string} */ text) => text === NONE || !picks.slice(0, at).includes(text),
+  );
+  return criteria.length > 1 ? { [id]: { ...questions[id], criteria } } : null;
+}
+
+/**
+ * It asks for the tool and whether the goal is met, and then for all of that tool's arguments.
  * @param {Decider} model
  * @param {Tool[]} tools
  * @param {string} goal
@@ -92,7 +120,7 @@ function slotQuestions(tool, spans) {
  */
 export async function readStep(model, tools, goal, history) {
   /** @type {Reading} */
-  const reading = { state: stateOf(goal, history), questions: {}, answers: {}, truncated: false };
+  const reading = { state: stateOf(goal, history), questions: {}, answers: {}, truncated: false, unused: "" };
   /** @param {Record<string, unknown>} questions */
   async function ask(questions) {
     if (Object.keys(questions).length === 0) return;
@@ -109,6 +137,10 @@ export async function readStep(model, tools, goal, history) {
     ...(history.length > 0 && { goal_met: GOAL_MET }),
   });
   const top = tools.find(({ id }) => id === reading.answers.next_action.choice);
-  if (top && !saysGoalMet(reading)) await ask(slotQuestions(top, spansOf(goal, history)));
+  if (top && !saysGoalMet(reading)) {
+    await ask(slotQuestions(top, spansOf(goal, history)));
+    for (const _ of top.slots) await ask(clashIn(top, reading, saidBy(goal, history)) ?? {});
+  }
+  reading.unused = unusedBy(propose(reading), tools, saidBy(goal, history), history);
   return reading;
 }

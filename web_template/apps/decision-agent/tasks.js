@@ -3,6 +3,7 @@
 import { TabshipError } from "../../lib/errors.js";
 import { isObject } from "../shared/fields.js";
 import { FINISH } from "../tools/conversation.js";
+import { inDigits } from "../tools/numbers.js";
 import { checkCall } from "../tools/tool.js";
 import { readGoal } from "./step-questions.js";
 
@@ -38,12 +39,15 @@ export function doneOf(step) {
 }
 
 /**
- * Case, spacing, an article and a last full stop make no difference.
+ * Case, spacing, an article, a last full stop and a number in words make no difference.
  * @param {string} text
  * @param {string | string[]} accepted
  */
 export function isAccepted(text, accepted) {
-  const plain = (/** @type {string} */ value) => value.toLowerCase().replace(/^(?:the|an?|my) |[.?!]$|\s/g, "");
+  const plain = (/** @type {string} */ value) =>
+    inDigits(value)
+      .toLowerCase()
+      .replace(/^(?:the|an?|my) |[.?!]$|\s/g, "");
   return [accepted].flat().some((value) => plain(value) === plain(text));
 }
 

@@ -24,6 +24,7 @@
  * @property {Record<string, any>} questions `next_action`, `goal_met`, and `arg:NAME` for the top tool's slots.
  * @property {Record<string, Answer>} answers
  * @property {boolean} truncated Whether the model had no room for the end of the state.
+ * @property {string} unused The terms of the goal that the proposal leaves out.
  * @property {Source} [source]
  * @property {number} [ms] The model's time.
  */
@@ -49,7 +50,7 @@
  * @property {"model" | "engine" | "person"} [decider]
  * @property {Call} [call]
  * @property {boolean} [repeated] The decider's call was the previous one again, and became FINISH.
- * @property {boolean} [confirmed] The person's answer about a side effect.
+ * @property {boolean} [confirmed] The person's answer about a side effect, or a first request to a host.
  * @property {Result} [result]
  */
 

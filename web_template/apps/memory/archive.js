@@ -12,7 +12,8 @@ import { MOST_FACTS, NEW_EVENT, NEW_FACT, STATEMENT, TTL } from "./records.js";
 /** @import { Fact, MemoryEvent, Row, State } from "./types.js" */
 
 const FORMAT = "tabship-memory";
-const VERSION = 1;
+// From version 2, a forgotten fact has no text.
+const VERSION = 2;
 /** That of layaForMemory. Its records have the same fields, but its ledger keeps votes and not whole answers. */
 const PUBLISHED_FORMAT = "laya-memory/1";
 
@@ -23,13 +24,25 @@ const LINK = optional(TEXT);
 const ANYTHING = { wants: "any value", accepts: () => true, otherwise: null };
 
 const STANDING = { status: oneOf(STATUSES), pTrue: optional(PROBABILITY, 1), successorId: LINK };
-const FACT = { id: TEXT, ...NEW_FACT, ...STANDING, createdAt: TIME, updatedAt: optional(TIME), predecessorId: LINK };
+const TEXT_OR_NONE = {
+  ...STATEMENT,
+  accepts: (/** @type {unknown} */ value) => value === "" || STATEMENT.accepts(value),
+};
+const FACT = {
+  id: TEXT,
+  ...NEW_FACT,
+  text: TEXT_OR_NONE,
+  ...STANDING,
+  createdAt: TIME,
+  updatedAt: optional(TIME),
+  predecessorId: LINK,
+};
 const EVENT = {
   id: TEXT,
   ts: TIME,
   type: optional(TEXT, "message"),
   ...NEW_EVENT,
-  text: optional({ ...STATEMENT, accepts: (value) => value === "" || STATEMENT.accepts(value) }, ""),
+  text: optional(TEXT_OR_NONE, ""),
   detail: ANYTHING,
   kind: optional(TEXT),
   pending: optional(FLAG, false),
@@ -98,6 +111,10 @@ export function readArchive(archive, name) {
   const facts = checker
     .records(parts.memories, FACT, "Memory")
     .map((fact) => ({ ...fact, ttl: fact.ttl || null, updatedAt: fact.updatedAt ?? fact.createdAt }));
+  for (const [i, { text, status }] of facts.entries()) {
+    if (text === "" && status !== "deleted")
+      checker.problems.push(`Memory ${i + 1}: "text" must be ${STATEMENT.wants}.`);
+  }
   /** @type {Row[]} */
   const ledger = checker.records(parts.ledger, ROW, "Ledger row").map((row, i) => {
     const place = `Ledger row ${i + 1}`;
@@ -127,13 +144,13 @@ export function readArchive(archive, name) {
  */
 function requireKnownFormat(archive, name) {
   const { format, version } = isObject(archive) ? archive : { format: null, version: null };
-  if (format === PUBLISHED_FORMAT || (format === FORMAT && version === VERSION)) return;
+  if (format === PUBLISHED_FORMAT || (format === FORMAT && [1, VERSION].includes(version))) return;
   const isNewer =
     format === FORMAT
       ? Number.isInteger(version) && version > VERSION
       : typeof format === "string" && /^laya-memory\/([2-9]|\d{2,})$/.test(format);
   const problem = isNewer ? "is in a newer format than this app reads" : "is not an exported memory";
-  const formats = `"format": "${FORMAT}" with "version": ${VERSION}, or "format": "${PUBLISHED_FORMAT}"`;
+  const formats = `"format": "${FORMAT}" with "version": 1 or ${VERSION}, or "format": "${PUBLISHED_FORMAT}"`;
   throw new TabshipError("input", `${name} ${problem}. It must have ${formats}.`);
 }
 

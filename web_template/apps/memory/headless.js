@@ -5,7 +5,7 @@ import { transientStore } from "../retrieval/store.js";
 import { isArchive, readArchive } from "./archive.js";
 import builtIn from "./data/starter.json" with { type: "json" };
 import { mostSimilar, readKind, readPair, similarities } from "./event-questions.js";
-import { stands } from "./lifecycle.js";
+import { isOnTopic, stands } from "./lifecycle.js";
 import { DEFAULT_THRESHOLDS, screen, weigh } from "./policy.js";
 import { checkedFacts } from "./records.js";
 import { parseFile, readStarter } from "./starter.js";
@@ -69,7 +69,7 @@ export async function record({ facts, events, queries }, models) {
    * @param {{text: string, source: string, topic: string | null}[]} among
    */
   async function verdicts(event, among) {
-    const onTopic = among.filter(({ topic }) => event.topic === null || topic === event.topic);
+    const onTopic = among.filter((fact) => isOnTopic(event, fact));
     const found = [];
     for (const { fact } of await mostSimilar(event.text, onTopic, DEFAULT_THRESHOLDS.similarity, models, store)) {
       found.push(weigh(await readPair(models, fact, event)).verdict);

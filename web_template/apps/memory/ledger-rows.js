@@ -1,7 +1,8 @@
 /** Turns findings, a person's actions and the passing of time into ledger rows. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { ACTIONS, actionsFor, concerns, expiryOf, isOpen, successorIdOf, transition } from "./lifecycle.js";
+import { forget } from "./forgetting.js";
+import { ACTIONS, actionsFor, concerns, expiryOf, isOpen, stands, successorIdOf, transition } from "./lifecycle.js";
 import { screen, weigh } from "./policy.js";
 
 /** @import { Findings } from "./event-questions.js" */
@@ -101,11 +102,14 @@ export function act(draft, factId, action, eventId) {
   const event = draft.state.events.get(eventId ?? "");
   if (!fact) throw new TabshipError("input", `There is no fact with the id "${factId}".`);
   if (eventId && !event?.text) throw new TabshipError("input", `There is no event with text and the id "${eventId}".`);
+  if (!fact.text) throw new TabshipError("input", "That fact was forgotten, and its words are gone.");
   const possible = actionsFor(fact);
   if (!possible.includes(action)) {
     const choices = possible.join(", ");
     throw new TabshipError("input", `“${fact.text}” is ${fact.status}, and takes ${choices} but not ${action}.`);
   }
+  if (action === "forget") return forget(draft, fact);
+  if (action === "restore") retireSuccessor(draft, fact);
   /** @type {Change} */
   const change = { ...ACTIONS[action].change };
   // Otherwise it would expire again at once.
@@ -116,6 +120,24 @@ export function act(draft, factId, action, eventId) {
   const { reason } = ACTIONS[action];
   draft.change(fact, change, { actor: "person", verdict: action, reason, eventId: replacement?.id ?? null });
   if (replacement) storeSuccessor(draft, replacement, fact, { ...LEARNED, actor: "person", verdict: "remembered" });
+  return null;
+}
+
+/**
+ * Two facts of one line cannot both hold.
+ * @param {Draft} draft
+ * @param {Fact} restored
+ */
+function retireSuccessor(draft, restored) {
+  const line = new Set([restored]);
+  for (const fact of line) {
+    const next = draft.state.facts.get(fact.successorId ?? "");
+    if (next) line.add(next);
+  }
+  for (const fact of [...line].filter(stands)) {
+    const entry = { verdict: "superseded", reason: "The fact that it had replaced was restored." };
+    draft.change(fact, { status: "superseded", pTrue: 0, successorId: restored.id }, { actor: "person", ...entry });
+  }
 }
 
 /** @param {Draft} draft */

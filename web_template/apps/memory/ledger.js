@@ -3,13 +3,15 @@
  * makes the changes and marks the rows as applied. Whoever next takes the lock finishes what a dead tab left between.
  */
 
-import { VECTORS } from "../retrieval/embeddings.js";
+import { droppingOthers, VECTORS } from "../retrieval/embeddings.js";
 import { put } from "../retrieval/store.js";
 
 /** @import { Store } from "../retrieval/store.js" */
 /** @import { Change, Entry, Fact, MemoryEvent, Row, State } from "./types.js" */
 
 const [FACTS, EVENTS, LEDGER] = ["memories", "events", "ledger"];
+
+const NO_WORDS = Object.freeze({ text: "", source: "none", kind: "fact", topic: null });
 
 export const SCHEMA = Object.freeze({ version: 1, tables: [FACTS, EVENTS, LEDGER, VECTORS] });
 
@@ -80,6 +82,7 @@ export class Draft {
    */
   saveEvent(event, fields) {
     const saved = { ...event, ...this.state.events.get(event.id), ...fields };
+    saved.pending &&= saved.text !== "";
     this.state.events.set(saved.id, saved);
     this.events.set(saved.id, saved);
     return saved;
@@ -96,10 +99,17 @@ export class Draft {
  * @param {Row} row
  * @param {State["facts"]} facts
  */
-function applyRow({ memoryId, change, created, ts }, facts) {
-  const fact = facts.get(memoryId ?? "") ?? created;
-  if (fact && change) facts.set(fact.id, { ...fact, ...change, updatedAt: ts });
+function applyRow({ memoryId, verdict, change, created, ts }, facts) {
+  const fact = created ?? facts.get(memoryId ?? "");
+  if (fact && change) facts.set(fact.id, { ...fact, ...change, ...(verdict === "forget" && NO_WORDS), updatedAt: ts });
 }
+
+/** @param {Pick<State, "facts" | "events">} state */
+const textsOf = ({ facts, events }) => [...facts.values(), ...events.values()].map(({ text }) => text);
+
+/** @param {Store} store */
+export const storedTexts = async (store) =>
+  new Set(textsOf(stateOf(await store.all(FACTS), await store.all(EVENTS), [])));
 
 /**
  * @param {Store} store
@@ -113,7 +123,9 @@ async function finish(store, state, rows, recovered) {
     delete row.created;
     return [put(LEDGER, Object.assign(row, { applied: true, recovered })), ...(fact ? [put(FACTS, fact)] : [])];
   });
-  await store.write(writes);
+  // A vector is stored under its text.
+  const forgets = rows.some(({ verdict }) => verdict === "forget");
+  await store.write([...writes, ...(forgets ? await droppingOthers(textsOf(state), store) : [])]);
 }
 
 /**

@@ -25,7 +25,8 @@ export const ACTIONS = {
     change: { status: "active", pTrue: 1, successorId: null },
     reason: "Restored as true.",
   },
-  forget: { from: [...OPEN, "frozen", ...CLOSED], change: { status: "deleted" }, reason: "Forgotten." },
+  // In version 1 a forgotten fact kept its words, so it can be restored, or forgotten again.
+  forget: { from: STATUSES, change: { status: "deleted" }, reason: "Forgotten." },
 };
 
 /** @param {{status: Status}} fact */
@@ -35,8 +36,10 @@ export const isOpen = ({ status }) => OPEN.includes(status);
 export const stands = (fact) => isOpen(fact) || fact.status === "frozen";
 
 /** @param {Fact} fact */
-export const actionsFor = ({ status }) =>
-  /** @type {Action[]} */ (Object.keys(ACTIONS)).filter((name) => ACTIONS[name].from.some((from) => from === status));
+export const actionsFor = ({ status, text }) =>
+  /** @type {Action[]} */ (text ? Object.keys(ACTIONS) : []).filter((name) =>
+    ACTIONS[name].from.some((from) => from === status),
+  );
 
 /** @param {Fact} fact */
 export const expiryOf = ({ createdAt, ttl }) => (ttl === null ? Infinity : createdAt + ttl * 1000);
@@ -47,14 +50,17 @@ export const expiryOf = ({ createdAt, ttl }) => (ttl === null ? Infinity : creat
  */
 export const successorIdOf = (event) => event.successorId ?? `${event.id}-fact`;
 
+/** @type {(event: {topic: string | null}, fact: {topic: string | null}) => boolean} */
+export const isOnTopic = ({ topic }, fact) =>
+  topic === null || topic.trim().toLowerCase() === fact.topic?.trim().toLowerCase();
+
 /**
  * Whether the event may be judged against the fact at all.
  * @param {MemoryEvent} event
  * @param {Fact} fact
  */
 export function concerns(event, fact) {
-  const onTopic = event.topic === null || event.topic === fact.topic;
-  return isOpen(fact) && onTopic && fact.createdAt <= event.ts && fact.id !== event.successorId;
+  return isOpen(fact) && isOnTopic(event, fact) && fact.createdAt <= event.ts && fact.id !== event.successorId;
 }
 
 /**
@@ -68,6 +74,8 @@ export function transition(fact, { verdict, stale }, event) {
   const pTrue = rounded(1 - stale, 3);
   if (verdict === "confirmed") return { status: "active", pTrue: Math.max(fact.pTrue, pTrue) };
   if (verdict === "needs_review") return { status: verdict, pTrue };
+  // A forgotten event has no words left to take the fact's place.
+  if (!event.text && !event.successorId) return { status: "contradicted", pTrue, successorId: null };
   const isStored = verdict === "superseded" || event.remember;
   return { status: verdict, pTrue, successorId: isStored ? successorIdOf(event) : null };
 }

@@ -1,10 +1,12 @@
 /** A memory over a store. Any number of tabs may share one: each change is made under the store's lock. */
 
 import { TabshipError } from "../../lib/errors.js";
+import { keepingOnly } from "../retrieval/embeddings.js";
 import { transientStore } from "../retrieval/store.js";
 import { readArchive, writeArchive } from "./archive.js";
 import { examiner, keptFindings, mostSimilar, unjudgedFacts } from "./event-questions.js";
-import { commit, Draft, recover, replaceAll, stateOf } from "./ledger.js";
+import { bringBack } from "./forgetting.js";
+import { commit, Draft, recover, replaceAll, stateOf, storedTexts } from "./ledger.js";
 import { act, expire, rule } from "./ledger-rows.js";
 import { DEFAULT_THRESHOLDS } from "./policy.js";
 import { rank } from "./ranking.js";
@@ -23,6 +25,7 @@ export class Memory extends EventTarget {
   /** @type {Thresholds} For verdicts from now on. `rejudge` applies them to earlier ones. */
   thresholds;
   #store;
+  #vectors;
   #now;
 
   /** @param {{store?: Store, thresholds?: Partial<Thresholds>, now?: () => number}} [options] */
@@ -30,6 +33,7 @@ export class Memory extends EventTarget {
     super();
     this.thresholds = { ...DEFAULT_THRESHOLDS, ...thresholds };
     this.#store = store;
+    this.#vectors = keepingOnly(store, () => storedTexts(store));
     this.#now = now;
   }
 
@@ -108,7 +112,7 @@ export class Memory extends EventTarget {
   async preview(given, models) {
     const { state, ts } = await this.#transact((draft) => ({ state: draft.state, ts: draft.nextTime() }));
     const event = newEvent(given, ts);
-    const examine = examiner(models, this.#store, this.thresholds);
+    const examine = examiner(models, this.#vectors, this.thresholds);
     return examine(event, unjudgedFacts(state, event), { keepText: false });
   }
 
@@ -121,10 +125,12 @@ export class Memory extends EventTarget {
   async recall(query, models, options) {
     for (;;) {
       const state = await this.read();
-      const hits = await rank(query, [...state.facts.values()], models, this.#store, options);
+      const hits = await rank(query, [...state.facts.values()], models, this.#vectors, options);
       const ids = new Set(hits.map(({ fact }) => fact.id));
       const event = await this.#firstBearingOn(ids, state, models);
-      if (!event) return hits;
+      // A fact may have been forgotten while the query was embedded.
+      const { facts } = await this.read();
+      if (!event) return hits.filter(({ fact }) => facts.get(fact.id)?.text);
       await this.#judge(event.id, models, event.remember ? undefined : ids);
     }
   }
@@ -133,9 +139,15 @@ export class Memory extends EventTarget {
    * @param {string} factId
    * @param {Action} action
    * @param {{eventId?: string}} [options] With `stale`, the event whose text takes the fact's place.
+   * @returns With `forget`, what `bringBack` needs.
    */
   act(factId, action, { eventId } = {}) {
     return this.#transact((draft) => act(draft, factId, action, eventId));
+  }
+
+  /** @param {import("./forgetting.js").Forgotten} forgotten */
+  bringBack(forgotten) {
+    return this.#transact((draft) => bringBack(draft, forgotten));
   }
 
   /** Brings the facts into line with the present thresholds, from kept answers alone. Gives what changed. */
@@ -184,7 +196,7 @@ export class Memory extends EventTarget {
    */
   async #judge(eventId, models, only) {
     const limits = { ...this.thresholds };
-    const examine = examiner(models, this.#store, limits);
+    const examine = examiner(models, this.#vectors, limits);
     /** @param {State} state */
     function caseIn(state) {
       const event = state.events.get(eventId);
@@ -214,7 +226,7 @@ export class Memory extends EventTarget {
     for (const event of waitingEvents(state)) {
       if (event.remember) return event;
       const facts = unjudgedFacts(state, event).filter(({ id }) => ids.has(id));
-      const near = await mostSimilar(event.text, facts, this.thresholds.similarity, models, this.#store);
+      const near = await mostSimilar(event.text, facts, this.thresholds.similarity, models, this.#vectors);
       if (near.length > 0) return event;
     }
     return null;

@@ -74,6 +74,7 @@ export function revise({ facts, events, ledger }, thresholds) {
   /** @param {MemoryEvent} event */
   function store(event) {
     const id = successorIdOf(event);
+    if (!event.text && !facts.has(id)) return;
     if (facts.has(id) && standings.get(id)?.status !== "withdrawn") return;
     standings.set(id, { status: "active", pTrue: 1, successorId: null });
     movers.set(id, event);
@@ -106,7 +107,7 @@ export function revise({ facts, events, ledger }, thresholds) {
   return {
     events: [...events.values()].flatMap((event) => {
       const screening = screenings.get(event.id);
-      return screening && screening.verdict !== event.verdict ? [{ event, screening }] : [];
+      return event.text && screening && screening.verdict !== event.verdict ? [{ event, screening }] : [];
     }),
     facts: [...standings].flatMap(([id, to]) => {
       const [fact, event] = [facts.get(id), movers.get(id)];

@@ -9,7 +9,7 @@
 
 /** @typedef {{text: string, source: string}} Statement */
 /** @typedef {{status: Status, pTrue: number, successorId: string | null}} Standing */
-/** @typedef {Partial<Standing & {ttl: number | null}>} Change All that can change of a fact. Its text cannot. */
+/** @typedef {Partial<Standing & {ttl: number | null}>} Change All that can change of a fact. Its text can only go. */
 
 /**
  * @typedef {Statement & Standing & {
@@ -28,7 +28,7 @@
  * @property {number} ts
  * @property {string} type
  * @property {string} source
- * @property {string} text Empty for an action that is only logged.
+ * @property {string} text Empty for an action that is only logged, and once it is forgotten.
  * @property {unknown} detail
  * @property {string | null} topic It is judged only against facts on this topic.
  * @property {boolean} remember If it is a report, it becomes a fact even when it supersedes none.

@@ -73,11 +73,19 @@ export const basesOf = (corpus) => routesOf(corpus).filter(({ id }) => id !== NO
 /**
  * @param {string} dataset
  * @param {Document[]} documents
+ */
+export function descriptionFromTitles(dataset, documents) {
+  const titles = documents.filter((document) => document.dataset === dataset).map(({ title }) => title);
+  return [...titles.slice(0, LONGEST_DESCRIPTION).join(", ")].slice(0, LONGEST_DESCRIPTION).join("");
+}
+
+/**
+ * @param {string} dataset
+ * @param {Document[]} documents
  * @returns {Route}
  */
 function routeFromTitles(dataset, documents) {
-  const titles = documents.filter((document) => document.dataset === dataset).map(({ title }) => title);
-  const description = [...titles.slice(0, LONGEST_DESCRIPTION).join(", ")].slice(0, LONGEST_DESCRIPTION).join("");
+  const description = descriptionFromTitles(dataset, documents);
   return { id: dataset, name: dataset, dataset, description, retriever: "hybrid", k: DEFAULT_K };
 }
 

@@ -5,7 +5,7 @@ import { Checker, isObject } from "../shared/fields.js";
 import { splitFrontMatter } from "../shared/front-matter.js";
 import { PASTED, readList, requireFormat } from "../shared/json.js";
 import { DEFAULT_DATASET, emptyCorpus, FORMAT, merge, requireWithinLimits } from "./corpus.js";
-import { newEntries } from "./record-ids.js";
+import { newEntries, withoutOutdated } from "./record-ids.js";
 import { brokenLinks, PARTS, readEntry } from "./records.js";
 
 /** @import { UserFile } from "../shared/types.js" */
@@ -17,7 +17,7 @@ const LONGEST_TITLE = 60;
 /**
  * @param {UserFile[]} files A `folder` is a knowledge base.
  * @param {{dataset?: string, beside?: Corpus}} [options] `dataset` is for the documents that name none. The files may
- *   refer to what is `beside` them.
+ *   refer to what is `beside` them, and a new version of a document there gets its id.
  * @returns {Corpus} Only what is not already there.
  */
 export function readDocuments(files, { dataset = DEFAULT_DATASET, beside = emptyCorpus() } = {}) {
@@ -29,7 +29,7 @@ export function readDocuments(files, { dataset = DEFAULT_DATASET, beside = empty
   if (written.length + checker.problems.length === 0) checker.problems.push("There is no document in it.");
   checker.finish(subject);
 
-  const entries = newEntries(written, beside, checker);
+  const entries = newEntries(written, withoutOutdated(beside, written), checker);
   const corpus = emptyCorpus();
   for (const { part, record } of entries) corpus[part].push(record);
   const whole = merge(beside, corpus);

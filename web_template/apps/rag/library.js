@@ -1,7 +1,7 @@
 /** The documents that a page searches: those that came with the site, and those that its visitor added and stored. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { keepVectorsOf, VECTORS } from "../retrieval/embeddings.js";
+import { droppingOthers, keepingOnly, VECTORS } from "../retrieval/embeddings.js";
 import { DEFAULT_CHUNKING, requireChunking } from "../retrieval/passages.js";
 import { transientStore } from "../retrieval/store.js";
 import {
@@ -13,10 +13,10 @@ import {
   routesOf,
   select,
   selfContained,
-  writeCorpus,
 } from "./corpus.js";
 import { readDocuments } from "./import-files.js";
 import { readRoute } from "./records.js";
+import { differenceOf, undone, withoutTraces } from "./removal.js";
 import { DEFAULT_K, PassageIndex, passagesOf } from "./search.js";
 
 /** @import { Progress } from "../retrieval/embeddings.js" */
@@ -24,6 +24,7 @@ import { DEFAULT_K, PassageIndex, passagesOf } from "./search.js";
 /** @import { Store } from "../retrieval/store.js" */
 /** @import { Models, UserFile } from "../shared/types.js" */
 /** @import { Corpus, Scope } from "./corpus.js" */
+/** @import { Difference } from "./removal.js" */
 /** @import { Route } from "./router.js" */
 /** @import { Document, Passage } from "./search.js" */
 
@@ -33,7 +34,7 @@ import { DEFAULT_K, PassageIndex, passagesOf } from "./search.js";
 const LIBRARY = "library";
 export const SCHEMA = { version: 1, tables: [LIBRARY, VECTORS] };
 
-/** Dispatches "change" when its documents, routes or options have changed. */
+/** Dispatches "change" when its documents, routes or options have changed, and also "write" if it changed them. */
 export class Library extends EventTarget {
   /** @type {Options} */
   options = { ...DEFAULT_CHUNKING, k: DEFAULT_K, bundled: true };
@@ -46,6 +47,10 @@ export class Library extends EventTarget {
   #passages = new Map();
   /** @type {Map<string, Promise<PassageIndex>>} Of all the documents, by the models that embedded them. */
   #indexes = new Map();
+  /** @type {string | undefined} Of what is stored, so that a tab need not read it all to know that it is behind. */
+  #revision;
+  /** @type {Set<string> | undefined} Of all the passages. */
+  #texts;
 
   /** @param {Corpus} [bundled] */
   constructor(bundled = emptyCorpus()) {
@@ -62,46 +67,57 @@ export class Library extends EventTarget {
   /** @param {Store} store With the tables of `SCHEMA`. */
   async open(store) {
     this.store = store;
-    this.#take(await this.#stored());
+    await this.#read();
+  }
+
+  /** Takes up what another tab has changed. */
+  async catchUp() {
+    const [revision] = await this.store.get(LIBRARY, ["revision"]);
+    if (revision !== this.#revision) await this.#read();
   }
 
   /**
-   * Adds all that the files hold, or nothing.
+   * Adds all that the files hold, or nothing. A new version of a document takes the old one's place.
    * @param {UserFile[]} files
    * @param {string} [dataset] For the documents that name none.
-   * @returns {Promise<Corpus>} What was new.
+   * @returns {Promise<Difference & {added: Corpus, replaced: Document[]}>}
    */
-  add(files, dataset) {
-    return this.#addBeside(this.bundled, files, dataset);
-  }
-
-  /**
-   * @param {string[]} docIds Of the visitor's own. Their vectors go too, since those are stored under their text.
-   * @returns {Promise<Corpus>} What was removed.
-   */
-  async remove(docIds) {
-    const gone = new Set(/** @type {(string | null)[]} */ (docIds));
-    let removed = emptyCorpus();
-    await this.#update(({ own, options }) => {
-      removed = select(own, (docId) => gone.has(docId));
-      return { own: select(own, (docId) => !gone.has(docId)), options };
+  async add(files, dataset) {
+    let added = emptyCorpus();
+    /** @type {Document[]} */
+    let replaced = [];
+    const difference = await this.#edit((own) => {
+      const beside = this.options.bundled ? merge(this.bundled, own) : own;
+      added = readDocuments(files, { dataset, beside });
+      const ids = new Set(added.documents.map(({ id }) => id));
+      replaced = beside.documents.filter(({ id }) => ids.has(id));
+      return merge(own, added);
     });
-    await this.#dropUnusedVectors();
-    return removed;
+    return { ...difference, added, replaced };
   }
 
-  /** @param {Corpus} removed As `remove` gave it. */
-  async restore(removed) {
-    // One that was added while the site's were switched off may have taken the place of one of those.
-    const ids = new Set(/** @type {(string | null)[]} */ (removed.documents.map(({ id }) => id)));
-    const others = select(this.bundled, (docId) => !ids.has(docId));
-    await this.#addBeside(others, [{ name: "removed.json", text: writeCorpus(removed) }]);
+  /** @param {string[]} docIds Of the visitor's own. */
+  remove(docIds) {
+    const gone = new Set(/** @type {(string | null)[]} */ (docIds));
+    return this.#edit((own) => select(own, (docId) => !gone.has(docId)));
+  }
+
+  /** @param {Difference} difference As `add` or `remove` gave it. Documents that were only added stay. */
+  async restore(difference) {
+    await this.#edit((own) => {
+      // One that only hid a document of the site's has nothing to be overwritten by.
+      const hiding = difference.came.documents.filter(({ id }) => this.bundled.documents.some((old) => old.id === id));
+      const documents = differenceOf(own, { ...own, documents: hiding }).gone.documents;
+      const back = undone({ ...own, documents }, difference);
+      requireWithinLimits(this.options.bundled ? merge(this.bundled, back) : back);
+      return back;
+    });
   }
 
   /** @param {Route} route Replaces the one with its id. */
   async setRoute(route) {
     const routes = [readRoute(route)];
-    await this.#update(({ own, options }) => ({ own: merge(own, { ...emptyCorpus(), routes }), options }));
+    await this.#edit((own) => merge(own, { ...emptyCorpus(), routes }));
   }
 
   /** @param {Partial<Options>} changes */
@@ -166,54 +182,75 @@ export class Library extends EventTarget {
     requireAtMost(passages.length, LIMITS.passages, "passages", "Make the passages longer, or search fewer documents.");
     // Recorded vectors came from another machine's arithmetic, and pasted text is not to be kept.
     if (models.source === "recorded") return PassageIndex.embed(passages, models);
-    const store = typeof scope.text === "string" ? transientStore() : this.store;
+    const store = typeof scope.text === "string" ? transientStore() : keepingOnly(this.store, () => this.#textsInUse());
     return PassageIndex.embed(passages, models, { store, onProgress: this.onProgress }).finally(() =>
       this.onProgress?.(0, 0),
     );
   }
 
   /**
-   * @param {Corpus} bundled
-   * @param {UserFile[]} files
-   * @param {string} [dataset]
+   * Whatever quoted a document that goes is taken out with it.
+   * @param {(own: Corpus) => Corpus} change
+   * @returns {Promise<Difference>}
    */
-  async #addBeside(bundled, files, dataset) {
-    let added = emptyCorpus();
-    await this.#update(({ own, options }) => {
-      added = readDocuments(files, { dataset, beside: options.bundled ? merge(bundled, own) : own });
-      return { own: merge(own, added), options };
+  async #edit(change) {
+    const { before, after } = await this.#update(({ own, options }) => {
+      const changed = change(own);
+      const [was, is] = [own, changed].map((corpus) => merge(this.bundled, corpus).documents);
+      return { own: withoutTraces(changed, was, is), options };
     });
-    return added;
+    return differenceOf(before, after);
   }
 
-  /** @returns {Promise<State>} */
-  async #stored() {
-    const [own = this.own, options = this.options] = await this.store.get(LIBRARY, ["own", "options"]);
-    return { own, options };
+  async #read() {
+    const [own = this.own, options = this.options, revision] = await this.store.get(LIBRARY, [
+      "own",
+      "options",
+      "revision",
+    ]);
+    this.#take({ own, options }, revision);
   }
 
   /** @param {(state: State) => State} change Starts from what is stored, which another tab may have changed. */
   #update(change) {
     return this.store.exclusively(async () => {
-      const state = change(await this.#stored());
-      await this.store.write(Object.entries(state).map(([key, put]) => ({ table: LIBRARY, key, put })));
-      this.#take(state);
+      await this.catchUp();
+      const [before, state, revision] = [this.own, change(this), crypto.randomUUID()];
+      const { own, options } = state;
+      const stays = new Set(own.documents.map(({ text }) => text));
+      // A vector is stored under its text, so it goes in the same write as its document.
+      const dropping = before.documents.every(({ text }) => stays.has(text))
+        ? []
+        : await droppingOthers(
+            passagesOf([...this.bundled.documents, ...own.documents], options).map(({ text }) => text),
+            this.store,
+          );
+      const puts = Object.entries({ own, options, revision }).map(([key, put]) => ({ table: LIBRARY, key, put }));
+      await this.store.write([...puts, ...dropping]);
+      this.#take(state, revision);
+      this.dispatchEvent(new Event("write"));
+      return { before, after: own };
     });
   }
 
-  /** @param {State} state */
-  #take({ own, options }) {
+  /**
+   * @param {State} state
+   * @param {string | undefined} revision
+   */
+  #take({ own, options }, revision) {
     Object.assign(this, { own, options });
     this.corpus = selfContained(options.bundled ? merge(this.bundled, own) : own);
+    this.#revision = revision;
     this.#passages = new Map();
     this.#indexes = new Map();
+    this.#texts = undefined;
     this.dispatchEvent(new Event("change"));
   }
 
-  #dropUnusedVectors() {
-    const resting = this.options.bundled ? [] : passagesOf(this.bundled.documents, this.options);
-    const texts = [...this.passages(), ...resting].map(({ text }) => text);
-    return keepVectorsOf(texts, this.store);
+  async #textsInUse() {
+    await this.catchUp();
+    this.#texts ??= new Set(this.passages().map(({ text }) => text));
+    return this.#texts;
   }
 }
 

@@ -1,10 +1,11 @@
-/** Decides which records are new, and what they are called. Reading a file twice adds nothing, and replaces nothing. */
+/** Decides which records are new, and what they are called. Reading a file twice adds nothing. */
 
 import { PARTS } from "./records.js";
 
 /** @import { Checker } from "../shared/fields.js" */
 /** @import { Corpus } from "./corpus.js" */
 /** @import { Entry } from "./records.js" */
+/** @import { Document } from "./search.js" */
 
 /**
  * Gives an id to each record that has none, and leaves out those that are there already.
@@ -46,4 +47,34 @@ export function newEntries(entries, beside, checker) {
     byId.set(`${part} ${record.id}`, content);
     return true;
   });
+}
+
+/**
+ * A document is a new version of the one with its title in its knowledge base, unless their ids differ.
+ * @param {Corpus} beside
+ * @param {Entry[]} entries A new version gains the old one's id.
+ * @returns {Corpus}
+ */
+export function withoutOutdated(beside, entries) {
+  const written = entries.flatMap(({ part, record }) => (part === "documents" ? [record] : []));
+  /** @param {Document} document */
+  const nameOf = ({ dataset, title }) => JSON.stringify([dataset, title]);
+  /** @param {Document[]} documents Each name gives its document, or null if several have it. */
+  function byName(documents) {
+    /** @type {Map<string, Document | null>} */
+    const found = new Map();
+    for (const document of documents) found.set(nameOf(document), found.has(nameOf(document)) ? null : document);
+    return found;
+  }
+  const [oldByName, newByName] = [beside.documents, written].map(byName);
+  const oldById = new Map(beside.documents.map((document) => [document.id, document]));
+  const outdated = new Set();
+  for (const record of written) {
+    const name = nameOf(record);
+    const old = record.id ? oldById.get(record.id) : newByName.get(name) && oldByName.get(name);
+    if (!old || nameOf(old) !== name || old.text === record.text) continue;
+    record.id = old.id;
+    outdated.add(old);
+  }
+  return { ...beside, documents: beside.documents.filter((document) => !outdated.has(document)) };
 }

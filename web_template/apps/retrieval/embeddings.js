@@ -1,7 +1,7 @@
 /** Embeds each text once. A vector is stored under its text and its embedder, so no change of either finds a stale one. */
 
 /** @import { Models } from "../shared/types.js" */
-/** @import { Store } from "./store.js" */
+/** @import { Store, Write } from "./store.js" */
 
 /** @typedef {(done: number, total: number) => void} Progress Counts the texts not yet stored. Throw to stop. */
 
@@ -34,13 +34,32 @@ export async function embedStored(texts, models, store, onProgress) {
   return texts.map((text) => vectors.get(text));
 }
 
+/** @param {string} key */
+const textOf = (key) => key.slice(key.indexOf("\n") + 1);
+
 /**
- * Drops the vectors of all other texts.
+ * The writes that drop the vectors of all other texts.
  * @param {string[]} texts
  * @param {Store} store
+ * @returns {Promise<Write[]>}
  */
-export async function keepVectorsOf(texts, store) {
+export async function droppingOthers(texts, store) {
   const wanted = new Set(texts);
-  const unwanted = (await store.keys(VECTORS)).filter((key) => !wanted.has(key.slice(key.indexOf("\n") + 1)));
-  await store.write(unwanted.map((key) => ({ table: VECTORS, remove: key })));
+  const unwanted = (await store.keys(VECTORS)).filter((key) => !wanted.has(textOf(key)));
+  return unwanted.map((key) => ({ table: VECTORS, remove: key }));
 }
+
+/**
+ * A store for `embedStored`, since a text may be deleted, in any tab, while the model embeds it.
+ * @param {Store} store
+ * @param {() => Promise<Set<string>>} textsInUse Is called under the store's lock.
+ * @returns {Store}
+ */
+export const keepingOnly = (store, textsInUse) => ({
+  ...store,
+  write: (writes) =>
+    store.exclusively(async () => {
+      const wanted = await textsInUse();
+      await store.write(writes.filter((write) => "key" in write && wanted.has(textOf(write.key))));
+    }),
+});

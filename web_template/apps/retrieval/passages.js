@@ -12,7 +12,10 @@ export const DEFAULT_CHUNKING = Object.freeze({ sentences: 2, overlap: 0 });
 const LONGEST_SENTENCE = 500;
 
 /** Blank lines, list items, table rows and headings end a sentence. Any other line break is only wrapping. */
-const BLOCK_BREAK = /\n[^\S\n]*\n|\n(?=[^\S\n]{0,8}(?:[-*+•|]|#{1,6}|\d{1,3}[.)])\s)|\n(?<=^#{1,6} .{1,200}\r?\n)/gm;
+const BLOCK_BREAK =
+  /\n[^\S\n]*\n|\n(?=[^\S\n]{0,8}(?:[-*+•|]|#{1,6}|\d{1,3}[.)])\s)|\n(?<=^#{1,6} .{1,200}\r?\n|^={3,}\r?\n|^-{3,}\r?\n)/gm;
+
+const HEADING = /^ {0,3}#{1,6} .*|^\S.{0,200}\r?\n(?:={3,}|-{3,})[^\S\n]*$/gm;
 
 /** Unicode's rules spare decimals and a stop before lower case, but break after each of these. */
 const ABBREVIATION =
@@ -87,13 +90,39 @@ export function requireChunking({ sentences, overlap }) {
  */
 export function splitPassages(text, { sentences, overlap } = DEFAULT_CHUNKING) {
   requireChunking({ sentences, overlap });
-  const spans = splitSentences(text);
   const passages = [];
-  for (let first = 0; first < spans.length; first += sentences - overlap) {
-    const last = Math.min(first + sentences, spans.length) - 1;
-    const [start, end] = [spans[first].start, spans[last].end];
-    passages.push({ start, end, text: tidy(text.slice(start, end)) });
-    if (last === spans.length - 1) break;
+  for (const { start: opening, spans } of sectionsOf(text)) {
+    for (let first = 0; first < spans.length; first += sentences - overlap) {
+      const last = Math.min(first + sentences, spans.length) - 1;
+      const [start, end] = [first === 0 ? opening : spans[first].start, spans[last].end];
+      passages.push({ start, end, text: tidy(text.slice(start, end)) });
+      if (last === spans.length - 1) break;
+    }
   }
   return passages;
+}
+
+/**
+ * A Markdown heading starts a section, and goes with its first passage without counting as a sentence.
+ * @param {string} text
+ */
+function sectionsOf(text) {
+  const headings = Array.from(text.matchAll(HEADING), ({ 0: line, index }) => ({
+    start: index,
+    end: index + line.length,
+  }));
+  /** @type {{start: number, end: number, spans: Span[]}[]} */
+  const sections = [];
+  let at = 0;
+  for (const span of splitSentences(text)) {
+    while (at < headings.length && headings[at].end <= span.start) at++;
+    const [last, isHeading] = [sections.at(-1), at < headings.length && headings[at].start <= span.start];
+    // A file of nothing but comments is not one long heading.
+    const isFull = last && (last.spans.length > 0 || span.end - last.start > LONGEST_SENTENCE);
+    if (!last || (isHeading && isFull)) sections.push({ ...span, spans: [] });
+    const section = sections[sections.length - 1];
+    if (isHeading) section.end = span.end;
+    else section.spans.push(span);
+  }
+  return sections.map(({ start, end, spans }) => ({ start, spans: spans.length > 0 ? spans : [{ start, end }] }));
 }

@@ -54,15 +54,25 @@
  *   press: () => Promise<void>}} modelButton `check` may throw, which spares the download. The task gets what it
  *   returns, since a form can change while the model loads.
  * @property {(attributes: Record<string, string>, text: string, task: () => unknown) => HTMLButtonElement} button Its
- *   task is guarded.
+ *   task is guarded, and a double click runs it once.
  * @property {<Args extends any[]>(task: (...args: Args) => unknown) => (...args: Args) => Promise<void>} guard Shows
  *   the task's error on the page.
  * @property {(evaluationId: string, onChange: (settings: Settings) => void) => Sliders} thresholds Sliders for that
  *   evaluation's parameters. They are saved for this model, and fitted values move them.
  * @property {(name: string, version: number) => Stored} stored
+ * @property {(name: string) => Stored} draft For what was typed and not yet saved. It outlasts a reload.
+ * @property {(done: string, undo: () => unknown) => void} offerUndo
+ * @property {() => void} contentChanged Says that what the evaluations ran on is no longer what the app has.
+ * @property {(reread: () => unknown) => () => void} shareChanges `reread` is called when another tab may have changed
+ *   the app's store. The function that it gives tells the other tabs.
  */
 
-/** @typedef {{read: () => any, write: (value: unknown) => void}} Stored `read` gives null if nothing is kept. */
+/**
+ * @typedef {object} Stored
+ * @property {() => any} read Null if nothing is kept.
+ * @property {(value: unknown) => void} write Null removes it.
+ * @property {(listener: () => unknown) => void} watch For the changes that other tabs make.
+ */
 /** @typedef {{element: HTMLElement, values: Settings, set: (values: Settings) => void}} Sliders */
 
 /** @typedef {Record<string, number>} Settings */
@@ -93,6 +103,7 @@
  * @property {string} id
  * @property {string} title
  * @property {string} about
+ * @property {string} [kind] Evaluations of one kind read the same labelled sets.
  * @property {(content: any) => any[]} rows The built-in ones. Each has an `id`, and may have a `split`.
  * @property {(row: any, content: any) => any} [readRow] Checks one of the user's.
  * @property {(file: UserFile, content: any) => any[]} [readSet] Reads a whole file, in place of `readRow`.

@@ -1,29 +1,34 @@
 /** Calendar arithmetic, and the time now. A date is held as a UTC instant that reads as the wall clock does. */
 
-import { readNumber } from "./text.js";
+import { DECIMAL_COMMA, inDigits, isNumber, NUMERAL, readNumber } from "./numbers.js";
 import { defineTool, ToolError } from "./tool.js";
 
-const MONTHS = "January February March April May June July August September October November December".split(" ");
-const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
-const COUNTS = "one two three four five six seven eight nine ten eleven twelve".split(" ");
+export const MONTHS = "January February March April May June July August September October November December".split(
+  " ",
+);
+export const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const NAMED_DAYS = ["yesterday", "today", "tomorrow"];
 const DAY_MS = 86_400_000;
 /** @type {Readonly<Record<string, number>>} */
 const UNIT_MS = Object.freeze({ minute: 60_000, hour: 3_600_000, day: DAY_MS, week: 7 * DAY_MS });
 const NO_OFFSET = "no change";
 
-const MONTH = `(?:${MONTHS.flatMap((name) => [name, name.slice(0, 3)]).join("|")}|Sept)\\b`;
+const MONTH = String.raw`(?:(?:${MONTHS.join("|")})\b|(?:${MONTHS.map((name) => name.slice(0, 3)).join("|")}|Sept)\b(?:\.(?=,? ?\d))?)`;
 const DAY = String.raw`\d{1,2}(?:st|nd|rd|th)?\b`;
 const TIME_UNIT = String.raw`(?:minute|hour|day|week|month|year)s?\b`;
-const SPAN = String.raw`(?:\d{1,3}(?:,\d{3})+|\d+|an?|${COUNTS.join("|")}) ${TIME_UNIT}`;
-const FRACTION = String.raw`(?:\.|\d/)\d+|\d,\d\d?|(?:half|quarters?)(?: of)? an?`;
-const COMPOUND_COUNT = "(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand)(?:[- ]| and )[a-z]+";
+const YEAR = String.raw`(?:,? |-)\d{4}\b(?! ${TIME_UNIT})`;
+const IN_FIGURES = String.raw`\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{4}\b`;
+const SPAN = `(?:${NUMERAL}|an?) ${TIME_UNIT}`;
 
 /** The sources of patterns for what the tool can read. */
-export const DATE = String.raw`\d{4}-\d\d-\d\d|(?:${DAY} (?:of )?${MONTH}|${MONTH} ${DAY})(?:,? \d{4}\b)?|(?:${NAMED_DAYS.join("|")}|now)\b`;
-export const DURATION = `${SPAN}(?:(?:,| and)? ${SPAN})*(?: (?:ago|before|earlier)\\b)?`;
-/** A duration of which `DURATION` would match only a part, such as "1.5 hours" or "twenty-one days". */
-export const UNREADABLE_DURATION = `(?:${FRACTION}|${COMPOUND_COUNT}) ${TIME_UNIT}|${TIME_UNIT} and a (?:half|quarter)`;
+export const DATE = String.raw`${IN_FIGURES}|(?:${DAY}(?: of |[ -])${MONTH}|${MONTH} ${DAY})(?:${YEAR})?|(?:${NAMED_DAYS.join("|")}|now)\b`;
+export const DURATION = `${SPAN}(?:(?:,| and|, and)? ${SPAN})*`;
+/** The words before and after a duration that count it backwards. */
+export const BACK_BEFORE = "-|(?:minus|less|subtract|deduct|back|take (?:away|off))\\b";
+export const BACK_AFTER = "(?:ago|before|earlier|prior|back|off|ahead of)\\b";
+
+/** @param {string} text */
+const isDate = (text) => new RegExp(`^(?:${DATE})$`, "iu").test(text.trim());
 
 /**
  * @param {number} year
@@ -36,29 +41,55 @@ function calendarDay(year, month, day) {
 }
 
 /**
+ * @param {string} text A date in figures.
+ * @param {number[]} figures
+ * @returns {number[]} The year, the month from 1, and the day.
+ */
+function inOrder(text, [first, second, third]) {
+  if (/^\d{4}/.test(text)) return [first, second, third];
+  if (first > 12 || first === second) return [third, second, first];
+  if (second > 12) return [third, first, second];
+  throw new ToolError(`In “${text}”, the day could come first or second. Write it as YYYY-MM-DD.`);
+}
+
+/**
  * @param {string} text
  * @param {Date} now
  */
 function readDate(text, now) {
   const given = text.trim().toLowerCase();
-  if (/^\d{1,2}[./-]\d{1,2}[./-]\d{2,4}$/.test(given)) {
-    throw new ToolError(`In “${text}”, the day could come first or second. Write it as YYYY-MM-DD.`);
-  }
-  if (!new RegExp(`^(?:${DATE})$`, "i").test(given)) {
-    throw new ToolError(`“${text}” is not a date such as 2027-03-14, 14 March 2027 or today.`);
-  }
+  if (!isDate(given)) throw new ToolError(`“${text}” is not a date such as 2027-03-14, 14 March 2027 or today.`);
   const today = calendarDay(now.getFullYear(), now.getMonth(), now.getDate()).getTime();
   if (given === "now") return new Date(today + now.getHours() * UNIT_MS.hour + now.getMinutes() * UNIT_MS.minute);
   if (NAMED_DAYS.includes(given)) return new Date(today + (NAMED_DAYS.indexOf(given) - 1) * DAY_MS);
 
   const numbers = (given.match(/\d+/g) ?? []).map(Number);
-  const named = MONTHS.findIndex((name) => given.includes(name.slice(0, 3).toLowerCase()));
-  const [year, month, day] =
-    named < 0 ? [numbers[0], numbers[1] - 1, numbers[2]] : [numbers[1] ?? now.getFullYear(), named, numbers[0]];
-  const date = calendarDay(year, month, day);
-  if (date.getUTCMonth() !== month || date.getUTCDate() !== day)
+  const named = 1 + MONTHS.findIndex((name) => given.includes(name.slice(0, 3).toLowerCase()));
+  const [year, month, day] = named ? [numbers[1] ?? now.getFullYear(), named, numbers[0]] : inOrder(given, numbers);
+  const date = calendarDay(year, month - 1, day);
+  if (date.getUTCMonth() !== month - 1 || date.getUTCDate() !== day) {
     throw new ToolError(`There is no such day as ${text}.`);
+  }
   return date;
+}
+
+/** @param {string} offset */
+function readDuration(offset) {
+  const whole = String.raw`^(?:in |(${BACK_BEFORE})|\+|plus )?\s*(${DURATION})(?: after| later| (${BACK_AFTER}))?$`;
+  const [, before, duration, after] = new RegExp(whole, "iu").exec(inDigits(offset).trim()) ?? [];
+  if (!duration) return null;
+  return { isBack: Boolean(before ?? after), spans: duration.toLowerCase().match(new RegExp(SPAN, "gu")) ?? [] };
+}
+
+/** @param {string} span Such as "3 weeks". */
+function lengthOf(span) {
+  const [, count, unit] = /^(.*) (\w+?)s?$/.exec(span) ?? [];
+  if (/\d/.test(count) && !isNumber(count)) throw new ToolError(`Cannot read “${count}”: ${DECIMAL_COMMA}.`);
+  const amount = readNumber(/\d/.test(count) ? count : "1");
+  if (unit in UNIT_MS) return { months: 0, ms: amount.times(UNIT_MS[unit]).toNumber() };
+  const months = amount.times(unit === "year" ? 12 : 1);
+  if (!months.isInteger()) throw new ToolError(`Months differ in length, so give “${span}” in days.`);
+  return { months: months.toNumber(), ms: 0 };
 }
 
 /**
@@ -88,35 +119,32 @@ function spell(date, withTime) {
  * @param {string} date
  * @param {string} offset A duration, a second date to count the days to, or "no change".
  * @param {Date} now
+ * @returns {string}
  */
 export function reckon(date, offset, now) {
   const start = readDate(date, now);
   const isNow = date.trim().toLowerCase() === "now";
   if (offset === NO_OFFSET) return `${date} is ${spell(start, isNow)}`;
 
-  const [, sign, duration] =
-    new RegExp(String.raw`^(?:in |([-−])|\+)?\s*(${DURATION})(?: after| later)?$`, "i").exec(offset.trim()) ?? [];
+  const duration = readDuration(offset);
   if (!duration) {
-    if (!new RegExp(`^(?:${DATE})$`, "i").test(offset.trim())) {
+    if (!isDate(offset)) {
       throw new ToolError(`“${offset}” is neither a duration, such as “3 weeks” or “10 days ago”, nor a date.`);
     }
-    const end = readDate(offset, now);
-    const days = Math.floor(end.getTime() / DAY_MS) - Math.floor(start.getTime() / DAY_MS);
-    return `From ${spell(start, false)} to ${spell(end, false)}: ${days} day${Math.abs(days) === 1 ? "" : "s"}`;
+    const [from, to] = [start, readDate(offset, now)].sort((a, b) => a.getTime() - b.getTime());
+    const days = Math.floor(to.getTime() / DAY_MS) - Math.floor(from.getTime() / DAY_MS);
+    return `From ${spell(from, false)} to ${spell(to, false)}: ${days} day${days === 1 ? "" : "s"}`;
   }
 
-  const direction = sign || /ago|before|earlier/i.test(duration) ? -1 : 1;
-  const spans = duration.toLowerCase().match(new RegExp(SPAN, "g")) ?? [];
-  let [months, ms] = [0, 0];
-  for (const span of spans) {
-    const [count, unit] = span.replace(/s$/, "").split(" ");
-    const amount = direction * (/^\d/.test(count) ? readNumber(count) : Math.max(1, COUNTS.indexOf(count) + 1));
-    if (unit in UNIT_MS) ms += amount * UNIT_MS[unit];
-    else months += amount * (unit === "year" ? 12 : 1);
-  }
-  const end = new Date(addMonths(start, months).getTime() + ms);
-  const relation = `${spans.join(" and ")} ${direction < 0 ? "before" : "after"}`;
-  return `${relation} ${date} is ${spell(end, isNow || ms % DAY_MS !== 0)}`;
+  const { isBack, spans } = duration;
+  const lengths = spans.map(lengthOf);
+  /** @param {"months" | "ms"} part */
+  const total = (part) => (isBack ? -1 : 1) * lengths.reduce((sum, length) => sum + length[part], 0);
+  const hasHours = total("ms") % DAY_MS !== 0 || spans.some((span) => /hour|minute/.test(span));
+  // Nobody counts hours from last midnight.
+  if (hasHours && date.trim().toLowerCase() === "today") return reckon("now", offset, now);
+  const end = new Date(addMonths(start, total("months")).getTime() + total("ms"));
+  return `${spans.join(" and ")} ${isBack ? "before" : "after"} ${date} is ${spell(end, isNow || hasHours)}`;
 }
 
 /** @param {{now?: () => Date}} [options] */
@@ -134,6 +162,8 @@ export function dateMath({ now = () => new Date() } = {}) {
           extra: [NO_OFFSET],
         },
       ],
+      implies: ({ offset = "" }) =>
+        isDate(offset) ? "days minus" : readDuration(offset)?.isBack === false ? "plus" : "",
     },
     ({ date, offset }) => ({ text: reckon(date, offset, now()) }),
   );

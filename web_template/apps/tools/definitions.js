@@ -6,6 +6,7 @@ import { readCatalogue } from "../../lib/families/agent/tools/definitions.js";
 import { accepts } from "../../lib/families/agent/tools/schema-validation.js";
 import { isObject } from "../shared/fields.js";
 import { shorten } from "../shared/shorten.js";
+import { isNumber, readNumber } from "./numbers.js";
 import { MAX_LINE_CHARACTERS, MAX_OPTIONS, MAX_SLOTS, ToolError } from "./tool.js";
 
 /** @import { Find } from "../../lib/families/agent/arguments/filling.js" */
@@ -29,7 +30,6 @@ const KINDS_BY_NAME = [
   [/(?:text|message|body|content|note|comment)$/i, ["clause", "name", "result"]],
 ];
 const ANY_TEXT = ["name", "code", "topic", "noun", "number"];
-const NUMBER = /^-?(?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?$/;
 
 /**
  * Whether an entry of a file is in one of those forms, and not a declaration.
@@ -128,7 +128,7 @@ export function argumentsOf({ schema, labels }, args) {
     const [text, choices] = [texts.get(place.label), choicesOf(place)];
     let values = vital && choices?.size === 1 ? [...choices.values()] : [];
     if (text !== undefined) {
-      const number = NUMBER.test(text) ? [Number(text.replaceAll(",", ""))] : [];
+      const number = isNumber(text) ? [readNumber(text).toNumber()] : [];
       values = choices?.has(text) ? [choices.get(text)] : [...number, text];
     }
     const value = [...values, ...values.map((item) => [item])].find((one) => accepts(place.schema, one, schema));

@@ -29,6 +29,7 @@
  * @property {Slot[]} slots
  * @property {boolean} [sideEffect] Whoever runs it must ask the person first.
  * @property {{name: string, origins: string[]}} [service] Where its arguments are sent. A local tool has none.
+ * @property {(args: Arguments) => string} [implies] The operators and units that a call uses without naming them.
  * @property {(args: Arguments) => Promise<string>} [preview] What a call would change, if its arguments do not show it.
  * @property {(args: Arguments, context?: {signal?: AbortSignal}) => Promise<Reply>} run
  */

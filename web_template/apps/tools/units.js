@@ -1,27 +1,35 @@
 /** Conversion between units of length, mass, volume, temperature, speed and area. */
 
-import { NUMBER, readNumber, spellNumber } from "./text.js";
+import { Amount, DECIMAL_COMMA, inDigits, isNumber, NUMERAL, readNumber, settled, spellRounded } from "./numbers.js";
 import { defineTool, ToolError } from "./tool.js";
 
-/** @typedef {[name: string, spellings: string, size: number, zero?: number]} Row */
+/** @typedef {[name: string, spellings: string, size: number | Amount, zero?: number]} Row */
 
 const SIGNIFICANT_DIGITS = 6;
 const METRE = "met(?:er|re)s?";
 const LITRE = "lit(?:er|re)s?";
+// "in" is a unit only where it cannot be the preposition.
+const INCH = String.raw`inch(?:es)?|(?<=^|\d ?|\b(?:to|in|into) )in(?=\s*(?:$|[.,;?!]|(?:to|in|into|as|is)\b))`;
+
+/** @type {(top: number, bottom: number) => Amount} */
+const ratio = (top, bottom) => Amount.div(top, bottom);
 
 /** @type {Record<string, Row[]>} A value is `(amount + zero) * size` in the dimension's base unit. */
 const DIMENSIONS = {
   speed: [
-    ["km/h", `km/h|kph|kilo${METRE} (?:per|an) hour`, 1 / 3.6],
+    ["km/h", `km/h|kph|kilo${METRE} (?:per|an) hour`, ratio(1, 3.6)],
     ["mph", "mph|miles? (?:per|an) hour", 0.44704],
     ["m/s", `m/s|${METRE} (?:per|a) second`, 1],
-    ["knots", "knots?", 1852 / 3600],
+    ["knots", "knots?", ratio(1852, 3600)],
   ],
   area: [
     ["square kilometres", `km²|km2|sq km|square (?:km|kilo${METRE})`, 1e6],
-    ["square miles", "mi²|sq mi|square miles?", 1609.344 ** 2],
+    ["square miles", "mi²|sq mi|square miles?", 2589988.110336],
     ["square metres", `m²|m2|sq m|square ${METRE}`, 1],
-    ["square feet", "ft²|sq ft|square f(?:oo|ee)t", 0.3048 ** 2],
+    ["square feet", "ft²|sq ft|square f(?:oo|ee)t", 0.09290304],
+    ["square yards", "yd²|sq yd|square yards?", 0.83612736],
+    ["square inches", "in²|sq in|square inch(?:es)?", 0.00064516],
+    ["square centimetres", `cm²|cm2|sq cm|square (?:cm|centi${METRE})`, 1e-4],
     ["hectares", "ha|hectares?", 1e4],
     ["acres", "acres?", 4046.8564224],
   ],
@@ -31,22 +39,26 @@ const DIMENSIONS = {
     ["centimetres", `cm|centi${METRE}`, 0.01],
     ["millimetres", `mm|milli${METRE}`, 0.001],
     ["yards", "yd|yards?", 0.9144],
+    ["nautical miles", "nmi|nautical miles?", 1852],
     ["miles", "mi|miles?", 1609.344],
     ["feet", "ft|foot|feet", 0.3048],
-    ["inches", "inch(?:es)?", 0.0254],
+    ["inches", INCH, 0.0254],
   ],
   mass: [
     ["kilograms", "kg|kilos?|kilograms?", 1],
     ["grams", "g|grams?", 0.001],
     ["milligrams", "mg|milligrams?", 1e-6],
-    ["tonnes", "tonnes?", 1000],
+    ["tonnes", "tonnes?|metric tons?", 1000],
     ["stone", "stones?", 6.35029318],
     ["pounds", "lbs?|pounds?", 0.45359237],
+    ["troy ounces", "troy (?:oz|ounces?)", 0.0311034768],
     ["ounces", "oz|ounces?", 0.028349523125],
   ],
   volume: [
     ["litres", `l|${LITRE}`, 1],
     ["millilitres", `ml|milli${LITRE}`, 0.001],
+    ["cubic metres", `m³|m3|cubic ${METRE}`, 1000],
+    ["cubic feet", "ft³|cu ft|cubic f(?:oo|ee)t", 28.316846592],
     ["US gallons", "(?:us )?(?:gal|gallons?)", 3.785411784],
     ["imperial gallons", "(?:imperial|uk) (?:gal|gallons?)", 4.54609],
     ["US pints", "(?:us )?pints?", 0.473176473],
@@ -56,7 +68,7 @@ const DIMENSIONS = {
   ],
   temperature: [
     ["Celsius", "(?:° ?|degrees? )?(?:c|celsius)", 1, 273.15],
-    ["Fahrenheit", "(?:° ?|degrees? )?(?:f|fahrenheit)", 5 / 9, 459.67],
+    ["Fahrenheit", "(?:° ?|degrees? )?(?:f|fahrenheit)", ratio(5, 9), 459.67],
     ["kelvin", "kelvins?", 1],
   ],
 };
@@ -66,13 +78,48 @@ const UNITS = Object.entries(DIMENSIONS).flatMap(([dimension, rows]) =>
 );
 
 /** The source of a pattern for any unit. Speeds and areas come first, since they begin as lengths do. */
-export const UNIT = `(?:${UNITS.map(({ spellings }) => spellings).join("|")})(?![\\p{L}\\d/²³])`;
+export const UNIT = `(?:${UNITS.map(({ spellings }) => spellings).join("|")})(?![\\p{L}/²³])`;
+const VULGAR = "[¼-¾⅐-⅞]";
+const MAGNITUDE = String.raw`(?:\d+ )?\d+/\d+|(?:\d+ ?)?${VULGAR}|${NUMERAL}`;
+/** The source of a pattern for a measurement, which may have parts, as "5 ft 11 in" has. */
+export const QUANTITY = `(?:-|minus )?(?:${MAGNITUDE})[ -]?${UNIT}(?: ?(?:${MAGNITUDE}) ?${UNIT})*`;
+
+/** @param {string} text */
+export const findUnit = (text) =>
+  UNITS.find(({ spellings }) => new RegExp(`^(?:${spellings})$`, "i").test(text.trim()));
 
 /** @param {string} text */
 function unitOf(text) {
-  const unit = UNITS.find(({ spellings }) => new RegExp(`^(?:${spellings})$`, "i").test(text.trim()));
+  const unit = findUnit(text);
   if (!unit) throw new ToolError(`“${text}” is not a unit that can be converted.`);
   return unit;
+}
+
+/** @param {string} text A match of `MAGNITUDE`. */
+function readMagnitude(text) {
+  const plain = text.replace(new RegExp(VULGAR), (sign) => ` ${sign.normalize("NFKD").replace("⁄", "/")}`);
+  const [, whole = "0", top, bottom] = /^(\d+)??\s*\b(\d+)\/(\d+)$/.exec(plain) ?? [];
+  if (top) return Amount.div(top, bottom).plus(whole);
+  if (!isNumber(text)) throw new ToolError(`Cannot read “${text}”: ${DECIMAL_COMMA}.`);
+  return readNumber(text);
+}
+
+/** @param {string} quantity */
+function readQuantity(quantity) {
+  const [, sign, rest] = /^(-|minus\b)?\s*(.*)$/is.exec(inDigits(quantity).trim()) ?? [];
+  const part = new RegExp(String.raw`(${MAGNITUDE})[\s-]*(${UNIT}(?=\s*(?:$|\d))|[^\d\s].*)\s*`, "giuy");
+  const found = [...rest.matchAll(part)];
+  if (found.length === 0 || found.map(([text]) => text).join("") !== rest) {
+    throw new ToolError(`“${quantity}” is not a number and a unit, such as “26.2 miles”.`);
+  }
+  const parts = found.map(([, magnitude, unit]) => ({ amount: readMagnitude(magnitude), ...unitOf(unit) }));
+  const [first] = parts;
+  const fits = (/** @type {typeof first} */ { dimension, size }, /** @type {number} */ at) =>
+    at === 0 ||
+    (dimension === first.dimension && dimension !== "temperature" && new Amount(size).lt(parts[at - 1].size));
+  if (!parts.every(fits)) throw new ToolError(`“${quantity}” is more than one measurement. Convert each by itself.`);
+  const sizes = parts.map(({ amount, zero, size }) => (sign ? amount.negated() : amount).plus(zero).times(size));
+  return { from: first, base: Amount.sum(...sizes) };
 }
 
 /**
@@ -80,18 +127,13 @@ function unitOf(text) {
  * @param {string} target A unit, in any of its spellings.
  */
 export function convert(quantity, target) {
-  const [, number, unit] = new RegExp(String.raw`^([-−]?${NUMBER})\s*([^\d.,\s].*)$`, "i").exec(quantity.trim()) ?? [];
-  if (!unit) throw new ToolError(`“${quantity}” is not a number and a unit, such as “26.2 miles”.`);
-  const [from, to] = [unitOf(unit), unitOf(target)];
+  const [{ from, base }, to] = [readQuantity(quantity), unitOf(target)];
   if (from.dimension !== to.dimension) {
     throw new ToolError(`Cannot convert ${from.dimension} (${from.name}) to ${to.dimension} (${to.name}).`);
   }
-  const base = (readNumber(number) + from.zero) * from.size;
-  if (from.dimension === "temperature" && base < 0) throw new ToolError(`${quantity} is below absolute zero.`);
-  if (!Number.isFinite(base)) throw new ToolError(`${quantity} is too large.`);
-  const value = base / to.size - to.zero;
-  // Subtracting the zero point leaves a residue, by which 32 °F would not be quite 0 °C.
-  return to.zero ? Number(value.toFixed(9)) : value;
+  if (from.dimension === "temperature" && base.lt(0)) throw new ToolError(`${quantity} is below absolute zero.`);
+  if (!base.isFinite()) throw new ToolError(`${quantity} is too large.`);
+  return settled(base.div(to.size)).minus(to.zero);
 }
 
 export function unitConvert() {
@@ -105,7 +147,7 @@ export function unitConvert() {
       ],
     },
     ({ quantity, unit }) => ({
-      text: `${quantity} = ${spellNumber(convert(quantity, unit), SIGNIFICANT_DIGITS)} ${unitOf(unit).name}`,
+      text: `${quantity} = ${spellRounded(convert(quantity, unit), SIGNIFICANT_DIGITS)} ${unitOf(unit).name}`,
     }),
   );
 }

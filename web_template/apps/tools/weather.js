@@ -1,17 +1,14 @@
 /** Conditions and forecasts from Open-Meteo. */
 
 import { address, jsonClient } from "./request.js";
-import { words } from "./text.js";
 import { defineTool, ToolError } from "./tool.js";
 
-/** @typedef {{name: string, latitude: number, longitude: number, country?: string, country_code?: string, admin1?: string}} Place */
+/** @typedef {{name: string, latitude: number, longitude: number, country?: string, admin1?: string}} Place */
 
 /** @type {Readonly<Record<string, [first: number, count: number]>>} Counted from today, in the place's own time. */
 const DAYS = Object.freeze({ today: [0, 1], tomorrow: [1, 1], "this week": [0, 7] });
 const DAILY = "weather_code,temperature_2m_min,temperature_2m_max,precipitation_probability_max";
 const CURRENT = "weather_code,temperature_2m,wind_speed_10m";
-/** Short names that are neither a country's code nor its name in a reply. */
-const COUNTRY_CODES = new Map(Object.entries({ uk: "gb", usa: "us", uae: "ae" }));
 const SOURCE = Object.freeze({ title: "Weather data by Open-Meteo.com", url: "https://open-meteo.com/" });
 
 /** @type {[codes: number[], sky: string][]} The WMO codes that Open-Meteo uses. */
@@ -73,18 +70,14 @@ export function weather({
   });
 
   /**
-   * @param {string} place A name, and after a comma perhaps its country or region.
+   * @param {string} place A name, and after a comma perhaps its country or region, which the geocoder reads.
    * @param {AbortSignal} [signal]
    */
   async function locate(place, signal) {
-    const [name, region = ""] = place.split(",").map((part) => part.trim());
-    const reply = await get(address(geocodingBase, "v1/search", { name, count: "10", language: "en" }), signal);
+    const reply = await get(address(geocodingBase, "v1/search", { name: place, count: "1", language: "en" }), signal);
     // With no match, `results` is absent rather than empty.
-    /** @type {Place[]} */
-    const results = reply.results ?? [];
-    const wanted = words(region).join("");
-    const isRegion = (text = "") => words(text).join("") === (COUNTRY_CODES.get(wanted) ?? wanted);
-    const found = results.find((p) => !region || [p.country, p.country_code, p.admin1].some(isRegion));
+    /** @type {Place | undefined} */
+    const found = reply.results?.[0];
     if (!found) throw new ToolError(`Open-Meteo knows no place called “${place}”.`);
     return found;
   }
@@ -100,13 +93,15 @@ export function weather({
       service: { name: "Open-Meteo", origins: [...new Set([geocodingBase, base].map((url) => new URL(url).origin))] },
     },
     async ({ place, when }, signal) => {
-      const { name, country, latitude, longitude } = await locate(place, signal);
+      const { name, admin1, country, latitude, longitude } = await locate(place, signal);
       const where = { latitude: String(latitude), longitude: String(longitude), timezone: "auto" };
       const query = when === "now" ? { ...where, current: CURRENT } : { ...where, daily: DAILY };
       const { current = {}, daily = {} } = await get(address(base, "v1/forecast", query), signal);
       const parts = (when === "now" ? describeNow(current) : describeDays(daily, DAYS[when])).filter(Boolean);
       if (parts.length === 0) throw new ToolError(`Open-Meteo has no forecast for ${name}.`);
-      return { text: `${name}${country ? ` (${country})` : ""} ${when}: ${parts.join(", ")}`, sources: [SOURCE] };
+      // Whoever named a region needs to see which was taken.
+      const within = [place.includes(",") && admin1, country].filter(Boolean).join(", ");
+      return { text: `${name}${within && ` (${within})`} ${when}: ${parts.join(", ")}`, sources: [SOURCE] };
     },
   );
 }

@@ -59,10 +59,12 @@ function labelledCases({ needs, isLabelled, asks }) {
       const examples = content.workflows.map(workflowOf).flatMap(({ id, examples }) => {
         return examples.map((example, i) => ({ ...example, id: `${id}-example-${i + 1}`, workflow: id }));
       });
-      // An edit to a workflow can leave labels that no longer fit it.
+      // An edit can leave built-in labels that no longer fit. An example's own stay, to be reported as left out.
       return [...examples, ...content.labelled].filter((row) => {
         const workflow = find(content, row.workflow);
-        return workflow && labelProblems(workflow, row).length === 0 && isLabelled(workflow, row);
+        return (
+          workflow && (labelProblems(workflow, row).length > 0 ? examples.includes(row) : isLabelled(workflow, row))
+        );
       });
     },
     readRow(given, /** @type {Content} */ content) {
@@ -88,7 +90,10 @@ function labelledCases({ needs, isLabelled, asks }) {
       if (!workflow) throw new TabshipError("input", `The workflow "${row.workflow}" has been removed.`);
       const problems = labelProblems(workflow, row);
       if (problems.length > 0 || !isLabelled(workflow, row)) {
-        throw new TabshipError("input", `The labels of ${row.id} no longer fit "${workflow.name}", which was edited.`);
+        throw new TabshipError(
+          "input",
+          `The labels of ${row.id} do not fit "${workflow.name}". ${problems.join(" ")}`.trim(),
+        );
       }
       return { definition: workflow.definition, asked: await ask(models, workflow, row, asks(workflow, row)) };
     },

@@ -1,9 +1,9 @@
 /** What a labelled case says should happen: the right `answers`, by node, or the right `outcome`, or both. */
 
 import { isObject } from "../shared/fields.js";
+import { nodeOf } from "./nodes.js";
 import { optionOf } from "./routing.js";
 import { own } from "./templates.js";
-import { nodeOf } from "./workflow.js";
 
 /** @import { DecisionNode, Labels, OutcomeNode, Workflow } from "./types.js" */
 
@@ -37,7 +37,7 @@ export function expectedOutcome(workflow, { outcome, answers }) {
 }
 
 /**
- * @param {Workflow} workflow
+ * @param {Pick<Workflow, "nodes">} workflow
  * @param {Labels} labels
  * @returns {string[]}
  */

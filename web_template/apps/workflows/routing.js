@@ -4,8 +4,8 @@ import { TabshipError } from "../../lib/errors.js";
 import { round4 } from "../../lib/families/decision/probability.js";
 import { keyText } from "../../lib/python-json.js";
 import { probabilitiesOf } from "../shared/ask-model.js";
+import { nodeOf } from "./nodes.js";
 import { fillTemplate, own } from "./templates.js";
-import { nodeOf } from "./workflow.js";
 
 /** @import { Answer } from "../../lib/families/decision/answers.js" */
 /** @import { Case, DecisionNode, DecisionStep, Edge, Input, Option, Run, Step, Workflow } from "./types.js" */

@@ -1,10 +1,10 @@
 /** Turns a definition into a workflow that can run. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { asText, covers, optionsOf } from "./options.js";
+import { nodesOf } from "./nodes.js";
 import { validate } from "./validation/index.js";
 
-/** @import { DecisionNode, Edge, Problem, Workflow, WorkflowNode } from "./types.js" */
+/** @import { DecisionNode, Edge, Problem, Workflow } from "./types.js" */
 
 /** Its message lists every error, one a line. */
 export class WorkflowError extends TabshipError {
@@ -37,47 +37,9 @@ export function readWorkflow(definition, subject = "The workflow") {
     entity: definition.entity ?? "",
     start: definition.start,
     stateKey: definition.input?.subject ? definition.input.key || "message" : null,
-    nodes: new Map(Object.entries(definition.nodes).map(([id, node]) => [id, readNode(id, node)])),
+    nodes: nodesOf(definition),
     examples: definition.examples ?? [],
   };
-}
-
-/**
- * @param {string} id
- * @param {any} node
- * @returns {WorkflowNode}
- */
-function readNode(id, node) {
-  const { type, question } = node;
-  const label = node.label || (type === "decision" ? asText(question.instructions) : id);
-  if (type === "outcome") return { type, id, label, disposition: node.disposition, detail: node.detail ?? "" };
-  if (type === "task") {
-    return { type, id, label, next: node.next, channel: node.channel || "task", template: node.template || label };
-  }
-  const keys = Object.keys(node.routes);
-  const options = optionsOf(question).map((option) => ({
-    ...option,
-    route: /** @type {string} */ (keys.find((key) => covers(question.type, key, option.key))),
-  }));
-  return {
-    type,
-    id,
-    label,
-    question,
-    options,
-    routes: new Map([...options.map(({ route }) => route), ...keys].map((key) => [key, node.routes[key]])),
-    onLowConfidence: node.onLowConfidence || null,
-    minConfidence: node.minConfidence ?? null,
-    cutoff: node.cutoff ?? null,
-  };
-}
-
-/**
- * @param {Workflow} workflow
- * @param {string} id One that validation has seen.
- */
-export function nodeOf(workflow, id) {
-  return /** @type {WorkflowNode} */ (workflow.nodes.get(id));
 }
 
 /**

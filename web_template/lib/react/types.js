@@ -11,6 +11,7 @@
  * @property {number} [topP]
  * @property {number} [repetitionPenalty]
  * @property {object} [schema] A JSON Schema that the text is to fit.
+ * @property {(why: string) => unknown} [onEnd] Is told "length" if the text was cut at its limit.
  */
 
 /**

@@ -70,7 +70,7 @@ class EngineWorker {
     this.#worker = startThread(
       (/** @type {Reply | DeviceLoss} */ data) =>
         "deviceLost" in data ? this.#loseDevice(data.deviceLost) : this.#receive(data),
-      (message) => this.stop(`its worker failed (${message ?? "a script did not load"}).`),
+      (message) => this.stop(`its worker failed (${message || "a script did not load"}).`),
     );
   }
 

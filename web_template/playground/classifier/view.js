@@ -2,6 +2,7 @@
 
 import { parseJson, pretty } from "../../lib/tabship.js";
 import { reportOf as reportOfAnswers } from "../decision/report.js";
+import { checkQuestions } from "../workbench/question-check.js";
 import { createRequestView } from "../workbench/request-view.js";
 import { createEditor } from "./editor.js";
 import { reportOf as reportOfRanking } from "./ranking-report.js";
@@ -45,7 +46,7 @@ const CLASSIFYING = {
   recordings: (examples) => examples.map(recordingOf),
   keyOf: ({ state, questions }) => pretty([state, questions]),
   validate(request) {
-    if (request.questions?.size === 0) throw new Error("Add a question first.");
+    if (request.questions) checkQuestions(request.questions);
     if (passagesOf(request)?.length === 0) throw new Error("Add a passage first.");
   },
   async compute(model, request) {

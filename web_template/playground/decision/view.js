@@ -1,6 +1,7 @@
 /** The playground for decision models: examples and editors on one side, answers on the other. */
 
 import { parseJson, pretty } from "../../lib/tabship.js";
+import { checkQuestions } from "../workbench/question-check.js";
 import { createRequestView, snapshotOf } from "../workbench/request-view.js";
 import { createQuestionsEditor } from "./questions-editor.js";
 import { reportOf } from "./report.js";
@@ -48,9 +49,7 @@ const DECIDING = {
   recordings: (examples) => examples.map(recordingOf),
   keyOf: ({ state, questions, minConfidence, scan }) =>
     JSON.stringify([pretty(state), pretty(questions), minConfidence, scan]),
-  validate({ questions }) {
-    if (questions.size === 0) throw new Error("Add a question first.");
-  },
+  validate: ({ questions }) => checkQuestions(questions),
   compute: (model, { state, questions, minConfidence, scan }) =>
     model[scan ? "decideLong" : "decide"](state, questions, { minConfidence }),
   reportOf,

@@ -1,4 +1,4 @@
-/** The row of examples, with one more entry that keeps the person's own edits within reach. */
+/** The row of examples, with further entries that keep the person's own edits within reach. */
 
 import { messageOf } from "../../ui/format.js";
 import { createChips } from "../../ui/widgets/chips.js";
@@ -9,31 +9,33 @@ import { createChips } from "../../ui/widgets/chips.js";
  * @param {(example: Example | null) => void} onPick Null stands for the person's edits, which are back by then.
  */
 export function createExamplePicker(snapshot, onPick) {
+  /** @typedef {{name: string, restore: () => void}} Edits */
   /** @type {Example[]} */
   let choices = [];
-  let [hasEdits, isEditing] = [false, false];
-  let restoreEdits = () => {};
-  const chips = createChips("Examples", (/** @type {Example | "edits"} */ picked) => {
-    if (isEditing) restoreEdits = snapshot();
-    isEditing = picked === "edits";
-    if (isEditing) restoreEdits();
-    onPick(picked === "edits" ? null : picked);
+  /** @type {Edits[]} Editing an example starts new ones, so that it overwrites none. */
+  const kept = [];
+  /** @type {Edits | undefined} */
+  let editing;
+  const chips = createChips("Examples", (/** @type {Example | Edits} */ picked) => {
+    if (editing) editing.restore = snapshot();
+    editing = kept.find((edits) => edits === picked);
+    editing?.restore();
+    onPick(editing ? null : /** @type {Example} */ (picked));
   });
-  /** @param {Example | "edits"} choice */
-  const labelOf = (choice) => (choice === "edits" ? "Your edits" : choice.name);
-  const show = () => chips.offer(hasEdits ? ["edits", ...choices] : choices, labelOf, isEditing ? "edits" : choices[0]);
+  const show = () => chips.offer([...kept, ...choices], ({ name }) => name, editing ?? choices[0]);
 
   return {
     element: chips.element,
-    /** @param {Example[]} examples The first is picked, unless the edits are. */
+    /** @param {Example[]} examples The first is picked, unless some edits are. */
     offer(examples) {
       choices = examples;
       show();
-      onPick(isEditing ? null : examples[0]);
+      onPick(editing ? null : examples[0]);
     },
     selectEdits() {
-      if (isEditing) return;
-      hasEdits = isEditing = true;
+      if (editing) return;
+      editing = { name: kept.length === 0 ? "Your edits" : `Edits ${kept.length + 1}`, restore() {} };
+      kept.push(editing);
       show();
     },
   };

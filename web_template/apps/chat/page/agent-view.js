@@ -6,7 +6,7 @@ import { labelled } from "../../../ui/widgets/fields.js";
 import { columns, panel, row } from "../../../ui/widgets/layout.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { writeLink } from "../link.js";
-import { MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
+import { DEFAULT_PERSONA, isSame, MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
 import { linkTo } from "./url-fragment.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
@@ -16,7 +16,7 @@ const TEXT_FIELDS = /** @type {const} */ (["name", "emoji", "system", "greeting"
 
 /**
  * @param {AppContext} context
- * @param {{use: (persona: Persona) => unknown, share: (persona: Persona) => unknown, reset: () => unknown}} actions
+ * @param {{use: (persona: Persona) => unknown, reset: () => unknown}} actions
  */
 export function createAgentView(context, actions) {
   const fields = {
@@ -25,11 +25,47 @@ export function createAgentView(context, actions) {
     system: element("textarea", { id: "persona-system", dir: "auto", rows: 6 }),
     greeting: element("textarea", { id: "persona-greeting", dir: "auto", rows: 2 }),
   };
-  const sliders = createSliders("persona", SETTINGS, showLink);
+  const sliders = createSliders("persona", SETTINGS, edited);
   const problem = element("p", { id: "persona-problem", class: "problem", role: "status", dir: "auto" });
   const link = element("input", { id: "link", class: "code", readonly: true });
   const status = element("p", { id: "link-status", class: "hint", role: "status" });
+  /** Of one agent, whose JSON is in `of`. */
+  const unused = context.draft("agent");
+  let shown = "";
   let edits = 0;
+
+  function edited() {
+    const texts = Object.fromEntries(TEXT_FIELDS.map((name) => [name, fields[name].value]));
+    unused.write({ of: shown, edit: { ...texts, ...sliders.values } });
+    showLink();
+  }
+
+  /** @param {Persona} persona */
+  function write(persona) {
+    const { name, emoji, system, greeting, ...settings } = persona;
+    for (const key of TEXT_FIELDS) fields[key].value = persona[key];
+    sliders.set(settings);
+    showLink();
+  }
+
+  function use() {
+    const persona = draft();
+    unused.write(null);
+    actions.use(persona);
+  }
+
+  function reset() {
+    const [kept, earlier] = [unused.read(), shown];
+    const edit = kept?.of === earlier ? kept.edit : JSON.parse(earlier);
+    unused.write(null);
+    actions.reset();
+    write(DEFAULT_PERSONA);
+    if (isSame(edit, DEFAULT_PERSONA)) return;
+    context.offerUndo("Cleared the agent's fields.", () => {
+      write(edit);
+      edited();
+    });
+  }
 
   function draft() {
     const texts = Object.fromEntries(TEXT_FIELDS.map((name) => [name, fields[name].value.trim() || null]));
@@ -59,7 +95,6 @@ export function createAgentView(context, actions) {
       () => true,
       () => false,
     );
-    await actions.share(persona);
     await showLink();
     // A frame has the clipboard only if its parent allows it.
     if (!isCopied) link.select();
@@ -69,7 +104,7 @@ export function createAgentView(context, actions) {
     );
   }
 
-  for (const field of Object.values(fields)) field.addEventListener("input", showLink);
+  for (const field of Object.values(fields)) field.addEventListener("input", edited);
   link.addEventListener("focus", () => link.select());
   const most = MAX_CHARACTERS.system.toLocaleString("en");
   const editor = panel(
@@ -84,8 +119,8 @@ export function createAgentView(context, actions) {
     sliders.element,
     problem,
     row(
-      context.button({ id: "use-agent", class: "button primary" }, "Chat with it", () => actions.use(draft())),
-      context.button({ id: "reset-agent", class: "button quiet" }, "Back to the default agent", actions.reset),
+      context.button({ id: "use-agent", class: "button primary" }, "Chat with it", use),
+      context.button({ id: "reset-agent", class: "button quiet" }, "Back to the default agent", reset),
     ),
   );
   const sharing = panel(
@@ -101,10 +136,10 @@ export function createAgentView(context, actions) {
     element: columns("wide-start", editor, sharing),
     /** @param {Persona} persona */
     show(persona) {
-      const { name, emoji, system, greeting, ...settings } = persona;
-      for (const key of TEXT_FIELDS) fields[key].value = persona[key];
-      sliders.set(settings);
-      showLink();
+      if (shown === JSON.stringify(persona)) return;
+      shown = JSON.stringify(persona);
+      const kept = unused.read();
+      write(kept?.of === shown ? kept.edit : persona);
     },
   };
 }

@@ -6,6 +6,7 @@ import { button } from "../../../ui/widgets/controls.js";
 import { submitOnEnter } from "../../../ui/widgets/fields.js";
 import { columns } from "../../../ui/widgets/layout.js";
 import { clearError } from "../../shared/page/error-bar.js";
+import { createNetwork } from "../../shared/page/network.js";
 import { Conversation, readMessage } from "../conversation.js";
 import { DEFAULT_PERSONA } from "../persona.js";
 import { chatTools } from "../toolbox.js";
@@ -21,18 +22,20 @@ const FOLLOWING_PIXELS = 60;
 /**
  * @param {AppContext} context
  * @param {import("./size-panel.js").SizePanel} sizePanel
+ * @param {(persona: Persona) => unknown} onAgent Is told whom the chat is with, whenever one starts or resumes.
  */
-export function createChatView(context, sizePanel) {
+export function createChatView(context, sizePanel, onAgent) {
   const { host, guard, content } = context;
-  const tools = chatTools(content.tools);
-  const toolsPanel = createToolsPanel(context, tools, (allowed) => {
-    conversation.allowsNetwork = allowed;
-  });
+  const network = createNetwork(context, followNetwork);
+  const tools = chatTools(content.tools, { fetch: network.fetch });
+  const toolsPanel = createToolsPanel(tools, network);
   /** @type {Persona} */
   let persona = DEFAULT_PERSONA;
   let conversation = new Conversation();
   /** @type {AbortController | null} */
   let stopper = null;
+  /** @type {string | null} Is sent in place of what is typed, which stays. */
+  let retried = null;
 
   const emoji = element("span", { id: "agent-emoji", "aria-hidden": "true" });
   const name = element("h3", { id: "agent-name", dir: "auto" });
@@ -50,19 +53,54 @@ export function createChatView(context, sizePanel) {
   const stop = button({ id: "stop", class: "button secondary" }, "Stop", () => stopper?.abort());
   const examples = element("div", { id: "examples", class: "chips", role: "group", "aria-label": "Examples" });
 
-  function restart() {
+  function followNetwork() {
+    conversation.allowsNetwork = network.isOn();
+    toolsPanel.show();
+    for (const chip of examples.querySelectorAll("button")) {
+      chip.hidden = !network.isOn() && content.networkExamples.includes(chip.textContent);
+    }
+  }
+
+  /**
+   * @param {Persona} next
+   * @param {string} note
+   */
+  function restart(next, note) {
     stopper?.abort();
-    conversation = new Conversation({ persona, tools, shots: content.shots });
-    conversation.allowsNetwork = toolsPanel.allowsNetwork();
-    const greeting = element("p", { id: "greeting", class: "bubble", dir: "auto" }, persona.greeting);
-    fill(turns, element("li", {}, greeting));
-    examples.hidden = false;
+    const earlier = { persona, conversation, note: origin.textContent, cards: [...turns.children] };
+    const fresh = new Conversation({ persona: next, tools, shots: content.shots, allowedHosts: network.allowedHosts });
+    const greeting = element("p", { id: "greeting", class: "bubble", dir: "auto" }, next.greeting);
+    resume({ persona: next, conversation: fresh, note, cards: [element("li", {}, greeting)] });
+    if (earlier.cards.length < 2) return;
+    context.offerUndo(`Ended the chat with ${earlier.persona.name}.`, () => {
+      // Whatever has been said since is then on offer in its turn.
+      restart(persona, origin.textContent);
+      resume(earlier);
+    });
+  }
+
+  /** @param {{persona: Persona, conversation: Conversation, note: string, cards: Element[]}} chat */
+  function resume(chat) {
+    ({ persona, conversation } = chat);
+    setText(emoji, persona.emoji);
+    setText(name, persona.name);
+    setText(origin, chat.note);
+    fill(turns, ...chat.cards);
+    examples.hidden = chat.cards.length > 1;
+    followNetwork();
+    onAgent(persona);
   }
 
   async function takeTurn() {
     clearError();
-    const text = readMessage(message.value);
-    const card = createTurnCard(text);
+    const text = readMessage(retried ?? message.value);
+    if (retried === null) message.value = "";
+    const card = createTurnCard(text, async () => {
+      retried = text;
+      const pressed = send.press();
+      retried = null;
+      await pressed;
+    });
     const current = conversation;
     stopper = new AbortController();
     const { signal } = stopper;
@@ -75,7 +113,6 @@ export function createChatView(context, sizePanel) {
       if (isFollowing) log.scrollTop = log.scrollHeight;
     }
 
-    message.value = "";
     examples.hidden = true;
     stop.hidden = false;
     turns.append(card.element);
@@ -89,7 +126,7 @@ export function createChatView(context, sizePanel) {
         current.send(text, {
           engine: generator,
           contextTokens: sizePanel.contextTokens(),
-          confirm: (_, tool) => card.confirm(tool),
+          confirm: card.confirm,
           onUpdate,
           signal,
         }),
@@ -124,23 +161,12 @@ export function createChatView(context, sizePanel) {
     { class: "spread" },
     emoji,
     name,
-    button({ id: "new-chat", class: "button quiet" }, "New chat", restart),
+    button({ id: "new-chat", class: "button quiet" }, "New chat", () => restart(persona, origin.textContent)),
   );
   const composer = element("div", { class: "composer row" }, message, stop, send.element);
   const chat = element("section", { class: "panel card stack chat" }, head, origin, log, examples, composer);
   return {
     element: columns("chat-columns", chat, toolsPanel.element),
-    /**
-     * Starts a new conversation.
-     * @param {Persona} next
-     * @param {string} [note] Says where the agent came from.
-     */
-    show(next, note = "") {
-      persona = next;
-      setText(emoji, persona.emoji);
-      setText(name, persona.name);
-      setText(origin, note);
-      restart();
-    },
+    restart,
   };
 }

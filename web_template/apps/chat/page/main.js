@@ -1,9 +1,10 @@
 /** The chat's page. */
 
 import { quoted } from "../../../ui/format.js";
+import { linkToSharedAgent } from "../../../ui/shared-agent.js";
 import { shorten } from "../../shared/shorten.js";
 import { LINK_PREFIX, readLink, writeLink } from "../link.js";
-import { DEFAULT_PERSONA } from "../persona.js";
+import { DEFAULT_PERSONA, isSame } from "../persona.js";
 import { createAgentView } from "./agent-view.js";
 import { createChatView } from "./chat-view.js";
 import { connectSizePanel } from "./size-panel.js";
@@ -32,47 +33,44 @@ function originOf(ignored) {
 
 /** @param {AppContext} context */
 export async function mount(context) {
-  const chat = createChatView(context, sizePanel);
+  const chat = createChatView(context, sizePanel, context.guard(follow));
   const editor = createAgentView(context, {
-    share,
-    async use(persona) {
-      await share(persona);
+    use(persona) {
+      if (!isSame(persona, current)) chat.restart(persona, "");
       context.showView("chat");
     },
     reset() {
       showInAddress("");
-      adopt(DEFAULT_PERSONA);
+      if (!isSame(DEFAULT_PERSONA, current)) chat.restart(DEFAULT_PERSONA, "");
     },
   });
   /** @type {Persona} */
-  let current;
+  let current = DEFAULT_PERSONA;
 
   /**
+   * The address, and the site's links to this page, hold the agent that is being talked to.
    * @param {Persona} persona
-   * @param {string} [note]
    */
-  function adopt(persona, note) {
+  async function follow(persona) {
+    const isNew = !isSame(persona, current);
     current = persona;
-    chat.show(persona, note);
     editor.show(persona);
-  }
-
-  /**
-   * The address always holds the agent that is being talked to.
-   * @param {Persona} persona
-   */
-  async function share(persona) {
-    showInAddress(await writeLink(persona));
-    if (JSON.stringify(persona) !== JSON.stringify(current)) adopt(persona);
+    if (!isNew) return;
+    const fragment = isSame(persona, DEFAULT_PERSONA) ? "" : await writeLink(persona);
+    if (current !== persona) return;
+    showInAddress(fragment);
+    linkToSharedAgent(fragment);
   }
 
   const followLink = context.guard(async () => {
     const { hash } = location;
     const link = await readLink(hash);
-    if (link && hash === location.hash) adopt(link.persona, originOf(link.ignored));
+    if (link && hash === location.hash && !isSame(link.persona, current)) {
+      chat.restart(link.persona, originOf(link.ignored));
+    }
   });
 
-  adopt(DEFAULT_PERSONA);
+  chat.restart(DEFAULT_PERSONA, "");
   context.addView("chat", "Chat", chat.element);
   context.addView("agent", "Agent", editor.element);
   addEventListener("hashchange", () => {

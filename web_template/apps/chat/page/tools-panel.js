@@ -2,30 +2,21 @@
 
 import { element, fill } from "../../../ui/dom.js";
 import { tag } from "../../../ui/widgets/controls.js";
-import { toggle } from "../../../ui/widgets/fields.js";
 import { panel } from "../../../ui/widgets/layout.js";
 
-/** @import { AppContext } from "../../shared/types.js" */
+/** @import { Network } from "../../shared/page/network.js" */
 /** @import { Tool } from "../../tools/tool.js" */
 
 /**
- * @param {AppContext} context
  * @param {Tool[]} tools
- * @param {(allowed: boolean) => void} onSwitch
+ * @param {Network} network
  */
-export function createToolsPanel(context, tools, onSwitch) {
-  const stored = context.stored("network", 1);
-  const checked = stored.read() !== false;
-  const { input, element: network } = toggle({ id: "network", label: "Allow network tools", checked }, (allowed) => {
-    onSwitch(allowed);
-    stored.write(allowed);
-    show();
-  });
+export function createToolsPanel(tools, network) {
   const list = element("ul", { id: "tools" });
 
   /** @param {Tool} tool */
   function row({ id, whenToUse, service, sideEffect }) {
-    const isOff = Boolean(service) && !input.checked;
+    const isOff = Boolean(service) && !network.isOn();
     const hosts = service?.origins.map((origin) => new URL(origin).host).join(" and ");
     return element(
       "li",
@@ -39,10 +30,13 @@ export function createToolsPanel(context, tools, onSwitch) {
   show();
   return {
     element: panel(
-      { title: "Tools", hint: "Only a tool's arguments leave this tab. With network tools off, nothing does." },
-      network,
+      {
+        title: "Tools",
+        hint: "Only a tool's arguments leave this tab, and you are asked before the first go to each host. With network tools off, nothing does.",
+      },
+      network.element,
       list,
     ),
-    allowsNetwork: () => input.checked,
+    show,
   };
 }

@@ -3,6 +3,11 @@
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
 import { button, tag } from "../../../ui/widgets/controls.js";
+import { form } from "../../../ui/widgets/fields.js";
+import { row } from "../../../ui/widgets/layout.js";
+import { createCallFields } from "../../shared/page/call-fields.js";
+import { sendingOf } from "../../shared/page/network.js";
+import { checkCall } from "../../tools/tool.js";
 
 /** @import { Call, Tool } from "../../tools/tool.js" */
 /** @import { Turn } from "../conversation.js" */
@@ -19,11 +24,13 @@ const NOTES = Object.freeze({
 });
 
 /** @param {Turn} turn */
-function noteOf({ stage, answer, forgotten, plan }) {
+function noteOf({ stage, answer, forgotten, plan, declined, cut }) {
   const sentences = [
     plan?.problem && `No tool was run. ${plan.problem}`,
+    declined && "Nothing was sent, so the model answers without the tool.",
     stage === "answering" && answer ? "" : NOTES[stage],
     stage === "done" && !answer.trim() && "The model wrote nothing.",
+    cut && "The answer was cut at its limit. The Agent tab can allow a longer one.",
     forgotten > 0 && `To make room, the model no longer reads the ${count(forgotten, "oldest turn")} that it had.`,
   ];
   return sentences.filter(Boolean).join(" ");
@@ -47,14 +54,19 @@ function callParts({ tool, args }, result) {
   ];
 }
 
-/** @param {string} text */
-export function createTurnCard(text) {
+/**
+ * @param {string} text
+ * @param {() => void} onRetry
+ */
+export function createTurnCard(text, onRetry) {
   const call = element("div", { class: "call", hidden: true });
   const asking = element("div", { class: "confirm", role: "group", tabindex: -1, hidden: true });
   const answer = element("p", { class: "bubble answer", dir: "auto" });
   const note = element("p", { class: "hint note" }, "Waiting for the model…");
   const mine = element("p", { class: "bubble mine", dir: "auto" }, text);
-  const node = element("li", { class: "turn", "aria-busy": "true" }, mine, call, asking, answer, note);
+  const retry = button({ class: "button quiet retry" }, "Try again", onRetry);
+  retry.hidden = true;
+  const node = element("li", { class: "turn", "aria-busy": "true" }, mine, call, asking, answer, note, retry);
 
   return {
     element: node,
@@ -66,25 +78,35 @@ export function createTurnCard(text) {
       node.dataset.stage = stage;
       // A screen reader then reads the answer once, and not piece by piece.
       node.ariaBusy = String(["planning", "calling", "answering"].includes(stage));
-      call.hidden = !plan?.call;
+      call.hidden = !plan?.call || stage === "confirming" || Boolean(turn.declined);
       asking.hidden = stage !== "confirming";
+      if (asking.hidden) fill(asking);
+      retry.hidden = !(stage === "failed" || (stage === "done" && result?.failed));
       setText(answer, turn.answer.trim());
       setText(note, noteOf(turn));
     },
-    /**
-     * @param {Tool} tool
-     * @returns {Promise<boolean>}
-     */
-    confirm: ({ id, service }) =>
+    /** @type {(call: Call, tool: Tool) => Promise<Call | false>} */
+    confirm: ({ args }, tool) =>
       new Promise((resolve) => {
-        const effect = service ? `This goes to ${service.name}, and may change something there.` : "";
-        asking.ariaLabel = `Allow ${id}?`;
-        fill(
-          asking,
-          element("p", { class: "question" }, element("strong", {}, `Allow ${id}? `), effect),
-          button({ class: "button primary allow" }, "Allow", () => resolve(true)),
+        const fields = createCallFields(tool, args);
+        const problem = element("p", { class: "problem", role: "alert" });
+        function allow() {
+          const checked = checkCall(fields.read(), [tool]);
+          if (checked.call) resolve(checked.call);
+          else setText(problem, checked.problem);
+        }
+        const question = element(
+          "p",
+          { class: "question" },
+          element("strong", {}, `Allow ${tool.id}? `),
+          sendingOf(tool),
+        );
+        const buttons = row(
+          element("button", { class: "button primary allow" }, "Allow"),
           button({ class: "button quiet refuse" }, "Refuse", () => resolve(false)),
         );
+        asking.ariaLabel = `Allow ${tool.id}?`;
+        fill(asking, form({ class: "stack" }, allow, question, fields.element, problem, buttons));
         // Not its button, so that a second Enter cannot allow what has not been read.
         asking.focus();
       }),

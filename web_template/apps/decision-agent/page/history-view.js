@@ -26,8 +26,8 @@ export function createHistoryView(session) {
       "Decided by the model": model,
       ...(engine > 0 && { "Decided by the engine": engine }),
       "Decided by you": person,
-      "Side effects allowed": allowed,
-      "Side effects refused": refused,
+      "Calls allowed": allowed,
+      "Calls refused": refused,
     });
     const rows = runs
       .toReversed()

@@ -1,11 +1,12 @@
 /** The three things for which a run waits on the person: a held step, a side effect, and a question. */
 
 import { element, fill, setText } from "../../../ui/dom.js";
-import { percent } from "../../../ui/format.js";
+import { messageOf, percent } from "../../../ui/format.js";
 import { chip } from "../../../ui/widgets/chips.js";
 import { button } from "../../../ui/widgets/controls.js";
-import { form, labelled } from "../../../ui/widgets/fields.js";
+import { form } from "../../../ui/widgets/fields.js";
 import { row } from "../../../ui/widgets/layout.js";
+import { createCallFields } from "../../shared/page/call-fields.js";
 import { FINISH } from "../../tools/conversation.js";
 import { checkCall, MAX_ARGUMENT_CHARACTERS } from "../../tools/tool.js";
 import { spellCall } from "../policy.js";
@@ -13,7 +14,7 @@ import { optionsFor } from "../spans.js";
 import { effectOf } from "./wording.js";
 
 /** @import { Child } from "../../../ui/dom.js" */
-/** @import { Slot, Tool } from "../../tools/tool.js" */
+/** @import { Tool } from "../../tools/tool.js" */
 /** @import { Span } from "../spans.js" */
 /** @import { Call, Step } from "../types.js" */
 
@@ -46,33 +47,6 @@ function promptForm({ id, title, accept, decline }, { onAccept, onDecline }, ...
 }
 
 /**
- * @param {Slot} slot
- * @param {Span[]} spans
- * @param {string} [value]
- */
-function slotField(slot, spans, value) {
-  const id = `slot-${slot.name}`;
-  const options = optionsFor(slot, spans);
-  const choices = options.map((text) => new Option(text, text));
-  const control = slot.fixed
-    ? element("select", { id }, ...choices)
-    : element("input", {
-        id,
-        list: `${id}.spans`,
-        maxlength: MAX_ARGUMENT_CHARACTERS,
-        autocomplete: "off",
-        dir: "auto",
-      });
-  control.value = typeof value === "string" ? value : (options[0] ?? "");
-  const field = labelled(
-    slot.instruction.replace(/^./u, (letter) => letter.toUpperCase()),
-    control,
-  );
-  if (!slot.fixed) field.append(element("datalist", { id: `${id}.spans` }, ...choices));
-  return { name: slot.name, control, element: field };
-}
-
-/**
  * @param {{step: Step, tools: Tool[], spans: Span[], intended: Call | null, first?: string}} held `intended` is an
  *   example's own step, and `first` a tool to start on.
  * @param {(call: Call | null) => void} answer
@@ -80,7 +54,7 @@ function slotField(slot, spans, value) {
 export function heldPrompt({ step, tools, spans, intended, first = step.proposal.tool }, answer) {
   const shares = step.reading.answers.next_action.probabilities ?? {};
   const about = element("p", { class: "hint" });
-  const slots = element("div", { class: "slots" });
+  const slots = element("div");
   const problem = element("p", { class: "problem", role: "alert" });
   /** @type {() => Call} */
   let read;
@@ -97,7 +71,7 @@ export function heldPrompt({ step, tools, spans, intended, first = step.proposal
   /** @param {Call} call */
   function choose({ tool: id, args }) {
     const { tool, input } = chips.find((each) => each.tool.id === id) ?? chips[0];
-    const fields = tool.slots.map((slot) => slotField(slot, spans, args[slot.name]));
+    const fields = createCallFields(tool, args, (slot) => optionsFor(slot, spans));
     input.checked = true;
     setText(
       about,
@@ -106,11 +80,8 @@ export function heldPrompt({ step, tools, spans, intended, first = step.proposal
         : `${tool.id}: ${tool.whenToUse}. ${effectOf(tool)}`,
     );
     setText(problem, "");
-    fill(slots, ...fields.map((field) => field.element));
-    read = () => ({
-      tool: id,
-      args: Object.fromEntries(fields.map(({ name, control }) => [name, control.value.trim()])),
-    });
+    fill(slots, fields.element);
+    read = fields.read;
   }
 
   function onAccept() {
@@ -136,15 +107,36 @@ export function heldPrompt({ step, tools, spans, intended, first = step.proposal
 }
 
 /**
- * @param {{call: Call, tool: Tool, consequence: string}} effect
- * @param {(allowed: boolean) => void} answer
+ * @param {{call: Call, tool: Tool, consequence: string, preview: string}} effect
+ * @param {(allowed: Call | false) => void} answer
  */
-export function confirmPrompt({ call, tool, consequence }, answer) {
+export function confirmPrompt({ call, tool, consequence, preview }, answer) {
+  const fields = createCallFields(tool, call.args);
+  const [effect, problem] = [element("p", { dir: "auto" }, preview), element("p", { class: "problem", role: "alert" })];
+  let previewed = spellCall(call);
+
+  async function showPreview() {
+    const edited = fields.read();
+    const text = await tool.preview?.(edited.args).catch(messageOf);
+    if (spellCall(edited) !== spellCall(fields.read())) return;
+    setText(effect, text ?? "");
+    previewed = spellCall(edited);
+  }
+
+  function onAccept() {
+    const checked = checkCall(fields.read(), [tool]);
+    if (!checked.call) setText(problem, checked.problem);
+    else if (spellCall(checked.call) === previewed) answer(checked.call);
+  }
+
+  fields.element.addEventListener("input", showPreview);
   return promptForm(
     { id: "confirm", title: `Allow ${tool.id}?`, accept: "Allow", decline: "Refuse and end the run" },
-    { onAccept: () => answer(true), onDecline: () => answer(false) },
-    argumentList(call),
+    { onAccept, onDecline: () => answer(false) },
+    fields.element,
+    Boolean(tool.preview) && effect,
     element("p", {}, consequence),
+    problem,
   );
 }
 

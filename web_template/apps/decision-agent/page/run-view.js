@@ -4,12 +4,12 @@ import { element, setText } from "../../../ui/dom.js";
 import { createChips } from "../../../ui/widgets/chips.js";
 import { labelled, submitOnEnter } from "../../../ui/widgets/fields.js";
 import { columns, stack } from "../../../ui/widgets/layout.js";
+import { spellService } from "../../shared/page/network.js";
 import { MAX_GOAL_CHARACTERS, readGoal } from "../step-questions.js";
 import { toolbox } from "../toolbox.js";
 import { createSession } from "./session.js";
 import { createControls } from "./settings-panel.js";
 import { createTracePanel } from "./trace-panel.js";
-import { spellService } from "./wording.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Example } from "../toolbox.js" */
@@ -58,7 +58,7 @@ export function createRunView(context, userData) {
     const names = toolbox(userData.declarations()).flatMap(({ service }) => (service ? spellService(service) : []));
     setText(
       services,
-      `Network tools send their arguments to ${new Intl.ListFormat("en-GB").format(new Set(names))}. All else stays in this tab.`,
+      `Once you allow it, network tools send their arguments to ${new Intl.ListFormat("en-GB").format(new Set(names))}. All else stays in this tab.`,
     );
   }
 
@@ -78,7 +78,7 @@ export function createRunView(context, userData) {
     { class: "panel card stack" },
     element("div", { class: "asking" }, field, run.element),
     unrecorded,
-    element("div", { class: "reach row" }, services, controls.networkSwitch),
+    element("div", { class: "reach row" }, services, controls.network.element),
   );
   return { element: stack(examples.element, asking, columns("wide-start", trace.element, controls.element)), session };
 }

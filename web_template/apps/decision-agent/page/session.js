@@ -1,7 +1,6 @@
 /** Plays one run at a time, live or from the recording, and keeps those of this visit. */
 
 import { messageOf } from "../../../ui/format.js";
-import { ToolError } from "../../tools/tool.js";
 import { runAgent } from "../agent.js";
 import { intendedCall, sampleTools } from "../playback.js";
 import { historyOf } from "../policy.js";
@@ -14,7 +13,7 @@ import { consequenceOf } from "./wording.js";
 /** @import { Tool } from "../../tools/tool.js" */
 /** @import { AgentOptions } from "../agent.js" */
 /** @import { Example } from "../toolbox.js" */
-/** @import { Run } from "../types.js" */
+/** @import { Call, Run } from "../types.js" */
 /** @import { UserData } from "./user-data.js" */
 /** @import { Controls } from "./settings-panel.js" */
 
@@ -22,7 +21,8 @@ import { consequenceOf } from "./wording.js";
  * @typedef {object} Request
  * @property {string} goal
  * @property {Example} [example] It is played back. Without one, the run is live.
- * @property {{run: Run, index: number, tool?: string}} [reopen] `tool` is the one to offer first.
+ * @property {{run: Run, index: number, tool?: string, call?: Call}} [reopen] `tool` is the one to offer first. A
+ *   `call` is made without asking what the step should be.
  */
 
 /**
@@ -71,10 +71,7 @@ export function createSession(context, userData, controls) {
           signal?.addEventListener("abort", reject);
           waitFor(play, (answer) => askPrompt(question, answer)).then((reply) => resolve(String(reply ?? "")));
         }),
-      fetch(url, init) {
-        if (!controls.allowsNetwork()) throw new ToolError("Network tools are switched off on this page.");
-        return fetch(url, init);
-      },
+      fetch: controls.network.fetch,
     });
   }
 
@@ -87,6 +84,7 @@ export function createSession(context, userData, controls) {
     return {
       onHeld(step, { goal, steps }) {
         const history = historyOf(steps);
+        if (reopen?.call && history.length === reopen.index) return reopen.call;
         const intended = example ? intendedCall(example, history) : null;
         const first = history.length === reopen?.index ? reopen.tool : undefined;
         return waitFor(play, (answer) =>
@@ -95,9 +93,10 @@ export function createSession(context, userData, controls) {
       },
       async confirm(call) {
         const tool = /** @type {Tool} */ (tools.find(({ id }) => id === call.tool));
-        const preview = await tool.preview?.(call.args).catch(messageOf);
-        const consequence = [preview, consequenceOf(tool, Boolean(example))].filter(Boolean).join(" ");
-        return waitFor(play, (answer) => confirmPrompt({ call, tool, consequence }, answer));
+        const preview = (await tool.preview?.(call.args).catch(messageOf)) ?? "";
+        const isOff = tool.service && !example && !controls.network.isOn();
+        const consequence = `${consequenceOf(tool, Boolean(example))}${isOff ? " Switch network tools on first." : ""}`;
+        return waitFor(play, (answer) => confirmPrompt({ call, tool, consequence, preview }, answer));
       },
     };
   }
@@ -129,7 +128,17 @@ export function createSession(context, userData, controls) {
       changed();
     }
 
-    const options = { ...person(play), ...controls.options(), tools: play.tools, reopen, signal, onUpdate };
+    // A playback reaches no host.
+    const allowedHosts = example ? new Set(context.hosts) : controls.network.allowedHosts;
+    const options = {
+      ...person(play),
+      ...controls.options(),
+      tools: play.tools,
+      allowedHosts,
+      reopen,
+      signal,
+      onUpdate,
+    };
     /** @param {Models} model */
     const task = (model) => runAgent(goal, { ...options, model, ...(example && { engine: null }) });
     try {

@@ -2,6 +2,7 @@
 
 import { menu, toggle } from "../../../ui/widgets/fields.js";
 import { panel } from "../../../ui/widgets/layout.js";
+import { createNetwork } from "../../shared/page/network.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { DEFAULT_BUDGET } from "../agent.js";
 import { DEFAULT_SETTINGS } from "../policy.js";
@@ -27,12 +28,13 @@ const MEASURE_NAMES = [
  */
 export function createControls(context, onChange) {
   const stored = context.stored("controls", 1);
-  const kept = { holdAll: false, network: true, ...stored.read() };
+  const kept = { holdAll: false, ...stored.read() };
+  // Version 1 of the site kept the switch among these.
+  if (kept.network === false && context.stored("network", 1).read() === null) context.stored("network", 1).write(false);
   const thresholds = context.thresholds("steps", changed);
   const budget = createSliders("budget", [BUDGET], changed);
   const measure = menu({ id: "measure", label: "Score a pick by" }, MEASURE_NAMES, changed);
   const holdAll = toggle({ id: "hold-all", label: "Hold every step", checked: kept.holdAll }, changed);
-  const network = toggle({ id: "network", label: "Allow network tools", checked: kept.network }, save);
   const engine = toggle({ id: "engine", label: "Offer held steps to the engine first", checked: true });
   /** One object, since a run in progress reads it afresh at each step. */
   const settings = { ...DEFAULT_SETTINGS };
@@ -46,7 +48,7 @@ export function createControls(context, onChange) {
 
   function save() {
     const { measure, holdAll } = read();
-    stored.write({ measure, holdAll, network: network.input.checked, ...budget.values });
+    stored.write({ measure, holdAll, ...budget.values });
   }
 
   function changed() {
@@ -74,10 +76,9 @@ export function createControls(context, onChange) {
       createChatEnginePicker(context),
       engine.element,
     ),
-    networkSwitch: network.element,
+    network: createNetwork(context),
     /** @type {Settings} */
     settings,
-    allowsNetwork: () => network.input.checked,
     options: () => ({ settings, budget: budget.values.steps, engine: engine.input.checked ? socket.engine : null }),
   };
 }

@@ -80,18 +80,24 @@ function observation({ text, failed, sample }) {
 
 /**
  * @param {Step} step
- * @param {{number: number, context: AppContext, onReopen: () => void}} place
+ * @param {{number: number, context: AppContext, onReopen: () => void, onRetry: () => void}} place
  */
-export function createStepCard(step, { number, context, onReopen }) {
+export function createStepCard(step, { number, context, onReopen, onRetry }) {
   const body = element("div", { class: "step-body" });
   const reopen = button(
     { class: "button quiet reopen", "aria-label": `Decide step ${number} differently` },
     "Decide differently",
     onReopen,
   );
+  const retry = button({ class: "button quiet retry", "aria-label": `Try step ${number} again` }, "Try again", onRetry);
   // Made once, so that it stays open while the step goes on.
   const inspection = inspectExchange({ source: "live", ...step.reading }, { context });
-  const card = element("li", { class: "step" }, body, element("div", { class: "step-foot" }, inspection, reopen));
+  const card = element(
+    "li",
+    { class: "step" },
+    body,
+    element("div", { class: "step-foot" }, inspection, retry, reopen),
+  );
   let shown = "";
 
   /**
@@ -104,6 +110,7 @@ export function createStepCard(step, { number, context, onReopen }) {
     if (state === shown) return;
     shown = state;
     card.dataset.decider = decider ?? "";
+    retry.hidden = !result?.failed;
     reopen.hidden = isWaiting && !decider;
     const head = row(
       element("h4", {}, element("span", { class: "sr-only" }, `Step ${number}: `), call.tool),

@@ -6,9 +6,9 @@ import { tag } from "../../../ui/widgets/controls.js";
 import { columns, emptyNote, hintLine, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { jsonText } from "../../shared/json.js";
 import { createImporter, downloadButton } from "../../shared/page/import-export.js";
+import { spellService } from "../../shared/page/network.js";
 import { STARTER_FILE } from "../starter-file.js";
 import { MAX_OWN_TOOLS, toolbox } from "../toolbox.js";
-import { spellService } from "./wording.js";
 
 /** @import { Child } from "../../../ui/dom.js" */
 /** @import { AppContext } from "../../shared/types.js" */

@@ -12,7 +12,7 @@ import { createStepCard, reasonList } from "./step-card.js";
 import { endOf } from "./wording.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
-/** @import { Run, Settings } from "../types.js" */
+/** @import { Call, Run, Settings } from "../types.js" */
 /** @import { Play, Session } from "./session.js" */
 
 const PLAYBACK =
@@ -78,9 +78,9 @@ export function createTracePanel(context, session, settings) {
   /** @type {{play?: Play, ending?: string, cards: ReturnType<typeof createStepCard>[]}} */
   let shown = { cards: [] };
 
-  /** @type {(play: Play, run: Run, index: number, tool?: string) => unknown} */
-  const reopen = ({ goal, example }, run, index, tool) =>
-    session.start({ goal, example, reopen: { run, index, tool } });
+  /** @type {(play: Play, run: Run, index: number, how?: {tool?: string, call?: Call}) => unknown} */
+  const reopen = ({ goal, example }, run, index, how) =>
+    session.start({ goal, example, reopen: { run, index, ...how } });
 
   /**
    * @param {Play} play
@@ -94,6 +94,7 @@ export function createTracePanel(context, session, settings) {
           number: index + 1,
           context,
           onReopen: () => reopen(play, run, index),
+          onRetry: () => reopen(play, run, index, { call: step.call }),
         });
         list.append(shown.cards[index].element);
       }
@@ -105,7 +106,7 @@ export function createTracePanel(context, session, settings) {
     const held = last && !last.decider ? reasonList("Held, because", last.reasons, "then") : null;
     fill(
       graph,
-      runGraph(run, (index, tool) => reopen(play, run, index, tool)),
+      runGraph(run, (index, tool) => reopen(play, run, index, { tool })),
       hint,
       held,
     );

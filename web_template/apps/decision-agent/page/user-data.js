@@ -7,6 +7,7 @@ import { put, transientStore } from "../../retrieval/store.js";
 import { showError } from "../../shared/page/error-bar.js";
 import { readToolFiles, toolbox } from "../toolbox.js";
 
+/** @import { Write } from "../../retrieval/store.js" */
 /** @import { AppContext, UserFile } from "../../shared/types.js" */
 /** @import { Declaration } from "../../tools/declared.js" */
 /** @import { NoteStore } from "../../tools/notes.js" */
@@ -21,7 +22,7 @@ const SCHEMA = { version: 1, tables: ["notes", "toolFiles"] };
 const newId = () => `${new Date().toISOString()} ${crypto.randomUUID()}`;
 
 /** @param {AppContext} context */
-export async function openUserData({ content, hosts, storageKey }) {
+export async function openUserData({ content, hosts, storageKey, contentChanged, offerUndo, shareChanges }) {
   const store = await openStore(storageKey, SCHEMA).catch((error) => {
     showError(error);
     return transientStore();
@@ -65,8 +66,27 @@ export async function openUserData({ content, hosts, storageKey }) {
         files.push({ id, name, tools: [], examples: [], problem: messageOf(error) });
       }
     }
-    site.addedTools = files.flatMap(({ tools }) => tools);
+    const added = files.flatMap(({ tools }) => tools);
+    const isSame = JSON.stringify(added) === JSON.stringify(site.addedTools);
+    site.addedTools = added;
+    if (!isSame) contentChanged();
     changed();
+  }
+
+  const tellOtherTabs = shareChanges(readKeptFiles);
+
+  /** @param {Write} change */
+  async function write(change) {
+    await store.write([change]);
+    tellOtherTabs();
+    await readKeptFiles();
+  }
+
+  /** @type {(table: string, id: string, noun: string) => Promise<void>} */
+  async function remove(table, id, noun) {
+    const [record] = await store.get(table, [id]);
+    await write({ table, remove: id });
+    if (record) offerUndo(`Removed ${noun}.`, () => write(put(table, record)));
   }
 
   await readKeptFiles();
@@ -81,9 +101,9 @@ export async function openUserData({ content, hosts, storageKey }) {
       list: () => store.all("notes"),
       add(text) {
         const note = { id: newId(), text };
-        return store.write([put("notes", note)]).then(changed);
+        return write(put("notes", note));
       },
-      remove: (id) => store.write([{ table: "notes", remove: id }]).then(changed),
+      remove: (id) => remove("notes", id, "a note"),
     },
     /** @param {{to: string, text: string}} message */
     onMessage(message) {
@@ -93,11 +113,10 @@ export async function openUserData({ content, hosts, storageKey }) {
     /** @param {UserFile} file */
     async addFile(file) {
       const { tools } = read(file, declarations());
-      await store.write([put("toolFiles", { id: newId(), ...file })]);
-      await readKeptFiles();
+      await write(put("toolFiles", { id: newId(), ...file }));
       return tools;
     },
     /** @param {string} id */
-    removeFile: (id) => store.write([{ table: "toolFiles", remove: id }]).then(readKeptFiles),
+    removeFile: (id) => remove("toolFiles", id, "a file of tools"),
   };
 }

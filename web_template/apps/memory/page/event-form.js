@@ -1,7 +1,7 @@
 /** Where an event is written or picked, and then previewed, sent, or kept for later. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { element } from "../../../ui/dom.js";
+import { element, setText } from "../../../ui/dom.js";
 import { createChips } from "../../../ui/widgets/chips.js";
 import { button } from "../../../ui/widgets/controls.js";
 import { labelled } from "../../../ui/widgets/fields.js";
@@ -40,13 +40,20 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     return { event: newEvent({ text: text.value, ...about, remember: remember.checked }, 0), typed: text.value };
   }
 
-  function clear() {
-    // A topic left behind would keep the next event from most facts.
-    text.value = topic.value = "";
-    remember.checked = false;
-    // An example's source would pass, unseen, for that of the person's own next event.
-    if (!sendRecorded.hidden) source.value = source.defaultValue;
+  /** @type {Set<HTMLInputElement>} Those that an example filled, whose values would pass for the person's own. */
+  const borrowed = new Set();
+
+  /** @param {Iterable<HTMLInputElement>} inputs */
+  function reset(inputs) {
+    for (const input of inputs) Object.assign(input, { value: input.defaultValue, checked: false });
+    borrowed.clear();
     setExample(null);
+  }
+
+  function clear() {
+    text.value = "";
+    // A topic left behind would keep the next event from most facts.
+    reset([...borrowed, topic, remember]);
   }
 
   /**
@@ -96,6 +103,15 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     chips.select(example);
     sendRecorded.hidden = example === null;
     sendLive.hidden = example !== null;
+    const about = [
+      source.value.trim() || source.defaultValue,
+      topic.value.trim(),
+      remember.checked && "stored as a fact",
+    ];
+    setText(
+      /** @type {Element} */ (options.querySelector("summary span")),
+      `Source and topic: ${about.filter(Boolean).join(" · ")}`,
+    );
     if (hadFocus) text.focus({ preventScroll: true });
   }
 
@@ -105,6 +121,7 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
     source.value = example.source;
     topic.value = example.topic ?? "";
     remember.checked = example.remember;
+    for (const input of [source, topic, remember]) borrowed.add(input);
     options.open ||= example.topic !== null || example.remember;
     setExample(example);
     return preview();
@@ -112,7 +129,13 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
 
   chips.offer(starter.events, ({ title, text }) => title ?? shorten(text, LONGEST_CHIP));
   setExample(null);
-  for (const control of [text, source, topic, remember]) control.addEventListener("input", () => setExample(null));
+  text.addEventListener("input", () => reset(borrowed));
+  for (const input of [source, topic, remember]) {
+    input.addEventListener("input", () => {
+      borrowed.delete(input);
+      setExample(null);
+    });
+  }
 
   const buttons = row(
     sendLive,

@@ -3,6 +3,7 @@
 import { element } from "../../../ui/dom.js";
 import { dropdown, form, labelled } from "../../../ui/widgets/fields.js";
 import { disclosure } from "../../../ui/widgets/layout.js";
+import { oneAtATime } from "../../shared/page/error-bar.js";
 
 /** @import { Fact } from "../types.js" */
 /** @import { Session } from "./session.js" */
@@ -21,15 +22,16 @@ const LIFETIMES = [
  * @param {Session} session
  * @param {(fact: Fact) => void} onAdded
  */
-export function createFactForm({ context, memory, refresh }, onAdded) {
+export function createFactForm({ memory, refresh }, onAdded) {
   const text = element("input", { id: "fact-text", required: true, dir: "auto" });
   const source = element("input", { id: "fact-source", value: "notes" });
   const topic = element("input", { id: "fact-topic", placeholder: "None" });
   const lifetime = dropdown({ id: "fact-ttl" }, LIFETIMES);
-  const add = context.guard(async () => {
+  const add = oneAtATime(async () => {
     const about = { source: source.value.trim() || undefined, topic: topic.value.trim() || null };
     const [fact] = await memory.remember([{ text: text.value, ...about, ttl: Number(lifetime.value) }]);
-    text.value = "";
+    // A topic left behind would pass, unnoticed, to the next fact.
+    text.value = topic.value = "";
     await refresh();
     onAdded(fact);
   });

@@ -8,7 +8,7 @@ import { panel } from "../../../ui/widgets/layout.js";
 import { causeOf } from "../ledger-rows.js";
 import { actionsFor, expiryOf, isOpen, stands } from "../lifecycle.js";
 import { createFactForm } from "./fact-form.js";
-import { details, labelOf, tagOf, when } from "./labels.js";
+import { details, labelOf, tagOf, when, wordsOf } from "./labels.js";
 import { createPagedList } from "./paged-list.js";
 
 /** @import { Fact, State } from "../types.js" */
@@ -75,13 +75,14 @@ export function createFacts(session, showEvent) {
 
   /** @param {Fact} fact */
   function relationOf(fact) {
+    if (!fact.text) return null;
     const successor = session.state.facts.get(fact.successorId ?? "");
-    if (successor) return link("Replaced by", successor.text, () => reveal(successor));
+    if (successor) return link("Replaced by", wordsOf(successor), () => reveal(successor));
     const predecessor = session.state.facts.get(fact.predecessorId ?? "");
     const event = fact.status === "active" ? undefined : causeOf(session.state, fact).event;
-    if (event) return link(stands(fact) ? "Put in doubt by" : "Closed by", event.text, () => showEvent(event.id));
+    if (event) return link(stands(fact) ? "Put in doubt by" : "Closed by", wordsOf(event), () => showEvent(event.id));
     if (predecessor?.successorId !== fact.id) return null;
-    return link("Replaces", predecessor.text, () => reveal(predecessor));
+    return link("Replaces", wordsOf(predecessor), () => reveal(predecessor));
   }
 
   /** @param {Fact} fact */
@@ -91,16 +92,20 @@ export function createFacts(session, showEvent) {
       session.context.button(
         { class: "button quiet", "data-action": action, "aria-label": `${labelOf(action)}: ${text}` },
         labelOf(action),
-        () => session.memory.act(fact.id, action),
+        async () => {
+          const forgotten = await session.memory.act(fact.id, action);
+          await session.refresh();
+          if (forgotten) session.context.offerUndo("Forgot a fact.", () => session.memory.bringBack(forgotten));
+        },
       ),
     );
     const about = details(
-      source,
+      text && source,
       topic && `topic: ${topic}`,
       stands(fact) && pTrue < 1 && `${percent(pTrue)} believed`,
       isOpen(fact) && ttl !== null && `until ${when(expiryOf(fact))}`,
     );
-    const words = element(stands(fact) ? "span" : "s", { class: "words", dir: "auto" }, text);
+    const words = element(stands(fact) ? "span" : "s", { class: "words", dir: "auto" }, wordsOf(fact));
     return [
       element("div", { class: "headline spread", "data-status": status }, words, tagOf(status)),
       relationOf(fact),

@@ -3,7 +3,7 @@
 import { element } from "../../../ui/dom.js";
 import { button, tag } from "../../../ui/widgets/controls.js";
 import { columns, panel } from "../../../ui/widgets/layout.js";
-import { details, headline, labelOf, quotation, when } from "./labels.js";
+import { details, headline, labelOf, quotation, when, wordsOf } from "./labels.js";
 import { createPagedList } from "./paged-list.js";
 
 /** @import { MemoryEvent, Row } from "../types.js" */
@@ -16,24 +16,27 @@ import { createPagedList } from "./paged-list.js";
 export function createHistory(session, showEvent) {
   /** @param {MemoryEvent} event */
   function drawEvent({ id, ts, type, text, source, topic, pending, verdict }) {
-    const words = text ? button({ class: "link", dir: "auto" }, text, () => showEvent(id)) : element("span", {}, type);
+    const words = text
+      ? button({ class: "link", dir: "auto" }, text, () => showEvent(id))
+      : element("span", {}, type === "forgotten" ? wordsOf({ text }) : type);
     return [
       headline(words, pending ? "waiting" : (verdict ?? "logged")),
-      details(when(ts), source, topic && `topic: ${topic}`),
+      details(when(ts), type !== "forgotten" && source, topic && `topic: ${topic}`),
     ];
   }
 
   /** @param {Row} row */
   function drawRow({ seq, ts, actor, verdict, reason, eventId, memoryId, from, change, reading, recovered }) {
     const [fact, event] = [session.state.facts.get(memoryId ?? ""), session.state.events.get(eventId ?? "")];
+    const subject = fact ?? event;
     const to = change?.status ?? null;
     const move = from && to && from !== to && `${labelOf(from)} → ${labelOf(to)}`;
-    const cause = fact && event && event.text !== fact.text ? event.text : null;
+    const cause = fact && event && event.text !== fact.text ? wordsOf(event) : null;
     const by = reading?.source === "recorded" ? "model (recorded)" : actor;
     return [
-      headline(fact?.text ?? event?.text ?? reason, verdict),
+      headline(subject ? wordsOf(subject) : reason, verdict),
       cause !== null && element("p", { class: "relation" }, "After ", quotation(cause)),
-      details(`Row ${seq}`, when(ts), by, move, (fact ?? event) ? reason : null),
+      details(`Row ${seq}`, when(ts), by, move, subject ? reason : null),
       recovered && element("div", { class: "recovered" }, tag("Finished after an interruption", "warning")),
     ];
   }

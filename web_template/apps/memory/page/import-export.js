@@ -25,8 +25,10 @@ const sizeOf = ({ facts, events, ledger }) =>
  * @param {Session} session
  * @param {string} id
  */
-function createConfirmation({ context }, id) {
+function createConfirmation({ context, watch, refresh }, id) {
   const node = element("div", { id, class: "stack", role: "status", tabindex: -1 });
+  // What was said of the memory, as a question or as an outcome, is untrue once it has changed again.
+  watch(() => fill(node));
   return {
     element: node,
     clear: () => fill(node),
@@ -42,6 +44,7 @@ function createConfirmation({ context }, id) {
           // The buttons go first, so that a second click cannot do it twice.
           fill(node);
           await work();
+          await refresh();
           fill(node, element("p", { class: "notice good" }, outcome));
           node.focus();
         });
@@ -109,7 +112,7 @@ export function createTransfer(session) {
   const exporter = downloadButton({ id: "export", label: "Export as JSON", name: "memory.json" }, async () =>
     JSON.stringify(await memory.export()),
   );
-  const exportHint = "The file has every text, the forgotten ones too, and all of the model's answers.";
+  const exportHint = "The file has every text that was not forgotten, and all of the model's answers.";
 
   const confirmation = createConfirmation(session, "clear");
   const erase = button({ id: "erase", class: "button secondary" }, "Erase everything", () => {

@@ -14,6 +14,7 @@ const LABELS = new Map([
   ["directive", ["Command", "warning"]],
   ["command", ["Command", "warning"]],
   ["hypothetical", ["Question or proposal"]],
+  ["forgotten", ["Forgotten"]],
   ["stale", ["Mark stale"]],
   ["rejudged", ["Judged again"]],
 ]);
@@ -23,6 +24,9 @@ export const labelOf = (name) => LABELS.get(name)?.[0] ?? name.charAt(0).toUpper
 
 /** @param {string} name */
 export const tagOf = (name) => tag(labelOf(name), LABELS.get(name)?.[1]);
+
+/** @param {{text: string}} record A fact or an event. */
+export const wordsOf = ({ text }) => text || "(forgotten)";
 
 /** @param {string} text Somebody's own words, which may run from right to left. */
 export const quotation = (text) => element("q", { dir: "auto" }, text);

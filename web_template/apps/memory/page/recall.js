@@ -2,10 +2,10 @@
 
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill } from "../../../ui/dom.js";
-import { percent } from "../../../ui/format.js";
+import { count, percent } from "../../../ui/format.js";
 import { createChips } from "../../../ui/widgets/chips.js";
 import { labelled, submitOnEnter } from "../../../ui/widgets/fields.js";
-import { columns, emptyNote, panel, row, stack } from "../../../ui/widgets/layout.js";
+import { columns, emptyNote, hintLine, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { notRecordedNote, sourceBadge } from "../../shared/page/model-answers.js";
 import { details, headline, quotation } from "./labels.js";
 
@@ -20,13 +20,16 @@ function drawHit({ fact, sim, score }) {
 }
 
 /** @param {Session} session */
-export function createRecall({ context, memory, starter }) {
+export function createRecall(session) {
+  const { context, memory, starter } = session;
   const query = element("input", { id: "query", dir: "auto", placeholder: "Ask about anything that it knows" });
   const doubted = element("input", { id: "include-review", type: "checkbox" });
   const results = element("div", { id: "recalled", class: "stack", "aria-live": "polite" });
   fill(results, emptyNote("The five best facts appear here. Stale ones never do."));
   let asked = "";
   let turns = 0;
+  /** @type {Hit["fact"][]} */
+  let shown = [];
 
   /** @param {Models} models */
   async function recall(models) {
@@ -34,8 +37,18 @@ export function createRecall({ context, memory, starter }) {
     const hits = await memory.recall(text, models, { includeReview: doubted.checked });
     if (turn !== turns) return true;
     const list = element("ol", { class: "records" }, ...hits.map(drawHit));
+    const unsure = doubted.checked
+      ? 0
+      : [...session.state.facts.values()].filter(({ status }) => status === "needs_review").length;
+    const left = `Left out: ${count(unsure, "fact")} in the review queue.`;
     const heading = row(quotation(text), sourceBadge(models.source));
-    fill(results, heading, hits.length > 0 ? list : emptyNote("No standing fact is close to that."));
+    fill(
+      results,
+      heading,
+      hits.length > 0 ? list : emptyNote("No standing fact is close to that."),
+      unsure > 0 && hintLine(left),
+    );
+    shown = hits.map(({ fact }) => fact);
     return true;
   }
 
@@ -58,6 +71,12 @@ export function createRecall({ context, memory, starter }) {
   query.addEventListener("input", () => chips.select(null));
   submitOnEnter(query, search.press);
   doubted.addEventListener("change", again);
+  session.watch(({ facts }) => {
+    if (shown.every(({ id, status }) => facts.get(id)?.status === status)) return;
+    shown = [];
+    fill(results);
+    if (results.checkVisibility()) again();
+  });
 
   const option = element("label", { class: "option" }, doubted, "Include facts that need review");
   const form = panel({ title: "Recall" }, labelled("Question", query), option, search.element);

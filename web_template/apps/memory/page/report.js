@@ -5,10 +5,11 @@ import { count } from "../../../ui/format.js";
 import { emptyNote, panel, row, stack } from "../../../ui/widgets/layout.js";
 import { notRecordedNote, sourceBadge } from "../../shared/page/model-answers.js";
 import { keptFindings } from "../event-questions.js";
+import { isOnTopic, stands } from "../lifecycle.js";
 import { waitingEvents } from "../memory.js";
 import { screen } from "../policy.js";
 import { drawCheck, drawScreening } from "./findings.js";
-import { details, quotation, when } from "./labels.js";
+import { details, quotation, when, wordsOf } from "./labels.js";
 
 /** @import { Findings } from "../event-questions.js" */
 /** @import { Session } from "./session.js" */
@@ -42,27 +43,55 @@ export function createReport(session) {
       ),
     );
     const isReport = screening !== null && screen(screening, memory.thresholds).verdict === "report";
-    const near = isReport ? checks.filter(({ sim }) => sim >= memory.thresholds.similarity) : [];
+    const remembered = checks.filter(({ fact }) => session.state.facts.get(fact.id)?.text);
+    const near = isReport ? remembered.filter(({ sim }) => sim >= memory.thresholds.similarity) : [];
     const standing = isKept ? `Sent ${when(event.ts)}` : "A preview: nothing changes until you send it";
 
     function remark() {
       if (isKept && event.pending) return judging > 0 ? "Judging…" : "It is stored, and waits to be judged.";
       if (!screening) return "The ledger holds no answers for this event.";
-      if (!isReport || near.length > 0) return null;
-      return wasReport
-        ? "No fact is similar enough to check."
-        : "It was not a report at first, so no fact was checked.";
+      if (!isReport) return null;
+      if (!wasReport) return "It was not a report at first, so no fact was checked.";
+      const forgotten =
+        remembered.length < checks.length && "It was checked against a fact that has since been forgotten.";
+      return (
+        [forgotten, ...whyUnchecked(event, near.length > 0 || Boolean(forgotten))].filter(Boolean).join(" ") || null
+      );
     }
     const closing = remark();
     return element(
       "div",
       { "data-kept": isKept },
-      element("p", { class: "event" }, quotation(event.text)),
-      row(...badges, details(standing, event.source)),
+      element("p", { class: "event" }, quotation(wordsOf(event))),
+      row(...badges, details(standing, event.text && event.source, event.topic && `topic: ${event.topic}`)),
       screening && drawScreening(session, event, screening),
       ...near.map((check) => drawCheck(session, event, check)),
       closing !== null && element("p", { class: "finding hint", role: "status" }, closing),
     );
+  }
+
+  /**
+   * @param {Findings["event"]} event
+   * @param {boolean} hasChecks
+   */
+  function whyUnchecked(event, hasChecks) {
+    const earlier = [...session.state.facts.values()].filter(
+      ({ id, createdAt }) => id !== event.successorId && createdAt <= event.ts,
+    );
+    const standing = earlier.filter(stands);
+    const onTopic = standing.filter((fact) => isOnTopic(event, fact));
+    const [elsewhere, frozen] = [
+      standing.length - onTopic.length,
+      onTopic.filter(({ status }) => status === "frozen").length,
+    ];
+    const were = (/** @type {number} */ amount) => (amount === 1 ? "was" : "were");
+    const isHidden = elsewhere + frozen > 0;
+    return [
+      elsewhere > 0 && `${count(elsewhere, "fact")} without the topic “${event.topic}” ${were(elsewhere)} not checked.`,
+      frozen > 0 && `${count(frozen, "frozen fact")} ${were(frozen)} not checked.`,
+      !hasChecks && onTopic.length > frozen && `No ${isHidden ? "other" : "standing"} fact is similar enough to check.`,
+      !hasChecks && standing.length === 0 && "There is no standing fact to check.",
+    ];
   }
 
   function content() {

@@ -7,7 +7,7 @@ import { keptFindings } from "../event-questions.js";
 import { causeOf } from "../ledger-rows.js";
 import { weigh } from "../policy.js";
 import { drawVotes } from "./findings.js";
-import { details, quotation } from "./labels.js";
+import { details, quotation, wordsOf } from "./labels.js";
 import { createPagedList } from "./paged-list.js";
 
 /** @import { Action } from "../lifecycle.js" */
@@ -27,7 +27,7 @@ export function createReview(session) {
       context.button({ class: "button secondary" }, label, () => memory.act(fact.id, action, { eventId }));
     const question = stack(
       element("p", { class: "words", dir: "auto" }, fact.text),
-      !!event && element("p", { class: "relation" }, `Put in doubt by ${event.source}: `, quotation(event.text)),
+      !!event && element("p", { class: "relation" }, `Put in doubt by ${event.source}: `, quotation(wordsOf(event))),
       row(!!check && sourceBadge(check.reading.source), details(cause?.reason ?? null)),
       row(
         choice("Still true", "keep"),

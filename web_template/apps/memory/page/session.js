@@ -50,14 +50,11 @@ export async function openSession(context) {
   }
   awaitNextExpiry();
 
-  const otherTabs = new BroadcastChannel(context.storageKey);
-  otherTabs.addEventListener("message", refresh);
+  const tellOtherTabs = context.shareChanges(refresh);
   memory.addEventListener("change", () => {
-    otherTabs.postMessage("change");
+    tellOtherTabs();
     refresh();
   });
-  // A tab that died between a row and its change has told no one.
-  document.addEventListener("visibilitychange", refresh);
   return session;
 }
 

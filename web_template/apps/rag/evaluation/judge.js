@@ -23,6 +23,7 @@ const PARAMETERS = parametersFor(DEFAULT_THRESHOLDS, {
  */
 export const judgeEvaluation = (preset) => ({
   id: `judge-${preset}`,
+  kind: "claims",
   title: `Judge: ${PRESET_NAMES[preset].toLowerCase()}`,
   about:
     "A verdict is right if it is on the label's side of supported. The gate acts unless it says HOLD. A row has a " +

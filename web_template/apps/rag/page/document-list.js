@@ -2,9 +2,10 @@
 
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count } from "../../../ui/format.js";
-import { button, tag } from "../../../ui/widgets/controls.js";
+import { tag } from "../../../ui/widgets/controls.js";
 import { searchField } from "../../../ui/widgets/fields.js";
 import { disclosure, emptyNote, hintLine } from "../../../ui/widgets/layout.js";
+import { guardedButton } from "../../shared/page/error-bar.js";
 import { basesOf } from "../corpus.js";
 import { routeForm } from "./route-form.js";
 
@@ -26,21 +27,14 @@ export function createDocumentList(context, library) {
     { id: "documents-filter", label: "Find a document by its title", placeholder: "Find a title" },
     show,
   );
-  const removal = element("p", { id: "documents-removal", class: "notice neutral", role: "status", dir: "auto" });
   const list = element("div", { id: "shelves", class: "stack" });
 
   const remove = context.guard(async (/** @type {Document[]} */ documents) => {
     const removed = await library.remove(documents.map(({ id }) => id));
-    const undo = context.button({ id: "documents-undo", class: "button quiet" }, "Undo", async () => {
-      await library.restore(removed);
-      fill(removal);
-      filter.focus();
-    });
-    const what = documents.length === 1 ? `“${documents[0].title}”` : count(documents.length, "document");
-    fill(removal, `Removed ${what}. `, undo);
-    undo.focus();
+    const what = count(documents.length, "document");
+    context.offerUndo(`Removed ${what}.`, () => library.restore(removed));
   });
-  const removeAll = button(
+  const removeAll = context.button(
     { id: "documents-clear", class: "button secondary destructive" },
     "Remove all of yours",
     () => remove(library.own.documents),
@@ -85,7 +79,7 @@ export function createDocumentList(context, library) {
     fill(list, ...shelves, shelves.every(({ hidden }) => hidden) && emptyNote(nothing));
   }
 
-  return { elements: [totals, filter, removal, list, removeAll], show };
+  return { elements: [totals, filter, list, removeAll], show, clear: () => fill(list) };
 }
 
 /**
@@ -93,7 +87,7 @@ export function createDocumentList(context, library) {
  * @param {Passage[]} passages
  * @param {(() => void) | false} onRemove
  */
-function documentRow({ title }, passages, onRemove) {
+function documentRow({ id, title }, passages, onRemove) {
   const list = element("ol", { class: "excerpt" });
   const more = passages.length - MOST_PASSAGES_SHOWN;
   const details = disclosure(title, list, more > 0 && hintLine(`And ${count(more, "more passage")}.`));
@@ -103,9 +97,10 @@ function documentRow({ title }, passages, onRemove) {
   const facts = element(
     "span",
     { class: "row" },
+    element("code", { class: "hint document-id", title: "Its docId, in a labelled set" }, `id: ${id}`),
     onRemove && tag("Yours"),
     element("span", { class: "hint amount" }, count(passages.length, "passage")),
-    onRemove && button({ class: "remove", "aria-label": `Remove ${title}` }, "×", onRemove),
+    onRemove && guardedButton({ class: "remove", "aria-label": `Remove ${title}` }, "×", onRemove),
   );
   return element("li", {}, details, facts);
 }

@@ -24,14 +24,17 @@ export function createDocumentsView(context, library) {
     writeCorpus(library.corpus),
   );
   const list = panel({ title: "Knowledge bases", actions: [exporter] }, ...documentList.elements);
-  const sides = stack(addingPanel(library), optionsPanel(context, library));
+  const sides = stack(addingPanel(context, library), optionsPanel(context, library));
   // Counting passages cuts up every document, which waits until someone looks.
-  library.addEventListener("change", () => list.checkVisibility() && documentList.show());
+  library.addEventListener("change", () => (list.checkVisibility() ? documentList.show() : documentList.clear()));
   return { element: columns("wide-end", sides, list), onShow: documentList.show };
 }
 
-/** @param {Library} library */
-function addingPanel(library) {
+/**
+ * @param {AppContext} context
+ * @param {Library} library
+ */
+function addingPanel(context, library) {
   const names = element("datalist", { id: "documents-datasets" });
   const dataset = element("input", { id: "documents-dataset", list: names.id, placeholder: DEFAULT_DATASET });
   const offerNames = () => fill(names, ...basesOf(library.corpus).map((base) => new Option(base.name)));
@@ -49,7 +52,11 @@ function addingPanel(library) {
     async (files) => {
       const typed = dataset.value.trim() || DEFAULT_DATASET;
       const named = basesOf(library.corpus).find(({ name }) => name.toLowerCase() === typed.toLowerCase());
-      return summaryOf(await library.add(files, named?.dataset ?? typed));
+      const change = await library.add(files, named?.dataset ?? typed);
+      if (change.replaced.length === 0) return summaryOf(change.added);
+      const replaced = `Replaced ${count(change.replaced.length, "document")} with the same title.`;
+      context.offerUndo(replaced, () => library.restore(change));
+      return `${summaryOf(change.added)} ${replaced}`;
     },
   );
   const unsaved =

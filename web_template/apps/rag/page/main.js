@@ -12,6 +12,11 @@ export async function mount(context) {
   const library = libraryOf(context.content);
   // If the stored documents cannot be read, the page says why and goes on without touching them.
   await context.guard(async () => library.open(await openStore(context.storageKey, SCHEMA)))();
+  library.addEventListener(
+    "write",
+    context.shareChanges(() => library.catchUp()),
+  );
+  library.addEventListener("change", context.contentChanged);
   document.body.append(createEmbeddingBar(library));
 
   const judge = createJudgeView(context, library);

@@ -45,9 +45,10 @@ export function createQueryForm(context, library, { id, noun, action, onExample,
   let revision = 0;
   let needsRefresh = true;
 
-  const run = context.modelButton({ id: `${id}-run`, action, busy: "Reading…", check: checkAll }, (models) =>
-    answer(() => ask(area.value.trim(), models)),
-  );
+  const run = context.modelButton({ id: `${id}-run`, action, busy: "Reading…", check: checkAll }, async (models) => {
+    await library.catchUp();
+    await answer(() => ask(area.value.trim(), models));
+  });
 
   function checkAll() {
     const { length } = area.value.trim();
@@ -137,7 +138,17 @@ export function createQueryForm(context, library, { id, noun, action, onExample,
   library.addEventListener("change", () => {
     revision++;
     needsRefresh = true;
+    // The result may quote a document that has gone.
+    result = null;
+    fill(body);
+    if (area.checkVisibility()) onShow();
   });
+
+  function onShow() {
+    if (!needsRefresh) return;
+    offerExamples();
+    return refresh();
+  }
 
   return {
     area,
@@ -149,10 +160,6 @@ export function createQueryForm(context, library, { id, noun, action, onExample,
     leaveExample,
     refresh,
     regate: () => result?.regate(),
-    onShow() {
-      if (!needsRefresh) return;
-      offerExamples();
-      return refresh();
-    },
+    onShow,
   };
 }

@@ -5,6 +5,8 @@ import { rates } from "./metrics.js";
 /** @import { Judgement, Parameter, Settings } from "../types.js" */
 
 export const DEFAULT_ERROR_CAP = 0.1;
+/** With fewer in a split, a single row is more than the errors that are allowed by default. */
+export const LEAST_ROWS = 10;
 
 const MOST_ROUNDS = 4;
 // Small enough that accuracy only settles ties in coverage.

@@ -1,7 +1,7 @@
 /** Runs a labelled set through an app, fits thresholds on one split of it and reports on the other. */
 
 import { TabshipError } from "../../../lib/errors.js";
-import { cappedErrors, DEFAULT_ERROR_CAP, defaultsOf, descend } from "./fitting.js";
+import { cappedErrors, DEFAULT_ERROR_CAP, defaultsOf, descend, LEAST_ROWS } from "./fitting.js";
 import { aurocs, breakdowns, confusionOf, coverageCurve, quantile, rates } from "./metrics.js";
 import { splitsOf } from "./rows.js";
 
@@ -87,11 +87,13 @@ export class Trial {
   /**
    * Sees no test row, and starts from the defaults, which no test row can have moved.
    * @param {number} errorCap
-   * @returns {Settings | null} Null if there is nothing to fit, or either split is empty.
+   * @returns {Settings | null} Null if there is nothing to fit, or either split is too small.
    */
   fit(errorCap) {
     const { parameters, cost = cappedErrors(errorCap) } = this.#evaluation;
-    if ([parameters, this.#answered("fit"), this.#answered("test")].some(({ length }) => length === 0)) return null;
+    if (parameters.length === 0 || Math.min(this.#answered("fit").length, this.#answered("test").length) < LEAST_ROWS) {
+      return null;
+    }
     return descend(parameters, defaultsOf(parameters), (settings) => cost(this.judge(settings, "fit")));
   }
 

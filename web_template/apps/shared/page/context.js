@@ -1,12 +1,12 @@
 /** Makes the `AppContext` that an app's page is written against. */
 
 import { createModelButton } from "../../../ui/model-button.js";
-import { button } from "../../../ui/widgets/controls.js";
 import { liveModels } from "../live.js";
 import { modelsOver, NotRecorded, replaying } from "../recordings.js";
-import { clearError, guard } from "./error-bar.js";
+import { clearError, guard, guardedButton } from "./error-bar.js";
 import { openStored } from "./local-storage.js";
 import { createTuning } from "./thresholds.js";
+import { offerUndo } from "./undo-bar.js";
 
 /** @import { ModelHost } from "../../../ui/model-host.js" */
 /** @import { Recordings } from "../recordings.js" */
@@ -20,6 +20,8 @@ export function createContext({ app, recordings, evaluations, host, tabs }) {
   const recorded = modelsOver(replaying(recordings), embedderId);
   const loaded = hostedModels(host, embedderId);
   const tuning = createTuning(evaluations, `${storageKey} thresholds ${app.models[0].id}`);
+
+  const changes = new EventTarget();
 
   /** @type {AppContext} */
   const context = {
@@ -51,12 +53,22 @@ export function createContext({ app, recordings, evaluations, host, tabs }) {
       });
       return createModelButton(host, names, press);
     },
-    button: (attributes, text, task) => button(attributes, text, guard(task)),
+    button: guardedButton,
     guard,
     thresholds: tuning.sliders,
     stored: (name, version) => openStored(`${storageKey} ${name}`, version),
+    draft: (name) => context.stored(`draft ${name}`, 1),
+    offerUndo,
+    contentChanged: () => changes.dispatchEvent(new Event("change")),
+    shareChanges(reread) {
+      const otherTabs = new BroadcastChannel(storageKey);
+      otherTabs.addEventListener("message", guard(reread));
+      // A tab that was frozen, or died in the middle of a change, has heard or told nothing.
+      document.addEventListener("visibilitychange", guard(reread));
+      return () => otherTabs.postMessage("change");
+    },
   };
-  return { context, tuning };
+  return { context, tuning, changes };
 }
 
 /**

@@ -7,7 +7,7 @@ import { messageOf } from "../../../ui/format.js";
 import { button } from "../../../ui/widgets/controls.js";
 import { hintLine, row } from "../../../ui/widgets/layout.js";
 import { PASTED } from "../json.js";
-import { guard } from "./error-bar.js";
+import { guard, guardedButton } from "./error-bar.js";
 
 /** @import { UserFile } from "../types.js" */
 
@@ -16,6 +16,12 @@ import { guard } from "./error-bar.js";
 
 // As in bundles/apps/user_files.py.
 const MAX_BYTES = 20e6;
+const NOT_TEXT = Object.freeze({
+  "%PDF-": "a PDF",
+  "PK\x03\x04": "an Office document or an archive",
+  "\xd0\xcf\x11\xe0": "an Office document",
+  "{\\rtf": "rich text",
+});
 
 /**
  * @param {File[]} files
@@ -32,6 +38,10 @@ function readFiles(files, mostBytes = MAX_BYTES) {
 async function textOf(file) {
   const bytes = await file.arrayBuffer();
   const refusal = `${file.name} is not UTF-8 text. Save it again with the UTF-8 encoding.`;
+  const opening = new TextDecoder("latin1").decode(bytes.slice(0, 8));
+  const kind = Object.entries(NOT_TEXT).find(([start]) => opening.startsWith(start))?.[1];
+  if (kind)
+    throw new TabshipError("input", `${file.name} is ${kind}, which cannot be read. Save its text as a .txt file.`);
   let text;
   try {
     text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
@@ -94,7 +104,7 @@ export function createImporter(options, onFiles) {
   const { id, label, hint, multiple, placeholder = "" } = options;
   const receiver = createReceiver(id, onFiles);
   const area = element("textarea", { id: `${id}-text`, class: "code", rows: 4, placeholder });
-  const add = button({ id: `${id}-add`, class: "button secondary" }, "Use pasted text", async () => {
+  const add = guardedButton({ id: `${id}-add`, class: "button secondary" }, "Use pasted text", async () => {
     const accepted = await receiver.take(() => {
       if (area.value.trim() === "") throw new TabshipError("input", "Paste some text first, or choose a file.");
       return readFiles([new File([area.value], PASTED)]);

@@ -44,10 +44,13 @@ async function start() {
 
   async function mountViews() {
     const tabs = createTabs();
-    const { context, tuning } = createContext({ app, recordings, evaluations, host, tabs });
+    const { context, tuning, changes } = createContext({ app, recordings, evaluations, host, tabs });
     await guard(mount)(context);
     const view = createEvaluationView?.(context, evaluations, tuning);
-    if (view) tabs.add("evaluation", "Evaluation", view.element, view.refresh);
+    if (view) {
+      tabs.add("evaluation", "Evaluation", view.element, view.refresh);
+      changes.addEventListener("change", view.outdate);
+    }
     tabs.start();
   }
 

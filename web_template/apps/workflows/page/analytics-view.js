@@ -2,7 +2,7 @@
 
 import { element, fill, setText } from "../../../ui/dom.js";
 import { count, percent } from "../../../ui/format.js";
-import { button, modeSwitch } from "../../../ui/widgets/controls.js";
+import { modeSwitch } from "../../../ui/widgets/controls.js";
 import { columns, disclosure, emptyNote, figureList, panel, row, stack, table } from "../../../ui/widgets/layout.js";
 import { share } from "../../shared/evaluation/metrics.js";
 import { createChart } from "../../shared/page/chart.js";
@@ -72,8 +72,8 @@ export function createAnalyticsView(context, session, slider) {
   );
   const chart = createChart("How the cases end, at each threshold");
   const sources = element("p", { id: "sources", class: "hint" });
-  const forget = button({ id: "forget-runs", class: "button quiet destructive" }, "Forget my runs", () =>
-    session.forgetRuns(),
+  const forget = context.button({ id: "forget-runs", class: "button quiet destructive" }, "Forget my runs", () =>
+    context.offerUndo("Forgot your runs.", session.forgetRuns()),
   );
 
   const inScope = () => (scope === "all" ? session.workflows : [session.workflow]);

@@ -4,8 +4,9 @@ import { element } from "../../../ui/dom.js";
 import { percent } from "../../../ui/format.js";
 import { drawGraph } from "../../shared/page/graph.js";
 import { traffic } from "../analytics.js";
+import { nodeOf } from "../nodes.js";
 import { answerAt, decide, takes } from "../routing.js";
-import { edgesOf, nodeOf } from "../workflow.js";
+import { edgesOf } from "../workflow.js";
 import { ENDINGS, settingPercent } from "./widgets.js";
 
 /** @import { GraphEdge, GraphNode } from "../../shared/page/graph.js" */

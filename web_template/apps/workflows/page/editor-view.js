@@ -20,6 +20,7 @@ import { starter } from "./starter.js";
 /** @import { Session } from "./session.js" */
 
 const PAUSE_IN_TYPING_MS = 250;
+const NEWER_DRAFT = "That workflow has newer changes. Save or discard them first.";
 
 /**
  * @param {string} text
@@ -61,10 +62,7 @@ function problemItem({ level, at, message }) {
  * @param {Session} session
  */
 export function createEditorView(context, session) {
-  /** @type {Map<string, string>} Unsaved text by workflow, so that looking at another one loses nothing. */
-  const drafts = new Map();
-  /** @type {Workflow[]} The person's own that were last removed or replaced. */
-  let removed = [];
+  const draft = () => session.draft("definition", session.workflow.id);
   let timer = 0;
 
   const area = element("textarea", { id: "definition", class: "code workflow-source", wrap: "off" });
@@ -77,22 +75,24 @@ export function createEditorView(context, session) {
   const save = action("save-workflow", "primary", "Save", async () => {
     const { workflow } = check();
     if (!workflow) throw new TabshipError("input", "The workflow has errors, so it was not saved.");
-    drafts.delete(session.workflow.id);
+    // Under a new id it is a copy, and the original is as it was saved.
+    draft().write(null);
     await session.save([workflow]);
   });
   const discard = action("discard-changes", "quiet", "Discard changes", () => {
-    drafts.delete(session.workflow.id);
+    const [{ id, name }, text] = [session.workflow, area.value];
+    draft().write(null);
     show();
+    context.offerUndo(`Discarded the changes to “${name}”.`, () => {
+      if (session.draft("definition", id).read() !== null) throw new TabshipError("input", NEWER_DRAFT);
+      session.draft("definition", id).write(text);
+      session.select(id);
+    });
   });
-  const remove = action("remove-workflow", "quiet destructive", "", () => {
-    removed = [session.workflow];
-    drafts.delete(session.workflow.id);
-    return session.remove(session.workflow.id);
-  });
-  const undo = action("undo-removal", "quiet", "", () => {
-    const workflows = removed;
-    removed = [];
-    return session.save(workflows);
+  const remove = action("remove-workflow", "quiet destructive", "", async () => {
+    const { id, name } = session.workflow;
+    const done = session.originOf(id) === "edited" ? `Restored the original “${name}”.` : `Removed “${name}”.`;
+    context.offerUndo(done, await session.remove(id));
   });
   const create = action("new-workflow", "secondary", "New", () => {
     return session.save([readWorkflow(starter(session.takenIds))]);
@@ -102,7 +102,7 @@ export function createEditorView(context, session) {
   );
 
   area.addEventListener("input", () => {
-    drafts.set(session.workflow.id, area.value);
+    draft().write(area.value);
     clearTimeout(timer);
     timer = window.setTimeout(check, PAUSE_IN_TYPING_MS);
   });
@@ -110,11 +110,12 @@ export function createEditorView(context, session) {
   function check() {
     const { problems, workflow } = examine(area.value, session);
     const errors = problems.filter(({ level }) => level === "error").length;
-    const isDraft = drafts.has(session.workflow.id);
+    const isDraft = draft().read() !== null;
     const where =
       session.originOf(session.workflow.id) === "bundled" ? "as it came with the site" : "and saved in this browser";
-    const valid = isDraft ? "Valid, and not saved yet." : `Valid, ${where}.`;
-    status.className = `notice ${workflow ? "good" : "danger"}`;
+    const verdict = problems.length > 0 ? `Usable with ${count(problems.length, "warning")}` : "Valid";
+    const valid = `${verdict}, ${isDraft ? "and not saved yet" : where}.`;
+    status.className = `notice ${workflow ? (problems.length > 0 ? "warning" : "good") : "danger"}`;
     setText(status, workflow ? valid : `${count(errors, "error")} to mend before this can be saved.`);
     area.ariaInvalid = String(!workflow);
     discard.hidden = !isDraft;
@@ -126,13 +127,11 @@ export function createEditorView(context, session) {
 
   function show() {
     const { id, definition } = session.workflow;
-    const text = drafts.get(id) ?? jsonText(definition);
+    const text = draft().read() ?? jsonText(definition);
     if (area.value !== text) area.value = text;
     const origin = session.originOf(id);
     remove.hidden = origin === "bundled";
     setText(remove, origin === "edited" ? "Restore the original" : "Remove");
-    undo.hidden = removed.length === 0;
-    setText(undo, `Bring back your ${namesOf(removed)}`);
     check();
   }
 
@@ -140,11 +139,8 @@ export function createEditorView(context, session) {
   async function take(files) {
     const { workflows, warnings } = readWorkflowFiles(files);
     const replaced = session.workflows.filter((known) => workflows.some(({ id }) => id === known.id));
-    for (const { id } of replaced) drafts.delete(id);
-    const ownReplaced = replaced.filter(({ id }) => session.originOf(id) !== "bundled");
-    removed =
-      ownReplaced.length > 0 ? ownReplaced : removed.filter((gone) => !workflows.some(({ id }) => id === gone.id));
-    await session.save(workflows);
+    const undo = await session.save(workflows);
+    if (replaced.length > 0) context.offerUndo(`Replaced ${namesOf(replaced)}.`, undo);
     const replacing = replaced.length > 0 ? `, in place of ${namesOf(replaced)}` : "";
     return `Saved ${namesOf(workflows)}${replacing}.${warnings.length > 0 ? ` See ${count(warnings.length, "warning")}.` : ""}`;
   }
@@ -162,7 +158,7 @@ export function createEditorView(context, session) {
   const source = panel(
     { title: "Definition", actions: [create, keep] },
     labelled("JSON", area, "Saving under a new id makes a copy."),
-    row(save, discard, remove, undo),
+    row(save, discard, remove),
   );
   const side = stack(
     panel({ title: "Check" }, status, problemList, preview.element),

@@ -36,4 +36,8 @@ export async function mount(context) {
     context.addView(label.toLowerCase(), label, stack(workflowChips(session), view.element), view.show);
     session.addEventListener("change", () => view.element.checkVisibility() && view.show());
   }
+  // A view that is out of sight must not go on holding what was removed.
+  session.addEventListener("removal", () => {
+    for (const [, view] of views) view.show();
+  });
 }

@@ -2,7 +2,7 @@
 
 import { TabshipError } from "../../../lib/errors.js";
 import { element, fill, setText } from "../../../ui/dom.js";
-import { modeSwitch } from "../../../ui/widgets/controls.js";
+import { button, modeSwitch } from "../../../ui/widgets/controls.js";
 import { createTextField, labelled } from "../../../ui/widgets/fields.js";
 import { columns, emptyNote, panel, stack } from "../../../ui/widgets/layout.js";
 import { inspectExchange, notRecordedNote } from "../../shared/page/model-answers.js";
@@ -12,7 +12,7 @@ import { createDiagram, optionsPicture, pathPicture, trafficPicture } from "./di
 import { stepList, verdictOf } from "./steps.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
-/** @import { Run } from "../types.js" */
+/** @import { Input, Run } from "../types.js" */
 /** @import { Session } from "./session.js" */
 
 const MOST_CHARACTERS = 20_000;
@@ -42,6 +42,7 @@ export function createRunView(context, session, slider) {
   const subjectField = labelled("Subject", subject.element);
   const batch = element("input", { id: "batch", type: "checkbox", checked: true });
   const cases = createCaseList(pick);
+  const resume = button({ id: "resume-case", class: "button quiet" }, "Back to what you typed", () => pick(undefined));
   const about = element("p", { class: "hint", dir: "auto" });
   const verdict = element("div", { id: "verdict", role: "status" });
   const diagram = createDiagram("diagram");
@@ -59,6 +60,8 @@ export function createRunView(context, session, slider) {
       const finished = await run(models, workflow, input, { threshold: session.threshold, batch: batched });
       const key = session.keep(finished);
       // Loading can take minutes, in which the person may have moved on.
+      const draft = session.draft("case", workflow.id);
+      if (draft.read()?.text === input.text) draft.write(null);
       if (session.workflow.id === workflow.id && JSON.stringify(readInput()) === JSON.stringify(input)) pick(key);
     },
   );
@@ -80,15 +83,34 @@ export function createRunView(context, session, slider) {
     return pressed;
   }
 
+  const draft = () => session.draft("case", session.workflow.id);
+
   function edited() {
+    const [typed, earlier] = [{ subject: subject.read(), text: text.read() }, draft().read()];
+    draft().write(typed.subject || typed.text ? typed : null);
     if (selectedKey === null) return;
+    if (earlier) offerBack(session.workflow.id, earlier);
     selectedKey = null;
     show();
   }
 
-  /** @param {string | undefined} key */
+  /**
+   * @param {string} id
+   * @param {Input} typed
+   */
+  function offerBack(id, typed) {
+    context.offerUndo("Replaced the case that you had typed.", () => {
+      const newer = session.draft("case", id).read();
+      session.draft("case", id).write(typed);
+      if (newer) offerBack(id, newer);
+      session.select(id);
+      pick(undefined);
+    });
+  }
+
+  /** @param {string | undefined} key Without one, it is what was typed and not run. */
   function pick(key) {
-    const input = session.inputsOf(session.workflow).find((entry) => entry.key === key)?.input;
+    const input = key ? session.inputsOf(session.workflow).find((entry) => entry.key === key)?.input : draft().read();
     selectedKey = key ?? null;
     subject.write(input?.subject ?? "");
     text.write(input?.text ?? "");
@@ -100,10 +122,15 @@ export function createRunView(context, session, slider) {
     const entries = session.inputsOf(workflow);
     if (opened?.id !== workflow.id || (opened.isBlank && entries.length > 0 && text.read() === "")) {
       opened = { id: workflow.id, isBlank: entries.length === 0 };
-      pick(entries[0]?.key);
+      pick(draft().read() ? undefined : entries[0]?.key);
       return;
     }
     const selected = entries.find(({ key }) => key === selectedKey);
+    if (selectedKey && !selected) {
+      pick(draft().read() ? undefined : entries[0]?.key);
+      return;
+    }
+    resume.hidden = !selected || draft().read() === null;
     setText(about, workflow.description);
     subjectField.hidden = workflow.stateKey === null && !selected?.input.subject && subject.read() === "";
     cases.show(entries, selectedKey);
@@ -141,6 +168,7 @@ export function createRunView(context, session, slider) {
   const form = panel(
     { title: "Case" },
     cases.element,
+    resume,
     subjectField,
     labelled("Text", text.element),
     element("label", { class: "row hint" }, batch, "Ask every decision in one call"),

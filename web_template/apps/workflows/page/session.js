@@ -5,39 +5,17 @@ import { DEFAULT_THRESHOLD } from "../routing.js";
 import { ask } from "../running.js";
 import { validate } from "../validation/index.js";
 import { readWorkflow } from "../workflow.js";
+import { openKept } from "./kept.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Case, Input, Workflow } from "../types.js" */
 
 export const MOST_RUNS_KEPT = 100;
-const STORED_VERSION = 1;
 
 /** @type {(workflowId: string, input: Input) => string} */
 const keyOf = (workflowId, { subject, text }) => JSON.stringify([workflowId, subject ?? "", text]);
 
-/**
- * A list that this browser keeps. A change is made to what is stored now, so another tab's changes survive it.
- * @template Item
- * @param {AppContext} context
- * @param {string} name
- */
-function keptList(context, name) {
-  const stored = context.stored(name, STORED_VERSION);
-  const list = {
-    /** @type {Item[]} */
-    items: stored.read() ?? [],
-    /** @returns {Item[]} With what other tabs have added. */
-    storedNow: () => stored.read() ?? [],
-    /** @param {(items: Item[]) => Item[]} change */
-    update(change) {
-      list.items = change(list.items);
-      stored.write(change(stored.read() ?? []));
-    },
-  };
-  return list;
-}
-
-/** Fires `change` whenever anything that a view shows has changed. */
+/** Fires `change` whenever anything that a view shows has changed, and before it `removal` if something went. */
 export class Session extends EventTarget {
   /** @type {Workflow[]} */
   workflows = [];
@@ -50,19 +28,18 @@ export class Session extends EventTarget {
   #context;
   /** @type {any[]} */
   #bundled;
-  /** @type {ReturnType<typeof keptList<any>>} */
-  #saved;
-  /** @type {ReturnType<typeof keptList<Case>>} */
-  #live;
+  #kept;
+  /** @type {Set<string>} The ids of the workflows and runs that the views last heard of. */
+  #held = new Set();
 
   /** @param {AppContext} context */
   constructor(context) {
     super();
     this.#context = context;
     this.#bundled = context.content.workflows;
-    this.#saved = keptList(context, "workflows");
-    this.#live = keptList(context, "runs");
-    this.#storedSelection = context.stored("selection", STORED_VERSION);
+    this.#kept = openKept(context, () => this.refresh());
+    this.draft = this.#kept.draft;
+    this.#storedSelection = context.stored("selection", 1);
     this.#selectedId = this.#storedSelection.read();
   }
 
@@ -74,17 +51,17 @@ export class Session extends EventTarget {
 
   /** The latest for each input, oldest first. */
   get cases() {
-    const all = [...this.#recorded, ...this.#live.items];
+    const all = [...this.#recorded, ...this.#kept.runs.items];
     return [...new Map(all.map((asked) => [keyOf(asked.workflowId, asked.input), asked])).values()];
   }
 
   /** Those that another tab has saved too. */
   get takenIds() {
-    return [...this.workflows, ...this.#saved.storedNow()].map((each) => each?.id);
+    return [...this.workflows, ...this.#kept.definitions.reread()].map((each) => each?.id);
   }
 
   get liveCount() {
-    return this.#live.items.length;
+    return this.#kept.runs.items.length;
   }
 
   /** @param {Workflow[]} workflows */
@@ -107,13 +84,17 @@ export class Session extends EventTarget {
 
   /** @param {string} id */
   originOf(id) {
-    const [isSaved, isBundled] = [this.#saved.items, this.#bundled].map((list) => list.some((each) => each?.id === id));
+    const [isSaved, isBundled] = [this.#kept.definitions.items, this.#bundled].map((list) =>
+      list.some((each) => each?.id === id),
+    );
     return isSaved ? (isBundled ? "edited" : "own") : "bundled";
   }
 
   /** Reads the workflows again, and plays back every example that has a recording. */
   async refresh() {
-    const usable = this.#saved.items.filter((saved) => validate(saved).every(({ level }) => level !== "error"));
+    const usable = this.#kept.definitions.items.filter((saved) =>
+      validate(saved).every(({ level }) => level !== "error"),
+    );
     const definitions = [...new Map([...this.#bundled, ...usable].map((each) => [each.id, each])).values()];
     const workflows = definitions.map((definition) => readWorkflow(definition));
     const playbacks = workflows.flatMap((workflow) =>
@@ -122,7 +103,9 @@ export class Session extends EventTarget {
     this.#recorded = (await Promise.all(playbacks)).filter((asked) => asked !== null);
     this.workflows = workflows;
     // The evaluation view reads the workflows from here.
+    const isSame = JSON.stringify(definitions) === JSON.stringify(this.#context.content.workflows);
     this.#context.content.workflows = definitions;
+    if (!isSame) this.#context.contentChanged();
     this.#changed();
   }
 
@@ -139,18 +122,44 @@ export class Session extends EventTarget {
     this.#changed();
   }
 
-  /** @param {Workflow[]} workflows Each replaces the one with its id, and the first is selected. */
+  /**
+   * @param {Workflow[]} workflows Each replaces the one with its id, and the first is selected.
+   * @returns {Promise<() => Promise<void>>} What brings back those that were replaced.
+   */
   async save(workflows) {
-    const others = (/** @type {any} */ saved) => !workflows.some(({ id }) => id === saved?.id);
-    this.#saved.update((items) => [...items.filter(others), ...workflows.map(({ definition }) => definition)]);
+    const undos = workflows.map(({ id, definition }) => this.#replace(id, definition, this.takenIds.includes(id)));
     await this.refresh();
     this.select(workflows[0].id);
+    return async () => {
+      for (const undo of undos) await undo();
+    };
   }
 
-  /** @param {string} id If the site came with such a workflow, that comes back. */
-  remove(id) {
-    this.#saved.update((items) => items.filter((saved) => saved?.id !== id));
-    return this.refresh();
+  /** @param {string} id If the site came with such a workflow, that comes back. Otherwise its cases go too. */
+  async remove(id) {
+    const undo = this.#replace(id, undefined, this.originOf(id) === "edited");
+    await this.refresh();
+    return undo;
+  }
+
+  /**
+   * @param {string} id
+   * @param {any} definition
+   * @param {boolean} goesOn
+   */
+  #replace(id, definition, goesOn) {
+    const gone = this.#kept.replace(id, definition, goesOn);
+    return async () => {
+      const isUntouched = JSON.stringify(this.#kept.definitionOf(id)) === JSON.stringify(definition);
+      if (!gone.definition && !(isUntouched && goesOn)) return;
+      // A workflow that has taken the id since is not overwritten.
+      let free = id;
+      for (let copy = 2; !isUntouched && this.takenIds.includes(free); copy++) free = `${id}-${copy}`;
+      if (free !== id) gone.definition.name += " (brought back)";
+      this.#kept.putBack(free, gone);
+      await this.refresh();
+      this.select(free);
+    };
   }
 
   /**
@@ -159,19 +168,32 @@ export class Session extends EventTarget {
    */
   keep({ id, workflowId, input, state, questions, answers, source, truncated, calls, ms, at }) {
     const key = keyOf(workflowId, input);
+    // It may have been removed while the model ran.
+    if (!this.takenIds.includes(workflowId)) return key;
     const asked = { id, workflowId, input, state, questions, answers, source, truncated, calls, ms, at };
     const others = (/** @type {Case} */ earlier) => keyOf(earlier.workflowId, earlier.input) !== key;
-    this.#live.update((items) => [...items.filter(others), asked].slice(-MOST_RUNS_KEPT));
+    this.#kept.runs.update((items) => [...items.filter(others), asked].slice(-MOST_RUNS_KEPT));
     this.#changed();
     return key;
   }
 
+  /** @returns {() => void} What brings them back. */
   forgetRuns() {
-    this.#live.update(() => []);
+    const forgotten = this.#kept.runs.reread();
+    this.#kept.runs.update(() => []);
     this.#changed();
+    return () => {
+      const ids = this.takenIds;
+      this.#kept.runs.update((items) => [...forgotten.filter(({ workflowId }) => ids.includes(workflowId)), ...items]);
+      this.#changed();
+    };
   }
 
   #changed() {
+    const held = new Set([...this.workflows.map(({ id }) => id), ...this.#kept.runs.items.map(({ id }) => id)]);
+    const hasLost = [...this.#held].some((id) => !held.has(id));
+    this.#held = held;
+    if (hasLost) this.dispatchEvent(new Event("removal"));
     this.dispatchEvent(new Event("change"));
   }
 }

@@ -5,8 +5,8 @@ import { count, percent } from "../../../ui/format.js";
 import { foldedBars } from "../../../ui/widgets/bars.js";
 import { tag } from "../../../ui/widgets/controls.js";
 import { sourceBadge } from "../../shared/page/model-answers.js";
+import { nodeOf } from "../nodes.js";
 import { asText } from "../options.js";
-import { nodeOf } from "../workflow.js";
 import { routeName } from "./diagrams.js";
 import { ENDINGS, endingTag, settingPercent } from "./widgets.js";
 

@@ -53,7 +53,10 @@ function checkQuestion(found, at, question) {
   const wanted = type === "score" ? `a list of 2 to ${LIMITS.options} levels` : `2 to ${LIMITS.options} options`;
   if (!found.require(size >= 2 && size <= LIMITS.options, `${at}.criteria`, criteria, wanted)) return false;
   try {
-    readQuestions({ q: { ...question, instructions: "Checked above" } });
+    const [{ outcomes }] = readQuestions({ q: { ...question, instructions: "Checked above" } });
+    if (outcomes.some((outcome) => String(outcome).trim() === "")) {
+      found.add(`${at}.criteria`, "has a blank option, which the model may pick.", "warning");
+    }
     return true;
   } catch (error) {
     if (!(error instanceof TabshipError)) throw error;

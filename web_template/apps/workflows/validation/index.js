@@ -1,6 +1,8 @@
 /** Finds every fault in a workflow's definition. Errors stop it from running; warnings point to likely slips. */
 
 import { isObject } from "../../shared/fields.js";
+import { labelProblems } from "../labels.js";
+import { nodesOf } from "../nodes.js";
 import { checkDecision } from "./decisions.js";
 import { either, Findings, isGiven, isText, LIMITS, quote } from "./findings.js";
 import { surveyGraph } from "./graph-faults.js";
@@ -10,6 +12,7 @@ import { surveyGraph } from "./graph-faults.js";
 const DISPOSITIONS = ["auto", "human", "block"];
 const CHANNELS = ["email", "ticket", "page", "chat", "audit", "webhook"];
 const WORKFLOW_FIELDS = ["id", "name", "start", "nodes", "domain", "entity", "description", "input", "examples"];
+const EXAMPLE_FIELDS = ["text", "subject", "outcome", "answers", "split"];
 const NODE_FIELDS = new Map([
   ["decision", ["type", "label", "question", "routes", "onLowConfidence", "minConfidence", "cutoff"]],
   ["task", ["type", "label", "next", "channel", "template"]],
@@ -39,7 +42,13 @@ export function validate(definition) {
   found.link(null, "start", definition.start);
   for (const [id, node] of nodes) checkNode(found, id, node);
   // A broken link would make all that lies behind it look unreachable.
-  if (found.problems.every(({ level }) => level === "warning")) checkShape(found, definition.start);
+  if (found.problems.some(({ level }) => level === "error")) return found.problems;
+  checkShape(found, definition.start);
+  const read = { nodes: nodesOf(definition) };
+  for (const [i, example] of (definition.examples ?? []).entries()) {
+    for (const problem of labelProblems(read, example))
+      found.add(`examples[${i}]`, `cannot be evaluated: ${problem}`, "warning");
+  }
   return found.problems;
 }
 
@@ -84,6 +93,7 @@ function checkExamples(found, examples) {
     if (!found.require(isObject(example), at, example, 'an object with a "text"')) continue;
     found.require(isText(example.text), `${at}.text`, example.text, "some text");
     found.optionalTexts(example, `${at}.`, ["subject"]);
+    found.unknownFields(example, `${at}.`, EXAMPLE_FIELDS);
   }
 }
 

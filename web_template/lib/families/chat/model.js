@@ -18,14 +18,16 @@ export class ChatModel extends Model {
    * @returns {Promise<Generation>}
    */
   async generate(prompt, options = {}) {
-    const [{ onToken, signal }, settings] = splitOptions(options, ["onToken"]);
+    const [{ onToken, onEnd, signal }, settings] = splitOptions(options, ["onToken", "onEnd"]);
     const args = [prompt, settings].map((argument) => toData(argument, "An argument of generate()"));
     const begin = () => this.send(["generate", ...args], { signal });
     const reply = unlessAborted(this.#replies, signal).then(() =>
       streamReply(begin, () => this.send(["writeOn"], { signal }), { onToken, signal }),
     );
     this.#replies = Promise.allSettled([this.#replies, reply]).then(() => {});
-    return reply;
+    const generation = await reply;
+    onEnd?.(generation.stop);
+    return generation;
   }
 
   /**

@@ -24,6 +24,7 @@
  * @property {number} [topP] And among the fewest of those that hold this share of their probability.
  * @property {number} [repetitionPenalty] Above 1, it makes every token that has appeared less likely.
  * @property {number} [seed] The same seed gives the same sample.
+ * @property {(why: Generation["stop"]) => unknown} [onEnd] As a chat engine's caller may give.
  * @property {string[]} [stop] The reply ends before the first of these.
  * @property {object} [schema] A JSON Schema, which the reply then always fits.
  * @property {(text: string) => void} [onToken] Gets the reply piece by piece, in whole characters.

@@ -5,7 +5,7 @@ import { count, milliseconds } from "../../../../ui/format.js";
 import { modeSwitch } from "../../../../ui/widgets/controls.js";
 import { menu } from "../../../../ui/widgets/fields.js";
 import { disclosure, emptyNote, figureList, hintLine, panel, stack } from "../../../../ui/widgets/layout.js";
-import { DEFAULT_ERROR_CAP } from "../../evaluation/fitting.js";
+import { DEFAULT_ERROR_CAP, LEAST_ROWS } from "../../evaluation/fitting.js";
 import { jsonText } from "../../json.js";
 import { createChart } from "../chart.js";
 import { downloadButton } from "../import-export.js";
@@ -19,6 +19,8 @@ import { breakdownTables, casesTable, comparisonTable, headline, thresholdTable 
 
 const ERROR_CAPS_PERCENT = [0, 2, 5, 10, 20, 30];
 const MOST_REFUSALS_SHOWN = 20;
+const SOUND_ROWS = 100;
+const ROUGH = `With under ${SOUND_ROWS} rows in a split, these are rough: a few other rows would move them.`;
 const NOT_RUN =
   "No results yet. The model answers each row once. Thresholds are then fitted on one part of the set and tested on " +
   "the other, since those of one model do not suit the next.";
@@ -68,6 +70,7 @@ export function createReport(context, tuning) {
     current = shown && { shown, results: resultsOf(shown) };
     body.hidden = !current;
     empty.hidden = Boolean(current);
+    if (!current) for (const part of [figures, fitting, groups, cases]) fill(part);
     drawFitting();
     drawScope();
   }
@@ -94,8 +97,8 @@ export function createReport(context, tuning) {
     errorCap.element.hidden = !fitted || fitted.errorCap === null;
     apply.hidden = !fitted || !tuning.isTaken(evaluation.id);
     if (!fitted) {
-      const lacking = `Fitting needs rows in both splits. There are ${rows.fit} to fit on and ${rows.test} to test on.`;
-      fill(fitting, emptyNote(rows.fit && rows.test ? "There is no threshold to fit here." : lacking));
+      const lacking = `Fitting needs ${LEAST_ROWS} rows in each split. There are ${rows.fit} to fit on and ${rows.test} to test on.`;
+      fill(fitting, emptyNote(evaluation.parameters.length === 0 ? "There is no threshold to fit here." : lacking));
       return;
     }
     const inUse = Object.entries(fitted.thresholds).every(([name, value]) => inForce.thresholds[name] === value);
@@ -107,6 +110,7 @@ export function createReport(context, tuning) {
     fill(
       fitting,
       hintLine(method),
+      Math.min(rows.fit, rows.test) < SOUND_ROWS && hintLine(ROUGH),
       missed && element("p", { class: "notice warning" }, "No thresholds were found that act with so few errors."),
       thresholdTable(evaluation.parameters, inForce.thresholds, fitted.thresholds),
       comparisonTable(inForce.test, fitted.test),

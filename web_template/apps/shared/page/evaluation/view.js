@@ -1,7 +1,7 @@
 /** The view that runs a labelled set, built in or the person's own, and shows how the app did. */
 
 import { element, setText } from "../../../../ui/dom.js";
-import { count } from "../../../../ui/format.js";
+import { count, messageOf } from "../../../../ui/format.js";
 import { button, modeSwitch } from "../../../../ui/widgets/controls.js";
 import { menu } from "../../../../ui/widgets/fields.js";
 import { disclosure, panel, row } from "../../../../ui/widgets/layout.js";
@@ -13,9 +13,16 @@ import { createReport } from "./report.js";
 /** @import { AppContext, Evaluation, Models, UserFile } from "../../types.js" */
 /** @import { Tuning } from "../thresholds.js" */
 
-/** @typedef {{name: string, trial: Trial, model?: object}} LabelledSet `model` says what answered. */
-/** @typedef {{evaluation: Evaluation, use: "builtIn" | "own", builtIn: LabelledSet, own?: LabelledSet}} Subject */
+/** @typedef {{name: string, trial: Trial, model?: object, isOutdated?: boolean}} LabelledSet `model` says what answered. */
+/**
+ * @typedef {object} Subject
+ * @property {Evaluation} evaluation
+ * @property {LabelledSet} builtIn
+ * @property {LabelledSet} [own]
+ * @property {string} [ownText] That it was read from.
+ */
 
+const OUTDATED = "The last results were dropped, since what they measured has changed.";
 const FORMAT_HINT =
   'A JSON list or JSON Lines, with rows like the one shown. Mark rows with "split": "dev" to fit thresholds on them, ' +
   'and "test" to report on them. Rows without a split are halved.';
@@ -30,11 +37,15 @@ export function createEvaluationView(context, evaluations, tuning) {
   /** @param {Evaluation} evaluation */
   const builtInSet = (evaluation) => ({ name: "The built-in set", trial: new Trial(evaluation, content) });
   /** @type {Subject[]} */
-  const subjects = evaluations.map((evaluation) => ({ evaluation, use: "builtIn", builtIn: builtInSet(evaluation) }));
+  const subjects = evaluations.map((evaluation) => ({ evaluation, builtIn: builtInSet(evaluation) }));
   let subject = subjects[0];
   /** @type {{set: LabelledSet, stopping: boolean} | null} */
   let running = null;
-  const chosenSet = () => subject[subject.use] ?? subject.builtIn;
+  /** @type {"builtIn" | "own"} */
+  let use = "own";
+  const chosenSet = () => subject[use] ?? subject.builtIn;
+  const draftOf = (/** @type {Subject} */ { evaluation }) =>
+    context.draft(`labelled ${evaluation.kind ?? evaluation.id}`);
 
   const titles = evaluations.map(({ id, title }) => /** @type {[string, string]} */ ([id, title]));
   const choice = menu({ id: "evaluation-choice", label: "Evaluate" }, titles, () => {
@@ -42,8 +53,8 @@ export function createEvaluationView(context, evaluations, tuning) {
     refresh();
   });
   choice.element.hidden = evaluations.length < 2;
-  const setSwitch = modeSwitch("Labelled set", { builtIn: "Built in", own: "Yours" }, (use) => {
-    subject.use = use;
+  const setSwitch = modeSwitch("Labelled set", { builtIn: "Built in", own: "Yours" }, (asked) => {
+    use = asked;
     refresh();
   });
   const about = element("p", { class: "about", dir: "auto" });
@@ -59,11 +70,16 @@ export function createEvaluationView(context, evaluations, tuning) {
     { id: "labelled-download", label: "Download the built-in set", name: "labelled-set.json" },
     () => jsonText(subject.builtIn.trial.rows),
   );
+  const misfit = element("p", { id: "labelled-misfit", class: "problem", dir: "auto" });
+  const forget = context.button({ id: "labelled-remove", class: "button quiet destructive" }, "Remove your set", () =>
+    keepSet(null),
+  );
   const report = createReport(context, tuning);
   const setUp = panel(
     { title: "How well does this model do here?", actions: [choice.element, setSwitch.element] },
     about,
-    row(start.element, stop, status),
+    row(start.element, stop, status, forget),
+    misfit,
     progress,
     disclosure("Use your own labelled set", importer, template),
   );
@@ -72,10 +88,52 @@ export function createEvaluationView(context, evaluations, tuning) {
   /** @param {UserFile[]} files */
   function takeSet([file]) {
     const rows = readLabelledSet(subject.evaluation, file, content);
-    subject.own = { name: file.name, trial: new Trial(subject.evaluation, content, rows) };
-    subject.use = "own";
+    keepSet(file);
+    return `Read ${count(rows.length, "row")}. They are kept in this browser.`;
+  }
+
+  /** @param {UserFile | null} file */
+  function keepSet(file) {
+    const [draft, earlier] = [draftOf(subject), draftOf(subject).read()];
+    /** @param {UserFile | null} kept */
+    function keep(kept) {
+      draft.write(kept);
+      use = "own";
+      refresh();
+    }
+    keep(file);
+    if (earlier && earlier.text !== file?.text) {
+      context.offerUndo(`${file ? "Replaced" : "Removed"} your labelled set.`, () => keep(earlier));
+    }
+  }
+
+  /** The file is kept and not its rows, since whether they fit depends on the content. */
+  function readOwnSet() {
+    /** @type {UserFile | null} */
+    const file = draftOf(subject).read();
+    forget.hidden = !file;
+    setText(misfit, "");
+    if (subject.own && file?.text === subject.ownText) return;
+    Object.assign(subject, { own: undefined, ownText: file?.text });
+    if (!file) return;
+    try {
+      const rows = readLabelledSet(subject.evaluation, file, content);
+      subject.own = { name: file.name, trial: new Trial(subject.evaluation, content, rows) };
+    } catch (error) {
+      setText(misfit, `Your labelled set is kept, but no longer fits. ${messageOf(error)}`);
+    }
+  }
+
+  /** Results are dropped and not only marked, since they may quote what was deleted. */
+  function outdate() {
+    if (running) running.stopping = true;
+    for (const { evaluation, builtIn, own } of subjects) {
+      for (const set of own ? [builtIn, own] : [builtIn]) {
+        set.isOutdated ||= set.trial.observed.length > 0;
+        set.trial = new Trial(evaluation, content, set.trial.rows);
+      }
+    }
     refresh();
-    return `Read ${count(rows.length, "row")}.`;
   }
 
   /** @param {Models} models */
@@ -88,6 +146,7 @@ export function createEvaluationView(context, evaluations, tuning) {
       Object.assign(set, { trial: new Trial(subject.evaluation, content, set.trial.rows), model });
     }
     const { trial } = set;
+    set.isOutdated = false;
     running = { set, stopping: false };
     refresh();
     try {
@@ -107,10 +166,13 @@ export function createEvaluationView(context, evaluations, tuning) {
     const [done, total] = [set.trial.observed.length, set.trial.rows.length];
     const state = running ? "running" : done === 0 ? "idle" : done === total ? "done" : "stopped";
     const words = {
-      idle: total > 0 ? `${count(total, "row")}.` : "no rows. Give a set of your own below.",
+      idle:
+        total > 0
+          ? `${count(total, "row")}.${set.isOutdated ? ` ${OUTDATED}` : ""}`
+          : "no rows. Give a set of your own below.",
       running: `${done} of ${total} rows run.${running?.stopping ? " Stopping…" : ""}`,
       stopped: `stopped after ${done} of ${total} rows. Evaluate goes on from there.`,
-      done: `${count(total, "row")} run.`,
+      done: `${count(total, "row")} run, in ${Object(set.model).variant}.`,
     };
     view.dataset.state = state;
     setText(status, `${set.name}: ${words[state]}`);
@@ -123,9 +185,12 @@ export function createEvaluationView(context, evaluations, tuning) {
     const { evaluation } = subject;
     // The app may have gained rows, with a file that the person gave it.
     const rows = evaluation.rows(content);
-    if (JSON.stringify(rows) !== JSON.stringify(subject.builtIn.trial.rows)) subject.builtIn = builtInSet(evaluation);
+    if (JSON.stringify(rows) !== JSON.stringify(subject.builtIn.trial.rows)) {
+      subject.builtIn = { ...subject.builtIn, ...builtInSet(evaluation) };
+    }
+    readOwnSet();
     setText(about, evaluation.about);
-    setSwitch.show(subject.use);
+    setSwitch.show(use);
     setSwitch.element.hidden = !subject.own;
     template.hidden = rows.length === 0;
     importer.querySelector("textarea")?.setAttribute("placeholder", JSON.stringify(rows[0]) ?? "");
@@ -134,5 +199,6 @@ export function createEvaluationView(context, evaluations, tuning) {
     report.show(set.trial.observed.length > 0 && running?.set !== set ? { evaluation, ...set } : null);
   }
 
-  return { element: view, refresh };
+  for (const each of subjects) draftOf(each).watch(refresh);
+  return { element: view, refresh, outdate };
 }

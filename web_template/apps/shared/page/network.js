@@ -1,0 +1,66 @@
+/** The switch for network tools, which holds in every tab, and the hosts that the person has allowed on this visit. */
+
+import { toggle } from "../../../ui/widgets/fields.js";
+import { ToolError } from "../../tools/tool.js";
+
+/** @import { Tool } from "../../tools/tool.js" */
+/** @import { AppContext } from "../types.js" */
+
+/** @typedef {ReturnType<typeof createNetwork>} Network */
+
+/** @param {NonNullable<Tool["service"]>} service */
+export function spellService({ name, origins }) {
+  const hosts = origins.map((origin) => new URL(origin).host).join(", ");
+  return hosts === name ? name : `${name} (${hosts})`;
+}
+
+/** @param {Tool} tool What allowing a call to it sends. Empty for a local one. */
+export function sendingOf({ service, sideEffect }) {
+  if (!service) return "";
+  const then = sideEffect
+    ? "It may change something there."
+    : "If you allow it, you are not asked again on this visit.";
+  return `The text shown goes to ${spellService(service)}. ${then}`;
+}
+
+/**
+ * @param {AppContext} context
+ * @param {() => void} [onChange]
+ */
+export function createNetwork(context, onChange) {
+  const stored = context.stored("network", 1);
+  const isOn = () => stored.read() !== false;
+  /** @type {Set<string>} */
+  const allowedHosts = new Set();
+  let cutOff = new AbortController();
+  const { input, element } = toggle({ id: "network", label: "Allow network tools", checked: isOn() }, (allowed) => {
+    stored.write(allowed);
+    follow();
+  });
+
+  function follow() {
+    input.checked = isOn();
+    allowedHosts.clear();
+    if (!input.checked) {
+      cutOff.abort(new ToolError("Network tools were switched off."));
+      cutOff = new AbortController();
+    }
+    onChange?.();
+  }
+
+  stored.watch(follow);
+  return {
+    element,
+    isOn,
+    allowedHosts,
+    /**
+     * Switching off also ends a request that is under way.
+     * @param {RequestInfo | URL} url
+     * @param {RequestInit} [init]
+     */
+    fetch(url, init) {
+      if (!isOn()) throw new ToolError("Network tools are switched off.");
+      return fetch(url, { ...init, signal: AbortSignal.any([cutOff.signal, ...(init?.signal ? [init.signal] : [])]) });
+    },
+  };
+}

@@ -1,0 +1,28 @@
+/** When a call must be put to the person first, and what their answer makes of it. */
+
+import { TabshipError } from "../../lib/errors.js";
+import { checkCall } from "./tool.js";
+
+/** @import { Call, Tool } from "./tool.js" */
+
+/**
+ * @param {Tool} tool
+ * @param {Set<string>} allowedHosts Origins.
+ */
+export const needsPermission = ({ sideEffect, service }, allowedHosts) =>
+  Boolean(sideEffect || service?.origins.some((origin) => !allowedHosts.has(origin)));
+
+/**
+ * @param {unknown} answer Only `true`, or the call with edited arguments, allows it.
+ * @param {Call} call
+ * @param {Tool} tool
+ * @param {Set<string>} allowedHosts Gains the tool's, if it is allowed.
+ * @returns {Call | null} The one to make.
+ */
+export function permittedCall(answer, call, tool, allowedHosts) {
+  if (answer !== true && Object(answer).tool !== tool.id) return null;
+  const checked = checkCall(answer === true ? call : answer, [tool]);
+  if (!checked.call) throw new TabshipError("input", checked.problem);
+  for (const origin of tool.service?.origins ?? []) allowedHosts.add(origin);
+  return checked.call;
+}
