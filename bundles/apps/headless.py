@@ -1,7 +1,7 @@
 """Running an app's own JavaScript without a browser, so that its rules and examples are written only once.
 
 Playwright's package carries the JavaScript runtime, so there is nothing more to install. `apps/shared/headless/main.js`
-is the other end: each side writes one JSON message a line, and the script asks this process for every model call.
+is the other end: each side writes one JSON message a line, and the script asks this process for its model calls.
 """
 
 import json
@@ -12,14 +12,15 @@ import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.resources import files
+from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
 
 from tabship.bundles.apps.catalogue import APPS_FOLDER
 from tabship.core.errors import InputError
 
-Call = Callable[..., Any]
-"""Serves one kind of request. An `InputError` becomes a `TabshipError` in the script."""
+Call = Callable[[list[list[str]]], list[dict[str, Any]]]
+"""Serves a batch of one kind of request, given each one's arguments. A reply has a `result` or a `refusal`."""
 
 _SCRIPT = APPS_FOLDER / "shared" / "headless" / "main.js"
 _RUNTIME_VARIABLE = "PLAYWRIGHT_NODEJS_PATH"
@@ -38,9 +39,9 @@ def run_headless(app: str, task: str, arguments: Mapping[str, Any], calls: Mappi
             try:
                 _send(process.stdin, {"app": app, "task": task, **arguments})
                 for message in map(json.loads, process.stdout):
-                    if "call" not in message:
+                    if "calls" not in message:
                         return _result_of(message)
-                    _send(process.stdin, _reply((calls or {})[message["call"]], message["arguments"]))
+                    _send(process.stdin, {"replies": _replies(calls or {}, message["calls"])})
             finally:
                 process.kill()
                 with suppress(OSError):
@@ -66,11 +67,9 @@ def _send(pipe: IO[bytes], message: Mapping[str, Any]) -> None:
         pipe.flush()
 
 
-def _reply(call: Call, arguments: list[Any]) -> dict[str, Any]:
-    try:
-        return {"result": call(*arguments)}
-    except InputError as error:
-        return {"refusal": str(error)}
+def _replies(calls: Mapping[str, Call], batch: list[list[str]]) -> list[dict[str, Any]]:
+    kinds = groupby(batch, lambda call: call[0])
+    return [reply for name, same in kinds for reply in calls[name]([arguments for _, *arguments in same])]
 
 
 def _result_of(message: Mapping[str, Any]) -> Any:

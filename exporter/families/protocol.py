@@ -99,6 +99,8 @@ class AppCall(NamedTuple):
     """From the call's arguments."""
     reply: Callable[[dict[str, Any]], dict[str, Any]]
     """From the case's result."""
+    answer_each: Callable[[Any, RunGraph, Target, list[Case]], list[Outcome]]
+    """Puts several cases to the family's model in as few runs as it can."""
 
 
 class Checkpoint(Protocol):

@@ -15,11 +15,12 @@ from tabship.core.files import sha256_of_json
 from tabship.core.outcomes import Case
 from tabship.core.progress import Progress
 from tabship.core.stage_cache import Stages
-from tabship.exporter.families.protocol import Answer, AppCall
+from tabship.exporter.families.protocol import AppCall, RunGraph
 from tabship.parity.cpu_session import open_graph
 
 _STAGE = "answers"
 _MOST_KEPT = 20_000
+_CASES_AT_A_TIME = 64
 _SECONDS_BETWEEN_SAVES = 20
 
 
@@ -51,30 +52,35 @@ class _CpuModel:
         return kept.replies if kept else {}
 
     @cached_property
-    def _answer(self) -> Answer:
-        export, graph = self._opened.export, self._variant.graph()
-        return self._opened.model.answerer(open_graph(export.folder, graph), export.manifest.target)
+    def _graph(self) -> RunGraph:
+        return open_graph(self._opened.export.folder, self._variant.graph())
 
-    def reply(self, call: AppCall, *arguments: Any) -> dict[str, Any]:
-        case = call.case(*arguments)
-        key = sha256_of_json([case.state, case.questions])
-        reply = self._replies.pop(key) if key in self._replies else self._run(case, call)
-        self._replies[key] = reply
-        if "refusal" in reply:
-            raise InputError(reply["refusal"])
-        return reply
+    def reply(self, call: AppCall, batch: list[list[str]]) -> list[dict[str, Any]]:
+        cases = [call.case(*arguments) for arguments in batch]
+        keys = [sha256_of_json([case.state, case.questions]) for case in cases]
+        fresh = [*{key: case for key, case in zip(keys, cases, strict=True) if key not in self._replies}.items()]
+        for start in range(0, len(fresh), _CASES_AT_A_TIME):
+            if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+                self.keep()
+                self._progress.note(f"{self._opened.export.manifest.source.name} has given {self._fresh_count} answers")
+            some = dict(fresh[start : start + _CASES_AT_A_TIME])
+            self._replies.update(zip(some, self._run([*some.values()], call), strict=True))
+            self._fresh_count += len(some)
+        for key in keys:
+            self._replies[key] = self._replies.pop(key)
+        return [reply if "refusal" in reply else {"result": reply} for reply in map(self._replies.__getitem__, keys)]
 
-    def _run(self, case: Case, call: AppCall) -> dict[str, Any]:
-        answer = self._answer
-        if time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
-            self.keep()
-            self._progress.note(f"{self._opened.export.manifest.source.name} has given {self._fresh_count} answers")
-        self._fresh_count += 1
+    def _run(self, cases: list[Case], call: AppCall) -> list[dict[str, Any]]:
+        """Every run unpacks all the weights, which takes as long as a short question, so the cases share their runs."""
+        run = self._graph
         try:
-            result = answer(case).result
+            outcomes = call.answer_each(self._opened.model, run, self._opened.export.manifest.target, cases)
         except (InputError, ValueError) as error:
-            return {"refusal": f"The model refused a question: {first_line(error)}."}
-        return call.reply(result) if result else {"refusal": "The model gives NaN. Run `tabship parity` on its export."}
+            if len(cases) > 1:
+                return [reply for case in cases for reply in self._run([case], call)]
+            return [{"refusal": f"The model refused a question: {first_line(error)}."}]
+        not_finite = {"refusal": "The model gives NaN. Run `tabship parity` on its export."}
+        return [call.reply(outcome.result) if outcome.result else not_finite for outcome in outcomes]
 
 
 @contextmanager

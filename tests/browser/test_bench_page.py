@@ -26,8 +26,8 @@ window.sent = [];
 const { postMessage } = Worker.prototype;
 Worker.prototype.postMessage = function (request) {
   if (request.action === "call") {
-    sent.push(request.args[0]);
-    window.onSent?.(request.args[0]);
+    sent.push(request.args[1]);
+    window.onSent?.(request.args[1]);
   }
   postMessage.call(this, request);
 };

@@ -208,7 +208,7 @@ def test_weights_redirected_to_a_second_origin_that_allows_only_plain_requests(p
 
         (site / "index.html").write_text(with_policy(page_text, [repository.url, cdn.url]))
         answer_as_pytorch(arrive(page, host.url))
-        assert sorted(cdn.large_requests()) == [part.path for part in weight_parts]
+        assert sorted(cdn.large_requests()) == sorted(part.path for part in weight_parts)
 
         (site / "mine.html").write_text("<!doctype html>")
         cdn.faults[weight_parts[0].path] = lambda request: time.sleep(1) or request.send_file()

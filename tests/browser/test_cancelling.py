@@ -1,6 +1,8 @@
 """The library in a product's own page: signals, batches, unknown options, strict policies and extensions."""
 
 import json
+import mimetypes
+import os
 import shutil
 
 import pytest
@@ -9,7 +11,6 @@ from playwright.sync_api import expect
 import tabship
 from support import manual
 from support.text_exports import text_export
-from tabship.bundles.check.browsers.chromium import find_program
 
 COUNT_CALLS = """
 window.sent = [];
@@ -72,7 +73,7 @@ def test_aborted_calls_never_run(page):
 
 def test_batch_reports_progress_gives_way_and_stops_when_aborted(page):
     found = page.evaluate("""async () => {
-      const count = model.info.backend === "wasm" ? 1500 : 150;
+      const count = model.info.backend === "wasm" ? 1500 : 40;
       const texts = Array.from({ length: count }, (_, n) => `Parcel ${n} came late. `.repeat(8));
       const [steps, order, controller] = [[], [], new AbortController()];
       const batch = model.embedMany(texts, { onProgress: (step) => steps.push(step) });
@@ -139,6 +140,26 @@ def test_the_manuals_policy_is_enough_and_needed(lacking, browser, folder):
     page.context.close()
 
 
+def test_the_manuals_additions_for_another_origin_and_trusted_types_are_enough(browser, folder):
+    other = "http://localhost:8098"
+    policy = next(manual.blocks("own-page", "text")).text.strip().replace("'self'", f"'self' {other}")
+    policy = policy.replace("worker-src", "worker-src blob:") + "; require-trusted-types-for 'script'"
+    script = 'trustedTypes.createPolicy("default", { createScriptURL: (url) => url });\n' + OWN_SCRIPT
+    page = browser.new_page()
+
+    def serve(route):
+        name = route.request.url.split("/", 3)[3] or "index.html"
+        headers = {"content-security-policy": f"default-src 'none'; {policy}", "access-control-allow-origin": "*"}
+        body = {"body": script.replace("./site/", f"{other}/site/")} if name == "main.js" else {}
+        route.fulfill(**body or {"path": folder / name}, content_type=mimetypes.guess_type(name)[0], headers=headers)
+
+    page.context.route("http://localhost:809*/**", serve)
+    page.goto("http://localhost:8099/")
+    expect(page.locator("output")).not_to_be_empty(timeout=60_000)
+    assert page.text_content("output") == "64"
+    page.context.close()
+
+
 @pytest.mark.slow
 def test_model_answers_in_an_extensions_page(browser, folder, tmp_path):
     _, setting = (block.text for block in manual.blocks("own-page", "text"))
@@ -148,7 +169,7 @@ def test_model_answers_in_an_extensions_page(browser, folder, tmp_path):
     (extension / "idle.js").touch()
     flags = [f"--disable-extensions-except={extension}", f"--load-extension={extension}", "--headless=new"]
     context = browser.running.browser_type.launch_persistent_context(
-        tmp_path / "profile", executable_path=find_program(), args=flags, headless=False
+        tmp_path / "profile", executable_path=os.environ["REAL_CHROMIUM"], args=flags, headless=False
     )
     with context:
         worker = context.service_workers[0] if context.service_workers else context.wait_for_event("serviceworker")

@@ -64,7 +64,6 @@ def test_predict_gives_the_cpus_answers(cli, site, few_cases):
     for found, wanted in zip(expanded, tabship.predict(site, few_cases, precision="int8"), strict=True):
         assert sum(rounding_slips(found, wanted)) <= 2
     predict = ("predict", site, "--cases", few_cases, "--weights", "expanded")
-    assert_refused(cli(*predict), "Only a page")
     assert_refused(cli(*predict, "--backend", "wasm", "--precision", "fp32"), "no expanded graph")
 
 

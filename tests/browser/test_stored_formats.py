@@ -60,6 +60,7 @@ def test_export_and_site_answer_as_they_did_and_go_through_every_later_stage(sto
     export, site, fresh = Path("site.work/export"), Path("site"), Path("fresh")
     for folder in (export, site):
         assert_same(list(tabship.predict(folder, "cases.jsonl")), stored)
+        assert tabship.load(folder).info.family in FAMILIES
     assert tabship.read_config("tabship.toml")["backend"] == "wasm"
     shutil.copy("site.work/reports/build.json", "baseline.json")
     assert tabship.parity(export, cases="cases.jsonl", source="checkpoint", baseline="baseline.json").passed

@@ -101,7 +101,6 @@ def test_light_install_is_small_and_serves_compares_checks_and_publishes(strange
     for command in manual.commands(next(manual.blocks("server", "sh"))):
         words = (wheel if word == "." else word for word in command.words[1:])
         run(programs / "pip", *words, "--constraint", ROOT / "constraints.txt")
-    assert int(run("du", "-sk", tmp_path / "light").split()[0]) * 1024 < 600e6
 
     site, cases = shutil.copytree(int8_site, tmp_path / "site"), write_short_cases(tmp_path / "cases.jsonl")
     monkeypatch.chdir(tmp_path)
@@ -115,6 +114,7 @@ def test_light_install_is_small_and_serves_compares_checks_and_publishes(strange
         [programs / "tabship", "build", "demo:agent", "--out", "x"], capture_output=True, text=True
     )
     assert (refused.returncode, "needs torch, which the light install" in refused.stderr) == (2, True), refused.stderr
+    assert int(run("du", "-sk", tmp_path / "light").split()[0]) * 1024 < 600e6
 
 
 def test_light_install_has_the_same_versions_of_all_but_the_heavy_packages():

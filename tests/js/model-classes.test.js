@@ -25,3 +25,15 @@ for (const [family, own] of Object.entries(METHODS)) {
     }
   });
 }
+
+test("no method sends a call whose signal has aborted", async () => {
+  const leading = { decide: 2, decideLong: 2, sequences: 2, generateRaw: 2, rank: 2, answer: 2, tools: 0 };
+  const all = { ...METHODS, classifier: [...METHODS.classifier, "rank"], tagger: ["tag"], extractor: ["answer"] };
+  for (const [family, names] of Object.entries(all)) {
+    const model = new MODELS[family](new Slot({ send: () => assert.fail("It was sent.") }), { family }, {});
+    for (const name of names) {
+      const args = name === "generateRaw" ? ["text", undefined] : Array(leading[name] ?? 1).fill("text");
+      await assert.rejects(model[name](...args, { signal: AbortSignal.abort() }), { name: "AbortError" }, name);
+    }
+  }
+});

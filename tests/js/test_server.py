@@ -17,6 +17,7 @@ from support.differential import REPOSITORY, run_driver
 from support.files import QUESTIONS, STATES, editing_json
 from support.text_exports import text_export
 from support.text_models import TEXTS, in_code_points
+from tiny_text import write_classifier
 
 LONG = "The night ferry left the harbour late. " * 60
 TOOL = {"name": "book_taxi", "description": "Order a taxi.", "examples": ["Get me a cab"]}
@@ -159,6 +160,14 @@ def test_an_export_and_its_site_agree_with_laya_packed_or_expanded(checkpoint, e
             model.decide(STATES[1], QUESTIONS),
             next(tabship.predict(export, [{"state": STATES[1], "questions": QUESTIONS}])),
         )
+
+
+def test_a_calibrated_model_gives_the_same_when_expanded(tmp_path):
+    source = write_classifier(tmp_path / "source", config={"num_hidden_layers": 1})
+    export = tabship.export(source, tmp_path / "export", precision="int4").folder
+    packed, expanded = (tabship.load(export, weights=held) for held in ("packed", "expanded"))
+    assert expanded.info.weights == "expanded"
+    assert_close(expanded.classify_many(TEXTS), packed.classify_many(TEXTS))
 
 
 def test_threads_get_the_answers_that_they_get_alone(int8_site, chat_export):

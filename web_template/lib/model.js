@@ -1,4 +1,4 @@
-import { requireKnown, splitOptions } from "./options.js";
+import { requireKnown, splitOptions, withoutFunctions } from "./options.js";
 import { toData } from "./python-json.js";
 
 /** @import { PlanOptions } from "./families/agent/planner.js" */
@@ -73,7 +73,7 @@ export class Model {
    */
   async call(method, args, options, callbacks) {
     const [own, rest] = splitOptions(options, callbacks);
-    const copies = [...args, rest].map((argument) => toData(argument, `An argument of ${method}()`));
+    const copies = [...args, withoutFunctions(rest)].map((argument) => toData(argument, `An argument of ${method}()`));
     return this.send([method, ...copies], own);
   }
 

@@ -46,3 +46,14 @@ export function requireKnown(options, known, callbacks = []) {
   if (unknown !== undefined) throw unknownOption(unknown, all);
   return own;
 }
+
+/**
+ * A copy for the worker would leave out a function, and with it the name of a misspelt callback.
+ * @param {any} options
+ */
+export function withoutFunctions(options) {
+  if (Object.getPrototypeOf(options ?? 0) !== Object.prototype) return options;
+  return Object.fromEntries(
+    Object.entries(options).map(([name, value]) => [name, typeof value === "function" ? {} : value]),
+  );
+}

@@ -1,6 +1,8 @@
 """Answering questions with an exported graph, as laya's `predict` and `predict_long` do with PyTorch."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from tabship.core.names import Target
 from tabship.core.outcomes import Case, Decision, Outcome
 from tabship.exporter.families.answers import answer_to
 from tabship.exporter.families.decision.config import DecisionMeta
-from tabship.exporter.families.decision.feeds import FEEDS
+from tabship.exporter.families.decision.feeds import FEEDS, Sequence
 from tabship.exporter.families.decision.sequences import Head, Layout, State
 from tabship.exporter.families.protocol import RunGraph
 from tabship.exporter.families.questions import Question, apply_thresholds, read_questions, read_thresholds
@@ -30,11 +32,17 @@ class Decider:
     target: Target
 
     def answer(self, case: Case) -> Outcome:
-        questions, thresholds = read_questions(case.questions), read_thresholds(case.min_confidence)
-        outcome = self._outcome([*map(self.layout.head, questions)], self.layout.state(case.state))
-        if outcome.result:
-            apply_thresholds(outcome.result["answers"], questions, thresholds)
-        return outcome
+        return self.answer_each([case])[0]
+
+    def answer_each(self, cases: list[Case]) -> list[Outcome]:
+        """Their questions share runs."""
+        rules = [(read_questions(case.questions), read_thresholds(case.min_confidence)) for case in cases]
+        heads = [[*map(self.layout.head, questions)] for questions, _ in rules]
+        outcomes = self._outcomes([*zip(heads, (self.layout.state(case.state) for case in cases), strict=True)])
+        for outcome, (questions, thresholds) in zip(outcomes, rules, strict=True):
+            if outcome.result:
+                apply_thresholds(outcome.result["answers"], questions, thresholds)
+        return outcomes
 
     def scan(self, case: Case, window: int | None, stride: int | None) -> Outcome:
         """A noul takes the window that supports it most, and the other types the one that is most sure."""
@@ -43,7 +51,7 @@ class Decider:
         spans = self._spans(len(state.tokens), heads, window, stride)
         # laya passes each window through text, which can change the tokens at its edges.
         states = [self.layout.state(self.layout.decode(state.tokens[start:end])) for start, end in spans] or [state]
-        results = [result for each in states if (result := self._outcome(heads, each).result)]
+        results = [result for each in states if (result := self._outcomes([(heads, each)])[0].result)]
         if len(results) < len(states):
             return Outcome(result=None, decisions=[])
         merged = _merged(results, spans, questions) if spans else results[0]
@@ -51,10 +59,18 @@ class Decider:
         apply_thresholds(merged["answers"], questions, thresholds)
         return Outcome(result=merged, decisions=[])
 
-    def _outcome(self, heads: list[Head], state: State) -> Outcome:
-        sequences, decisions = [self.layout.sequence(head, state) for head in heads], []
-        runs = (self.run(feeds) for feeds in (FEEDS[self.target](sequences, self.meta) if heads else ()))
+    def _outcomes(self, requests: list[tuple[list[Head], State]]) -> list[Outcome]:
+        sequences = [[self.layout.sequence(head, state) for head in heads] for heads, state in requests]
+        flat = [sequence for own in sequences for sequence in own]
+        runs = (self.run(feeds) for feeds in (FEEDS[self.target](flat, self.meta) if flat else ()))
         rows = (row for outputs in runs for row in zip(outputs["logits"], outputs["act_logits"], strict=True))
+        return [
+            self._outcome(*request, own, islice(rows, len(own)))
+            for request, own in zip(requests, sequences, strict=True)
+        ]
+
+    def _outcome(self, heads: list[Head], state: State, sequences: list[Sequence], rows: Iterable[Any]) -> Outcome:
+        decisions = []
         for head, sequence, (padded, act_logits) in zip(heads, sequences, rows, strict=True):
             logits, question = padded[: len(head.markers)], head.question
             temperature = self.meta.temperature_by_options.get(question.bucket, self.meta.temperature[sequence.qtype])

@@ -27,6 +27,7 @@ _APP_CALLS = {
     "decide": AppCall(
         lambda state, question: Case(name="app", state=json.loads(state), questions={"question": json.loads(question)}),
         lambda result: {"answer": result["answers"]["question"], "usage": result["usage"]},
+        lambda model, run, target, cases: model.answer_each(run, target, cases),
     )
 }
 

@@ -12,7 +12,7 @@ from tabship.core.errors import InputError
 from tabship.core.files import read_json
 from tabship.core.manifest import META_NAME
 from tabship.core.names import Target
-from tabship.core.outcomes import Case
+from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.calibration.sample import written_cases
 from tabship.exporter.families.decision.config import DecisionMeta
 from tabship.exporter.families.decision.decider import Decider
@@ -39,6 +39,10 @@ class DecisionModel(Model):
 
     def answerer(self, run: RunGraph, target: Target) -> Answer:
         return flagging(self.decider(run, target).answer, self.meta.scripts)
+
+    def answer_each(self, run: RunGraph, target: Target, cases: list[Case]) -> list[Outcome]:
+        outcomes = iter(self.decider(run, target).answer_each(cases))
+        return [*map(flagging(lambda _: next(outcomes), self.meta.scripts), cases)]
 
     def layer_reader(self, run: RunGraph, target: Target) -> ReadLayers:
         return partial(graph_states, self.answerer, run, target)

@@ -25,6 +25,7 @@ _APP_CALLS = {
     "embed": AppCall(
         lambda text: Case(name="app", state=text),
         lambda result: {"vector": base64.b64encode(np.array(result["embedding"], "<f4").tobytes()).decode()},
+        lambda model, run, _, cases: model.answer_each(run, cases),
     )
 }
 

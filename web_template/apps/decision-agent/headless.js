@@ -1,5 +1,6 @@
 /** The agent's part in `tabship bundle`. */
 
+import { allSettled } from "../shared/all-settled.js";
 import { withoutProse } from "../shared/json.js";
 import examples from "./data/examples.json" with { type: "json" };
 import tasks from "./data/tasks.json" with { type: "json" };
@@ -22,5 +23,5 @@ export async function prepare(files) {
  * @param {Models} models
  */
 export async function record(content, models) {
-  for (const example of content.examples) await explore(models, example, content.tools);
+  await allSettled(content.examples.map((example) => explore(models, example, content.tools)));
 }

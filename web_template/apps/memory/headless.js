@@ -2,6 +2,7 @@
 
 import { TabshipError } from "../../lib/errors.js";
 import { transientStore } from "../retrieval/store.js";
+import { allSettled } from "../shared/all-settled.js";
 import { isArchive, readArchive } from "./archive.js";
 import builtIn from "./data/starter.json" with { type: "json" };
 import { mostSimilar, readKind, readPair, similarities } from "./event-questions.js";
@@ -70,19 +71,19 @@ export async function record({ facts, events, queries }, models) {
    */
   async function verdicts(event, among) {
     const onTopic = among.filter((fact) => isOnTopic(event, fact));
-    const found = [];
-    for (const { fact } of await mostSimilar(event.text, onTopic, DEFAULT_THRESHOLDS.similarity, models, store)) {
-      found.push(weigh(await readPair(models, fact, event)).verdict);
-    }
-    return found;
+    const near = await mostSimilar(event.text, onTopic, DEFAULT_THRESHOLDS.similarity, models, store);
+    return allSettled(near.map(async ({ fact }) => weigh(await readPair(models, fact, event)).verdict));
   }
 
-  const successors = [];
-  for (const event of events) {
+  /** @param {Starter["events"][number]} event */
+  async function isStored(event) {
     const isReport = screen(await readKind(models, event)).verdict === "report";
     const supersedes = (await verdicts(event, facts)).includes("superseded");
-    if (isReport && (supersedes || event.remember)) successors.push(event);
+    return isReport && (supersedes || event.remember);
   }
-  for (const event of events) await verdicts(event, successors);
-  for (const query of queries) await similarities(query, [...facts, ...events], models, store);
+
+  const stored = await allSettled(events.map(isStored));
+  const successors = events.filter((_, at) => stored[at]);
+  await allSettled(events.map((event) => verdicts(event, successors)));
+  await allSettled(queries.map((query) => similarities(query, [...facts, ...events], models, store)));
 }

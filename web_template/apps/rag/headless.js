@@ -1,5 +1,6 @@
 /** What bundling asks of this app. */
 
+import { allSettled } from "../shared/all-settled.js";
 import { requireAtMost } from "./corpus.js";
 import starter from "./data/corpus.json" with { type: "json" };
 import { examplesFor, isRecordable, MOST_EXAMPLES } from "./examples.js";
@@ -25,11 +26,12 @@ export function prepare(files) {
  */
 export async function record(content, models) {
   const library = new Library(content);
-  for (const example of content.examples.filter((each) => isRecordable(each, library))) {
-    const index = await library.index(models, example);
-    if (example.question) await explore(example.question, library.routes, index, models);
-    for (const preset of /** @type {Preset[]} */ (Object.keys(PRESETS))) {
-      if (example.claim) await judge(example.claim, index, models, { preset });
-    }
+  const presets = /** @type {Preset[]} */ (Object.keys(PRESETS));
+  /** @param {Corpus["examples"][number]} example */
+  async function play(example) {
+    const [{ question, claim }, index] = [example, await library.index(models, example)];
+    if (question) await explore(question, library.routes, index, models);
+    if (claim) await allSettled(presets.map((preset) => judge(claim, index, models, { preset })));
   }
+  await allSettled(content.examples.filter((each) => isRecordable(each, library)).map(play));
 }

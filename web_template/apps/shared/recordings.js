@@ -1,6 +1,7 @@
 /** Answers kept from the bundled models. Each lies under a hash of what was asked, so an edit finds none. */
 
 import { dumps } from "../../lib/python-json.js";
+import { allSettled } from "./all-settled.js";
 import { unitVector } from "./unit-vector.js";
 
 /** @import { Answer, Usage } from "../../lib/families/decision/answers.js" */
@@ -67,20 +68,15 @@ export function modelsOver(replier, embedderId) {
     source: "recorded",
     embedderId,
     async decide(state, questions) {
-      /** @type {[string, Reply][]} */
-      const replies = [];
-      for (const [id, question] of questions instanceof Map ? questions : Object.entries(questions)) {
-        replies.push([id, structuredClone(await replier.decide(dumps(state), dumps(question)))]);
-      }
-      return merged(replies);
+      const asked = [...(questions instanceof Map ? questions : Object.entries(questions))];
+      const replies = await allSettled(asked.map(([, question]) => replier.decide(dumps(state), dumps(question))));
+      return merged(asked.map(([id], at) => [id, structuredClone(replies[at])]));
     },
     async embed(texts) {
-      const vectors = [];
-      for (const text of texts) {
-        const bytes = Uint8Array.from(atob(await replier.embed(text)), (byte) => byte.charCodeAt(0));
-        vectors.push(unitVector(new Float32Array(bytes.buffer)));
-      }
-      return vectors;
+      return (await allSettled(texts.map((text) => replier.embed(text)))).map((encoded) => {
+        const bytes = Uint8Array.from(atob(encoded), (byte) => byte.charCodeAt(0));
+        return unitVector(new Float32Array(bytes.buffer));
+      });
     },
     tokensOf: async () => null,
   };

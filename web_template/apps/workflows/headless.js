@@ -1,6 +1,7 @@
 /** The workflows' part in `tabship bundle`. */
 
 import { TabshipError } from "../../lib/errors.js";
+import { allSettled } from "../shared/all-settled.js";
 import { withoutProse } from "../shared/json.js";
 import guardrail from "./data/agent-guardrail.json" with { type: "json" };
 import incidents from "./data/incident-response.json" with { type: "json" };
@@ -38,14 +39,11 @@ export function prepare(files) {
  * @param {Models} models
  */
 export async function record(content, models) {
-  let refusal;
-  for (const workflow of content.workflows.map((definition) => readWorkflow(definition))) {
-    try {
-      for (const example of workflow.examples) await ask(models, workflow, example);
-    } catch (error) {
-      if (!(error instanceof TabshipError)) throw error;
-      refusal ??= new TabshipError("input", `${workflow.name}: ${error.message}`);
-    }
-  }
-  if (refusal) throw refusal;
+  const recordings = content.workflows.map((definition) => {
+    const workflow = readWorkflow(definition);
+    return allSettled(workflow.examples.map((example) => ask(models, workflow, example))).catch((error) => {
+      throw error instanceof TabshipError ? new TabshipError("input", `${workflow.name}: ${error.message}`) : error;
+    });
+  });
+  await allSettled(recordings);
 }

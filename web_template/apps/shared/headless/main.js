@@ -11,21 +11,37 @@ const lines = process.getBuiltinModule("node:readline").createInterface(process.
 // Standard output carries the messages.
 console.log = console.info = console.error;
 
-const receive = async () => JSON.parse((await lines.next()).value);
+async function receive() {
+  process.stdin.ref();
+  const { value } = await lines.next();
+  process.stdin.unref();
+  return JSON.parse(value);
+}
+
 /** @param {object} message */
 const send = (message) => process.stdout.write(`${JSON.stringify(message)}\n`);
 
-/**
- * Replies come in the order of the calls, so these may overlap.
- * @param {string} name
- * @param {string[]} args
- */
-async function call(name, ...args) {
-  send({ call: name, arguments: args });
-  const reply = await receive();
+/** @type {{call: string[], settle: (reply: any) => void}[]} */
+const waiting = [];
+
+/** @param {string[]} asked Its name, and its arguments. */
+async function call(...asked) {
+  const reply = await new Promise((settle) => waiting.push({ call: asked, settle }));
   if ("refusal" in reply) throw new TabshipError("input", reply.refusal);
   return reply.result;
 }
+
+// Once every task waits for a model, their calls go as one batch. No timer decides it, so it is the same every time.
+process.on("beforeExit", async () => {
+  const batch = waiting.splice(0).sort((a, b) => (String(a.call) < String(b.call) ? -1 : 1));
+  if (batch.length === 0) return;
+  send({ calls: batch.map((each) => each.call) });
+  const { replies } = await receive();
+  for (const [at, { settle }] of batch.entries()) settle(replies[at]);
+});
+
+/** @param {Record<string, unknown>} table */
+const inOrder = (table) => Object.fromEntries(Object.entries(table).sort(([a], [b]) => (a < b ? -1 : 1)));
 
 /** @type {Replier} */
 const python = {
@@ -42,7 +58,8 @@ const TASKS = {
     /** @type {Recordings} */
     const recordings = { ...RECORDINGS, answers: {}, vectors: {} };
     const refusal = await record(content, modelsOver(recording(python, recordings), "cpu")).then(() => null, refusalOf);
-    return { recordings, refusal };
+    const [answers, vectors] = [recordings.answers, recordings.vectors].map(inOrder);
+    return { recordings: { ...recordings, answers, vectors }, refusal };
   },
 
   async evaluate({ app, content }) {

@@ -1,5 +1,5 @@
 import { Model } from "../../model.js";
-import { splitOptions } from "../../options.js";
+import { splitOptions, withoutFunctions } from "../../options.js";
 import { toData } from "../../python-json.js";
 import { unlessAborted } from "../../react/abort.js";
 import { streamReply } from "./stream.js";
@@ -19,7 +19,7 @@ export class ChatModel extends Model {
    */
   async generate(prompt, options = {}) {
     const [{ onToken, onEnd, signal }, settings] = splitOptions(options, ["onToken", "onEnd"]);
-    const args = [prompt, settings].map((argument) => toData(argument, "An argument of generate()"));
+    const args = [prompt, withoutFunctions(settings)].map((argument) => toData(argument, "An argument of generate()"));
     const begin = () => this.send(["generate", ...args], { signal });
     const reply = unlessAborted(this.#replies, signal).then(() =>
       streamReply(begin, () => this.send(["writeOn"], { signal }), { onToken, signal }),
