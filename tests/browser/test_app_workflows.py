@@ -238,7 +238,7 @@ def test_removing_takes_a_workflows_cases_from_every_tab_and_undoing_overwrites_
 def test_what_is_typed_outlasts_another_workflow_an_example_and_a_reload(open_app):
     page = open_app("workflows")
     page.fill("#case-text", "Half a ticket")
-    page.locator("#cases input").nth(1).check()
+    page.locator("#cases label").nth(1).click()
     page.click("#resume-case")
     show_view(page, "editor")
     misspelt = json.loads(page.input_value("#definition")) | {"examples": [{"text": "Hi", "outcome": "dnoe"}]}

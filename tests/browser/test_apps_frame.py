@@ -67,7 +67,7 @@ def test_failed_embedder_is_named_and_a_second_try_fetches_only_that(page, app_s
 def test_evaluation_stops_goes_on_fits_and_hands_its_thresholds_to_the_app(open_app):
     page = open_app("memory")
     load_models(page)
-    rows = [*CASES, *CASES, *CASES[1:], CASES[0] | {"memory": MARKUP}]
+    rows = [CASES[0] | {"memory": MARKUP}, *CASES[1:], *CASES, *CASES]
     assert give_labelled_set(page, "verdicts", json.dumps(rows)) == ""
     page.evaluate("""() => {
       const { model } = tabship, decide = model.decide;

@@ -1,6 +1,7 @@
 """The real page in real Chromium, when the weights do not arrive as they should."""
 
 import shutil
+import socket
 import threading
 import time
 
@@ -176,17 +177,17 @@ def test_page_answers_without_a_cache_or_a_service_worker(sabotage, page, host, 
     expect(page.locator("#loader-notes")).to_contain_text("turned off")
 
 
-@pytest.mark.service_worker
 @pytest.mark.parametrize("script", ["lib/worker/main.js", "lib/engines/onnxruntime/index.js"])
 def test_a_connection_lost_as_loading_starts_is_not_blamed_on_the_browser(page, host, script):
     arrive(page, host.url)
-    host.faults[script] = lambda request: request.connection.close()
+    host.faults[script] = lambda request: request.connection.shutdown(socket.SHUT_RDWR)
     error = press_run(page)
     assert "Check the connection" in error and "browser" not in error
     del host.faults[script]
     answer_as_pytorch(page)
 
 
+@pytest.mark.service_worker
 def test_weights_redirected_to_a_second_origin_that_allows_only_plain_requests(page, parted, weight_parts, tmp_path):
     site = shutil.copytree(parted, tmp_path / "site")
     page_text = (site / "index.html").read_text()

@@ -73,7 +73,7 @@ def test_aborted_calls_never_run(page):
 
 def test_batch_reports_progress_gives_way_and_stops_when_aborted(page):
     found = page.evaluate("""async () => {
-      const count = model.info.backend === "wasm" ? 1500 : 40;
+      const count = model.info.backend === "wasm" ? 1500 : 80;
       const texts = Array.from({ length: count }, (_, n) => `Parcel ${n} came late. `.repeat(8));
       const [steps, order, controller] = [[], [], new AbortController()];
       const batch = model.embedMany(texts, { onProgress: (step) => steps.push(step) });

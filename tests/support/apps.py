@@ -169,7 +169,10 @@ def run_evaluation(page, evaluation, rows):
 def another_tab(page):
     tab = page.context.new_page()
     tab.goto(page.url)
-    return wait_for_app(tab)
+    wait_for_app(tab)
+    # A tab in the background paints once a second, and each click waits for that.
+    page.bring_to_front()
+    return tab
 
 
 def undo(page, words):

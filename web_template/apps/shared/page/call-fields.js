@@ -15,8 +15,6 @@ function slotField({ name, instruction, fixed, kinds }, value, suggestions) {
   const id = `slot-${name}`;
   const attributes = {
     id,
-    required: true,
-    pattern: ".*\\S.*",
     maxlength: MAX_ARGUMENT_CHARACTERS,
     autocomplete: "off",
     dir: "auto",
@@ -32,7 +30,8 @@ function slotField({ name, instruction, fixed, kinds }, value, suggestions) {
     instruction.replace(/^./u, (letter) => letter.toUpperCase()),
     control,
   );
-  if (!fixed) field.append(element("datalist", { id: `${id}.spans` }, ...suggestions.map((text) => new Option(text))));
+  if (!fixed)
+    field.append(element("datalist", { id: `${id}.spans` }, ...suggestions.map((text) => new Option(text, text))));
   return { name, control, element: field };
 }
 
