@@ -14,6 +14,7 @@ from support.apps import (
     model_calls,
     run_evaluation,
     show_view,
+    undo,
     wait_for_app,
 )
 from support.mock_services import HOSTS, RoutedServices
@@ -194,6 +195,12 @@ def test_side_effects_ask_first_and_notes_last(live, services):
     assert services.requests == [("POST", RETURNS["request"]["url"])]
     show_view(page, "tools")
     expect(page.locator("#outbox li")).to_have_text([f"To the desk: {MARKUP}"])
+    page.click("#notes button")
+    expect(page.locator("#notes li")).to_have_count(0)
+    show_view(page, "history")
+    expect(page.locator("#history")).not_to_contain_text("Do my errands")
+    show_view(page, "tools")
+    undo(page, "Removed a note")
     page.reload()
     wait_for_app(page)
     expect(page.locator("#notes li span")).to_have_text([MARKUP])

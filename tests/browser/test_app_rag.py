@@ -105,7 +105,7 @@ def test_a_removed_document_goes_from_every_tab_and_a_corrected_one_replaces_it(
     expect(page.locator("#documents-problem")).to_contain_text("is a PDF")
     for name, text in (("menu.txt", "Soup."), ("Secret plan.txt", "A secret typo."), ("Secret plan.txt", "A secret.")):
         add_file(page, name, text)
-        expect(page.locator("#shelves")).to_contain_text(f"id: {name.removesuffix('.txt')}")
+        expect(page.locator("#shelves")).to_contain_text(f"docId: {name.removesuffix('.txt')}")
     expect(page.locator("#documents-done")).to_contain_text("Replaced 1 document")
     page.click("#route-0 summary")
     page.click("#route-0-save")

@@ -276,3 +276,11 @@ test("a topic's letter case makes no difference", async () => {
   const { tell } = await memoryOf({ text: "lunch", topic: "Food" });
   assert.equal((await tell("lunch moved", { topic: "food" })).checks.length, 1);
 });
+
+test("a fact that is brought back does not stand beside the one that was restored in its place", async () => {
+  const { memory, tell, ids } = await memoryOf("lunch");
+  const forgotten = await memory.act((await tell("lunch moved")).event.successorId, "forget");
+  await memory.act(ids[0], "restore");
+  await memory.bringBack(forgotten);
+  assert.deepEqual(await summary(memory), ["lunch: active", "lunch moved: superseded -> lunch"]);
+});

@@ -126,8 +126,8 @@ test("a library adds all or nothing, adds nothing twice, and keeps what another 
   assert.deepEqual(idsOf(await openLibrary(library.store)), ["fares"]);
   await library.add([NOTE]);
   assert.deepEqual((await library.add([NOTE, json(documents)])).added.documents, []);
-  await other.add([{ name: "note.md", text: "# Green\nThe code is green." }]);
-  assert.deepEqual(idsOf(await openLibrary(library.store)), ["fares", "note", "note-2"]);
+  await other.add([{ name: "other.md", text: "# note\nThe code is green." }]);
+  assert.deepEqual(idsOf(await openLibrary(library.store)), ["fares", "note", "other"]);
 });
 
 test("removing a document takes its vectors and rows, and can be undone; pasted text is never stored", async () => {
@@ -179,7 +179,10 @@ test("a corrected file takes the old one's place, which can be undone", async ()
   await library.add([NOTE, json({ claim: "Amber", label: "supported", docId: "note", evidence: "is amber" })]);
   await library.index(scriptedModels());
   const before = library.corpus;
-  const change = await library.add([{ ...NOTE, text: "The code is green." }, json([{ ...FARES, text: "Dogs pay." }])]);
+  const change = await library.add([
+    { name: "note (1).txt", text: "---\ntitle: note\n---\nThe code is green." },
+    json([{ ...FARES, text: "Dogs pay." }]),
+  ]);
   assert.deepEqual(
     library.corpus.documents.map(({ text }) => text),
     ["Dogs pay.", "The code is green."],
@@ -187,6 +190,15 @@ test("a corrected file takes the old one's place, which can be undone", async ()
   assert.doesNotMatch(await holdings(library), /amber/);
   await library.restore(change);
   assert.deepEqual(library.corpus, before);
+});
+
+test("a file whose heading was corrected replaces its document too", async () => {
+  const library = await openLibrary();
+  for (const text of ["# Huors\nNine.", "# Hours\nNine."]) await library.add([{ name: "hours.md", text }]);
+  assert.deepEqual(
+    library.own.documents.map(({ id, title }) => [id, title]),
+    [["hours", "Hours"]],
+  );
 });
 
 test("undoing a removal overwrites no newer document", async () => {

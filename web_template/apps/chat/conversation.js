@@ -36,6 +36,7 @@ import { chatTools } from "./toolbox.js";
  * @property {number} [contextTokens] 2,048 by default.
  * @property {(call: Call, tool: Tool) => boolean | Call | Promise<boolean | Call>} [confirm] Is asked before a side
  *   effect, and before the first request to a host. Only `true`, or the call with edited arguments, allows it.
+ * @property {Plan} [plan] That of an earlier turn, to try its call again as the person left it.
  * @property {(turn: Turn) => void} [onUpdate]
  * @property {AbortSignal} [signal] Ends the turn as "stopped", with what was written by then.
  */
@@ -153,7 +154,7 @@ export class Conversation {
    * @param {(change: Partial<Turn>) => void} update
    * @returns {Promise<"done" | "refused">}
    */
-  async #take(turn, { engine, contextTokens, confirm, signal }, update) {
+  async #take(turn, { engine, contextTokens, confirm, signal, plan: earlier }, update) {
     const { system, temperature, topP, repetitionPenalty, maxTokens } = this.#persona;
     const limits = { contextTokens, maxTokens };
     update({});
@@ -162,7 +163,7 @@ export class Conversation {
     await unlessAborted(fitContext(engine, { system, exchanges: [], question: turn.text }, limits), signal);
 
     const { tools } = this;
-    const planning = plan(engine, turn.text, tools, { shots: this.#shots, contextTokens, signal });
+    const planning = earlier ?? plan(engine, turn.text, tools, { shots: this.#shots, contextTokens, signal });
     const planned = withoutFragment(await unlessAborted(planning, signal), turn.text);
     const tool = tools.find(({ id }) => id === planned.call?.tool);
     update({ plan: planned });

@@ -1,7 +1,7 @@
 /** The pieces of text from which the model picks each argument. It writes none of its own. */
 
 import nlp from "../../vendor/compromise.js";
-import { BACK_AFTER, BACK_BEFORE, DATE, DURATION } from "../tools/dates.js";
+import { BACK_AFTER, BACK_BEFORE, DATE, DURATION, lacksYear } from "../tools/dates.js";
 import { inDigits, NUMERAL } from "../tools/numbers.js";
 import { QUANTITY, UNIT } from "../tools/units.js";
 import { arithmeticSpans } from "./arithmetic-spans.js";
@@ -22,6 +22,7 @@ const AFTER_PREPOSITION =
 const WITH_REGION = new RegExp(String.raw`\b(?:in|for|at|of) (${CAPITALISED.source}, ${CAPITALISED.source})`, "gu");
 const LOWER_CASE_WITH_CODE = /\b(?:in|for|at) (\p{Ll}+(?: \p{Ll}+)?, (?!or|in|is|me|hi|ok|so|to)\p{L}{2})\b/gu;
 const AT_A_NUMBER = String.raw`(?<![\p{L}\d.,/]|\d[ '’]|\d-)`;
+const ONE_UNIT = new RegExp(String.raw`(?<=\b(?:in|is) )an? (?=${UNIT})`, "giu");
 // The first alternative uses up each quantity, so that only a unit which stands alone is captured.
 const LONE_UNIT = new RegExp(String.raw`${QUANTITY}|(?<![\p{L}\d'’/])(${UNIT})`, "giu");
 // Of "half an hour" or "an hour and a half", a part would give a wrong time.
@@ -59,6 +60,22 @@ function properNames(text) {
 }
 
 /**
+ * In a count of days, the words around a date that has no year say which one is meant.
+ * @param {string} text
+ */
+function datesIn(text) {
+  const matches = [...text.matchAll(new RegExp(String.raw`\b(?:${DATE})`, "giu"))];
+  const isCount = text.search(WHOLE_DURATION) < 0;
+  return matches.map(({ 0: date, index }, at) => {
+    if (!isCount || !lacksYear(date)) return date;
+    const [lead, following] = [text.slice(0, index), matches[at + 1]?.[0]];
+    if (/\b(?:since|ago was|last) (?:the )?$/i.test(lead) || (following && !lacksYear(following)))
+      return `last ${date}`;
+    return at > 0 || /\b(?:until|till|to|before|next) (?:the )?$/i.test(lead) ? `next ${date}` : date;
+  });
+}
+
+/**
  * @param {string} text
  * @returns {Record<string, string[]>} What both a request and a tool's reply can hold, by kind.
  */
@@ -72,8 +89,8 @@ function things(text) {
     person: bare(document.people().out("array")),
     organization: bare(document.organizations().out("array")),
     noun: bare(document.match("#Adjective? (#Noun && !#Pronoun)+").out("array")),
-    quantity: found(digits, new RegExp(AT_A_NUMBER + QUANTITY, "giu")),
-    date: found(digits, new RegExp(String.raw`\b(?:${DATE})`, "giu")),
+    quantity: found(digits.replace(ONE_UNIT, "1 "), new RegExp(AT_A_NUMBER + QUANTITY, "giu")),
+    date: datesIn(digits),
     code: found(text, /(?<![\w-])(?=[\w-]*\d)\w+(?:-\w+)*/g),
     number: found(digits, new RegExp(String.raw`(?<![\p{L}\d.,])-?${NUMERAL}`, "gu")),
   };
@@ -96,7 +113,7 @@ function wishes(request, observation) {
     topic: [...found(request, QUOTED), ...inParts(TOPIC)].map(barePhrase),
     // A place typed in lower case is a name to no tagger.
     place: [WITH_REGION, LOWER_CASE_WITH_CODE, AFTER_PREPOSITION].flatMap(inParts).map(barePhrase),
-    unit: Array.from(digits.matchAll(LONE_UNIT)).flatMap(([, unit]) => unit ?? []),
+    unit: Array.from(digits.replace(ONE_UNIT, "1 ").matchAll(LONE_UNIT)).flatMap(([, unit]) => unit ?? []),
     arithmetic: arithmeticSpans(digits, observation),
     duration: durations,
     recipient: inParts(RECIPIENT),

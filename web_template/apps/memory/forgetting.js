@@ -1,10 +1,10 @@
 /** Takes a fact's words out of the memory, and puts them back. The ledger keeps only that something was forgotten. */
 
 import { TabshipError } from "../../lib/errors.js";
-import { ACTIONS } from "./lifecycle.js";
+import { ACTIONS, stands } from "./lifecycle.js";
 
 /** @import { Draft } from "./ledger.js" */
-/** @import { Fact, MemoryEvent } from "./types.js" */
+/** @import { Change, Fact, MemoryEvent } from "./types.js" */
 
 /** @typedef {{fact: Fact, events: MemoryEvent[]}} Forgotten As they were. It is stored nowhere. */
 
@@ -39,9 +39,15 @@ export function bringBack(draft, { fact, events }) {
   const blank = draft.state.facts.get(fact.id);
   if (blank?.text !== "") throw new TabshipError("input", "The memory has been replaced since that was forgotten.");
   for (const event of events) draft.saveEvent(event, event);
-  draft.change(
-    blank,
-    { status: fact.status },
-    { actor: "person", verdict: "restore", reason: "Brought back.", created: fact },
+  // The fact that it had replaced may have been restored since.
+  const rival = draft.state.facts.get(fact.predecessorId ?? "");
+  const wasRestored = draft.state.ledger.some(
+    ({ memoryId, verdict, ts }) => memoryId === rival?.id && verdict === "restore" && ts >= blank.updatedAt,
   );
+  /** @type {Change} */
+  const change =
+    rival && wasRestored && stands(rival) && stands(fact)
+      ? { status: "superseded", pTrue: 0, successorId: rival.id }
+      : { status: fact.status };
+  draft.change(blank, change, { actor: "person", verdict: "restore", reason: "Brought back.", created: fact });
 }

@@ -50,31 +50,47 @@ export function newEntries(entries, beside, checker) {
 }
 
 /**
- * A document is a new version of the one with its title in its knowledge base, unless their ids differ.
+ * A file is a new version of the document of its name. With the same title, so is a copy such as "fares (1).md", and a
+ * text that came from no file of its own.
  * @param {Corpus} beside
  * @param {Entry[]} entries A new version gains the old one's id.
  * @returns {Corpus}
  */
 export function withoutOutdated(beside, entries) {
-  const written = entries.flatMap(({ part, record }) => (part === "documents" ? [record] : []));
-  /** @param {Document} document */
-  const nameOf = ({ dataset, title }) => JSON.stringify([dataset, title]);
-  /** @param {Document[]} documents Each name gives its document, or null if several have it. */
-  function byName(documents) {
-    /** @type {Map<string, Document | null>} */
-    const found = new Map();
-    for (const document of documents) found.set(nameOf(document), found.has(nameOf(document)) ? null : document);
-    return found;
-  }
-  const [oldByName, newByName] = [beside.documents, written].map(byName);
+  const written = entries.filter(({ part }) => part === "documents");
+  /** @type {(document: Document, name?: string) => string} */
+  const nameOf = ({ dataset, title }, name = title) => JSON.stringify([dataset, name]);
   const oldById = new Map(beside.documents.map((document) => [document.id, document]));
+  const oldByTitle = unique(beside.documents, (document) => nameOf(document));
+  const newByName = unique(written, ({ record, stem }) => nameOf(record, stem));
+
+  /** @param {Entry} entry */
+  function earlierOf({ record, stem }) {
+    if (record.id) return [oldById.get(record.id)].find((old) => old && nameOf(old) === nameOf(record));
+    if (!newByName.get(nameOf(record, stem))) return null;
+    const [sameFile, sameTitle] = [oldById.get(stem ?? ""), oldByTitle.get(nameOf(record))];
+    if (sameFile?.dataset === record.dataset) return sameFile;
+    return sameTitle && (stem ?? sameTitle.id).startsWith(sameTitle.id) ? sameTitle : null;
+  }
+
   const outdated = new Set();
-  for (const record of written) {
-    const name = nameOf(record);
-    const old = record.id ? oldById.get(record.id) : newByName.get(name) && oldByName.get(name);
-    if (!old || nameOf(old) !== name || old.text === record.text) continue;
-    record.id = old.id;
+  for (const entry of written) {
+    const old = earlierOf(entry);
+    if (!old || outdated.has(old) || (old.text === entry.record.text && old.title === entry.record.title)) continue;
+    entry.record.id = old.id;
     outdated.add(old);
   }
   return { ...beside, documents: beside.documents.filter((document) => !outdated.has(document)) };
+}
+
+/**
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => string} keyOf
+ * @returns {Map<string, Item | null>} Null for a key that several have.
+ */
+function unique(items, keyOf) {
+  const found = new Map();
+  for (const item of items) found.set(keyOf(item), found.has(keyOf(item)) ? null : item);
+  return found;
 }

@@ -8,6 +8,8 @@ const TOKEN = new RegExp(String.raw`${NUMBER}|[a-z]+|\S`, "gu");
 
 /** @type {[RegExp, string][]} */
 const SPELLINGS = [
+  // In "6 divided by 1/2", the fraction is one number.
+  [/(?<=(?:divided by|over|÷|\s\/|power of) )\d+\/\d+(?![\d./])/g, "($&)"],
   [/\bplus\b/g, "+"],
   [/\bminus\b/g, "-"],
   [/\bto the power of\b|\*\*/g, "^"],
@@ -54,6 +56,7 @@ export function calculate(expression) {
   /** @param {string} why */
   const refusal = (why) => new ToolError(`Cannot work out “${expression}”: ${why}.`);
   if (expression.length > MAX_ARGUMENT_CHARACTERS) throw new ToolError("The expression is too long.");
+  if (new Set(expression.match(/[$£€]/g)).size > 1) throw refusal("it mixes currencies");
   const plain = SPELLINGS.reduce((text, [from, to]) => text.replace(from, to), inDigits(expression).toLowerCase());
   /** @type {string[]} */
   const tokens = plain.match(TOKEN) ?? [];

@@ -24,11 +24,14 @@ const SPAN = `(?:${NUMERAL}|an?) ${TIME_UNIT}`;
 export const DATE = String.raw`${IN_FIGURES}|(?:${DAY}(?: of |[ -])${MONTH}|${MONTH} ${DAY})(?:${YEAR})?|(?:${NAMED_DAYS.join("|")}|now)\b`;
 export const DURATION = `${SPAN}(?:(?:,| and|, and)? ${SPAN})*`;
 /** The words before and after a duration that count it backwards. */
-export const BACK_BEFORE = "-|(?:minus|less|subtract|deduct|back|take (?:away|off))\\b";
-export const BACK_AFTER = "(?:ago|before|earlier|prior|back|off|ahead of)\\b";
+export const BACK_BEFORE = "-|(?:minus|less|subtract|deduct|remove|back(?:wards?)?|take (?:away|off))\\b";
+export const BACK_AFTER = "(?:ago|before|earlier|prior|back(?:wards?)?|off|ahead of|until|till)\\b";
 
 /** @param {string} text */
-const isDate = (text) => new RegExp(`^(?:${DATE})$`, "iu").test(text.trim());
+const isDate = (text) => new RegExp(`^(?:(?:next|last) )?(?:${DATE})$`, "iu").test(text.trim());
+
+/** @param {string} date */
+export const lacksYear = (date) => /\d/.test(date) && !/\d{4}/.test(date);
 
 /**
  * @param {number} year
@@ -55,8 +58,9 @@ function inOrder(text, [first, second, third]) {
 /**
  * @param {string} text
  * @param {Date} now
+ * @param {Date} [other] What "next 5 May" and "last 5 May" count from. By default, today.
  */
-function readDate(text, now) {
+function readDate(text, now, other) {
   const given = text.trim().toLowerCase();
   if (!isDate(given)) throw new ToolError(`“${text}” is not a date such as 2027-03-14, 14 March 2027 or today.`);
   const today = calendarDay(now.getFullYear(), now.getMonth(), now.getDate()).getTime();
@@ -65,12 +69,30 @@ function readDate(text, now) {
 
   const numbers = (given.match(/\d+/g) ?? []).map(Number);
   const named = 1 + MONTHS.findIndex((name) => given.includes(name.slice(0, 3).toLowerCase()));
-  const [year, month, day] = named ? [numbers[1] ?? now.getFullYear(), named, numbers[0]] : inOrder(given, numbers);
+  const from = other ?? new Date(today);
+  const lead = calendarDay(from.getUTCFullYear(), named - 1, numbers[0]).getTime() - from.getTime();
+  const shift = Number(given.startsWith("next") && lead <= -DAY_MS) - Number(given.startsWith("last") && lead > 0);
+  const [year, month, day] = named
+    ? [numbers[1] ?? from.getUTCFullYear() + shift, named, numbers[0]]
+    : inOrder(given, numbers);
   const date = calendarDay(year, month - 1, day);
   if (date.getUTCMonth() !== month - 1 || date.getUTCDate() !== day) {
     throw new ToolError(`There is no such day as ${text}.`);
   }
   return date;
+}
+
+/**
+ * Of two dates, the one that says less is read from the other.
+ * @param {string} first
+ * @param {string} second
+ * @param {Date} now
+ */
+function pairOf(first, second, now) {
+  const looseness = (/** @type {string} */ text) => Number(lacksYear(text)) + Number(/^(?:next|last)/i.test(text));
+  const [fixed, loose] = [first, second].sort((a, b) => looseness(a) - looseness(b));
+  const anchor = readDate(fixed, now);
+  return [anchor, readDate(loose, now, anchor)];
 }
 
 /** @param {string} offset */
@@ -131,7 +153,7 @@ export function reckon(date, offset, now) {
     if (!isDate(offset)) {
       throw new ToolError(`“${offset}” is neither a duration, such as “3 weeks” or “10 days ago”, nor a date.`);
     }
-    const [from, to] = [start, readDate(offset, now)].sort((a, b) => a.getTime() - b.getTime());
+    const [from, to] = pairOf(date, offset, now).sort((a, b) => a.getTime() - b.getTime());
     const days = Math.floor(to.getTime() / DAY_MS) - Math.floor(from.getTime() / DAY_MS);
     return `From ${spell(from, false)} to ${spell(to, false)}: ${days} day${days === 1 ? "" : "s"}`;
   }

@@ -76,5 +76,7 @@ export function inDigits(text) {
       const factors = scales.toLowerCase().trim().split(" ");
       return factors.reduce((product, scale) => product.times(SCALES[scale]), readNumber(number)).toString();
     })
-    .replace(/\bnegative (?=\.?\d)/gi, "-");
+    .replace(/\bnegative (\d[\d.]*)(?= ?(?:squared|cubed|to the power|[²³^]))/gi, "(-$1)")
+    .replace(/\bnegative (?=\.?\d)/gi, "-")
+    .replace(/\bthe (?=(?:day|week|month|year) (?:after|before)\b)/gi, "1 ");
 }

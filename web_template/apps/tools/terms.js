@@ -22,7 +22,7 @@ const OPERATORS = [
   ["per ?cent|%", "%"],
   [String.raw`\+|plus|add(?:ed|ing)?|increased?|more|(?:sum|total)(?= of)`, "+"],
   ["-|minus|negative|subtract(?:ed|ing)?|deduct|decreased?|reduced?|less|fewer|off|away|difference", "-"],
-  ["ago|before|earlier|prior|back|ahead of", "-"],
+  ["ago|before|earlier|prior|back(?:wards?)?|ahead of|until|till|remove|take(?!.* (?:off|away))", "-"],
   ["[*×·⋅]|x|times|multipl(?:y|ied)|product(?= of)", "*"],
   ["[/÷]|over|divided?|split|per", "/"],
   ["double|twice", "* 2"],
@@ -33,7 +33,7 @@ const OPERATORS = [
   ["square|cube|cubic|root|factorial|reciprocal|inverse|average|mean|median|nearest|rounded|negate|opposite", "$&"],
   ["abs|absolute|round|floor|ceil|ln|log|exp|sine?|cos|cosine|tan|tangent|pi|π", "$&"],
   ["metric|imperial|british|next|last|previous|inclusive|including|excluding|end", "$&"],
-  [String.raw`[\p{Sm}\p{No}\p{Pd}°′″‰]|(?<=[\d)])!`, "$&"],
+  [String.raw`(?!=)[\p{Sm}\p{No}\p{Pd}°′″‰]|(?<=[\d)])!`, "$&"],
 ];
 const TIME_UNIT = /^(second|minute|hour|day|week|weekend|weekday|fortnight|month|year|decade)s?$/;
 const COUNT = /^(?:hundred|thousand|million|billion|trillion|dozen)s?$/;
@@ -45,7 +45,8 @@ const PLAIN_WORDS = new Set(
     "with as than after later until till since between among is are was were be been will would do does did has have",
     "make makes equal equals give gives what which how many much there here now today date time result answer value",
     "please thanks exactly again about all total sum tall long high wide deep heavy far big people ways s",
-    "convert converted calculate compute express change",
+    "convert converted calculate compute express change work out find solve evaluate turn count raise quickly tip",
+    "m am up got get ran run walked drove weigh weighs cost costs need ends due like say says had only just",
   ].flatMap((line) => line.split(" ")),
 );
 const LEADS_A_UNIT = ["to", "in", "into", "many"];
@@ -90,7 +91,11 @@ function standsAsTerm(tokens, at) {
   const isObject = LEADS_AN_OBJECT.some((word) => lead.endsWith(` ${word}`));
   if (isObject && /^wh(?:at|ich)$/.test(text)) return true;
   if (PLAIN_WORDS.has(text) || !/\p{L}/u.test(text)) return false;
-  const isBeside = before?.kind === "number" || before?.text === "%" || [before?.kind, after?.kind].includes("unit");
+  const isBeside =
+    before?.kind === "number" ||
+    after?.kind === "number" ||
+    before?.text === "%" ||
+    [before?.kind, after?.kind].includes("unit");
   const takesNumber = after?.text === "of" && tokens.slice(at + 2, at + 4).some(({ kind }) => kind === "number");
   return isObject || isBeside || takesNumber;
 }

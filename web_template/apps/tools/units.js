@@ -17,7 +17,7 @@ const ratio = (top, bottom) => Amount.div(top, bottom);
 /** @type {Record<string, Row[]>} A value is `(amount + zero) * size` in the dimension's base unit. */
 const DIMENSIONS = {
   speed: [
-    ["km/h", `km/h|kph|kilo${METRE} (?:per|an) hour`, ratio(1, 3.6)],
+    ["km/h", `km/h|kph|(?:km|kilo${METRE}) (?:per|an) hour`, ratio(1, 3.6)],
     ["mph", "mph|miles? (?:per|an) hour", 0.44704],
     ["m/s", `m/s|${METRE} (?:per|a) second`, 1],
     ["knots", "knots?", ratio(1852, 3600)],
@@ -79,10 +79,11 @@ const UNITS = Object.entries(DIMENSIONS).flatMap(([dimension, rows]) =>
 
 /** The source of a pattern for any unit. Speeds and areas come first, since they begin as lengths do. */
 export const UNIT = `(?:${UNITS.map(({ spellings }) => spellings).join("|")})(?![\\p{L}/²³])`;
+const AND_THE_REST = String.raw` and (?=\d+ (?:inch|ounce|oz))`;
 const VULGAR = "[¼-¾⅐-⅞]";
 const MAGNITUDE = String.raw`(?:\d+ )?\d+/\d+|(?:\d+ ?)?${VULGAR}|${NUMERAL}`;
 /** The source of a pattern for a measurement, which may have parts, as "5 ft 11 in" has. */
-export const QUANTITY = `(?:-|minus )?(?:${MAGNITUDE})[ -]?${UNIT}(?: ?(?:${MAGNITUDE}) ?${UNIT})*`;
+export const QUANTITY = `(?:-|minus )?(?:${MAGNITUDE})[ -]?${UNIT}(?:(?: ?|${AND_THE_REST})(?:${MAGNITUDE}) ?${UNIT})*`;
 
 /** @param {string} text */
 export const findUnit = (text) =>
@@ -90,6 +91,7 @@ export const findUnit = (text) =>
 
 /** @param {string} text */
 function unitOf(text) {
+  if (/^M[mg]$/.test(text.trim())) throw new ToolError(`“${text}” could be mega or milli. Write the unit out.`);
   const unit = findUnit(text);
   if (!unit) throw new ToolError(`“${text}” is not a unit that can be converted.`);
   return unit;
@@ -106,7 +108,7 @@ function readMagnitude(text) {
 
 /** @param {string} quantity */
 function readQuantity(quantity) {
-  const [, sign, rest] = /^(-|minus\b)?\s*(.*)$/is.exec(inDigits(quantity).trim()) ?? [];
+  const [, sign, rest] = /^(-|minus\b)?\s*(.*)$/is.exec(inDigits(quantity).trim().replace(" and ", " ")) ?? [];
   const part = new RegExp(String.raw`(${MAGNITUDE})[\s-]*(${UNIT}(?=\s*(?:$|\d))|[^\d\s].*)\s*`, "giuy");
   const found = [...rest.matchAll(part)];
   if (found.length === 0 || found.map(([text]) => text).join("") !== rest) {

@@ -54,17 +54,28 @@ export function createAgentView(context, actions) {
     actions.use(persona);
   }
 
+  /** @returns {Persona} As it is typed, and so perhaps not valid. */
+  function typed() {
+    const kept = unused.read();
+    return kept?.of === shown ? kept.edit : JSON.parse(shown);
+  }
+
+  /** @param {Persona} lost */
+  function offerBack(lost) {
+    if (isSame(lost, JSON.parse(shown))) return;
+    context.offerUndo("Replaced the agent's fields.", () => {
+      offerBack(typed());
+      write(lost);
+      edited();
+    });
+  }
+
   function reset() {
-    const [kept, earlier] = [unused.read(), shown];
-    const edit = kept?.of === earlier ? kept.edit : JSON.parse(earlier);
+    const lost = typed();
     unused.write(null);
     actions.reset();
     write(DEFAULT_PERSONA);
-    if (isSame(edit, DEFAULT_PERSONA)) return;
-    context.offerUndo("Cleared the agent's fields.", () => {
-      write(edit);
-      edited();
-    });
+    offerBack(lost);
   }
 
   function draft() {
@@ -138,8 +149,7 @@ export function createAgentView(context, actions) {
     show(persona) {
       if (shown === JSON.stringify(persona)) return;
       shown = JSON.stringify(persona);
-      const kept = unused.read();
-      write(kept?.of === shown ? kept.edit : persona);
+      write(typed());
     },
   };
 }

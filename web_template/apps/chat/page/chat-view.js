@@ -34,7 +34,7 @@ export function createChatView(context, sizePanel, onAgent) {
   let conversation = new Conversation();
   /** @type {AbortController | null} */
   let stopper = null;
-  /** @type {string | null} Is sent in place of what is typed, which stays. */
+  /** @type {Turn | null} Is sent in place of what is typed, which stays. */
   let retried = null;
 
   const emoji = element("span", { id: "agent-emoji", "aria-hidden": "true" });
@@ -93,10 +93,11 @@ export function createChatView(context, sizePanel, onAgent) {
 
   async function takeTurn() {
     clearError();
-    const text = readMessage(retried ?? message.value);
+    const text = readMessage(retried?.text ?? message.value);
     if (retried === null) message.value = "";
-    const card = createTurnCard(text, async () => {
-      retried = text;
+    const plan = retried?.plan;
+    const card = createTurnCard(text, async (turn) => {
+      retried = turn;
       const pressed = send.press();
       retried = null;
       await pressed;
@@ -126,6 +127,7 @@ export function createChatView(context, sizePanel, onAgent) {
         current.send(text, {
           engine: generator,
           contextTokens: sizePanel.contextTokens(),
+          plan,
           confirm: card.confirm,
           onUpdate,
           signal,

@@ -56,15 +56,17 @@ function callParts({ tool, args }, result) {
 
 /**
  * @param {string} text
- * @param {() => void} onRetry
+ * @param {(turn: Turn) => void} onRetry
  */
 export function createTurnCard(text, onRetry) {
+  /** @type {Turn} */
+  let shown;
   const call = element("div", { class: "call", hidden: true });
   const asking = element("div", { class: "confirm", role: "group", tabindex: -1, hidden: true });
   const answer = element("p", { class: "bubble answer", dir: "auto" });
   const note = element("p", { class: "hint note" }, "Waiting for the model…");
   const mine = element("p", { class: "bubble mine", dir: "auto" }, text);
-  const retry = button({ class: "button quiet retry" }, "Try again", onRetry);
+  const retry = button({ class: "button quiet retry" }, "Try again", () => onRetry(shown));
   retry.hidden = true;
   const node = element("li", { class: "turn", "aria-busy": "true" }, mine, call, asking, answer, note, retry);
 
@@ -73,6 +75,7 @@ export function createTurnCard(text, onRetry) {
     /** @param {Turn} turn */
     show(turn) {
       const { stage, plan, result } = turn;
+      shown = turn;
       if (stage !== node.dataset.stage && plan?.call) fill(call, ...callParts(plan.call, result));
       if (plan) node.dataset.plan = plan.problem ? "invalid" : "valid";
       node.dataset.stage = stage;

@@ -52,6 +52,6 @@ export function createHistoryView(session) {
     );
   }
 
-  session.changes.addEventListener("change", () => view.checkVisibility() && refresh());
+  session.changes.addEventListener("change", () => (view.checkVisibility() ? refresh() : fill(view)));
   return { element: view, refresh };
 }

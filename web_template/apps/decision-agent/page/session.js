@@ -151,6 +151,27 @@ export function createSession(context, userData, controls) {
     }
   }
 
+  /** @type {string[]} */
+  let notes = [];
+  /** The runs that saved or found a deleted note go with it, and so from the exports. */
+  async function forgetDeletedNotes() {
+    const [before, now] = [notes, (await userData.notes.list()).map(({ text }) => text)];
+    notes = now;
+    for (const text of before.filter((note) => !now.includes(note))) {
+      const quoted = JSON.stringify(text).slice(1, -1);
+      const holds = (/** @type {Play} */ { example, run }) =>
+        !example &&
+        run?.status !== "running" &&
+        run?.steps.some(
+          ({ call, result }) => call?.tool.startsWith("note_") && JSON.stringify(result ?? "").includes(quoted),
+        );
+      plays = plays.filter((play) => !holds(play));
+      changed();
+    }
+  }
+
+  userData.changes.addEventListener("change", context.guard(forgetDeletedNotes));
+  context.guard(forgetDeletedNotes)();
   return {
     changes,
     start: context.guard(start),

@@ -125,6 +125,10 @@ export function createTracePanel(context, session, settings) {
 
   function refresh() {
     const play = session.current();
+    if (!play) {
+      for (const part of [about, list, graph, end]) fill(part);
+      exports.hidden = true;
+    }
     if (!play?.run) return;
     const { run } = play;
     if (shown.play !== play) {

@@ -24,6 +24,7 @@ const LONGEST_CHIP = 32;
  */
 export function createEventForm({ context, memory, starter, refresh }, report) {
   const text = element("textarea", { id: "event-text", rows: 2, dir: "auto", placeholder: "The office has moved." });
+  const draft = context.draft("event");
   const source = element("input", { id: "event-source", value: "chat" });
   const topic = element("input", { id: "event-topic", placeholder: "Any" });
   const remember = element("input", { id: "event-remember", type: "checkbox" });
@@ -52,6 +53,7 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
 
   function clear() {
     text.value = "";
+    draft.write(null);
     // A topic left behind would keep the next event from most facts.
     reset([...borrowed, topic, remember]);
   }
@@ -129,7 +131,11 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
 
   chips.offer(starter.events, ({ title, text }) => title ?? shorten(text, LONGEST_CHIP));
   setExample(null);
-  text.addEventListener("input", () => reset(borrowed));
+  text.value = draft.read() ?? "";
+  text.addEventListener("input", () => {
+    draft.write(text.value || null);
+    reset(borrowed);
+  });
   for (const input of [source, topic, remember]) {
     input.addEventListener("input", () => {
       borrowed.delete(input);
@@ -146,6 +152,6 @@ export function createEventForm({ context, memory, starter, refresh }, report) {
   return {
     examples: chips.element,
     element: panel({ title: "Event" }, labelled("What happened", text), options, buttons),
-    pickFirst: () => pick(starter.events[0]),
+    pickFirst: () => text.value === "" && pick(starter.events[0]),
   };
 }

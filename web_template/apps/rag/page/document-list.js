@@ -97,10 +97,14 @@ function documentRow({ id, title }, passages, onRemove) {
   const facts = element(
     "span",
     { class: "row" },
-    element("code", { class: "hint document-id", title: "Its docId, in a labelled set" }, `id: ${id}`),
     onRemove && tag("Yours"),
     element("span", { class: "hint amount" }, count(passages.length, "passage")),
     onRemove && guardedButton({ class: "remove", "aria-label": `Remove ${title}` }, "×", onRemove),
   );
-  return element("li", {}, details, facts);
+  return element(
+    "li",
+    {},
+    element("div", {}, details, element("p", { class: "hint document-id" }, `docId: ${id}`)),
+    facts,
+  );
 }

@@ -54,7 +54,7 @@ function addingPanel(context, library) {
       const named = basesOf(library.corpus).find(({ name }) => name.toLowerCase() === typed.toLowerCase());
       const change = await library.add(files, named?.dataset ?? typed);
       if (change.replaced.length === 0) return summaryOf(change.added);
-      const replaced = `Replaced ${count(change.replaced.length, "document")} with the same title.`;
+      const replaced = `Replaced ${count(change.replaced.length, "document")} with a new version.`;
       context.offerUndo(replaced, () => library.restore(change));
       return `${summaryOf(change.added)} ${replaced}`;
     },

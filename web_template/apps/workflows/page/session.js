@@ -150,7 +150,8 @@ export class Session extends EventTarget {
   #replace(id, definition, goesOn) {
     const gone = this.#kept.replace(id, definition, goesOn);
     return async () => {
-      const isUntouched = JSON.stringify(this.#kept.definitionOf(id)) === JSON.stringify(definition);
+      const hasNewerDraft = this.draft("definition", id).read() !== null;
+      const isUntouched = !hasNewerDraft && JSON.stringify(this.#kept.definitionOf(id)) === JSON.stringify(definition);
       if (!gone.definition && !(isUntouched && goesOn)) return;
       // A workflow that has taken the id since is not overwritten.
       let free = id;

@@ -92,18 +92,18 @@ export function createEvaluationView(context, evaluations, tuning) {
     return `Read ${count(rows.length, "row")}. They are kept in this browser.`;
   }
 
-  /** @param {UserFile | null} file */
-  function keepSet(file) {
-    const [draft, earlier] = [draftOf(subject), draftOf(subject).read()];
-    /** @param {UserFile | null} kept */
-    function keep(kept) {
-      draft.write(kept);
-      use = "own";
-      refresh();
-    }
-    keep(file);
+  /**
+   * @param {UserFile | null} file
+   * @param {Subject} [owner]
+   */
+  function keepSet(file, owner = subject) {
+    const earlier = draftOf(owner).read();
+    draftOf(owner).write(file);
+    use = "own";
+    setText(/** @type {Element} */ (importer.querySelector("[role=status]")), "");
+    refresh();
     if (earlier && earlier.text !== file?.text) {
-      context.offerUndo(`${file ? "Replaced" : "Removed"} your labelled set.`, () => keep(earlier));
+      context.offerUndo(`${file ? "Replaced" : "Removed"} your labelled set.`, () => keepSet(earlier, owner));
     }
   }
 
