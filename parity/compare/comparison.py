@@ -172,6 +172,7 @@ class Comparison:
     ) -> None:
         rules = self._rules
         answers = rules.family.answers(case, expected, rules.meta) if rules and expected.result else {}
+        named = rules.label_names(case, expected) if rules and not rules.family.quotes_input else {}
         figures = {
             **{name: total - before.get(name, 0) for name, total in self._totals().items()},
             "worst": max((difference.error or 0 for difference in differences), default=0),
@@ -179,6 +180,8 @@ class Comparison:
             "left out": expected.labels_left_out,
             "right": self.labelled.add(case, expected, found),
             "answer": short_digest(answers) if answers else 0,
+            "label": short_digest(case.expected) if named else 0,
+            "label's name": short_digest(named) if named else 0,
         }
         self.by_case.add(case, figures)
 

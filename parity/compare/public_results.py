@@ -32,6 +32,14 @@ class ResultRules:
     def options(self, case: Case, decision: Decision) -> Options | None:
         return self.family.options(case, decision, self.meta)
 
+    def label_names(self, case: Case, outcome: Outcome) -> dict[str, str]:
+        """By decision, the option that its label names."""
+        return {
+            decision.name: options.name(outcome.right_options[decision.name])
+            for decision in outcome.decisions
+            if decision.name in outcome.right_options and (options := self.options(case, decision))
+        }
+
     def same_gists(self, expected: Outcome, found: Outcome) -> dict[str, bool]:
         wanted = self.family.gists(expected.result) if expected.result else {}
         try:

@@ -51,6 +51,8 @@ class ReleaseComparison:
     def add(self, old: Reply, new: Reply, place: str) -> None:
         self._cases += 1
         self._has_questions |= bool(old.case.questions or new.case.questions)
+        if not self._family.quotes_input:
+            self._keep_meanings(old, new)
         was_right, is_right = (s.add(*reply, reply.outcome) for s, reply in zip(self._scorers, (old, new), strict=True))
         before, after = (self._family.answers(*r, rules.meta) for rules, r in zip(self._rules, (old, new), strict=True))
         state = new.case.state if isinstance(new.case.state, str) else json.dumps(new.case.state, ensure_ascii=False)
@@ -100,13 +102,16 @@ class ReleaseComparison:
             has_private_answers=self._has_questions or self._family.quotes_input or bool(self._neighbours),
         )
 
-    def _labels(self, *replies: Reply) -> dict[str, str]:
-        return {
-            decision.name: options.name(outcome.right_options[decision.name])
-            for rules, (case, outcome) in zip(self._rules, replies, strict=True)
-            for decision in outcome.decisions
-            if decision.name in outcome.right_options and (options := rules.options(case, decision))
-        }
+    def _labels(self, old: Reply, new: Reply) -> dict[str, str]:
+        return self._rules[0].label_names(*old) | self._rules[1].label_names(*new)
+
+    def _keep_meanings(self, old: Reply, new: Reply) -> None:
+        """A label that is a number goes on naming the class that it named in the old release."""
+        meant, now = self._rules[0].label_names(*old), self._rules[1].label_names(*new)
+        for decision in new.outcome.decisions:
+            name, options = decision.name, self._rules[1].options(new.case, decision)
+            if options and name in now and meant.get(name, now[name]) != now[name] and meant[name] in options.names:
+                new.outcome.right_options[name] = options.names.index(meant[name])
 
     def _add_values(self, was: Decision, now: Decision, blank: Flip | None) -> None:
         if len(was.logits) != len(now.logits):

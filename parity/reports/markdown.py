@@ -28,6 +28,8 @@ def render(report: Report, brief: bool = False) -> str:
         blocks += [_text(release.headline(report.release)), _table(["", ""], map(list, summary.lines(report)), words=2)]
         for title, table, words in release.tables(report.release, _BRIEF_ROWS if brief else _RELEASE_ROWS):
             blocks += filter(None, [f"### {title}", _table(table.headings, table.rows, words), table.legend])
+    elif not brief:
+        blocks += [_table(["", ""], map(list, summary.lines(report)), words=2)]
     for model, verdicts in wording.by_model(report).items():
         headings, rows, legend = tables.runs(verdicts)
         marked = [[label, f"{_MARKS[status]} {status}", *rest] for label, status, *rest in rows]

@@ -76,7 +76,8 @@ def _section(title: str, lead: str, *children: Child) -> Element:
 
 def _table(headings: list[str], rows: list[list[Child]], style: str) -> Element:
     head = element("thead", element("tr", *(element("th", text, scope="col") for text in headings)))
-    body = element("tbody", *(element("tr", *(element("td", cell) for cell in row)) for row in rows))
+    cells = ((element("td", cell, data_heading=text) for text, cell in zip(headings, row, strict=True)) for row in rows)
+    body = element("tbody", *(element("tr", *row) for row in cells))
     return element("div", element("table", head, body, class_=style), class_="panel wide", tabindex=0)
 
 

@@ -51,7 +51,7 @@ def _accuracy(release: Release) -> Iterator[str]:
         yield f"{change.before:.1%} → {change.after:.1%} on {labels}; of the cases that flipped, {effects}"
     for name, side in (("old", release.old), ("new", release.new)):
         if side.labelled and side.labelled.left_out:
-            yield f"{side.labelled.left_out:,} labels name none of the {name} release's options, and count as wrong"
+            yield f"labels that name none of the {name} release's options, and count as wrong: {side.labelled.left_out:,}"
 
 
 def _classes(release: Release) -> Iterator[str]:
@@ -67,7 +67,7 @@ def _classes(release: Release) -> Iterator[str]:
             more = f" and {len(names) - _CLASSES_NAMED:,} more" * (len(names) > _CLASSES_NAMED)
             yield f"{change}: {', '.join(map(wording.short, names[:_CLASSES_NAMED]))}{more}"
     if old and old == new:
-        yield f"the same {len(old):,}"
+        yield f"the same {len(old):,} classes"
 
 
 def _movement(moved: Movement) -> str:
@@ -81,7 +81,8 @@ def _movement(moved: Movement) -> str:
 
 def _return_visit(visit: ReturnVisit) -> str:
     total = visit.model_bytes + visit.other_bytes
-    share = f"{format_size(total)} of {format_size(visit.first_visit_bytes)} ({total / visit.first_visit_bytes:.1%})"
+    whole = f"a first visit's {format_size(visit.first_visit_bytes)}"
+    share = f"{format_size(total)} of {whole} ({total / visit.first_visit_bytes:.1%})"
     if visit.backend is None:
         return f"{share}, counting only the model"
     parts = f"model {format_size(visit.model_bytes)}, runtime and page {format_size(visit.other_bytes)}"
@@ -107,10 +108,14 @@ def tables(release: Release, most_rows: int | None = None) -> Iterator[tuple[str
         rows, legend = _first([[*row] for row in zip(*cells.values(), strict=True)], flipped or len(flips), most_rows)
         yield "Cases that flipped" if flipped else "Values that moved most", Table([*cells], rows, legend), len(cells)
     if crossings := release.crossings:
-        crossed = [[wording.name_of(each), f"{each.expected:g}", f"{each.found:g}"] for each in release.crossed]
+        crossed = [[wording.name_of(each), f"{each.expected:.4f}", f"{each.found:.4f}"] for each in release.crossed]
         rows, legend = _first(crossed, crossings.fell + crossings.rose, most_rows)
         if rows:
-            yield f"Crossings of {crossings.threshold:g}", Table(["Decision", "Old", "New"], rows, legend), 1
+            yield (
+                f"Crossings of {crossings.threshold:g}",
+                Table(["Decision", "Old confidence", "New confidence"], rows, legend),
+                1,
+            )
 
 
 def _first(rows: list[list[str]], total: int, most_rows: int | None) -> tuple[list[list[str]], str]:

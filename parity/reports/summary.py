@@ -133,13 +133,18 @@ def _against_baseline(ran: list[Verdict]) -> Iterator[str]:
         if (baseline := verdict.baseline) and baseline.cases:
             accuracy = (wording.describe_change(change) for change in baseline.changes if change.figure == ACCURACY)
             yield f"{verdict.variant}: {'; '.join([wording.describe_shared(baseline), *accuracy])}"
+            if any(change.figure == ACCURACY and change.regressed for change in baseline.changes):
+                yield "`tabship compare` lists the cases that flipped, and any change in the labels' order"
 
 
 def _gaps(report: Report, verdicts: list[Verdict], visits: list[FirstVisit]) -> Iterator[str]:
     if not any(verdict.browser for verdict in verdicts):
         yield "any browser" + "; `tabship check` does that, after `tabship bundle`" * (report.stage == "parity")
     if any(verdict.private for verdict in verdicts) and "probabilities" in kinds(verdicts):
-        yield from ["accuracy, since your cases have no labels"] * (not any(v.labelled or v.accuracy for v in verdicts))
+        why = "no label names an option" if any(v.labelled for v in verdicts) else "your cases have no labels"
+        yield from [f"accuracy, since {why}"] * (
+            not any(v.accuracy or (v.labelled and v.labelled.labels) for v in verdicts)
+        )
     if unchecked := [visit for visit in visits if not visit.checked]:
         paths = _listed(
             f"{'expanded ' * (v.weights == 'expanded')}{v.variant} on {BACKEND_NAMES[v.backend]}" for v in unchecked

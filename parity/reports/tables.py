@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tabship.core.sizes import format_size
 from tabship.parity.compare.accuracy import CALIBRATION_BINS, Score
+from tabship.parity.compare.findings import Change
 from tabship.parity.compare.metrics import VALUES, Kind, Metrics
 from tabship.parity.compare.neighbours import CANDIDATES, NEAREST
 from tabship.parity.reports.numbers import format_cosine
@@ -43,6 +44,7 @@ def runs(verdicts: list[Verdict]) -> Table:
         {
             "Run": verdict.label,
             "Verdict": verdict.status,
+            **({"Baseline": _against(verdict.baseline.changes)} if verdict.baseline else {}),
             "Size": format_size(verdict.download_bytes) if verdict.download_bytes else "",
             "Cases": f"{'sampled ' * verdict.sampled}{verdict.cases}/{verdict.cases_total}",
             **(_figures(verdict.metrics) if verdict.metrics else {}),
@@ -51,6 +53,10 @@ def runs(verdicts: list[Verdict]) -> Table:
     ]
     headings = list(dict.fromkeys(heading for row in cells for heading in row))
     return Table(headings, [[row.get(heading, "") for heading in headings] for row in cells], _legend(verdicts))
+
+
+def _against(changes: list[Change]) -> str:
+    return "regressed" if any(change.regressed for change in changes) else "held" * bool(changes)
 
 
 def _figures(m: Metrics) -> dict[str, str]:

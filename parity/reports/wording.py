@@ -68,8 +68,8 @@ def cautions(report: Report) -> list[str]:
         {"The new release": report.release.new.labelled} if report.release and report.release.new.labelled else scored
     )
     return [
-        f"{who} gets {guess.accuracy:.1%} of the labels right, which is worse than always giving the commonest one "
-        f"({guess.commonest:.1%})."
+        f"{who} gets {guess.accuracy:.1%} of the labels{' that it knows' * bool(labelled.left_out)} right, which is "
+        f"worse than always giving the commonest one ({guess.commonest:.1%})."
         for who, labelled in scored.items()
         if (guess := labelled.guessing) and guess.is_better
     ]

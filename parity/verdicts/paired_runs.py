@@ -79,12 +79,16 @@ class PairedRuns:
                 earlier.accuracy.variant.right / labels, now.accuracy_of_all or 0, labels, max_fall
             )
         before, after = self._fair
+        # A label that is a number is read by each model's own order, so a reordering would go unseen.
+        names = earlier.by_case.read()["label's name"]
+        is_renumbered = (before["label"] == after["label"]) & (before["label's name"] != after["label's name"])
+        right_now = after["right"] * ~(is_renumbered & np.isin(after["label's name"], names))
         labels_before = before["labels"] + before["left out"]
         labels_now = np.maximum(after["labels"] + after["left out"], labels_before * (after["left out"] > 0))
         if not (both := (labels_before > 0) & (labels_now > 0)).any():
             return None
         (was, of_was), (got, of_got) = (
-            (columns["right"][both], labels[both]) for columns, labels in ((before, labels_before), (after, labels_now))
+            (right[both], labels[both]) for right, labels in ((before["right"], labels_before), (right_now, labels_now))
         )
         noise = self._noise(was / of_was, got / of_got)
         return tolerances.accuracy_change(

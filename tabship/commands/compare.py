@@ -9,8 +9,10 @@ from tabship.commands.report_files import ReportFiles
 from tabship.commands.settings import CompareSettings
 from tabship.commands.stored_model import InExport, InSite, StoredModel, open_stored
 from tabship.core.cases.file import CasesFile
+from tabship.core.cases.privacy import hides_cases
 from tabship.core.errors import InputError
 from tabship.core.output import require_outside_sites
+from tabship.core.progress import Progress
 from tabship.parity.compare.public_results import ResultRules
 from tabship.parity.reference.labels import place_of, right_options
 from tabship.parity.release.changes import Release, ReturnVisit, Side
@@ -33,13 +35,14 @@ def compare(settings: CompareSettings) -> Report:
         )
         if old.family is not new.family:
             raise InputError(
-                f"{old.folder} holds a {old.family.name} model, and {new.folder} a {new.family.name} one, so their "
-                "answers cannot be compared."
+                f"{old.folder} holds a model of the {old.family.name} family, and {new.folder} one of the "
+                f"{new.family.name} family, so their answers cannot be compared."
             )
         file.reading(old.model.read_cases)
         progress.note(file.reading(new.model.read_cases).sentence)
         labelled = [any(right_options(new.model, case)) for case in new.model.read_cases(file)]
         settings.limits.require_labels(any(labelled))
+        _check_labels(old, file, progress)
         rules = (ResultRules(stored.family, stored.meta) for stored in (old, new))
         comparison = ReleaseComparison(next(rules), next(rules), settings.threshold)
         replies = zip(_replies(old, file), _replies(new, file), strict=True)
@@ -51,6 +54,18 @@ def compare(settings: CompareSettings) -> Report:
     report = Report(stage="compare", passed=not problems, problems=problems, verdicts=[], files={}, release=release)
     files.write(report)
     return report
+
+
+def _check_labels(old: StoredModel, file: CasesFile, progress: Progress) -> None:
+    """With none that the old release knows, no fall in accuracy could show."""
+    known, first_fault = False, None
+    for options, faults in (right_options(old.model, case) for case in old.model.read_cases(file)):
+        known, first_fault = known or bool(options), first_fault or next(iter(faults), None)
+    example = "" if hides_cases() else f" For example, {first_fault}"
+    if first_fault and not known:
+        raise InputError(f"No label names an option of {old.folder}. Correct the labels, or remove them.{example}")
+    if first_fault:
+        progress.warn(f"Some labels name no option of {old.folder}, and count as wrong.{example}")
 
 
 def _replies(stored: StoredModel, file: CasesFile) -> Iterator[Reply]:

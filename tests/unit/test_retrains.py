@@ -62,6 +62,24 @@ def test_rotated_labels_fail_the_baseline_and_every_headline_says_why(week, cli,
     assert cli("parity", week.rotated, "--cases", week.cases, *lenient).returncode == 0
 
 
+def test_rotated_labels_fail_too_where_the_cases_give_numbers(week, tmp_path):
+    cases = write_rows(
+        tmp_path / "numbers.jsonl", [row | {"label": SENTIMENTS.index(row["label"])} for row in week.rows]
+    )
+    baseline = tmp_path / "baseline.json"
+    tabship.parity(week.good, cases=cases, json=baseline)
+    assert "accuracy 95.0% → 0.0%" in tabship.parity(week.rotated, cases=cases, baseline=baseline).problems[0]
+    assert tabship.compare(week.good, week.rotated, cases).release.effects["broken"] == 38
+    # Other names in the same order change no class.
+    assert tabship.parity(week.unnamed, cases=cases, baseline=baseline).passed
+
+
+def test_compare_refuses_labels_that_could_show_no_fall(week, cli, tmp_path):
+    cases = write_rows(tmp_path / "short.jsonl", [row | {"label": row["label"][:3]} for row in week.rows])
+    assert_refused(cli("compare", week.good, week.rotated, "--cases", cases), "No label names an option", "line 1")
+    assert "accuracy, since no label names an option" in cli("parity", week.good, "--cases", cases).stdout
+
+
 def test_model_that_lost_its_labels_names_fails(week):
     report = tabship.parity(week.unnamed, cases=week.cases, baseline=week.baseline)
     assert "accuracy 95.0% → 0.0%" in report.problems[0]

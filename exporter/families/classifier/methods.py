@@ -20,9 +20,11 @@ class ClassifierMethods(LoadedModel[ClassifierModel]):
     ) -> list[Classification]:
         """`classify` for each, in batches."""
         cases = [*map(case_of, each_of(texts, "`texts`", "classify"))]
-        for state in (case.state for case in cases if not isinstance(case.state, str)):
-            if not (isinstance(state, list) and len(state) == 2 and all(isinstance(text, str) for text in state)):
-                raise InputError(f"`classify` reads a text or a pair, not {state!r:.60}. `classify_many` takes a list.")
+        for index, state in enumerate(case.state for case in cases):
+            is_pair = isinstance(state, list) and len(state) == 2 and all(isinstance(text, str) for text in state)
+            if not (is_pair or isinstance(state, str)):
+                where = f", at index {index}" if len(cases) > 1 else ". `classify_many` takes a list of those"
+                raise InputError(f"`classify` reads a text or a pair, not {state!r:.60}{where}.")
         return [*map(result_of, self._model.with_prompt(prompt_name).answer_each(self._run, cases))]
 
     def rank(self, query: str, passages: Iterable[str], *, prompt_name: str | None = None) -> Listed[Ranked]:

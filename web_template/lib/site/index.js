@@ -154,6 +154,9 @@ function addressInPage(address) {
  */
 async function folderInNode(address) {
   await loadNode();
+  if (typeof address !== "string" && !(address instanceof URL)) {
+    throw new TabshipError("input", "Give the site's folder, as a path or a file URL.");
+  }
   if (/^https?:/i.test(String(address))) {
     throw new TabshipError("input", "Node imports no script from the web. Download the site, and give its folder.");
   }
