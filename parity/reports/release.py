@@ -51,7 +51,7 @@ def _accuracy(release: Release) -> Iterator[str]:
         yield f"{change.before:.1%} → {change.after:.1%} on {labels}; of the cases that flipped, {effects}"
     for name, side in (("old", release.old), ("new", release.new)):
         if side.labelled and side.labelled.left_out:
-            yield f"labels that name none of the {name} release's options, and count as wrong: {side.labelled.left_out:,}"
+            yield f"labels that the {name} release has no option for, which count as wrong: {side.labelled.left_out:,}"
 
 
 def _classes(release: Release) -> Iterator[str]:
