@@ -29,10 +29,7 @@ def render(report: Report, brief: bool = False) -> str:
         for title, table, words in release.tables(report.release, _BRIEF_ROWS if brief else _RELEASE_ROWS):
             blocks += filter(None, [f"### {title}", _table(table.headings, table.rows, words), table.legend])
     elif not brief:
-        items = (
-            f"- **{topic}:** {_text(text)}" if topic else f"  - {_text(text)}" for topic, text in summary.lines(report)
-        )
-        blocks += ["\n".join(items)]
+        blocks += [f"**{topic}:** " * bool(topic) + _text(text) for topic, text in summary.lines(report)]
     for model, verdicts in wording.by_model(report).items():
         headings, rows, legend = tables.runs(verdicts)
         marked = [[label, f"{_MARKS[status]} {status}", *rest] for label, status, *rest in rows]

@@ -78,7 +78,12 @@ def _table(headings: list[str], rows: list[list[Child]], style: str) -> Element:
     head = element("thead", element("tr", *(element("th", text, scope="col") for text in headings)))
     cells = ((element("td", cell, data_heading=text) for text, cell in zip(headings, row, strict=True)) for row in rows)
     body = element("tbody", *(element("tr", *row) for row in cells))
-    return element("div", element("table", head, body, class_=style), class_="panel wide", tabindex=0)
+    return element(
+        "div",
+        element("table", head, body, class_=style + " cards" * (style != "layers")),
+        class_="panel wide",
+        tabindex=0,
+    )
 
 
 def _gallery(figures: list[tuple[Verdict, Element]]) -> Element:
