@@ -43,6 +43,8 @@ export function createSession(context, userData, controls) {
   const changed = () => changes.dispatchEvent(new Event("change"));
   /** @type {Play[]} */
   let plays = [];
+  /** @type {Play | undefined} */
+  let current;
 
   /**
    * @template Value
@@ -104,7 +106,7 @@ export function createSession(context, userData, controls) {
   /** @param {Request} request */
   async function start(request) {
     const { goal, example, reopen } = request;
-    plays.at(-1)?.stop();
+    current?.stop();
     const stopper = new AbortController();
     const { signal } = stopper;
     /** @type {Play} */
@@ -121,6 +123,7 @@ export function createSession(context, userData, controls) {
     play.tools = example ? sampleTools(example, context.content.tools) : liveTools(play);
     const isReplaced = (/** @type {Play} */ earlier) => example && earlier.example === example && !earlier.steered;
     plays = [...plays.filter((earlier) => !isReplaced(earlier)).slice(1 - MAX_KEPT_RUNS), play];
+    current = play;
 
     /** @param {Run} run */
     function onUpdate(run) {
@@ -161,11 +164,13 @@ export function createSession(context, userData, controls) {
       const quoted = JSON.stringify(text).slice(1, -1);
       const holds = (/** @type {Play} */ { example, run }) =>
         !example &&
-        run?.status !== "running" &&
         run?.steps.some(
           ({ call, result }) => call?.tool.startsWith("note_") && JSON.stringify(result ?? "").includes(quoted),
         );
-      plays = plays.filter((play) => !holds(play));
+      const deletes = current?.run?.steps.some(({ call }) => call?.tool === "note_delete");
+      plays = plays.filter((play) => !holds(play) && !(deletes && play === current));
+      // The run that deleted it stays in sight until the next one, to say so.
+      if (current && holds(current) && !deletes && current.run?.status !== "running") current = undefined;
       changed();
     }
   }
@@ -175,7 +180,7 @@ export function createSession(context, userData, controls) {
   return {
     changes,
     start: context.guard(start),
-    current: () => plays.at(-1),
+    current: () => current,
     runs: () => plays.flatMap(({ run }) => (run?.steps.length ? run : [])),
   };
 }
