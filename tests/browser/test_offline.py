@@ -110,3 +110,10 @@ def test_neighbours_on_one_origin_are_left_alone(page, site, tmp_path):
     assert open_site(site).models[0].files[WEIGHTS].sha256 in cached_parts(page)
     first_visit(page, host.url)
     first_visit(page, host.url + "second/index.html?variant=fp16")
+
+
+def test_an_agent_says_what_will_not_work_offline(page, agent_site):
+    with tabship.serve(agent_site, port=0) as url:
+        arrive(page, url).click("#load")
+        wait_until_kept(page)
+        assert page.text_content("#loader-detail").endswith("works offline, but for adding a first tool")
