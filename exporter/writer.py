@@ -87,11 +87,10 @@ class Recipe:
     def _replaced(self, out: Path) -> Export | None:
         """The same checkpoint is rounded anew, since its owner has changed something else and wants to see that."""
         with suppress(InputError):
-            if (
-                self.keep_rounding
-                and (manifest := (export := Export.open(out)).manifest).tabship_version == __version__
-            ):
-                return export if manifest.source.sha256 != self._source.sha256 else None
+            # Its files are hashed only if they will be used.
+            manifest = Export.unproved(out).manifest
+            is_retrain = manifest.tabship_version == __version__ and manifest.source.sha256 != self._source.sha256
+            return Export.open(out) if self.keep_rounding and is_retrain else None
         return None
 
     def write(self, out: Path, progress: Progress) -> Export:

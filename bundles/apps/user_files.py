@@ -65,8 +65,9 @@ def _visible_files(folder: Path) -> list[Path]:
 
 
 def _text_of(file: Path) -> str:
-    content = file.read_bytes()
-    if kind := next((kind for start, kind in _NOT_TEXT.items() if content.startswith(start)), None):
+    with file.open("rb") as binary:
+        opening = binary.read(max(map(len, _NOT_TEXT)))
+    if kind := next((kind for start, kind in _NOT_TEXT.items() if opening.startswith(start)), None):
         raise InputError(f"{file} is {kind}, which cannot be read. Save its text as a .txt file.")
     with open_text(file) as opened:
         text = opened.read()

@@ -34,9 +34,9 @@ def tensors_by_file(folder: Path, variants: Iterable[Variant]) -> dict[str, dict
 
 def edges(size: int, tensors: Tensors | None = None) -> list[int]:
     """Where each part starts, and last, where the file ends."""
-    is_by_tensor = tensors and size >= _MIN_CUT_FILE_BYTES
-    groups = [*_group_starts(size, tensors), size] if tensors and is_by_tensor else [0, size]
-    step = min(SLICE_BYTES, MAX_PART_BYTES) if is_by_tensor or size > MAX_PART_BYTES else MAX_PART_BYTES
+    tensors = tensors if size >= _MIN_CUT_FILE_BYTES else None
+    groups = [*_group_starts(size, tensors), size] if tensors else [0, size]
+    step = min(SLICE_BYTES, MAX_PART_BYTES) if tensors or size > MAX_PART_BYTES else MAX_PART_BYTES
     return [*(start for first, end in pairwise(groups) for start in range(first, end, step)), size]
 
 

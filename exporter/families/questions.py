@@ -1,10 +1,10 @@
 """Typed questions as laya reads them: checked, and worded for the model. See lib/families/decision/questions.js."""
 
-import json
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
 from tabship.core.errors import InputError
+from tabship.core.outcomes import rendered
 
 QuestionType = Literal["choice", "score", "noul"]
 TYPES: tuple[QuestionType, ...] = get_args(QuestionType)
@@ -33,10 +33,6 @@ class Question(NamedTuple):
     def bucket(self) -> str:
         """Temperatures and thresholds are set for each."""
         return f"{self.type}:{next(name for name, most in _MOST_OPTIONS.items() if len(self.options) <= most)}"
-
-
-def rendered(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def read_questions(definitions: object) -> list[Question]:
@@ -130,8 +126,9 @@ def read_thresholds(given: object) -> dict[str, float] | None:
 
 def apply_thresholds(answers: dict[str, Any], questions: list[Question], thresholds: dict[str, float] | None) -> None:
     """Marks whether each answer reaches its threshold."""
-    for question in questions if thresholds else ():
-        assert thresholds
+    if not thresholds:
+        return
+    for question in questions:
         answer, threshold = answers[question.id], thresholds.get(question.bucket, thresholds.get("default", 0.0))
         if is_low := answer["answer_confidence"] < threshold:
             answer["low_confidence"] = True

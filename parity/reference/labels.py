@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tabship.core.errors import InputError
-from tabship.core.outcomes import Case
+from tabship.core.outcomes import Case, Outcome
 from tabship.exporter.families.protocol import Model
 
 
@@ -20,6 +20,11 @@ def right_options(model: Model, case: Case) -> tuple[dict[str, int], list[str]]:
         except InputError as error:
             faults.append(f"{case.origin or case.name}: {error}".encode(errors="backslashreplace").decode())
     return options, faults
+
+
+def add_labels(model: Model, case: Case, outcome: Outcome) -> None:
+    outcome.right_options, faults = right_options(model, case)
+    outcome.labels_left_out = len(faults)
 
 
 def place_of(case: Case) -> str:

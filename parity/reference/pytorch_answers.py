@@ -14,7 +14,7 @@ from tabship.core.output import ignore_in_git
 from tabship.core.progress import Progress
 from tabship.exporter.families.protocol import Checkpoint, Model, Reference
 from tabship.parity.reference.answers_file import Answers, AnswersHeader, LabelsRecord
-from tabship.parity.reference.labels import place_of, right_options
+from tabship.parity.reference.labels import add_labels, place_of, right_options
 
 CaseSet = Literal["builtin", "examples", "private"]
 _LABEL_FAULTS_KEPT = 3
@@ -98,8 +98,7 @@ class References:
         return Answers.write(path, header, map(self._labelled, rows) if header.private else rows)
 
     def _labelled(self, row: Answered) -> Answered:
-        row.outcome.right_options, faults = right_options(self._open_model(), row.case)
-        row.outcome.labels_left_out = len(faults)
+        add_labels(self._open_model(), row.case, row.outcome)
         row.outcome.is_uncovered = bool((row.outcome.result or {}).get("usage", {}).get(OTHER_SCRIPTS))
         row.place = place_of(row.case)
         return row

@@ -1,14 +1,13 @@
 """Comparing two releases' outcomes, a case at a time."""
 
 import heapq
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, get_args
 
 import numpy as np
 
-from tabship.core.outcomes import Case, Decision, Outcome
+from tabship.core.outcomes import Case, Decision, Outcome, rendered
 from tabship.parity.compare.accuracy import Scorer
 from tabship.parity.compare.findings import Difference
 from tabship.parity.compare.neighbours import Neighbours
@@ -55,8 +54,7 @@ class ReleaseComparison:
             self._keep_meanings(old, new)
         was_right, is_right = (s.add(*reply, reply.outcome) for s, reply in zip(self._scorers, (old, new), strict=True))
         before, after = (self._family.answers(*r, rules.meta) for rules, r in zip(self._rules, (old, new), strict=True))
-        state = new.case.state if isinstance(new.case.state, str) else json.dumps(new.case.state, ensure_ascii=False)
-        blank = Flip(case=new.case.name, place=place, state=short(state), old="", new="")
+        blank = Flip(case=new.case.name, place=place, state=short(rendered(new.case.state)), old="", new="")
         pairs = list(_alike(old.outcome, new.outcome))
         for was, now in pairs:
             if now.vector:

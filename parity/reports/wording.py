@@ -64,9 +64,8 @@ def coverage(report: Report) -> str:
 def cautions(report: Report) -> list[str]:
     """What a headline must add if matching PyTorch is worth nothing, since the checkpoint itself is broken."""
     scored = {f"{model_prefix(report, v.model)}PyTorch itself": v.labelled for v in report.verdicts if v.labelled}
-    scored = (
-        {"The new release": report.release.new.labelled} if report.release and report.release.new.labelled else scored
-    )
+    if report.release and report.release.new.labelled:
+        scored = {"The new release": report.release.new.labelled}
     return [
         f"{who} gets {guess.accuracy:.1%} of the labels{' that it knows' * bool(labelled.left_out)} right, which is "
         f"worse than always giving the commonest one ({guess.commonest:.1%})."

@@ -14,7 +14,7 @@ from tabship.core.errors import InputError
 from tabship.core.output import require_outside_sites
 from tabship.core.progress import Progress
 from tabship.parity.compare.public_results import ResultRules
-from tabship.parity.reference.labels import place_of, right_options
+from tabship.parity.reference.labels import add_labels, place_of, right_options
 from tabship.parity.release.changes import Release, ReturnVisit, Side
 from tabship.parity.release.comparison import ReleaseComparison, Reply
 from tabship.parity.reports.wording import describe_change
@@ -43,8 +43,8 @@ def compare(settings: CompareSettings) -> Report:
         labelled = [any(right_options(new.model, case)) for case in new.model.read_cases(file)]
         settings.limits.require_labels(any(labelled))
         _check_labels(old, file, progress)
-        rules = (ResultRules(stored.family, stored.meta) for stored in (old, new))
-        comparison = ReleaseComparison(next(rules), next(rules), settings.threshold)
+        old_rules, new_rules = (ResultRules(stored.family, stored.meta) for stored in (old, new))
+        comparison = ReleaseComparison(old_rules, new_rules, settings.threshold)
         replies = zip(_replies(old, file), _replies(new, file), strict=True)
         for was, now in progress.track("Both releases", replies, len(labelled)):
             comparison.add(was, now, place_of(now.case))
@@ -73,8 +73,7 @@ def _replies(stored: StoredModel, file: CasesFile) -> Iterator[Reply]:
     for case in stored.model.read_cases(file):
         if (outcome := answer(case)).result is None:
             raise InputError(f"{stored.folder} gives NaN on {case.origin}. Run `tabship parity` on its export.")
-        outcome.right_options, faults = right_options(stored.model, case)
-        outcome.labels_left_out = len(faults)
+        add_labels(stored.model, case, outcome)
         yield Reply(case, outcome)
 
 

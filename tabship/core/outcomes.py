@@ -1,5 +1,6 @@
 """A case, and what a model made of it, in a form that any family and any backend can fill."""
 
+import json
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
@@ -71,3 +72,8 @@ class Answered(BaseModel):
     outcome: Outcome
     place: str = ""
     """Where a private case stands in its file, such as `line 7`."""
+
+
+def rendered(value: object) -> str:
+    """A state or a result as text."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

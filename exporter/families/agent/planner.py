@@ -2,7 +2,6 @@
 
 import base64
 import copy
-import json
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, Protocol
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tabship.core.outcomes import Decision, Outcome
+from tabship.core.outcomes import Decision, Outcome, rendered
 from tabship.exporter.families.agent.arguments.filling import Span
 from tabship.exporter.families.agent.arguments.grounding import Call, ground
 from tabship.exporter.families.agent.config import NO_TOOL, ROUTES
@@ -86,8 +85,7 @@ class Rollout:
             while step["call"]:
                 result = execute(copy.deepcopy(step))
                 result = simulated_result(step["tool"], step["arguments"]) if result is None else result
-                text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-                plan.append({**step, "result": text})
+                plan.append({**step, "result": rendered(result)})
                 transcript = transcript.after(step["call"], plan[-1]["result"])
                 if len(plan) == max_steps or len(transcript.ids) > self._max_seq_len:
                     stop = "limit" if len(plan) == max_steps else "length"

@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
-from tabship.core.outcomes import Case, Outcome
+from tabship.core.outcomes import Case, Outcome, rendered
 from tabship.exporter.families.answers import answer_to
 from tabship.exporter.families.classifier.meta import Nli
-from tabship.exporter.families.questions import Question, apply_thresholds, read_questions, read_thresholds, rendered
+from tabship.exporter.families.questions import Question, apply_thresholds, read_questions, read_thresholds
 from tabship.exporter.text.encoding import Texts
 from tabship.exporter.text.model import Reading, choice, usage
 

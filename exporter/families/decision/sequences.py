@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tabship.core.errors import InputError
+from tabship.core.outcomes import rendered
 from tabship.exporter.families.decision.config import TOKENIZER_NAME, DecisionMeta
 from tabship.exporter.families.decision.feeds import Sequence
-from tabship.exporter.families.questions import TYPES, Question, rendered
+from tabship.exporter.families.questions import TYPES, Question
 from tabship.exporter.text.long_texts import STRETCH_CHARACTERS, StretchTokenizer
 
 _MAX_OPTION_TOKENS, _MIN_OPTION_TOKENS = 48, 4

@@ -77,6 +77,3 @@ export const DEFAULT_PERSONA = Object.freeze(
     greeting: "Hello! Ask me anything, or try one of the examples below.",
   }),
 );
-
-/** @type {(a: Persona, b: Persona) => boolean} */
-export const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);

@@ -1,6 +1,7 @@
 /** Takes documents out of a corpus with all that quotes them, and puts them back. */
 
 import { tidy } from "../retrieval/passages.js";
+import { isSameJson } from "../shared/fields.js";
 import { descriptionFromTitles, merge, select } from "./corpus.js";
 import { NONE } from "./router.js";
 
@@ -9,9 +10,6 @@ import { NONE } from "./router.js";
 /** @import { Document } from "./search.js" */
 
 /** @typedef {{gone: Corpus, came: Corpus}} Difference The records that a change took out, and those that it put in. */
-
-/** @type {(a: unknown, b: unknown) => boolean} */
-const isSame = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 /**
  * @param {string} description It may have started as a list of titles, of which the last was cut.
@@ -81,11 +79,11 @@ export function undone(own, { gone, came }) {
   /** @type {(part: "documents" | "routes", id: string) => boolean} */
   const isFree = (part, id) => {
     const [now, then] = [own, came].map((corpus) => corpus[part].find((record) => record.id === id));
-    return !now || isSame(now, then);
+    return !now || isSameJson(now, then);
   };
   const returning = select(
     gone,
-    (docId) => !own.documents.some((now) => now.id === docId && gone.documents.some((old) => isSame(old, now))),
+    (docId) => !own.documents.some((now) => now.id === docId && gone.documents.some((old) => isSameJson(old, now))),
   );
   const taken = returning.documents.filter(({ id }) => !isFree("documents", id));
   const ids = new Map(taken.map(({ id }) => [id, `${id}-${crypto.randomUUID().slice(0, 8)}`]));

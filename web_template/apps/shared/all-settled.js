@@ -7,6 +7,5 @@
  */
 export async function allSettled(tasks) {
   await Promise.allSettled(tasks);
-  for (const task of tasks) await task;
   return Promise.all(tasks);
 }

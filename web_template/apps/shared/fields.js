@@ -17,6 +17,9 @@ const MOST_PROBLEMS_SHOWN = 12;
  */
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** @type {(a: unknown, b: unknown) => boolean} */
+export const isSameJson = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
 /** @type {Field} */
 export const TEXT = { wants: "some text", accepts: (value) => typeof value === "string" && value.trim() !== "" };
 /** @type {Field} */

@@ -1,6 +1,6 @@
 /** Calendar arithmetic, and the time now. A date is held as a UTC instant that reads as the wall clock does. */
 
-import { DECIMAL_COMMA, inDigits, isNumber, NUMERAL, readNumber } from "./numbers.js";
+import { inDigits, NUMERAL, readNumeral } from "./numbers.js";
 import { defineTool, ToolError } from "./tool.js";
 
 export const MONTHS = "January February March April May June July August September October November December".split(
@@ -106,8 +106,7 @@ function readDuration(offset) {
 /** @param {string} span Such as "3 weeks". */
 function lengthOf(span) {
   const [, count, unit] = /^(.*) (\w+?)s?$/.exec(span) ?? [];
-  if (/\d/.test(count) && !isNumber(count)) throw new ToolError(`Cannot read “${count}”: ${DECIMAL_COMMA}.`);
-  const amount = readNumber(/\d/.test(count) ? count : "1");
+  const amount = readNumeral(/\d/.test(count) ? count : "1");
   if (unit in UNIT_MS) return { months: 0, ms: amount.times(UNIT_MS[unit]).toNumber() };
   const months = amount.times(unit === "year" ? 12 : 1);
   if (!months.isInteger()) throw new ToolError(`Months differ in length, so give “${span}” in days.`);

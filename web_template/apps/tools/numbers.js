@@ -1,6 +1,7 @@
 /** How tools read and spell numbers. They are decimals, so that 0.1 + 0.2 is 0.3. */
 
 import { Decimal } from "../../vendor/decimal.js";
+import { ToolError } from "./tool.js";
 
 /** @typedef {import("../../vendor/decimal.js").Decimal} Amount */
 
@@ -36,6 +37,12 @@ export const isNumber = (text) => new RegExp(`^-?${NUMBER}$`, "iu").test(text);
 
 /** @param {string} text A match of `NUMBER`, with or without a sign. */
 export const readNumber = (text) => new Amount(text.replace(/[,\s]/g, ""));
+
+/** @param {string} text A match of `NUMERAL`. */
+export function readNumeral(text) {
+  if (!isNumber(text)) throw new ToolError(`Cannot read “${text}”: ${DECIMAL_COMMA}.`);
+  return readNumber(text);
+}
 
 /** @param {Amount} value */
 export const settled = (value) => value.toSignificantDigits(SOUND_DIGITS);

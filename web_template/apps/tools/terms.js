@@ -83,8 +83,9 @@ function tokenOf([text, number, unit, ...operators]) {
  */
 function standsAsTerm(tokens, at) {
   const [before, { text }, after] = [tokens[at - 1], tokens[at], tokens[at + 1]];
+  // The longest lead is two words and an article.
   const lead = tokens
-    .slice(0, at)
+    .slice(Math.max(0, at - 3), at)
     .map((token) => ` ${token.text}`)
     .join("")
     .replace(/ (?:the|an?|my|our)$/, "");

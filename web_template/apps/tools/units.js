@@ -1,6 +1,6 @@
 /** Conversion between units of length, mass, volume, temperature, speed and area. */
 
-import { Amount, DECIMAL_COMMA, inDigits, isNumber, NUMERAL, readNumber, settled, spellRounded } from "./numbers.js";
+import { Amount, inDigits, NUMERAL, readNumeral, settled, spellRounded } from "./numbers.js";
 import { defineTool, ToolError } from "./tool.js";
 
 /** @typedef {[name: string, spellings: string, size: number | Amount, zero?: number]} Row */
@@ -101,9 +101,7 @@ function unitOf(text) {
 function readMagnitude(text) {
   const plain = text.replace(new RegExp(VULGAR), (sign) => ` ${sign.normalize("NFKD").replace("⁄", "/")}`);
   const [, whole = "0", top, bottom] = /^(\d+)??\s*\b(\d+)\/(\d+)$/.exec(plain) ?? [];
-  if (top) return Amount.div(top, bottom).plus(whole);
-  if (!isNumber(text)) throw new ToolError(`Cannot read “${text}”: ${DECIMAL_COMMA}.`);
-  return readNumber(text);
+  return top ? Amount.div(top, bottom).plus(whole) : readNumeral(text);
 }
 
 /** @param {string} quantity */

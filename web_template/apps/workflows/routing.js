@@ -4,6 +4,7 @@ import { TabshipError } from "../../lib/errors.js";
 import { round4 } from "../../lib/families/decision/probability.js";
 import { keyText } from "../../lib/python-json.js";
 import { probabilitiesOf } from "../shared/ask-model.js";
+import { isSameJson } from "../shared/fields.js";
 import { nodeOf } from "./nodes.js";
 import { fillTemplate, own } from "./templates.js";
 
@@ -79,7 +80,7 @@ export function decide(node, answer, threshold) {
 export function answerAt(workflow, asked, node) {
   const then = [asked.state, own(asked.questions, node.id)];
   const now = [stateOf(workflow, asked.input), node.question];
-  return JSON.stringify(then) === JSON.stringify(now) ? own(asked.answers, node.id) : undefined;
+  return isSameJson(then, now) ? own(asked.answers, node.id) : undefined;
 }
 
 /**

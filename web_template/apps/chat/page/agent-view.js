@@ -4,9 +4,10 @@ import { element, setText } from "../../../ui/dom.js";
 import { count, messageOf } from "../../../ui/format.js";
 import { labelled } from "../../../ui/widgets/fields.js";
 import { columns, panel, row } from "../../../ui/widgets/layout.js";
+import { isSameJson } from "../../shared/fields.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { writeLink } from "../link.js";
-import { DEFAULT_PERSONA, isSame, MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
+import { DEFAULT_PERSONA, MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
 import { linkTo } from "./url-fragment.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
@@ -62,7 +63,7 @@ export function createAgentView(context, actions) {
 
   /** @param {Persona} lost */
   function offerBack(lost) {
-    if (isSame(lost, JSON.parse(shown))) return;
+    if (isSameJson(lost, JSON.parse(shown))) return;
     context.offerUndo("Replaced the agent's fields.", () => {
       offerBack(typed());
       write(lost);

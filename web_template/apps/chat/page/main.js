@@ -2,9 +2,10 @@
 
 import { quoted } from "../../../ui/format.js";
 import { linkToSharedAgent } from "../../../ui/shared-agent.js";
+import { isSameJson } from "../../shared/fields.js";
 import { shorten } from "../../shared/shorten.js";
 import { LINK_PREFIX, readLink, writeLink } from "../link.js";
-import { DEFAULT_PERSONA, isSame } from "../persona.js";
+import { DEFAULT_PERSONA } from "../persona.js";
 import { createAgentView } from "./agent-view.js";
 import { createChatView } from "./chat-view.js";
 import { connectSizePanel } from "./size-panel.js";
@@ -36,12 +37,12 @@ export async function mount(context) {
   const chat = createChatView(context, sizePanel, context.guard(follow));
   const editor = createAgentView(context, {
     use(persona) {
-      if (!isSame(persona, current)) chat.restart(persona, "");
+      if (!isSameJson(persona, current)) chat.restart(persona, "");
       context.showView("chat");
     },
     reset() {
       showInAddress("");
-      if (!isSame(DEFAULT_PERSONA, current)) chat.restart(DEFAULT_PERSONA, "");
+      if (!isSameJson(DEFAULT_PERSONA, current)) chat.restart(DEFAULT_PERSONA, "");
     },
   });
   /** @type {Persona} */
@@ -52,11 +53,11 @@ export async function mount(context) {
    * @param {Persona} persona
    */
   async function follow(persona) {
-    const isNew = !isSame(persona, current);
+    const isNew = !isSameJson(persona, current);
     current = persona;
     editor.show(persona);
     if (!isNew) return;
-    const fragment = isSame(persona, DEFAULT_PERSONA) ? "" : await writeLink(persona);
+    const fragment = isSameJson(persona, DEFAULT_PERSONA) ? "" : await writeLink(persona);
     if (current !== persona) return;
     showInAddress(fragment);
     linkToSharedAgent(fragment);
@@ -65,7 +66,7 @@ export async function mount(context) {
   const followLink = context.guard(async () => {
     const { hash } = location;
     const link = await readLink(hash);
-    if (link && hash === location.hash && !isSame(link.persona, current)) {
+    if (link && hash === location.hash && !isSameJson(link.persona, current)) {
       chat.restart(link.persona, originOf(link.ignored));
     }
   });

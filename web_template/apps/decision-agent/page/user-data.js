@@ -4,6 +4,7 @@ import { TabshipError } from "../../../lib/errors.js";
 import { messageOf } from "../../../ui/format.js";
 import { openStore } from "../../retrieval/database.js";
 import { put, transientStore } from "../../retrieval/store.js";
+import { isSameJson } from "../../shared/fields.js";
 import { showError } from "../../shared/page/error-bar.js";
 import { readToolFiles, toolbox } from "../toolbox.js";
 
@@ -67,7 +68,7 @@ export async function openUserData({ content, hosts, storageKey, contentChanged,
       }
     }
     const added = files.flatMap(({ tools }) => tools);
-    const isSame = JSON.stringify(added) === JSON.stringify(site.addedTools);
+    const isSame = isSameJson(added, site.addedTools);
     site.addedTools = added;
     if (!isSame) contentChanged();
     changed();

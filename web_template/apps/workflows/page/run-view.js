@@ -5,6 +5,7 @@ import { element, fill, setText } from "../../../ui/dom.js";
 import { button, modeSwitch } from "../../../ui/widgets/controls.js";
 import { createTextField, labelled } from "../../../ui/widgets/fields.js";
 import { columns, emptyNote, panel, stack } from "../../../ui/widgets/layout.js";
+import { isSameJson } from "../../shared/fields.js";
 import { inspectExchange, notRecordedNote } from "../../shared/page/model-answers.js";
 import { requireText, run } from "../running.js";
 import { createCaseList } from "./case-list.js";
@@ -60,9 +61,9 @@ export function createRunView(context, session, slider) {
       const finished = await run(models, workflow, input, { threshold: session.threshold, batch: batched });
       const key = session.keep(finished);
       // Loading can take minutes, in which the person may have moved on.
-      const draft = session.draft("case", workflow.id);
-      if (draft.read()?.text === input.text) draft.write(null);
-      if (session.workflow.id === workflow.id && JSON.stringify(readInput()) === JSON.stringify(input)) pick(key);
+      const typed = session.draft("case", workflow.id);
+      if (typed.read()?.text === input.text) typed.write(null);
+      if (session.workflow.id === workflow.id && isSameJson(readInput(), input)) pick(key);
     },
   );
 

@@ -1,5 +1,6 @@
 /** What the views share: the workflows, the cases answered so far, and which workflow and threshold are in force. */
 
+import { isSameJson } from "../../shared/fields.js";
 import { routeAll } from "../analytics.js";
 import { DEFAULT_THRESHOLD } from "../routing.js";
 import { ask } from "../running.js";
@@ -103,7 +104,7 @@ export class Session extends EventTarget {
     this.#recorded = (await Promise.all(playbacks)).filter((asked) => asked !== null);
     this.workflows = workflows;
     // The evaluation view reads the workflows from here.
-    const isSame = JSON.stringify(definitions) === JSON.stringify(this.#context.content.workflows);
+    const isSame = isSameJson(definitions, this.#context.content.workflows);
     this.#context.content.workflows = definitions;
     if (!isSame) this.#context.contentChanged();
     this.#changed();
@@ -151,7 +152,7 @@ export class Session extends EventTarget {
     const gone = this.#kept.replace(id, definition, goesOn);
     return async () => {
       const hasNewerDraft = this.draft("definition", id).read() !== null;
-      const isUntouched = !hasNewerDraft && JSON.stringify(this.#kept.definitionOf(id)) === JSON.stringify(definition);
+      const isUntouched = !hasNewerDraft && isSameJson(this.#kept.definitionOf(id), definition);
       if (!gone.definition && !(isUntouched && goesOn)) return;
       // A workflow that has taken the id since is not overwritten.
       let free = id;

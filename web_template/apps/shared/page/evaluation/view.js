@@ -6,6 +6,7 @@ import { button, modeSwitch } from "../../../../ui/widgets/controls.js";
 import { menu } from "../../../../ui/widgets/fields.js";
 import { disclosure, panel, row } from "../../../../ui/widgets/layout.js";
 import { readLabelledSet, Trial } from "../../evaluation/index.js";
+import { isSameJson } from "../../fields.js";
 import { jsonText } from "../../json.js";
 import { createImporter, downloadButton } from "../import-export.js";
 import { createReport } from "./report.js";
@@ -142,7 +143,7 @@ export function createEvaluationView(context, evaluations, tuning) {
     const { name, variant, backend } = context.host.model?.info ?? {};
     const model = { name, variant, backend };
     // A stopped run goes on, unless that would mix the answers of two variants.
-    if (set.trial.isDone || JSON.stringify(set.model) !== JSON.stringify(model)) {
+    if (set.trial.isDone || !isSameJson(set.model, model)) {
       Object.assign(set, { trial: new Trial(subject.evaluation, content, set.trial.rows), model });
     }
     const { trial } = set;
@@ -185,7 +186,7 @@ export function createEvaluationView(context, evaluations, tuning) {
     const { evaluation } = subject;
     // The app may have gained rows, with a file that the person gave it.
     const rows = evaluation.rows(content);
-    if (JSON.stringify(rows) !== JSON.stringify(subject.builtIn.trial.rows)) {
+    if (!isSameJson(rows, subject.builtIn.trial.rows)) {
       subject.builtIn = { ...subject.builtIn, ...builtInSet(evaluation) };
     }
     readOwnSet();
