@@ -5,6 +5,8 @@ OPTIMUM_BIN := .venv-optimum/bin
 OPTIMUM_INSTALLED := .venv-optimum/installed
 NODE_INSTALLED := node_modules/.package-lock.json
 TYPED := build/typed/tabship
+# Installing builds them into one file, which is what the tests run.
+GATEWAY_SOURCES := $(wildcard web_template/gateway/*.js web_template/apps/chat/link.js web_template/apps/chat/persona.js)
 TOOLS := $(CURDIR)/.venv/tools
 export PATH := $(PATH):$(TOOLS)/bin
 
@@ -118,7 +120,7 @@ action-linters:
 	@command -v actionlint >/dev/null || ! command -v micromamba >/dev/null \
 	  || micromamba create --quiet --yes --prefix $(TOOLS) --channel conda-forge actionlint shellcheck
 
-$(INSTALLED): pyproject.toml setup.py constraints.txt package-lock.json
+$(INSTALLED): pyproject.toml setup.py constraints.txt package-lock.json $(GATEWAY_SOURCES)
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'tabship needs Python 3.11 or newer.')"
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"

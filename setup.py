@@ -12,10 +12,12 @@ from setuptools import setup
 from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).parent
-RUNTIME = ROOT / "web_template" / "runtime"
-VENDOR = ROOT / "web_template" / "vendor"
-LIBRARY = ROOT / "web_template" / "lib"
-DECLARATIONS = ROOT / "web_template" / "declarations"
+TEMPLATE = ROOT / "web_template"
+RUNTIME = TEMPLATE / "runtime"
+VENDOR = TEMPLATE / "vendor"
+DECLARATIONS = TEMPLATE / "declarations"
+# What the declarations and the gateway are built from.
+SOURCE_FOLDERS = ("lib", "gateway", "apps")
 RUNTIME_FILES = {
     "onnxruntime-web": [
         "dist/ort.webgpu.min.mjs",
@@ -34,7 +36,8 @@ FOLDED_IN = {"dagre": ["@dagrejs/graphlib"]}
 def fetch_browser_code() -> None:
     pinned = json.loads((ROOT / "package.json").read_text(encoding="utf-8"))["dependencies"]
     stamp = json.dumps({name: {"version": pinned[name], "files": files} for name, files in RUNTIME_FILES.items()})
-    entries, modules = sorted(VENDOR.glob("*.d.ts")), sorted(LIBRARY.rglob("*.js"))
+    entries = sorted(VENDOR.glob("*.d.ts"))
+    modules = sorted(path for name in SOURCE_FOLDERS for path in (TEMPLATE / name).rglob("*.js"))
     sources = b"".join(path.read_bytes() for path in (ROOT / "package-lock.json", *entries, *modules))
     vendor_stamp = json.dumps({"sha256": hashlib.sha256(sources).hexdigest()})
     stamps = {RUNTIME / "packages.json": stamp, VENDOR / "built-from.json": vendor_stamp}
@@ -53,6 +56,9 @@ def fetch_browser_code() -> None:
         for package, files in RUNTIME_FILES.items():
             for name in files:
                 shutil.copy(Path(scratch, "node_modules", package, name), RUNTIME)
+        for name in SOURCE_FOLDERS:
+            shutil.copytree(TEMPLATE / name, Path(scratch, name))
+        Path(scratch, "vendor").mkdir()
         for entry in entries:
             build_library(npm, Path(scratch), entry)
         build_declarations(npm, Path(scratch))
@@ -61,27 +67,27 @@ def fetch_browser_code() -> None:
 
 
 def build_library(npm: str, project: Path, entry: Path) -> None:
-    """`NAME.d.ts` lists what the apps use. That becomes `NAME.js`, and the licences of its parts `NAME.json`."""
+    """`NAME.d.ts` lists what is used. That becomes `NAME.js`, and the licences of its parts `NAME.json`."""
     name = entry.name.removesuffix(".d.ts")
-    shutil.copy(entry, project / "entry.ts")
+    shutil.copy(entry, project / "vendor" / "entry.ts")
     flags = ["--bundle", "--format=esm", "--minify", "--main-fields=module,main", "--log-level=warning"]
-    command = [npm, "exec", "--", "esbuild", "entry.ts", *flags, "--outfile=out.js", "--metafile=meta.json"]
+    command = [npm, "exec", "--", "esbuild", "vendor/entry.ts", *flags, "--outfile=out.js", "--metafile=meta.json"]
     subprocess.run(command, cwd=project, check=True)
     shutil.copy(project / "out.js", VENDOR / f"{name}.js")
     inputs = json.loads((project / "meta.json").read_text(encoding="utf-8"))["outputs"]["out.js"]["inputs"]
     used = (path for path, share in inputs.items() if share["bytesInOutput"])
-    packages = {found[1] for path in used if (found := re.match(r"node_modules/((?:@[^/]+/)?[^/]+)", path))}
+    folders = {found[0] for path in used if (found := re.match(r".*node_modules/(?:@[^/]+/)?[^/]+", path))}
+    folders |= {f"node_modules/{package}" for package in FOLDED_IN.get(name, [])}
     licenses = {}
-    for package in sorted({*packages, *FOLDED_IN.get(name, [])}):
-        folder = project / "node_modules" / package
-        version = json.loads((folder / "package.json").read_text(encoding="utf-8"))["version"]
-        licenses[f"{package} {version}"] = next(folder.glob("LICEN[CS]E*")).read_text(encoding="utf-8")
+    for folder in map(project.joinpath, sorted(folders)):
+        package = json.loads((folder / "package.json").read_text(encoding="utf-8"))
+        text = next(folder.glob("LICEN[CS]E*")).read_text(encoding="utf-8")
+        licenses[f"{package['name']} {package['version']}"] = text
     (VENDOR / f"{name}.json").write_text(json.dumps(licenses), encoding="utf-8")
 
 
 def build_declarations(npm: str, project: Path) -> None:
     """From the library's JSDoc, so that they cannot drift from its code."""
-    shutil.copytree(LIBRARY, project / "lib")
     shutil.rmtree(DECLARATIONS, ignore_errors=True)
     flags = ["--allowJs", "--declaration", "--emitDeclarationOnly", "--noCheck", "--strict", "--module", "preserve"]
     command = [npm, "exec", "--", "tsc", "lib/tabship.js", "lib/bench.js", *flags, "--outDir", str(DECLARATIONS)]

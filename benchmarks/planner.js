@@ -1,6 +1,6 @@
 /** The browser's side of planner.py. */
 
-import { chatTools, plan } from "../web_template/apps/chat/index.js";
+import { Conversation, chatTools, plan } from "../web_template/apps/chat/index.js";
 import { calculate } from "../web_template/apps/tools/calculator.js";
 import { load } from "../web_template/lib/tabship.js";
 
@@ -24,12 +24,27 @@ function valueOrNull(expression) {
 
 /**
  * Only plans: no tool is run, and so no service is called.
- * @param {{prompt: string}} job
+ * @param {{prompt: string, gateway: boolean}} job
  */
-export async function planOne({ prompt }) {
+export async function planOne({ prompt, gateway }) {
   const startedAt = performance.now();
-  const planned = await plan(model, prompt, chatTools());
+  const planned = await plan(model, prompt, chatTools([], gateway ? { gateway: location.origin } : {}));
   const ms = performance.now() - startedAt;
   const { call } = planned;
   return { ...planned, ms, value: call?.tool === "calculator" ? valueOrNull(call.args.expression) : null };
+}
+
+/**
+ * The default agent's answer, once a tool has given `result`. The plan is given, so that only the answer is judged.
+ * @param {{prompt: string, result: string, seed: number}} job
+ */
+export async function answerOne({ prompt, result, seed }) {
+  const tools = [{ id: "given", whenToUse: "", slots: [], run: async () => ({ text: result }) }];
+  const planned = { output: "", call: { tool: "given", args: {} }, problem: null };
+  /** @type {import("../web_template/lib/react/types.js").Engine} */
+  const engine = {
+    generateRaw: (messages, onToken, options) => model.generateRaw(messages, onToken, { ...options, seed }),
+  };
+  const { answer } = await new Conversation({ tools }).send(prompt, { engine, plan: planned });
+  return { answer };
 }

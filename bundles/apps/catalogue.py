@@ -24,6 +24,8 @@ class App(BaseModel):
     vendor: list[str] = []
     option: str | None = None
     """The flag that brings it the user's files."""
+    gateway: bool = False
+    """Whether it has a use for one."""
     walk: Walk
 
     @property

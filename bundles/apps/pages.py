@@ -112,7 +112,7 @@ def _page_code(folder: Path) -> Iterator[Path]:
 
 
 def _page(prepared: PreparedApp, title: str, links: str) -> str:
-    hosts = ", ".join(host.partition("://")[2] for host in prepared.hosts)
+    hosts = ", ".join([*(host.partition("://")[2] for host in prepared.hosts), *["this site"] * prepared.gateway])
     texts = {
         "title": title,
         "app": prepared.app.title,

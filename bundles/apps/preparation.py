@@ -23,15 +23,16 @@ class PreparedApp:
     hosts: list[str]
     """The origins that its page, and no other, may reach."""
     warnings: list[str]
+    gateway: bool = False
 
 
-def prepare(app: App, paths: Sequence[Path]) -> PreparedApp:
+def prepare(app: App, paths: Sequence[Path], gateway: bool = False) -> PreparedApp:
     if not all((VENDOR_FOLDER / f"{library}.js").is_file() for library in app.libraries):
         raise InputError(f"The apps' libraries are missing from {VENDOR_FOLDER}. Install tabship again with pip.")
     flag = f"--{app.option}"
     files = read_user_files(flag, paths)
     try:
-        prepared = run_headless(app.name, "prepare", {"files": files})
+        prepared = run_headless(app.name, "prepare", {"files": files, "gateway": gateway})
     except InputError as error:
         raise InputError(f"{flag}: {error}" if paths else str(error)) from error
     hosts = list(dict.fromkeys(prepared.get("hosts") or []))
@@ -39,4 +40,4 @@ def prepare(app: App, paths: Sequence[Path]) -> PreparedApp:
         if not _ORIGIN.fullmatch(host):
             raise InputError(f"{flag}: a page cannot be allowed to reach {host!r}. Name one host, as in https://a.org.")
     warnings = [*warnings_of_unread_files(paths), *prepared.get("warnings", [])]
-    return PreparedApp(app, prepared["content"], hosts, [f"{flag}: {text}" for text in warnings])
+    return PreparedApp(app, prepared["content"], hosts, [f"{flag}: {text}" for text in warnings], gateway)

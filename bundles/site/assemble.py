@@ -12,6 +12,7 @@ from typing import Any
 from tabship.bundles.apps.pages import RecordedApp, add_apps, filled, libraries_of, navigation, site_entries
 from tabship.bundles.engines.onnxruntime import RUNTIMES
 from tabship.bundles.site import cuts, parts
+from tabship.bundles.site.gateway import add_gateway
 from tabship.bundles.site.hosts import DEFAULT_HOST, HOST_BY_NAME, Host
 from tabship.bundles.site.index import SITE_NAME, PageInput, Runtime, Site, SiteModel, StoredFile
 from tabship.bundles.site.libraries import add_libraries, library_notices
@@ -105,26 +106,28 @@ def assemble(
     title = title or _title_for(
         [model.name for model, content in zip(models, contents, strict=True) if content.in_title]
     )
-    libraries = sorted(libraries_of(apps).union(*(content.libraries for content in contents)))
+    libraries = add_libraries(folder, sorted(libraries_of(apps).union(*(content.libraries for content in contents))))
+    gateway = any(app.prepared.gateway for app in apps)
     site = Site(
         tabship_version=__version__,
         title=title,
         license=license or models[0].source.license,
         host=host,
+        gateway=gateway,
         models=models,
         runtimes={backend: _add_runtime(folder, *names) for backend, names in RUNTIMES.items()},
         tokenizers=_TOKENIZERS,
         code=[
             *_add_code(folder, title, navigation(apps)),
             *add_apps(folder, apps, models, title),
-            *add_libraries(folder, libraries),
+            *libraries.values(),
         ],
         apps=site_entries(apps),
     )
     for model in site.models:
         model.paths = site.files_of(model).paths()
     _write_index(folder, site)
-    write_notices(folder, site, TEMPLATE, library_notices(libraries))
+    write_notices(folder, site, TEMPLATE, library_notices(libraries) | (add_gateway(folder) if gateway else {}))
     judged = site.judged_files(folder.joinpath)
     if replaced:
         verdicts += [v for v in standing_failures(replaced, site, verdicts) if v.device or not afresh]

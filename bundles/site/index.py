@@ -167,6 +167,7 @@ class Site(Document):
     title: str
     license: str | None
     host: str = DEFAULT_HOST
+    gateway: bool = False
     models: list[SiteModel] = Field(min_length=1)
     runtimes: dict[str, Runtime]
     memory: MemoryAllowance = MemoryAllowance()

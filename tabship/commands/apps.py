@@ -34,7 +34,9 @@ def prepare_apps(settings: AppSettings) -> list[PreparedApp]:
         raise InputError(f"--{option} is for the {' or '.join(owners)} app. Add that to --app.")
     if settings.embedder and not any(EMBEDDER in app.families for app in apps):
         raise InputError("--embedder is for an app that searches, and --app names none. Leave it out.")
-    return [prepare(app, paths.get(app.option or "", [])) for app in apps]
+    if settings.gateway and not any(app.gateway for app in apps):
+        raise InputError("--gateway is for the chat app. Add that to --app.")
+    return [prepare(app, paths.get(app.option or "", []), settings.gateway and app.gateway) for app in apps]
 
 
 def require_models(apps: Sequence[PreparedApp], held: Sequence[str]) -> None:

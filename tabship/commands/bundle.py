@@ -5,6 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from tabship.bundles.site.assemble import Contents, assemble, require_room, require_runtime
+from tabship.bundles.site.gateway import GATEWAY_HOST
 from tabship.bundles.site.hosts import HOSTS
 from tabship.bundles.site.index import Site
 from tabship.bundles.site.tokenizer_support import require_supported_tokenizers
@@ -43,6 +44,8 @@ class SiteDraft:
     def __init__(self, settings: Bundling, out: Path) -> None:
         self._out = out
         self._settings, self._host = settings, choose("--host", settings.host, HOSTS)
+        if settings.gateway and self._host != GATEWAY_HOST:
+            raise InputError(f"--gateway runs on Cloudflare Pages. Add --host {GATEWAY_HOST}, or leave it out.")
         require_runtime()
         self.apps = prepare_apps(settings)
         self._models: list[OpenedExport] = []

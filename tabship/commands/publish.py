@@ -55,6 +55,11 @@ def publish(settings: PublishSettings) -> Publication:
             "weights. Leave out --model-repo, or --private if the weights may be public."
         )
     index, files = open_site(folder), site_files(folder)
+    if index.gateway:
+        raise InputError(
+            f"{folder} has a gateway, which a Space cannot run. Deploy it to Cloudflare Pages, or bundle it again "
+            "without --gateway."
+        )
     cleared = clearance(folder, index, files)
     if not force:
         cleared.require(folder)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from tabship.settings.declaration import Settings, flag
-from tabship.settings.kinds import CHECKPOINT, NAMES, PATH, PATHS, TEXT, Names, PathLike, Paths, as_list
+from tabship.settings.kinds import CHECKPOINT, NAMES, PATH, PATHS, SWITCH, TEXT, Names, PathLike, Paths, as_list
 
 
 def _app_files(help: str) -> Any:
@@ -23,6 +23,9 @@ class AppSettings(Settings, panel="Apps"):
     memories: Paths = _app_files("Your starting facts, for the memory app.")
     embedder: PathLike | None = flag(
         CHECKPOINT, "The checkpoint or export that rag and memory search with. Default: all-MiniLM-L6-v2."
+    )
+    gateway: bool = flag(
+        SWITCH, "Give the chat app web search, page reading and short links. Needs --host cloudflare.", default=False
     )
 
     def app_files(self) -> dict[str, list[Path]]:

@@ -1,15 +1,14 @@
 """The chat app, and a chat model as the decision agent's engine, on a tiny untrained model."""
 
-import base64
 import json
 import re
-import zlib
 
 import pytest
 from playwright.sync_api import expect
 
 import tabship
 from support.apps import MARKUP, another_tab, load_models, show_view, undo, wait_for_app
+from support.chat_page import link, say, visit
 from support.mock_services import RoutedServices
 from support.visitor import kill_spinning_tab, wait_until_kept, watch_for_faults
 
@@ -27,21 +26,10 @@ SPACE_PAGE = """<iframe width="1000" height="900"></iframe><script>
   document.querySelector("iframe").src = "%s?backend=wasm" + location.hash;
   addEventListener("message", ({ data }) => history.replaceState(null, "", data.hash));
 </script>"""
-# An untrained model picks at random. With `wanted` as the whole schema, it still writes the plan itself.
-STEER = """(wanted) => {
-  const { model } = tabship, { generateRaw } = Object.getPrototypeOf(model);
-  model.generateRaw = (prompt, onToken, options) =>
-    generateRaw.call(model, prompt, onToken, options.schema ? { ...options, schema: { const: wanted } } : options);
-}"""
 FAIL_AFTER_THE_PLAN = """(wanted) => {
   tabship.model.generateRaw = async (_prompt, _onToken, { schema }) =>
     schema ? JSON.stringify(wanted) : Promise.reject(new Error("The GPU was lost."));
 }"""
-
-
-def link(**fields):
-    deflated = zlib.compress(json.dumps({"version": 1, "name": "A", "maxTokens": 8, **fields}).encode(), wbits=-15)
-    return "#agent=" + base64.urlsafe_b64encode(deflated).decode().rstrip("=")
 
 
 @pytest.fixture(scope="module")
@@ -65,22 +53,6 @@ def services(page):
     routed.attach(page.context, "shop.example")
     with watch_for_faults(page):
         yield routed
-
-
-def visit(page, root, fragment=""):
-    page.goto(f"{root}apps/chat/index.html?backend=wasm{fragment}")
-    return wait_for_app(page)
-
-
-def say(page, text, wanted=None, until="done"):
-    if wanted:
-        page.evaluate(STEER, wanted)
-    expect(page.locator("#send")).to_have_attribute("aria-disabled", "false")
-    turn = page.locator(".turn").nth(page.locator(".turn").count())
-    page.fill("#message", text)
-    page.press("#message", "Enter")
-    expect(turn).to_have_attribute("data-stage", until)
-    return turn
 
 
 @pytest.mark.service_worker

@@ -5,7 +5,7 @@ import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import { prepare } from "../../web_template/apps/chat/headless.js";
 import { Conversation, chatTools, plan } from "../../web_template/apps/chat/index.js";
-import { SHOTS } from "../../web_template/apps/chat/planner-examples.js";
+import { GATEWAY_SHOTS, SHOTS } from "../../web_template/apps/chat/planner-examples.js";
 import { scriptedEngine } from "./helpers/scripted-engine.js";
 
 const call = (tool, args) => JSON.stringify({ tool, args });
@@ -41,6 +41,7 @@ test("a turn plans at temperature zero, runs the tool, and streams an answer wit
   const { temperature, maxTokens, schema } = answering.options;
   assert.deepEqual([temperature, maxTokens, schema, answering.prompt[0].content], [1.5, 40, undefined, persona.system]);
   assert.match(answering.prompt[1].content, /6 \* 7 = 42/);
+  assert.deepEqual([answering.options.repetitionPenalty, again.options.repetitionPenalty], [1, 1.05]);
   assert.deepEqual(again.prompt.slice(0, -1), [...answering.prompt, { role: "assistant", content: "It is 42." }]);
 });
 
@@ -188,7 +189,7 @@ test("the owner's tools bring their hosts, and their examples teach the planner"
   const { content, hosts, warnings } = await prepare(
     fileOf({ tools: [REFUND], examples: [{ goal: "Undo A-1", steps }] }),
   );
-  assert.deepEqual([hosts.at(-1), warnings, content.examples[0]], ["https://shop.example", [], "Undo A-1"]);
+  assert.deepEqual([hosts.at(-1), warnings, content.examples[0].text], ["https://shop.example", [], "Undo A-1"]);
   const engine = scriptedEngine([NONE]);
   await plan(engine, "Hello", chatTools(content.tools), { shots: content.shots });
   assert.ok(engine.calls[0].prompt.some((message) => message.content === call("refund", { order: "A-1" })));
@@ -197,10 +198,10 @@ test("the owner's tools bring their hosts, and their examples teach the planner"
 });
 
 test("the measured prompts are apart from those that the planner was shown or tuned on", async () => {
-  const { test: measured, dev } = JSON.parse(
-    await readFile(new URL("../../benchmarks/planner-prompts.json", import.meta.url)),
-  );
+  const splits = JSON.parse(await readFile(new URL("../../benchmarks/planner-prompts.json", import.meta.url)));
   const plain = (text) => text.toLowerCase().replace(/[?.!]$/, "");
-  const known = new Set([...dev.map(({ prompt }) => prompt), ...SHOTS.map(({ text }) => text)].map(plain));
-  assert.equal(new Set(measured.map(({ prompt }) => plain(prompt)).filter((text) => !known.has(text))).size, 100);
+  const promptsOf = (...names) => names.flatMap((name) => splits[name]).map(({ prompt }) => plain(prompt));
+  const shown = [...SHOTS, ...GATEWAY_SHOTS].map(({ text }) => plain(text));
+  const known = new Set([...promptsOf("dev", "gateway-dev", "answers-dev"), ...shown]);
+  assert.equal(new Set(promptsOf("test", "gateway-test").filter((text) => !known.has(text))).size, 118);
 });

@@ -22,12 +22,14 @@ function estimate(messages) {
 
 /**
  * @param {CountingEngine} engine
- * @param {{system: string, exchanges: Message[][], question: string}} conversation
+ * @param {{system: string, exchanges: Message[][], questions: string[]}} conversation Of the `questions`, the first
+ *   that leaves room for the answer is asked, or else the last.
  * @param {{contextTokens?: number, maxTokens: number}} limits
- * @returns {Promise<{prompt: Message[], dropped: number, maxTokens: number}>} `dropped` counts exchanges.
+ * @returns {Promise<{prompt: Message[], question: string, dropped: number, maxTokens: number}>} `dropped` counts exchanges.
  */
-export async function fitContext(engine, { system, exchanges, question }, limits) {
+export async function fitContext(engine, { system, exchanges, questions }, limits) {
   const { contextTokens = DEFAULT_CONTEXT_TOKENS, maxTokens } = limits;
+  let question = questions[0];
   /** @type {(dropped: number) => Message[]} */
   const promptWithout = (dropped) => [
     ...(system.trim() ? [{ role: /** @type {const} */ ("system"), content: system }] : []),
@@ -38,6 +40,10 @@ export async function fitContext(engine, { system, exchanges, question }, limits
   const count = async (dropped) => engine.countTokens?.(promptWithout(dropped)) ?? estimate(promptWithout(dropped));
 
   const room = contextTokens - Math.min(maxTokens, Math.floor(contextTokens / 2));
+  for (const shorter of questions.slice(1)) {
+    if ((await count(exchanges.length)) <= room) break;
+    question = shorter;
+  }
   let dropped = 0;
   let tokens = await count(dropped);
   if (tokens > room) while (dropped < exchanges.length && tokens > room * SHARE_KEPT) tokens = await count(++dropped);
@@ -45,5 +51,5 @@ export async function fitContext(engine, { system, exchanges, question }, limits
     const sizes = `take ${tokens.toLocaleString("en")} tokens, of the ${contextTokens.toLocaleString("en")} that fit`;
     throw new TabshipError("input", `The system prompt and this message ${sizes} with the answer. Shorten either.`);
   }
-  return { prompt: promptWithout(dropped), dropped, maxTokens: Math.min(maxTokens, contextTokens - tokens) };
+  return { prompt: promptWithout(dropped), question, dropped, maxTokens: Math.min(maxTokens, contextTokens - tokens) };
 }

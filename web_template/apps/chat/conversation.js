@@ -3,9 +3,10 @@
 import { TabshipError } from "../../lib/errors.js";
 import { unlessAborted } from "../../lib/react/abort.js";
 import { messageOf } from "../../ui/format.js";
+import { shorten } from "../shared/shorten.js";
 import { needsPermission, permittedCall } from "../tools/permission.js";
 import { spellTerms, termsOf, termsUsedBy, without } from "../tools/terms.js";
-import { ToolError } from "../tools/tool.js";
+import { ToolError, tierOf } from "../tools/tool.js";
 import { fitContext } from "./context.js";
 import { DEFAULT_PERSONA, readPersona } from "./persona.js";
 import { plan } from "./planner.js";
@@ -27,6 +28,7 @@ import { chatTools } from "./toolbox.js";
  * @property {boolean} [declined] The person kept a request from being sent, and the model answers without it.
  * @property {string} answer So far.
  * @property {boolean} [cut] The answer ended at its limit of tokens.
+ * @property {boolean} [abridged] The model had room for only the start of the result.
  * @property {number} forgotten How many earlier exchanges were given up to make room for this one.
  */
 
@@ -42,6 +44,7 @@ import { chatTools } from "./toolbox.js";
  */
 
 export const MAX_MESSAGE_CHARACTERS = 4000;
+const LEAST_RESULT_CHARACTERS = 100;
 
 /** @param {unknown} text */
 export function readMessage(text) {
@@ -53,11 +56,19 @@ export function readMessage(text) {
   return text.trim().toWellFormed();
 }
 
-/** @param {Turn} turn */
-function questionOf({ text, plan, result }) {
-  if (!result) return text;
-  if (result.failed) return `${text}\n\n(The ${plan?.call?.tool} tool failed: ${result.text})`;
-  return `Fact: ${result.text}\n\nUse that fact to answer in one sentence: ${text}`;
+/**
+ * What the model may be asked, with the whole result first and then with less and less of it.
+ * @param {Turn} turn
+ */
+function questionsOf({ text, plan, result }) {
+  if (!result) return [text];
+  if (result.failed) return [`${text}\n\n(The ${plan?.call?.tool} tool failed: ${result.text})`];
+  const parts = [result.text];
+  for (let length = result.text.length >> 1; length >= LEAST_RESULT_CHARACTERS; length >>= 1) {
+    parts.push(shorten(result.text, length));
+  }
+  // Asked to use a result, a small model works the answer out again. Asked to repeat it, it seldom strays.
+  return parts.map((part) => `Question: ${text}\n\nThe result is: ${part}\n\nRepeat the result as a short answer.`);
 }
 
 /**
@@ -81,8 +92,8 @@ export class Conversation {
   #allowedHosts;
   /** @type {Message[][]} Exactly as the model read and wrote them, so that its cache stays of use. */
   #exchanges = [];
-  /** Aborted for as long as network tools are off, which also ends a request that is under way. */
-  #network = new AbortController();
+  /** Each is aborted for as long as its tools are off, which also ends a request that is under way. */
+  #switches = { network: new AbortController(), gateway: new AbortController() };
   #isBusy = false;
 
   /**
@@ -97,17 +108,42 @@ export class Conversation {
   }
 
   get allowsNetwork() {
-    return !this.#network.signal.aborted;
+    return !this.#switches.network.signal.aborted;
   }
 
   set allowsNetwork(allowed) {
-    if (!allowed) this.#network.abort(new ToolError("Network tools were switched off."));
-    else if (!this.allowsNetwork) this.#network = new AbortController();
+    this.#switch("network", allowed);
+  }
+
+  get allowsGateway() {
+    return !this.#switches.gateway.signal.aborted;
+  }
+
+  set allowsGateway(allowed) {
+    this.#switch("gateway", allowed);
+  }
+
+  /**
+   * @param {"network" | "gateway"} tier
+   * @param {boolean} allowed
+   */
+  #switch(tier, allowed) {
+    if (!allowed) this.#switches[tier].abort(new ToolError(`The ${tier} tools were switched off.`));
+    else if (this.#switches[tier].signal.aborted) this.#switches[tier] = new AbortController();
+  }
+
+  /**
+   * The network's switch stops the gateway's tools too, since it promises that nothing leaves the tab.
+   * @param {Tool} tool
+   */
+  #switchesOf(tool) {
+    const { network, gateway } = this.#switches;
+    return { local: [], network: [network.signal], gateway: [network.signal, gateway.signal] }[tierOf(tool)];
   }
 
   /** Those that the planner may pick now. */
   get tools() {
-    return this.#tools.filter(({ service }) => !service || this.allowsNetwork);
+    return this.#tools.filter((tool) => !this.#switchesOf(tool).some(({ aborted }) => aborted));
   }
 
   /**
@@ -133,19 +169,9 @@ export class Conversation {
       if (turn.stage === "failed") throw error;
     } finally {
       this.#isBusy = false;
-      this.#remember(turn);
       update({});
     }
     return turn;
-  }
-
-  /** @param {Turn} turn */
-  #remember(turn) {
-    if (!turn.answer.trim()) return;
-    this.#exchanges.push([
-      { role: "user", content: questionOf(turn) },
-      { role: "assistant", content: turn.answer },
-    ]);
   }
 
   /**
@@ -154,13 +180,14 @@ export class Conversation {
    * @param {(change: Partial<Turn>) => void} update
    * @returns {Promise<"done" | "refused">}
    */
-  async #take(turn, { engine, contextTokens, confirm, signal, plan: earlier }, update) {
-    const { system, temperature, topP, repetitionPenalty, maxTokens } = this.#persona;
+  async #take(turn, options, update) {
+    const { engine, contextTokens, confirm, signal, plan: earlier } = options;
+    const { system, maxTokens } = this.#persona;
     const limits = { contextTokens, maxTokens };
     update({});
     signal?.throwIfAborted();
     // Before any tool runs for a message that cannot be answered.
-    await unlessAborted(fitContext(engine, { system, exchanges: [], question: turn.text }, limits), signal);
+    await unlessAborted(fitContext(engine, { system, exchanges: [], questions: [turn.text] }, limits), signal);
 
     const { tools } = this;
     const planning = earlier ?? plan(engine, turn.text, tools, { shots: this.#shots, contextTokens, signal });
@@ -183,17 +210,38 @@ export class Conversation {
       if (call) update({ result: await this.#run(tool, call, signal) });
     }
 
+    await this.#answer(turn, options, update);
+    return "done";
+  }
+
+  /**
+   * @param {Turn} turn
+   * @param {TurnOptions} options
+   * @param {(change: Partial<Turn>) => void} update
+   */
+  async #answer(turn, { engine, contextTokens, signal }, update) {
+    const { system, temperature, topP, maxTokens } = this.#persona;
     update({ stage: "answering" });
-    const whole = { system, exchanges: this.#exchanges, question: questionOf(turn) };
-    const fitted = await unlessAborted(fitContext(engine, whole, limits), signal);
+    const whole = { system, exchanges: this.#exchanges, questions: questionsOf(turn) };
+    const fitted = await unlessAborted(fitContext(engine, whole, { contextTokens, maxTokens }), signal);
     this.#exchanges = this.#exchanges.slice(fitted.dropped);
-    update({ forgotten: fitted.dropped });
+    update({ forgotten: fitted.dropped, abridged: fitted.question !== whole.questions[0] });
     /** @param {string} piece */
     const onToken = (piece) => !signal?.aborted && update({ answer: turn.answer + piece });
-    const settings = { signal, temperature, topP, repetitionPenalty, maxTokens: fitted.maxTokens };
     const onEnd = (/** @type {string} */ why) => !signal?.aborted && update({ cut: why === "length" });
-    update({ answer: await unlessAborted(engine.generateRaw(fitted.prompt, onToken, { ...settings, onEnd }), signal) });
-    return "done";
+    // A penalty would count against the result's own words and digits.
+    const repetitionPenalty = turn.result && !turn.result.failed ? 1 : this.#persona.repetitionPenalty;
+    const settings = { signal, temperature, topP, repetitionPenalty, maxTokens: fitted.maxTokens, onEnd };
+    try {
+      update({ answer: await unlessAborted(engine.generateRaw(fitted.prompt, onToken, settings), signal) });
+    } finally {
+      if (turn.answer.trim()) {
+        this.#exchanges.push([
+          { role: "user", content: fitted.question },
+          { role: "assistant", content: turn.answer },
+        ]);
+      }
+    }
   }
 
   /**
@@ -203,7 +251,7 @@ export class Conversation {
    * @returns {Promise<Turn["result"]>}
    */
   async #run(tool, { args }, stop) {
-    const signal = AbortSignal.any([...(stop ? [stop] : []), ...(tool.service ? [this.#network.signal] : [])]);
+    const signal = AbortSignal.any([...(stop ? [stop] : []), ...this.#switchesOf(tool)]);
     try {
       signal.throwIfAborted();
       return await unlessAborted(tool.run(args, { signal }), signal);

@@ -23,3 +23,13 @@ export const SHOTS = [
   { text: "What do you think of my idea?", tool: NO_TOOL },
   { text: "Any tips for my first day at a new job?", tool: NO_TOOL },
 ];
+
+/** @type {Shot[]} Apart, because a site without a gateway may have tools of its own by these names. */
+export const GATEWAY_SHOTS = [
+  { text: "Search the web for folding kayaks", tool: "web_search", args: { query: "folding kayaks" } },
+  { text: "Read https://example.org/report", tool: "read_page" },
+  { text: "Any news on the postal vote?", tool: "web_search", args: { query: "postal vote news" } },
+  { text: "What does www.example.com/faq say?", tool: "read_page" },
+  { text: "Find the current price of copper", tool: "web_search", args: { query: "copper price" } },
+  { text: "https://example.net/a/7 in short", tool: "read_page" },
+];

@@ -2,9 +2,9 @@
 
 import { shorten } from "../shared/shorten.js";
 import { callSchema } from "../tools/schema.js";
-import { checkCall } from "../tools/tool.js";
+import { checkCall, tierOf } from "../tools/tool.js";
 import { fitContext } from "./context.js";
-import { NO_TOOL, SHOTS } from "./planner-examples.js";
+import { GATEWAY_SHOTS, NO_TOOL, SHOTS } from "./planner-examples.js";
 
 /** @import { Message } from "../../lib/react/types.js" */
 /** @import { Call, Tool } from "../tools/tool.js" */
@@ -16,6 +16,7 @@ import { NO_TOOL, SHOTS } from "./planner-examples.js";
 const MAX_READ_CHARACTERS = 400;
 const MAX_PLAN_TOKENS = 96;
 const LEAST_SHOTS = 3;
+/** @type {Pick<Tool, "id" | "whenToUse" | "slots">} */
 const NOTHING = { id: NO_TOOL, whenToUse: "chat, writing, advice and everything else", slots: [] };
 
 /**
@@ -38,8 +39,8 @@ function shotsOf({ id, whenToUse, slots }, given) {
  */
 function shotsFor(tools, given) {
   const builtIn = SHOTS.filter(({ tool }) => tool === NO_TOOL || tools.some(({ id }) => id === tool));
-  const added = tools.filter(({ id }) => !SHOTS.some(({ tool }) => tool === id)).map((tool) => shotsOf(tool, given));
-  return [builtIn, ...added]
+  const added = tools.filter(({ id }) => !SHOTS.some(({ tool }) => tool === id));
+  return [builtIn, ...added.map((tool) => shotsOf(tool, tierOf(tool) === "gateway" ? GATEWAY_SHOTS : given))]
     .flatMap((list) => list.map((shot, at) => ({ shot, place: (at + 1) / (list.length + 1) })))
     .sort((a, b) => a.place - b.place)
     .map(({ shot }) => shot);
@@ -55,19 +56,30 @@ const exchangeOf = ({ text, tool, args = {} }) => [
 ];
 
 /**
+ * The arguments that are taken from the message, and not written by the model.
+ * @param {Pick<Tool, "slots">} tool
+ * @param {string} text
+ */
+const foundIn = ({ slots }, text) =>
+  Object.fromEntries(slots.flatMap(({ name, find }) => (find ? [[name, find(text)]] : [])));
+
+/**
  * An engine may ignore the schema, so its text is checked all the same.
  * @param {string} output
  * @param {Tool[]} tools
+ * @param {string} text
  * @returns {Omit<Plan, "output">}
  */
-function readPlan(output, tools) {
+function readPlan(output, tools, text) {
   let written;
   try {
     written = JSON.parse(output);
   } catch {
     return { call: null, problem: "The plan is not JSON." };
   }
-  return written?.tool === NO_TOOL ? { call: null, problem: null } : checkCall(written, tools);
+  if (written?.tool === NO_TOOL) return { call: null, problem: null };
+  const tool = tools.find(({ id }) => id === written?.tool);
+  return checkCall(tool ? { ...written, args: { ...written.args, ...foundIn(tool, text) } } : written, tools);
 }
 
 /**
@@ -85,10 +97,13 @@ export async function plan(engine, text, tools, { shots = [], contextTokens, sig
   const whole = {
     system: ["Pick the tool for each message. Reply in JSON.", ...rules].join("\n"),
     exchanges: shotsFor(tools, shots).map(exchangeOf),
-    question: shorten(text, MAX_READ_CHARACTERS),
+    questions: [shorten(text, MAX_READ_CHARACTERS)],
   };
   const { prompt, maxTokens } = await fitContext(engine, whole, { contextTokens, maxTokens: MAX_PLAN_TOKENS });
-  const options = { signal, temperature: 0, maxTokens, schema: callSchema(choices) };
+  const possible = choices
+    .filter((tool) => Object.values(foundIn(tool, text)).every(Boolean))
+    .map(({ id, slots }) => ({ id, slots: slots.filter(({ find }) => !find) }));
+  const options = { signal, temperature: 0, maxTokens, schema: callSchema(possible) };
   const output = await engine.generateRaw(prompt, () => {}, options);
-  return { output, ...readPlan(output, tools) };
+  return { output, ...readPlan(output, tools, text) };
 }

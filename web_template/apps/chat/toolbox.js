@@ -6,16 +6,18 @@ import { declaredTool } from "../tools/declared.js";
 import { defineTool } from "../tools/tool.js";
 import { weather } from "../tools/weather.js";
 import { wikiLookup } from "../tools/wikipedia.js";
+import { gatewayTools } from "./gateway.js";
 
 /** @import { Declaration } from "../tools/declared.js" */
 /** @import { Tool } from "../tools/tool.js" */
 
 /**
  * @param {Declaration[]} [declarations] The site's own.
- * @param {import("../tools/request.js").NetworkOptions & {now?: () => Date}} [options]
+ * @param {import("../tools/request.js").NetworkOptions & {now?: () => Date, gateway?: string}} [options] `gateway` is
+ *   the address of a site that has one.
  * @returns {Tool[]}
  */
-export function chatTools(declarations = [], { now, ...network } = {}) {
+export function chatTools(declarations = [], { now, gateway, ...network } = {}) {
   const dates = dateMath({ now });
   return [
     calculator(),
@@ -24,6 +26,7 @@ export function chatTools(declarations = [], { now, ...network } = {}) {
     ),
     { ...wikiLookup(network), id: "wikipedia", whenToUse: "facts about a topic, person or event" },
     { ...weather(network), whenToUse: "the forecast for a place" },
+    ...(gateway ? gatewayTools(gateway, network) : []),
     ...declarations.map((declaration) => declaredTool(declaration, network)),
   ];
 }

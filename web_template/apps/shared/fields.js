@@ -17,6 +17,9 @@ const MOST_PROBLEMS_SHOWN = 12;
  */
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** @param {string} text */
+export const isWebAddress = (text) => /^https?:\/\//i.test(text) && URL.canParse(text);
+
 /** @type {(a: unknown, b: unknown) => boolean} */
 export const isSameJson = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 

@@ -9,6 +9,7 @@
  * @property {readonly string[]} [fixed]
  * @property {readonly string[]} [kinds]
  * @property {readonly string[]} [extra]
+ * @property {(message: string) => string | undefined} [find] Takes it from the message, where a model would miscopy it.
  */
 
 /** @typedef {Record<string, string>} Arguments */
@@ -28,7 +29,8 @@
  * @property {string} whenToUse
  * @property {Slot[]} slots
  * @property {boolean} [sideEffect] Whoever runs it must ask the person first.
- * @property {{name: string, origins: string[]}} [service] Where its arguments are sent. A local tool has none.
+ * @property {{name: string, origins: string[], onward?: string}} [service] Where its arguments are sent. A local tool
+ *   has none. A gateway's passes them `onward`, and gives a whole address as its origin, so that it is allowed by itself.
  * @property {(args: Arguments) => string} [implies] The operators and units that a call uses without naming them.
  * @property {(args: Arguments) => Promise<string>} [preview] What a call would change, if its arguments do not show it.
  * @property {(args: Arguments, context?: {signal?: AbortSignal}) => Promise<Reply>} run
@@ -46,6 +48,9 @@ export const MAX_ARGUMENT_CHARACTERS = 500;
 export const MAX_SLOTS = 4;
 export const MAX_OPTIONS = 19;
 export const MAX_LINE_CHARACTERS = 200;
+
+/** @param {Tool} tool */
+export const tierOf = ({ service }) => (service ? (service.onward ? "gateway" : "network") : "local");
 
 /** A failure that the person or the agent can act on: a bad argument, an empty result, a service that is down. */
 export class ToolError extends Error {

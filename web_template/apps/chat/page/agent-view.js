@@ -8,6 +8,7 @@ import { isSameJson } from "../../shared/fields.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { writeLink } from "../link.js";
 import { DEFAULT_PERSONA, MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
+import { createShortLink } from "./short-link.js";
 import { linkTo } from "./url-fragment.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
@@ -30,6 +31,7 @@ export function createAgentView(context, actions) {
   const problem = element("p", { id: "persona-problem", class: "problem", role: "status", dir: "auto" });
   const link = element("input", { id: "link", class: "code", readonly: true });
   const status = element("p", { id: "link-status", class: "hint", role: "status" });
+  const short = context.content.gateway ? createShortLink(context, () => writeLink(draft())) : null;
   /** Of one agent, whose JSON is in `of`. */
   const unused = context.draft("agent");
   let shown = "";
@@ -86,14 +88,16 @@ export function createAgentView(context, actions) {
 
   async function showLink() {
     const edit = ++edits;
-    let [address, fault] = ["", ""];
+    let [fragment, fault] = ["", ""];
     try {
-      address = linkTo(await writeLink(draft()));
+      fragment = await writeLink(draft());
     } catch (error) {
       fault = messageOf(error);
     }
     if (edit !== edits) return;
+    const address = fragment && linkTo(fragment);
     link.value = address;
+    short?.show(fragment);
     setText(problem, fault);
     setText(status, address && `${count(address.length, "character")}.`);
   }
@@ -142,6 +146,7 @@ export function createAgentView(context, actions) {
     },
     labelled("Link", link),
     row(context.button({ id: "copy", class: "button secondary" }, "Copy link", copy), status),
+    short?.element ?? null,
   );
 
   return {

@@ -12,6 +12,7 @@ import { DEFAULT_PERSONA } from "../persona.js";
 import { chatTools } from "../toolbox.js";
 import { createToolsPanel } from "./tools-panel.js";
 import { createTurnCard } from "./turn-card.js";
+import { SITE } from "./url-fragment.js";
 
 /** @import { AppContext } from "../../shared/types.js" */
 /** @import { Turn } from "../conversation.js" */
@@ -27,8 +28,9 @@ const FOLLOWING_PIXELS = 60;
 export function createChatView(context, sizePanel, onAgent) {
   const { host, guard, content } = context;
   const network = createNetwork(context, followNetwork);
-  const tools = chatTools(content.tools, { fetch: network.fetch });
-  const toolsPanel = createToolsPanel(tools, network);
+  const gateway = content.gateway ? createNetwork(context, followNetwork, "gateway", network.allowedHosts) : null;
+  const tools = chatTools(content.tools, { fetch: network.fetch, gateway: gateway ? SITE : undefined });
+  const toolsPanel = createToolsPanel(tools, network, gateway);
   /** @type {Persona} */
   let persona = DEFAULT_PERSONA;
   let conversation = new Conversation();
@@ -55,10 +57,11 @@ export function createChatView(context, sizePanel, onAgent) {
 
   function followNetwork() {
     conversation.allowsNetwork = network.isOn();
-    toolsPanel.show();
-    for (const chip of examples.querySelectorAll("button")) {
-      chip.hidden = !network.isOn() && content.networkExamples.includes(chip.textContent);
-    }
+    conversation.allowsGateway = gateway?.isOn() ?? false;
+    const usable = conversation.tools;
+    toolsPanel.show(usable);
+    const off = tools.filter((tool) => !usable.includes(tool)).map(({ id }) => id);
+    for (const chip of examples.querySelectorAll("button")) chip.hidden = off.includes(chip.dataset.tool ?? "");
   }
 
   /**
@@ -149,12 +152,12 @@ export function createChatView(context, sizePanel, onAgent) {
   // Another size waits for the turn to end, which it might never do while it asks for a yes.
   sizePanel.menu.addEventListener("change", () => stopper?.abort());
   submitOnEnter(message, send.press);
-  for (const text of /** @type {string[]} */ (content.examples)) {
+  for (const { text, tool } of /** @type {{text: string, tool?: string}[]} */ (content.examples)) {
     const pick = () => {
       message.value = text;
       message.focus();
     };
-    examples.append(button({ class: "chip", dir: "auto" }, text, pick));
+    examples.append(button({ class: "chip", dir: "auto", "data-tool": tool ?? "" }, text, pick));
   }
   stop.hidden = true;
 

@@ -1,33 +1,37 @@
-/** Lists the tools and where each sends its arguments, with the switch for those that use the network. */
+/** Lists the tools, with each one's tier and where it sends its arguments, below the tiers' switches. */
 
 import { element, fill } from "../../../ui/dom.js";
 import { tag } from "../../../ui/widgets/controls.js";
 import { panel } from "../../../ui/widgets/layout.js";
+import { tierOf } from "../../tools/tool.js";
 
 /** @import { Network } from "../../shared/page/network.js" */
 /** @import { Tool } from "../../tools/tool.js" */
 
 /**
+ * @param {Tool} tool
+ * @param {boolean} isOn
+ */
+function row(tool, isOn) {
+  const { id, whenToUse, service, sideEffect } = tool;
+  const hosts = service?.origins.map((origin) => new URL(origin).host).join(" and ");
+  const receivers = service?.onward ? `this site, and on to ${service.onward}` : hosts;
+  const tags = [tag(tierOf(tool)), !isOn && tag("off"), !!sideEffect && tag("asks first")];
+  return element(
+    "li",
+    { "data-off": !isOn },
+    element("p", { class: "row" }, element("strong", {}, id), ...tags),
+    element("p", { class: "hint", dir: "auto" }, whenToUse, receivers && isOn ? ` · sends to ${receivers}` : null),
+  );
+}
+
+/**
  * @param {Tool[]} tools
  * @param {Network} network
+ * @param {Network | null} gateway
  */
-export function createToolsPanel(tools, network) {
+export function createToolsPanel(tools, network, gateway) {
   const list = element("ul", { id: "tools" });
-
-  /** @param {Tool} tool */
-  function row({ id, whenToUse, service, sideEffect }) {
-    const isOff = Boolean(service) && !network.isOn();
-    const hosts = service?.origins.map((origin) => new URL(origin).host).join(" and ");
-    return element(
-      "li",
-      { "data-off": isOff },
-      element("p", { class: "row" }, element("strong", {}, id), isOff && tag("off"), !!sideEffect && tag("asks first")),
-      element("p", { class: "hint", dir: "auto" }, whenToUse, hosts && !isOff ? ` · sends to ${hosts}` : null),
-    );
-  }
-
-  const show = () => fill(list, ...tools.map(row));
-  show();
   return {
     element: panel(
       {
@@ -35,8 +39,13 @@ export function createToolsPanel(tools, network) {
         hint: "Only a tool's arguments leave this tab, and you are asked before the first go to each host. With network tools off, nothing does.",
       },
       network.element,
+      gateway?.element ?? null,
       list,
     ),
-    show,
+    /** @param {Tool[]} usable */
+    show(usable) {
+      if (gateway) gateway.input.disabled = !network.isOn();
+      fill(list, ...tools.map((tool) => row(tool, usable.includes(tool))));
+    },
   };
 }

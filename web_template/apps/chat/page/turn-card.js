@@ -24,12 +24,13 @@ const NOTES = Object.freeze({
 });
 
 /** @param {Turn} turn */
-function noteOf({ stage, answer, forgotten, plan, declined, cut }) {
+function noteOf({ stage, answer, forgotten, plan, declined, cut, abridged }) {
   const sentences = [
     plan?.problem && `No tool was run. ${plan.problem}`,
     declined && "Nothing was sent, so the model answers without the tool.",
     stage === "answering" && answer ? "" : NOTES[stage],
     stage === "done" && !answer.trim() && "The model wrote nothing.",
+    abridged && "The model had room for only the start of the result.",
     cut && "The answer was cut at its limit. The Agent tab can allow a longer one.",
     forgotten > 0 && `To make room, the model no longer reads the ${count(forgotten, "oldest turn")} that it had.`,
   ];

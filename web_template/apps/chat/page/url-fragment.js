@@ -3,6 +3,8 @@
 // The only parent that is told, since the message holds the whole agent.
 const SPACES_ORIGIN = "https://huggingface.co";
 
+export const SITE = new URL("../../../", import.meta.url).href;
+
 /**
  * It has no query, since the sharer's backend and size may not suit another device.
  * @param {string} fragment

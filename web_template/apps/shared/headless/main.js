@@ -51,7 +51,7 @@ const python = {
 
 /** @type {Record<string, (job: any) => Promise<unknown>>} */
 const TASKS = {
-  prepare: async ({ app, files }) => (await import(`../../${app}/headless.js`)).prepare(files),
+  prepare: async ({ app, files, gateway }) => (await import(`../../${app}/headless.js`)).prepare(files, { gateway }),
 
   async record({ app, content }) {
     const { record } = await import(`../../${app}/headless.js`);

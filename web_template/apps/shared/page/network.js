@@ -1,4 +1,4 @@
-/** The switch for network tools, which holds in every tab, and the hosts that the person has allowed on this visit. */
+/** The switch for a tier of tools, which holds in every tab, and the hosts that the person has allowed on this visit. */
 
 import { toggle } from "../../../ui/widgets/fields.js";
 import { ToolError } from "../../tools/tool.js";
@@ -20,20 +20,21 @@ export function sendingOf({ service, sideEffect }) {
   const then = sideEffect
     ? "It may change something there."
     : "If you allow it, you are not asked again on this visit.";
-  return `The text shown goes to ${spellService(service)}. ${then}`;
+  const onward = service.onward ? `, and from there to ${service.onward}` : "";
+  return `The text shown goes to ${spellService(service)}${onward}. ${then}`;
 }
 
 /**
  * @param {AppContext} context
  * @param {() => void} [onChange]
+ * @param {"network" | "gateway"} [tier]
+ * @param {Set<string>} [allowedHosts] Is emptied whenever the switch moves.
  */
-export function createNetwork(context, onChange) {
-  const stored = context.stored("network", 1);
+export function createNetwork(context, onChange, tier = "network", allowedHosts = new Set()) {
+  const stored = context.stored(tier, 1);
   const isOn = () => stored.read() !== false;
-  /** @type {Set<string>} */
-  const allowedHosts = new Set();
   let cutOff = new AbortController();
-  const { input, element } = toggle({ id: "network", label: "Allow network tools", checked: isOn() }, (allowed) => {
+  const { input, element } = toggle({ id: tier, label: `Allow ${tier} tools`, checked: isOn() }, (allowed) => {
     stored.write(allowed);
     follow();
   });
@@ -51,6 +52,7 @@ export function createNetwork(context, onChange) {
   stored.watch(follow);
   return {
     element,
+    input,
     isOn,
     allowedHosts,
     /**
