@@ -16,7 +16,7 @@ export async function start({ site, backend, variant }) {
 /** @param {string} expression */
 function valueOrNull(expression) {
   try {
-    return calculate(expression);
+    return Number(calculate(expression));
   } catch {
     return null;
   }

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import tabship
+from support import manual
 from support.apps import MARKUP, another_tab, broken_imports, load_models, show_view, wait_for_app
 from support.chat_page import link, say, visit
 from support.differential import REPOSITORY
@@ -40,7 +42,8 @@ def pages(site, tmp_path_factory):
         pytest.skip("needs `npm ci`")
     log = tmp_path_factory.mktemp("gateway") / "fetches.jsonl"
     log.touch()
-    command = ["node", REPOSITORY / "tests/js/drivers/cloudflare-pages.js", site, log]
+    settings = json.dumps(tomllib.loads(next(manual.blocks("gateway", "toml")).text))
+    command = ["node", REPOSITORY / "tests/js/drivers/cloudflare-pages.js", site, settings, log]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as runtime:
         yield Pages(runtime.stdout.readline().strip(), log)
 

@@ -126,7 +126,7 @@ def test_an_apps_file_is_taken(page_name, app, flag, tmp_path, monkeypatch):
 
 def test_settings_are_read_and_the_actions_inputs_exist(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (settings,), (workflow,) = manual.blocks(language="toml"), manual.blocks(language="yaml")
+    (settings,), (workflow,) = manual.blocks("ci", "toml"), manual.blocks(language="yaml")
     settings.save()
     assert tabship.read_config(settings.file)["title"] == "Ticket triage"
     (step,) = yaml.safe_load(workflow.text)
@@ -137,6 +137,7 @@ def test_no_block_is_of_a_kind_that_no_test_reads():
     tested = {"sh", "js", "python", "json", "toml", "yaml", "text"}
     assert {block.language for block in manual.blocks() if block.page not in JOURNEYS} <= tested
     assert {block.page for block in manual.blocks(language="json")} == {page for page, *_ in APP_FILES}
+    assert [block.page for block in manual.blocks(language="toml")] == ["ci", "gateway"]
 
 
 def test_readme_lists_every_page_and_no_two_share_a_name():

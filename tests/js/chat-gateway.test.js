@@ -46,7 +46,7 @@ test("only an address that the person wrote is read, whatever the model writes",
     engine.calls.map((call) => allowed(call).includes("read_page")),
     [true, false],
   );
-  assert.deepEqual(engine.calls[0].prompt.slice(0, -1), engine.calls[1].prompt.slice(0, -1));
+  assert.ok(!JSON.stringify(engine.calls[1].prompt).includes("read_page"));
 });
 
 test("each gateway tool asks before its first request, and either switch takes it away", async () => {

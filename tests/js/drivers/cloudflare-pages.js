@@ -5,9 +5,13 @@ import { text } from "node:stream/consumers";
 import { startGateway } from "../helpers/cloudflare.js";
 import { KEY } from "../helpers/mock-web.js";
 
-const [directory, log] = process.argv.slice(2);
+const [directory, wranglerJson, log] = process.argv.slice(2);
+const settings = JSON.parse(wranglerJson);
 const { include } = JSON.parse(readFileSync(`${directory}/_routes.json`));
 const runtime = startGateway(`${directory}/_worker.js`, (call) => appendFileSync(log, `${JSON.stringify(call)}\n`), {
+  compatibilityDate: settings.compatibility_date,
+  compatibilityFlags: settings.compatibility_flags,
+  kvNamespaces: settings.kv_namespaces.map(({ binding }) => binding),
   bindings: { BRAVE_API_KEY: KEY },
   assets: {
     directory,

@@ -24,12 +24,14 @@ export const SHOTS = [
   { text: "Any tips for my first day at a new job?", tool: NO_TOOL },
 ];
 
-/** @type {Shot[]} Apart, because a site without a gateway may have tools of its own by these names. */
+/**
+ * Apart, because a site without a gateway may have tools of its own by these names. With a second search among them, a
+ * small model searches for sums and poems too.
+ * @type {Shot[]}
+ */
 export const GATEWAY_SHOTS = [
   { text: "Search the web for folding kayaks", tool: "web_search", args: { query: "folding kayaks" } },
   { text: "Read https://example.org/report", tool: "read_page" },
-  { text: "Any news on the postal vote?", tool: "web_search", args: { query: "postal vote news" } },
   { text: "What does www.example.com/faq say?", tool: "read_page" },
-  { text: "Find the current price of copper", tool: "web_search", args: { query: "copper price" } },
   { text: "https://example.net/a/7 in short", tool: "read_page" },
 ];

@@ -25,9 +25,11 @@ const NOTHING = { id: NO_TOOL, whenToUse: "chat, writing, advice and everything 
  * @param {Shot[]} given
  * @returns {Shot[]}
  */
-function shotsOf({ id, whenToUse, slots }, given) {
+function shotsOf(tool, given) {
+  const { id, whenToUse, slots } = tool;
+  if (tierOf(tool) === "gateway") return GATEWAY_SHOTS.filter((shot) => shot.tool === id);
   const args = Object.fromEntries(slots.map(({ name, fixed, instruction }) => [name, fixed?.[0] ?? instruction]));
-  const own = given.filter(({ tool }) => tool === id);
+  const own = given.filter((shot) => shot.tool === id);
   const madeUp = Array(Math.max(0, LEAST_SHOTS - own.length)).fill({ text: whenToUse, tool: id, args });
   return [...madeUp, ...own];
 }
@@ -39,8 +41,8 @@ function shotsOf({ id, whenToUse, slots }, given) {
  */
 function shotsFor(tools, given) {
   const builtIn = SHOTS.filter(({ tool }) => tool === NO_TOOL || tools.some(({ id }) => id === tool));
-  const added = tools.filter(({ id }) => !SHOTS.some(({ tool }) => tool === id));
-  return [builtIn, ...added.map((tool) => shotsOf(tool, tierOf(tool) === "gateway" ? GATEWAY_SHOTS : given))]
+  const added = tools.filter(({ id }) => !SHOTS.some(({ tool }) => tool === id)).map((tool) => shotsOf(tool, given));
+  return [builtIn, ...added]
     .flatMap((list) => list.map((shot, at) => ({ shot, place: (at + 1) / (list.length + 1) })))
     .sort((a, b) => a.place - b.place)
     .map(({ shot }) => shot);
@@ -83,7 +85,7 @@ function readPlan(output, tools, text) {
 }
 
 /**
- * All but the last message are the same in every turn, so an engine need read them only once.
+ * All but the last message depend only on the tools that are possible, so an engine need read them only once.
  * @param {CountingEngine} engine
  * @param {string} text
  * @param {Tool[]} tools The allow-list.
@@ -92,18 +94,17 @@ function readPlan(output, tools, text) {
  * @returns {Promise<Plan>}
  */
 export async function plan(engine, text, tools, { shots = [], contextTokens, signal } = {}) {
-  const choices = [...tools, NOTHING];
+  const possible = tools.filter((tool) => Object.values(foundIn(tool, text)).every(Boolean));
+  const choices = [...possible, NOTHING];
   const rules = choices.map(({ id, whenToUse }) => `${id}: ${whenToUse}`);
   const whole = {
     system: ["Pick the tool for each message. Reply in JSON.", ...rules].join("\n"),
-    exchanges: shotsFor(tools, shots).map(exchangeOf),
+    exchanges: shotsFor(possible, shots).map(exchangeOf),
     questions: [shorten(text, MAX_READ_CHARACTERS)],
   };
   const { prompt, maxTokens } = await fitContext(engine, whole, { contextTokens, maxTokens: MAX_PLAN_TOKENS });
-  const possible = choices
-    .filter((tool) => Object.values(foundIn(tool, text)).every(Boolean))
-    .map(({ id, slots }) => ({ id, slots: slots.filter(({ find }) => !find) }));
-  const options = { signal, temperature: 0, maxTokens, schema: callSchema(possible) };
+  const written = choices.map(({ id, slots }) => ({ id, slots: slots.filter(({ find }) => !find) }));
+  const options = { signal, temperature: 0, maxTokens, schema: callSchema(written) };
   const output = await engine.generateRaw(prompt, () => {}, options);
   return { output, ...readPlan(output, tools, text) };
 }
