@@ -186,6 +186,11 @@ test("the reader reads nothing twice that it can keep, and frees what it cannot"
   }
   await runsFor(Array(650).fill(4));
   assert.deepEqual(await runsFor([...planner, 8], 300), [1]);
+  for (const length of [256, 257, 287, 288]) {
+    const beginning = Array(length).fill(length);
+    assert.ok(Math.max(...(await runsFor([...beginning, 1, 2], length))) <= 256);
+    assert.deepEqual(await runsFor([...beginning, 3], length), [1]);
+  }
   await runsFor(Array(999).fill(3));
   assert.equal(live.size, 1);
   reader.forget();

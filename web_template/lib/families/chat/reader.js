@@ -59,7 +59,9 @@ export class Reader {
     const earlier = this.#longestBefore(ids);
     const start = earlier?.ids.length ?? 0;
     const pause = lasting >= start + MIN_LASTING_TOKENS ? lasting : ids.length;
-    const end = Math.min(start + CHUNK_TOKENS, pause);
+    // A chunk leaves enough of a lasting beginning for the next to pause at its end.
+    const most = pause === lasting ? pause - MIN_LASTING_TOKENS : pause;
+    const end = pause - start <= CHUNK_TOKENS ? pause : Math.min(start + CHUNK_TOKENS, most);
     const { logits, present } = await this.#run(earlier?.cache ?? null, ids.slice(0, end), start, outlook);
     this.#keep({ ids: ids.slice(0, end), cache: present, lasting: end === lasting }, earlier);
     return end < ids.length ? null : logits.subarray(0, meta.token_count);
