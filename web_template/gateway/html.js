@@ -6,7 +6,7 @@ import { Refusal } from "./refusal.js";
 
 // No deadline can interrupt arithmetic, and Readability's grows with both.
 const MAX_TAGS = 10_000;
-const MAX_DEPTH = 64;
+const MAX_DEPTH = 100;
 const BLOCKS = "p,div,section,br,li,dt,dd,td,th,pre,blockquote,figcaption,h1,h2,h3,h4,h5,h6";
 
 /**
@@ -14,7 +14,7 @@ const BLOCKS = "p,div,section,br,li,dt,dd,td,th,pre,blockquote,figcaption,h1,h2,
  * @param {string} html
  */
 function parse(html) {
-  const opening = html.split(/(?=<\/?[a-z])/i, MAX_TAGS).join("");
+  const opening = html.split(/(?=<[a-z/!])/i, MAX_TAGS).join("");
   return parseHTML(`<html><body>${opening}</body></html>`).document;
 }
 
@@ -42,5 +42,5 @@ export function mainText(html) {
     block.before(" ");
     block.after(" ");
   }
-  return { title: article?.title || titleElement?.textContent || "", text: article?.content?.textContent ?? "" };
+  return { title: titleElement?.textContent.trim() || article?.title || "", text: article?.content?.textContent ?? "" };
 }
