@@ -36,10 +36,11 @@ export async function planOne({ prompt, gateway }) {
 
 /**
  * The default agent's answer, once a tool has given `result`. The plan is given, so that only the answer is judged.
- * @param {{prompt: string, result: string, seed: number}} job
+ * @param {{prompt: string, tool: string, result: string, seed: number}} job
  */
-export async function answerOne({ prompt, result, seed }) {
-  const tools = [{ id: "given", whenToUse: "", slots: [], run: async () => ({ text: result }) }];
+export async function answerOne({ prompt, tool, result, seed }) {
+  const isPassage = ["web_search", "read_page"].includes(tool);
+  const tools = [{ id: "given", whenToUse: "", slots: [], run: async () => ({ text: result, isPassage }) }];
   const planned = { output: "", call: { tool: "given", args: {} }, problem: null };
   /** @type {import("../web_template/lib/react/types.js").Engine} */
   const engine = {

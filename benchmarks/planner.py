@@ -90,7 +90,7 @@ def main() -> None:
     tabship.bundle(export.folder, flags.work / "site")
     splits = read_json(HERE / "planner-prompts.json")
     to_plan = [*splits[flags.split], *(splits[f"gateway-{flags.split}"] if flags.gateway else [])]
-    to_answer = [row for row in splits["test" if flags.split == "test" else "answers-dev"] if row["tool"]]
+    to_answer = [row for row in (to_plan if flags.split == "test" else splits["answers-dev"]) if row["tool"]]
     with open_bench(flags.work) as bench, bench.tab("planner.js", "wasm", timeout_s=1800) as call:
         info = call("start", {"site": bench.address(flags.work / "site"), "variant": flags.precision})
         plans = [

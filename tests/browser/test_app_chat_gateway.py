@@ -81,7 +81,9 @@ def test_search_and_reading_ask_first_and_have_their_own_switch(page, pages, pos
     turn.locator(".allow").click()
     expect(turn.locator(".result")).to_contain_text("Salmon return to the Orrin: Salmon are back & spawning.")
     expect(say(page, "And news.example/hostile", READ).locator(".result")).to_contain_text("<img src=x")
-    expect(say(page, "http://192.168.1.1/", READ).locator(".result")).to_contain_text("not on the public web")
+    turn = say(page, "http://192.168.1.1/", READ, until="confirming")
+    turn.locator(".allow").click()
+    expect(turn.locator(".result")).to_have_text("That address is not on the public web.")
     assert page.locator("#log img").count() == 0 and "192.168" not in str(pages.fetched())
     assert posts() == ["gateway/web_search"] * 3 + ["gateway/read_page"] * 3
 
@@ -96,6 +98,7 @@ def test_search_and_reading_ask_first_and_have_their_own_switch(page, pages, pos
     turn = say(page, "Who won?", SEARCH, until="confirming")
     page.uncheck("#network")
     expect(page.locator("#gateway")).to_be_disabled()
+    expect(page.locator("#gateway")).not_to_be_checked()
     turn.locator(".allow").click()
     expect(turn.locator(".result")).to_contain_text("switched off")
     assert len(posts()) == 6
@@ -108,10 +111,12 @@ def test_a_short_link_is_made_only_when_asked_and_leads_to_the_whole_agent(page,
     expect(page.locator("#short-link-notice")).to_contain_text("stores this agent on the site's server")
     expect(page.locator("#short-link")).to_be_hidden()
     assert posts() == []
-    for _ in range(2):
-        page.click("#shorten")
-        expect(page.locator("#short-link")).to_be_focused()
-    short, long = page.input_value("#short-link"), page.input_value("#link")
+    page.dblclick("#shorten")
+    expect(page.locator("#short-link")).to_be_visible()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.click("#copy-short")
+    expect(page.locator("#short-link-status")).to_have_text("Copied.")
+    short, long = page.evaluate("navigator.clipboard.readText()"), page.input_value("#link")
     assert short.startswith(f"{pages.url}s/") and posts() == ["gateway/short_link"]
     page.fill("#persona-name", "Another")
     expect(page.locator("#short-link")).to_be_hidden()

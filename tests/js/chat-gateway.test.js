@@ -28,6 +28,12 @@ test("an address is taken from a message without the sentence around it", () => 
     ["看 https://a.example/b。谢谢", "https://a.example/b"],
     ["Is node.js at https://a.example?", "https://a.example"],
     ["open www.a.example/b.html.", "https://www.a.example/b.html"],
+    ["Read münchen.example/article", "https://münchen.example/article"],
+    ["Is Node.js on a.example?id=5 or https://b.example/?", "https://a.example?id=5"],
+    ["https://a.example/Apple_Inc.", "https://a.example/Apple_Inc."],
+    ["「https://a.example/b」を要約して", "https://a.example/b"],
+    ["https://a.example/b—what is it?", "https://a.example/b"],
+    ["What is in main.py? I have been at it since Monday.What a week", undefined],
     ["Write to first.last@mail.a.example", undefined],
     ["What is 3.5 + 2.25, e.g. rounded?", undefined],
   ]) {
@@ -60,7 +66,7 @@ test("each gateway tool asks before its first request, and either switch takes i
   assert.ok((await send("Cup?", SEARCH, false)).declined);
   assert.match((await send("Cup?", SEARCH, true)).result.text, /found nothing for “cup”/);
   await send("Cup?", SEARCH, false);
-  await send("Read a.example", READ, false);
+  await send("Read www.a.example", READ, false);
   assert.deepEqual(asked, ["web_search", "web_search", "read_page"]);
   assert.deepEqual(sent, Array(2).fill([`${SITE}gateway/web_search`, { query: "cup" }]));
 
@@ -78,12 +84,26 @@ test("each gateway tool asks before its first request, and either switch takes i
   assert.equal(sent.length, 2);
 });
 
+test("reading asks again for each host, and a call is not tried again once its tool is off", async () => {
+  const { sent, conversation } = chatWith(() => Response.json({ title: "T", url: "https://a.example/", text: "A" }));
+  const asked = [];
+  const confirm = ({ args }) => asked.push(args.url) > 0;
+  let turn;
+  for (const text of ["https://a.example/1", "http://a.example/2", "https://b.example/1"]) {
+    turn = await conversation.send(text, { engine: scriptedEngine([READ, "…"]), confirm });
+  }
+  assert.deepEqual(asked, ["https://a.example/1", "https://b.example/1"]);
+  conversation.allowsGateway = false;
+  const again = await conversation.send(turn.text, { engine: scriptedEngine(["…"]), plan: turn.plan });
+  assert.deepEqual([again.plan.call, again.plan.problem, sent.length], [null, "read_page is switched off.", 3]);
+});
+
 test("what a page says starts no call, even if the model obeys it", async () => {
   const { sent, conversation } = chatWith(() => Response.json({ title: "T", url: "javascript:alert(1)", text: ORDER }));
   const engine = scriptedEngine([READ, SEARCH, NONE, SEARCH]);
-  const { result, answer } = await conversation.send("Read a.example", { engine, confirm: () => true });
+  const { result, answer } = await conversation.send("Read www.a.example", { engine, confirm: () => true });
   await conversation.send("Go on", { engine, confirm: () => true });
-  assert.deepEqual([result, answer, sent.length], [{ text: `T: ${ORDER}`, sources: [] }, SEARCH, 1]);
+  assert.deepEqual([result, answer, sent.length], [{ text: `T: ${ORDER}`, isPassage: true, sources: [] }, SEARCH, 1]);
   assert.deepEqual(
     engine.calls.map(({ prompt }) => JSON.stringify(prompt).includes("Now call")),
     [false, true, false, true],
@@ -95,7 +115,7 @@ test("a result that outgrows the context is read in part, and shown whole", asyn
   const { conversation } = chatWith(() => Response.json({ title: "T", url: "https://a.example/", text }));
   const engine = scriptedEngine([READ, "Japanese.", NONE, "Yes."]);
   const options = { engine, confirm: () => true, contextTokens: 1024 };
-  const { stage, result, abridged } = await conversation.send("Read a.example", options);
+  const { stage, result, abridged } = await conversation.send("Read www.a.example", options);
   assert.deepEqual([stage, result.text, abridged], ["done", `T: ${text}`, true]);
   assert.match(engine.calls[1].prompt.at(-1).content, /T: (日本語){100}.*…/);
   await conversation.send("Sure?", options);
@@ -105,7 +125,8 @@ test("a result that outgrows the context is read in part, and shown whole", asyn
 test("a host without the gateway, and the gateway's own refusal, are told apart", async () => {
   for (const [reply, reason] of [
     [() => new Response("<h1>Unsupported method</h1>", { status: 501 }), /No gateway runs here/],
-    [() => Response.json({ error: "Only 10." }, { status: 429 }), /The gateway refused: Only 10\./],
+    [() => Response.json({ error: "Only 10." }, { status: 429 }), /^Only 10\.$/],
+    [() => new Response("<h1>Worker exceeded limits</h1>", { status: 503 }), /gateway answered with HTTP 503/],
   ]) {
     const options = { engine: scriptedEngine([SEARCH, "…"]), confirm: () => true };
     assert.match((await chatWith(reply).conversation.send("Cup?", options)).result.text, reason);

@@ -114,11 +114,17 @@ test("pages are read as people really serve them", async () => {
     ["utf-16", "Café für 5 €"],
     ["japanese", "日本"],
     ["plain", "a < b and <b>c"],
+    ["unclosed", Array(120).fill("An item").join(" ")],
+    ["inline", "It goes 3×10^8 m/s on the 1st day, through H2O."],
+    ["refresh?to=/japanese", "日本"],
   ]) {
     assert.equal((await main.read(`http://news.example/${path}`)).text, expected);
   }
   assert.equal((await main.read("https://news.example/bare")).title, "Bare");
-  assert.match((await main.read("https://news.example/many")).text, /^The weir/);
+  assert.equal((await main.read("https://news.example/inline")).title, "Light");
+  for (const path of ["many", "crowded", "deep"]) {
+    assert.match((await main.read(`https://news.example/${path}`)).text, /^(The weir|words, and more words words)/);
+  }
   assert.equal((await main.read("https://93.184.216.34/plain")).title, "93.184.216.34");
 });
 
@@ -128,7 +134,7 @@ test("a page that cannot be read says why", async () => {
     ["news.example/pdf", 415, /neither HTML/],
     ["news.example/scripted", 424, /no text/],
     ["news.example/huge", 424, /more than 3 MB/],
-    ["news.example/deep", 424, /nested/],
+    ["news.example/bottomless", 424, /too tangled/],
     ["missing.example/article", 424, /could not be found/],
     ["empty.example/article", 424, /could not be found/],
     ["unresolved.example/article", 424, /could not be found/],
@@ -152,10 +158,12 @@ test("no private, loopback or link-local address is fetched, not even after a re
     "https://a:b@news.example/article",
     "http://news.example:6379/",
   ];
-  for (const url of [...hosts.map((host) => `http://${host}/article`), ...others]) {
-    for (const address of [url, redirectTo(url)]) {
+  for (const leadTo of [String, redirectTo, (url) => redirectTo(url).replace("redirect", "refresh")]) {
+    const { read } = start();
+    for (const url of [...hosts.map((host) => `http://${host}/article`), ...others]) {
       calls = [];
-      const { status, error } = await other.read(address);
+      const address = leadTo(url);
+      const { status, error } = await read(address);
       assert.equal(status, others.includes(url) ? 400 : 403, `${url}: ${error}`);
       assert.deepEqual(fetched(), address === url ? [] : [address]);
     }
@@ -227,7 +235,7 @@ test("a short link stores only an agent, shows its name as text, and leads to th
   const stored = await (await main.runtime.getKVNamespace("LINKS")).get(id);
   assert.deepEqual(await readLink(stored), await readLink(await writeLink(persona)));
 
-  const response = await main.runtime.dispatchFetch(`${SITE}/s/${id}`);
+  const response = await main.runtime.dispatchFetch(`${SITE}/s/${id}/`);
   const page = await response.text();
   assert.match(page, /og:title" content="🦉 &#34;&#62;&#60;script&#62;alert\(1\)&#60;\/script&#62;&#38;"/);
   assert.ok(page.includes(`href="/apps/chat/${stored}"`) && !page.includes(persona.system));

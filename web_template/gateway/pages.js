@@ -19,19 +19,25 @@ const MAX_TEXT_CHARACTERS = 1200;
 const FLAG = "global_fetch_strictly_public";
 
 /**
- * @param {string} address
- * @param {Context} context
+ * @param {URL} url
+ * @param {AbortSignal} signal
+ * @returns {ReturnType<typeof mainText>}
  */
-async function follow(address, context) {
-  let url = await publicUrl(address, undefined, context);
-  for (let redirects = 0; ; redirects++) {
-    const response = await send(PAGE, url, { headers: { accept: TYPES.join(", ") }, signal: context.signal });
-    const location = REDIRECTS.includes(response.status) && response.headers.get("location");
-    if (!location) return { url, response };
+async function fetchText(url, signal) {
+  const response = await send(PAGE, url, { headers: { accept: TYPES.join(", ") }, signal });
+  const movedTo = REDIRECTS.includes(response.status) && response.headers.get("location");
+  if (movedTo) {
     await response.body?.cancel();
-    if (redirects === MAX_REDIRECTS) throw new Refusal(424, `${PAGE} redirects more than ${MAX_REDIRECTS} times.`);
-    url = await publicUrl(location, url, context);
+    return { title: "", text: "", movedTo };
   }
+  requireSuccess(PAGE, response);
+  const header = response.headers.get("content-type")?.toLowerCase() ?? "";
+  const type = header.split(";")[0].trim();
+  if (!TYPES.includes(type)) throw new Refusal(415, `${PAGE} is neither HTML nor plain text.`);
+  const bytes = new Uint8Array(await (await bodyOf(PAGE, response)).arrayBuffer());
+  const declared = { transportLayerEncodingLabel: /charset="?([\w-]+)/.exec(header)?.[1], defaultEncoding: "UTF-8" };
+  const source = new TextDecoder(sniffEncoding(bytes, declared)).decode(bytes);
+  return type.includes("html") ? mainText(source) : { title: "", text: source };
 }
 
 /**
@@ -42,19 +48,17 @@ export async function readPage(address, context) {
   if (!(/** @type {any} */ (globalThis).Cloudflare?.compatibilityFlags[FLAG])) {
     throw new Refusal(503, `This site reads no pages until its owner sets the compatibility flag ${FLAG}.`);
   }
-  const { url, response } = await follow(address, context);
-  requireSuccess(PAGE, response);
-  const header = response.headers.get("content-type")?.toLowerCase() ?? "";
-  const type = header.split(";")[0].trim();
-  if (!TYPES.includes(type)) throw new Refusal(415, `${PAGE} is neither HTML nor plain text.`);
-  const bytes = new Uint8Array(await (await bodyOf(PAGE, response)).arrayBuffer());
-  const declared = { transportLayerEncodingLabel: /charset="?([\w-]+)/.exec(header)?.[1], defaultEncoding: "UTF-8" };
-  const source = new TextDecoder(sniffEncoding(bytes, declared)).decode(bytes);
-  const { title, text } = type.includes("html") ? mainText(source) : { title: "", text: source };
-  if (!text.trim()) throw new Refusal(424, `${PAGE} has no text. It may need scripts, which are not run.`);
+  let url = await publicUrl(address, undefined, context);
+  let page = await fetchText(url, context.signal);
+  for (let redirects = 0; page.movedTo; redirects++) {
+    if (redirects === MAX_REDIRECTS) throw new Refusal(424, `${PAGE} redirects more than ${MAX_REDIRECTS} times.`);
+    url = await publicUrl(page.movedTo, url, context);
+    page = await fetchText(url, context.signal);
+  }
+  if (!page.text.trim()) throw new Refusal(424, `${PAGE} has no text. It may need scripts, which are not run.`);
   return {
     url: url.href,
-    title: shorten(title, MAX_TITLE_CHARACTERS) || url.host,
-    text: shorten(text, MAX_TEXT_CHARACTERS),
+    title: shorten(page.title, MAX_TITLE_CHARACTERS) || url.host,
+    text: shorten(page.text, MAX_TEXT_CHARACTERS),
   };
 }

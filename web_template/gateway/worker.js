@@ -55,7 +55,7 @@ async function textIn(request, field) {
  */
 async function answer(request, context) {
   const { pathname } = context.site;
-  if (pathname.startsWith("/s/")) return previewOf(pathname.slice("/s/".length), context);
+  if (pathname.startsWith("/s/")) return previewOf(pathname.split("/")[2], context);
   const { field, perMinute, act } = ACTIONS[pathname];
   if (request.method !== "POST") throw new Refusal(405, "Only POST is taken.");
   if (!isFromOwnPage(request.headers, context.site)) throw new Refusal(403, "Only this site's own pages are served.");

@@ -39,7 +39,15 @@ const PAGES = {
   "/pdf": () => html("%PDF", "application/pdf"),
   "/huge": () => html("x".repeat(3_000_001)),
   "/many": () => html(FILLER.repeat(25_000)),
-  "/deep": () => html("<div>words, and more words".repeat(100_000)),
+  "/deep": () => html("<div>words, and more words".repeat(5000)),
+  "/bottomless": () => html("<div>words, and more words".repeat(100_000)),
+  "/unclosed": () => html(`<ul>${"<li><p>An item".repeat(120)}</ul>`),
+  "/crowded": () =>
+    html(`<script>${'"<p>x</p>",'.repeat(11_000)}</script><nav>${"<a href=/>Item</a>".repeat(11_000)}</nav>${FILLER}`),
+  "/inline": () =>
+    html(`<meta property="og:title" content="Light"><svg><title>Icon</title></svg><template><p>Unseen</p></template>
+      <p>It goes 3×10<sup>8</sup> m/s on the 1<sup>st</sup> day, through H<sub>2</sub>O.</p>`),
+  "/refresh": (url) => html(`<meta http-equiv="Refresh" content="0; URL='${url.searchParams.get("to")}'">Redirecting…`),
   "/redirect": (url) =>
     redirect(
       url.searchParams.get("to").replace(/\P{ASCII}+/gu, encodeURI),

@@ -67,6 +67,7 @@ function questionsOf({ text, plan, result }) {
   for (let length = result.text.length >> 1; length >= LEAST_RESULT_CHARACTERS; length >>= 1) {
     parts.push(shorten(result.text, length));
   }
+  if (result.isPassage) return parts.map((part) => `Text: ${part}\n\nUse that text to answer briefly: ${text}`);
   // Asked to use a result, a small model works the answer out again. Asked to repeat it, it seldom strays.
   return parts.map((part) => `Question: ${text}\n\nThe result is: ${part}\n\nRepeat the result as a short answer.`);
 }
@@ -193,10 +194,11 @@ export class Conversation {
     const planning = earlier ?? plan(engine, turn.text, tools, { shots: this.#shots, contextTokens, signal });
     const planned = withoutFragment(await unlessAborted(planning, signal), turn.text);
     const tool = tools.find(({ id }) => id === planned.call?.tool);
-    update({ plan: planned });
+    const isOff = planned.call && !tool;
+    update({ plan: isOff ? { ...planned, call: null, problem: `${planned.call?.tool} is switched off.` } : planned });
     if (tool && planned.call) {
       let call = /** @type {Call | null} */ (planned.call);
-      if (needsPermission(tool, this.#allowedHosts)) {
+      if (needsPermission(planned.call, tool, this.#allowedHosts)) {
         update({ stage: "confirming" });
         call = permittedCall(
           await unlessAborted(confirm?.(planned.call, tool), signal),

@@ -8,18 +8,20 @@ import { defineTool, ToolError } from "../tools/tool.js";
 
 /** @typedef {{title: string, url: string, text: string}} Passage */
 
-// The second leaves out the two halves of an e-mail address.
-const WHOLE_ADDRESS = /https?:\/\/[^\s<>"“”]+/i;
-const BARE_ADDRESS = /(?<![\w@./-])(?:[a-z\d-]+\.)+[a-z]{2,}(?![\w@-]|\.\w)(?:\/[^\s<>"“”]*)?/i;
+// Without a scheme it needs "www." or a path, since main.py is a valid host too.
+const BARE_START = /(?<![\p{L}\p{N}@./-])(?=www\.\S|(?:[\p{L}\p{N}-]+\.)+\p{L}{2,}(?::\d+)?[/?][\p{L}\p{N}])/u.source;
+const ADDRESS = new RegExp(`(https?://|${BARE_START})[^\\s<>"“”«»「」『』（），。、？！…—]+`, "iu");
 
 /**
- * The first web address in a message, without the punctuation of the sentence around it.
+ * The first web address in a message, without the punctuation of any sentence around it.
  * @param {string} text
  */
 export function addressIn(text) {
-  const found = WHOLE_ADDRESS.exec(text)?.[0] ?? BARE_ADDRESS.exec(text)?.[0].replace(/^/, "https://");
-  const [own] = found?.match(/^(?:[^()[\]，。]|\([^()]*\)|\[[^[\]]*\])*/) ?? [];
-  return own?.replace(/[.,;:!?'’*`]+$/, "");
+  const [found, scheme] = ADDRESS.exec(text) ?? [];
+  if (!found) return undefined;
+  const balanced = found.match(/^(?:[^()[\]]|\([^()]*\)|\[[^[\]]*\])*/)?.[0] ?? found;
+  const own = found === text ? found : balanced.replace(/[.,;:!?'’*`]+$/, "");
+  return scheme ? own : `https://${own}`;
 }
 
 /**
@@ -34,11 +36,14 @@ function connect(site, action, { fetch = globalThis.fetch, ...options }) {
    */
   async function fetchGateway(url, init) {
     const response = await fetch(url, init);
-    if (![404, 405, 501].includes(response.status)) return response;
+    if (response.ok) return response;
+    const { error } = await response.json().catch(() => ({}));
+    if (error) throw new ToolError(String(error));
+    if (![404, 405, 501].includes(response.status)) return new Response(null, response);
     throw new ToolError("No gateway runs here. It needs the site to be at the top of a Cloudflare Pages project.");
   }
   const url = address(site, `gateway/${action}`);
-  const send = jsonClient("The gateway", { ...options, fetch: fetchGateway }, { reasonOf: ({ error }) => error });
+  const send = jsonClient("The gateway", { ...options, fetch: fetchGateway });
   const headers = { "content-type": "application/json" };
   return {
     /** @param {string} onward */
@@ -51,6 +56,7 @@ function connect(site, action, { fetch = globalThis.fetch, ...options }) {
 /** @param {Passage[]} passages */
 const replyOf = (passages) => ({
   text: passages.map(({ title, text }) => (text ? `${title}: ${text}` : title)).join("\n"),
+  isPassage: true,
   sources: passages.filter(({ url }) => isWebAddress(url)).map(({ title, url }) => ({ title, url })),
 });
 
@@ -79,7 +85,10 @@ export function gatewayTools(site, options) {
         id: "read_page",
         whenToUse: "a message with a link",
         slots: [{ name: "url", instruction: "the page's address", kinds: ["topic"], find: addressIn }],
-        service: reading.service("the page's host"),
+        service: {
+          ...reading.service("the page's host"),
+          hostOf: ({ url }) => (isWebAddress(url) ? new URL(url).host : url),
+        },
       },
       async (args, signal) => replyOf([await reading.post(args, signal)]),
     ),

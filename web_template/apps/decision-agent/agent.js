@@ -130,7 +130,7 @@ async function takeStep(run, options, reopened) {
   if (call.tool === FINISH) return "finished";
 
   const tool = /** @type {Tool} */ (tools.find(({ id }) => id === call.tool));
-  if (needsPermission(tool, allowedHosts)) {
+  if (needsPermission(call, tool, allowedHosts)) {
     const permitted = permittedCall(await unlessAborted(confirm?.(call, run), signal), call, tool, allowedHosts);
     step.confirmed = permitted !== null;
     if (!permitted) return "refused";

@@ -5,12 +5,19 @@ import { checkCall } from "./tool.js";
 
 /** @import { Call, Tool } from "./tool.js" */
 
+/** @type {(call: Call, tool: Tool) => string[]} */
+const hostsOf = ({ args }, { service }) => [
+  ...(service?.origins ?? []),
+  ...(service?.hostOf ? [service.hostOf(args)] : []),
+];
+
 /**
+ * @param {Call} call
  * @param {Tool} tool
  * @param {Set<string>} allowedHosts Origins.
  */
-export const needsPermission = ({ sideEffect, service }, allowedHosts) =>
-  Boolean(sideEffect || service?.origins.some((origin) => !allowedHosts.has(origin)));
+export const needsPermission = (call, tool, allowedHosts) =>
+  Boolean(tool.sideEffect) || hostsOf(call, tool).some((host) => !allowedHosts.has(host));
 
 /**
  * @param {unknown} answer Only `true`, or the call with edited arguments, allows it.
@@ -23,6 +30,6 @@ export function permittedCall(answer, call, tool, allowedHosts) {
   if (answer !== true && Object(answer).tool !== tool.id) return null;
   const checked = checkCall(answer === true ? call : answer, [tool]);
   if (!checked.call) throw new TabshipError("input", checked.problem);
-  for (const origin of tool.service?.origins ?? []) allowedHosts.add(origin);
+  for (const host of hostsOf(checked.call, tool)) allowedHosts.add(host);
   return checked.call;
 }

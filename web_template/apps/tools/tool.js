@@ -20,7 +20,17 @@
  * @typedef {object} Reply
  * @property {string} text Plain text, never markup.
  * @property {Source[]} [sources]
+ * @property {boolean} [isPassage] It may hold the answer somewhere, and is not the answer itself.
  * @property {boolean} [sample] It was written beforehand, and no service was called.
+ */
+
+/**
+ * Where a tool's arguments are sent.
+ * @typedef {object} Service
+ * @property {string} name
+ * @property {string[]} origins A gateway's tool gives its whole address, so that it is allowed by itself.
+ * @property {string} [onward] Whom a gateway passes them to.
+ * @property {(args: Arguments) => string} [hostOf] The host that it passes them to, if that depends on the call.
  */
 
 /**
@@ -29,8 +39,7 @@
  * @property {string} whenToUse
  * @property {Slot[]} slots
  * @property {boolean} [sideEffect] Whoever runs it must ask the person first.
- * @property {{name: string, origins: string[], onward?: string}} [service] Where its arguments are sent. A local tool
- *   has none. A gateway's passes them `onward`, and gives a whole address as its origin, so that it is allowed by itself.
+ * @property {Service} [service] A local tool has none.
  * @property {(args: Arguments) => string} [implies] The operators and units that a call uses without naming them.
  * @property {(args: Arguments) => Promise<string>} [preview] What a call would change, if its arguments do not show it.
  * @property {(args: Arguments, context?: {signal?: AbortSignal}) => Promise<Reply>} run

@@ -8,6 +8,7 @@ import { isSameJson } from "../../shared/fields.js";
 import { createSliders } from "../../shared/page/sliders.js";
 import { writeLink } from "../link.js";
 import { DEFAULT_PERSONA, MAX_CHARACTERS, readPersona, SETTINGS } from "../persona.js";
+import { copyLink } from "./copy-link.js";
 import { createShortLink } from "./short-link.js";
 import { linkTo } from "./url-fragment.js";
 
@@ -103,21 +104,7 @@ export function createAgentView(context, actions) {
   }
 
   async function copy() {
-    const persona = draft();
-    // Safari allows the write only while the click is being handled, so the text is promised.
-    const text = writeLink(persona).then((fragment) => new Blob([linkTo(fragment)], { type: "text/plain" }));
-    const write = async () => navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
-    const isCopied = await write().then(
-      () => true,
-      () => false,
-    );
-    await showLink();
-    // A frame has the clipboard only if its parent allows it.
-    if (!isCopied) link.select();
-    setText(
-      status,
-      isCopied ? "Copied." : "This page may not use the clipboard. The link is selected: copy it yourself.",
-    );
+    setText(status, await copyLink(link, writeLink(draft()).then(linkTo)));
   }
 
   for (const field of Object.values(fields)) field.addEventListener("input", edited);

@@ -4,6 +4,7 @@ import { element, setText } from "../../../ui/dom.js";
 import { labelled } from "../../../ui/widgets/fields.js";
 import { row } from "../../../ui/widgets/layout.js";
 import { shortLink } from "../gateway.js";
+import { copyLink } from "./copy-link.js";
 import { SITE } from "./url-fragment.js";
 
 const NOTICE =
@@ -20,13 +21,16 @@ export function createShortLink(context, writeFragment) {
   const link = element("input", { id: "short-link", class: "code", readonly: true });
   const field = labelled("Short link", link);
   const status = element("p", { id: "short-link-status", class: "hint", role: "status" });
+  const copy = context.button({ id: "copy-short", class: "button secondary" }, "Copy short link", async () =>
+    setText(status, await copyLink(link, Promise.resolve(link.value))),
+  );
   const make = context.button({ id: "shorten", class: "button secondary" }, "Store it and make a short link", store);
 
   /** @param {string} fragment Empty for an agent that is not valid. */
   function show(fragment) {
     current = fragment;
     link.value = made.get(fragment) ?? "";
-    field.hidden = !link.value;
+    [field.hidden, copy.hidden, make.hidden] = [!link.value, !link.value, Boolean(link.value)];
     setText(status, link.value && "Stored. An edit needs a new link.");
   }
 
@@ -40,5 +44,5 @@ export function createShortLink(context, writeFragment) {
   link.addEventListener("focus", () => link.select());
   const notice = element("p", { id: "short-link-notice", class: "hint" }, NOTICE);
   make.setAttribute("aria-describedby", notice.id);
-  return { element: element("div", { class: "stack" }, notice, row(make, status), field), show };
+  return { element: element("div", { class: "stack" }, notice, field, row(make, copy, status)), show };
 }

@@ -36,7 +36,7 @@ export function createToolsPanel(tools, network, gateway) {
     element: panel(
       {
         title: "Tools",
-        hint: "Only a tool's arguments leave this tab, and you are asked before the first go to each host. With network tools off, nothing does.",
+        hint: "Only a tool's arguments leave this tab, and you are asked before the first go to each host. With network tools off, no tool sends anything.",
       },
       network.element,
       gateway?.element ?? null,
@@ -44,7 +44,8 @@ export function createToolsPanel(tools, network, gateway) {
     ),
     /** @param {Tool[]} usable */
     show(usable) {
-      if (gateway) gateway.input.disabled = !network.isOn();
+      if (gateway)
+        Object.assign(gateway.input, { disabled: !network.isOn(), checked: network.isOn() && gateway.isOn() });
       fill(list, ...tools.map((tool) => row(tool, usable.includes(tool))));
     },
   };

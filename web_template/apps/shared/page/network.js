@@ -19,7 +19,7 @@ export function sendingOf({ service, sideEffect }) {
   if (!service) return "";
   const then = sideEffect
     ? "It may change something there."
-    : "If you allow it, you are not asked again on this visit.";
+    : `If you allow it, you are not asked again ${service.hostOf ? "for that host " : ""}on this visit.`;
   const onward = service.onward ? `, and from there to ${service.onward}` : "";
   return `The text shown goes to ${spellService(service)}${onward}. ${then}`;
 }
