@@ -1,4 +1,4 @@
-/** The one way in which the gateway reaches another host. Nothing of the visitor's request goes with it. */
+/** The one way in which the gateway reaches another host. It passes on none of the visitor's headers. */
 
 import { readAtMost } from "../apps/shared/read-at-most.js";
 import { Refusal } from "./refusal.js";
