@@ -127,7 +127,8 @@ def assemble(
     for model in site.models:
         model.paths = site.files_of(model).paths()
     _write_index(folder, site)
-    write_notices(folder, site, TEMPLATE, library_notices(libraries) | (add_gateway(folder) if gateway else {}))
+    server_libraries = add_gateway(folder) if gateway else {}
+    write_notices(folder, site, TEMPLATE, library_notices(libraries | server_libraries))
     judged = site.judged_files(folder.joinpath)
     if replaced:
         verdicts += [v for v in standing_failures(replaced, site, verdicts) if v.device or not afresh]

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tabship.bundles.site.libraries import copy_library, library_notices
+from tabship.bundles.site.libraries import copy_library
 from tabship.core.output import write_text
 
 GATEWAY_HOST = "cloudflare"
@@ -15,7 +15,7 @@ _ROUTES = {"version": 1, "include": ["/gateway/*", "/s/*"], "exclude": []}
 
 
 def add_gateway(folder: Path) -> dict[str, str]:
-    """Give the licences of its libraries, by heading."""
+    """Give the name of its script, as `add_libraries` does."""
     copy_library(_LIBRARY, folder / _WORKER_NAME)
     write_text(folder / "_routes.json", json.dumps(_ROUTES))
-    return library_notices({_LIBRARY: _WORKER_NAME})
+    return {_LIBRARY: _WORKER_NAME}

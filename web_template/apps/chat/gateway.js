@@ -25,25 +25,24 @@ export function addressIn(text) {
 }
 
 /**
+ * The gateway's own errors are whole sentences, and name the party at fault.
+ * @param {number} status
+ * @param {any} reply
+ */
+function explain(status, reply) {
+  if (reply?.error) return String(reply.error);
+  if (![404, 405, 501].includes(status)) return undefined;
+  return "No gateway runs here. It needs the site to be at the top of a Cloudflare Pages project.";
+}
+
+/**
  * @param {string} site
  * @param {string} action
  * @param {NetworkOptions} options
  */
-function connect(site, action, { fetch = globalThis.fetch, ...options }) {
-  /**
-   * @param {RequestInfo | URL} url
-   * @param {RequestInit} [init]
-   */
-  async function fetchGateway(url, init) {
-    const response = await fetch(url, init);
-    if (response.ok) return response;
-    const { error } = await response.json().catch(() => ({}));
-    if (error) throw new ToolError(String(error));
-    if (![404, 405, 501].includes(response.status)) return new Response(null, response);
-    throw new ToolError("No gateway runs here. It needs the site to be at the top of a Cloudflare Pages project.");
-  }
+function connect(site, action, options) {
   const url = address(site, `gateway/${action}`);
-  const send = jsonClient("The gateway", { ...options, fetch: fetchGateway });
+  const send = jsonClient("The gateway", options, { explain });
   const headers = { "content-type": "application/json" };
   return {
     /** @param {string} onward */

@@ -37,9 +37,10 @@ function parse(text) {
  * @param {NetworkOptions} options
  * @param {object} [replies]
  * @param {(reply: any) => unknown} [replies.reasonOf] Finds the service's account of an error, which may come with a 200.
+ * @param {(status: number, reply: any) => string | undefined} [replies.explain] Gives a failure's whole message.
  * @param {boolean} [replies.unread] Whether only their status matters.
  */
-export function jsonClient(service, options, { reasonOf, unread = false } = {}) {
+export function jsonClient(service, options, { reasonOf, explain, unread = false } = {}) {
   const { fetch = globalThis.fetch, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   /**
    * @param {string} url
@@ -67,6 +68,8 @@ export function jsonClient(service, options, { reasonOf, unread = false } = {}) 
       const what = deadline.aborted ? `did not answer within ${timeoutMs / 1000} s` : "could not be reached";
       throw new ToolError(`${service} ${what}.`, { cause: error });
     }
+    const explanation = !response.ok && explain?.(response.status, reply);
+    if (explanation) throw new ToolError(explanation);
     const reason = reply && reasonOf?.(reply);
     if (reason) throw new ToolError(`${service} refused: ${shorten(String(reason), MAX_REASON_CHARACTERS)}`);
     if (response.status === 429) throw new ToolError(`${service} has had too many requests. Try again later.`);

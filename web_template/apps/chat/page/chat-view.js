@@ -6,7 +6,7 @@ import { button } from "../../../ui/widgets/controls.js";
 import { submitOnEnter } from "../../../ui/widgets/fields.js";
 import { columns } from "../../../ui/widgets/layout.js";
 import { clearError } from "../../shared/page/error-bar.js";
-import { createNetwork } from "../../shared/page/network.js";
+import { createNetwork, createTierSwitch } from "../../shared/page/network.js";
 import { Conversation, readMessage } from "../conversation.js";
 import { DEFAULT_PERSONA } from "../persona.js";
 import { chatTools } from "../toolbox.js";
@@ -28,7 +28,7 @@ const FOLLOWING_PIXELS = 60;
 export function createChatView(context, sizePanel, onAgent) {
   const { host, guard, content } = context;
   const network = createNetwork(context, followNetwork);
-  const gateway = content.gateway ? createNetwork(context, followNetwork, "gateway", network.allowedHosts) : null;
+  const gateway = content.gateway ? createTierSwitch(context, "gateway", followGateway) : null;
   const tools = chatTools(content.tools, { fetch: network.fetch, gateway: gateway ? SITE : undefined });
   const toolsPanel = createToolsPanel(tools, network, gateway);
   /** @type {Persona} */
@@ -54,6 +54,11 @@ export function createChatView(context, sizePanel, onAgent) {
   const send = createModelButton(host, { id: "send", action: "Send", busy: "Send" }, guard(takeTurn));
   const stop = button({ id: "stop", class: "button secondary" }, "Stop", () => stopper?.abort());
   const examples = element("div", { id: "examples", class: "chips", role: "group", "aria-label": "Examples" });
+
+  function followGateway() {
+    network.allowedHosts.clear();
+    followNetwork();
+  }
 
   function followNetwork() {
     conversation.allowsNetwork = network.isOn();

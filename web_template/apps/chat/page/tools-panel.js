@@ -5,7 +5,7 @@ import { tag } from "../../../ui/widgets/controls.js";
 import { panel } from "../../../ui/widgets/layout.js";
 import { tierOf } from "../../tools/tool.js";
 
-/** @import { Network } from "../../shared/page/network.js" */
+/** @import { Network, TierSwitch } from "../../shared/page/network.js" */
 /** @import { Tool } from "../../tools/tool.js" */
 
 /**
@@ -28,7 +28,7 @@ function row(tool, isOn) {
 /**
  * @param {Tool[]} tools
  * @param {Network} network
- * @param {Network | null} gateway
+ * @param {TierSwitch | null} gateway
  */
 export function createToolsPanel(tools, network, gateway) {
   const list = element("ul", { id: "tools" });

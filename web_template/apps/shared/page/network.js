@@ -7,6 +7,7 @@ import { ToolError } from "../../tools/tool.js";
 /** @import { AppContext } from "../types.js" */
 
 /** @typedef {ReturnType<typeof createNetwork>} Network */
+/** @typedef {ReturnType<typeof createTierSwitch>} TierSwitch */
 
 /** @param {NonNullable<Tool["service"]>} service */
 export function spellService({ name, origins }) {
@@ -26,14 +27,12 @@ export function sendingOf({ service, sideEffect }) {
 
 /**
  * @param {AppContext} context
- * @param {() => void} [onChange]
- * @param {"network" | "gateway"} [tier]
- * @param {Set<string>} [allowedHosts] Is emptied whenever the switch moves.
+ * @param {"network" | "gateway"} tier
+ * @param {() => void} onChange
  */
-export function createNetwork(context, onChange, tier = "network", allowedHosts = new Set()) {
+export function createTierSwitch(context, tier, onChange) {
   const stored = context.stored(tier, 1);
   const isOn = () => stored.read() !== false;
-  let cutOff = new AbortController();
   const { input, element } = toggle({ id: tier, label: `Allow ${tier} tools`, checked: isOn() }, (allowed) => {
     stored.write(allowed);
     follow();
@@ -41,18 +40,32 @@ export function createNetwork(context, onChange, tier = "network", allowedHosts 
 
   function follow() {
     input.checked = isOn();
+    onChange();
+  }
+
+  stored.watch(follow);
+  return { element, input, isOn };
+}
+
+/**
+ * @param {AppContext} context
+ * @param {() => void} [onChange]
+ */
+export function createNetwork(context, onChange) {
+  /** @type {Set<string>} */
+  const allowedHosts = new Set();
+  let cutOff = new AbortController();
+  const { element, isOn } = createTierSwitch(context, "network", () => {
     allowedHosts.clear();
-    if (!input.checked) {
+    if (!isOn()) {
       cutOff.abort(new ToolError("Network tools were switched off."));
       cutOff = new AbortController();
     }
     onChange?.();
-  }
+  });
 
-  stored.watch(follow);
   return {
     element,
-    input,
     isOn,
     allowedHosts,
     /**
